@@ -47,7 +47,6 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <grpc.version>1.86.0</grpc.version>
     <jcstress.version>0.16</jcstress.version>
-    <jmh.version>1.37</jmh.version>
     <netty.version>4.2.21.Final</netty.version>
     <spark.version>4.3.0</spark.version>
     <maven.install.skip>false</maven.install.skip>
@@ -62,8 +61,8 @@
     <!-- javac's "processing" lint objects to every annotation that no processor claims. -->
     <javac.lint>all,-processing</javac.lint>
     <errorprone.options>-XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</errorprone.options>
-    <!-- picocli and JMH fill these fields in after construction. -->
-    <nullaway.options>-Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.verbs4j -XepOpt:NullAway:JSpecifyMode=true -XepOpt:NullAway:ExcludedFieldAnnotations=picocli.CommandLine.Spec,picocli.CommandLine.Mixin,picocli.CommandLine.ParentCommand,picocli.CommandLine.Option,picocli.CommandLine.Parameters,org.openjdk.jmh.annotations.Param -XepOpt:NullAway:CustomInitializerAnnotations=org.openjdk.jmh.annotations.Setup</nullaway.options>
+    <!-- picocli fills these fields in after construction. -->
+    <nullaway.options>-Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.verbs4j -XepOpt:NullAway:JSpecifyMode=true -XepOpt:NullAway:ExcludedFieldAnnotations=picocli.CommandLine.Spec,picocli.CommandLine.Mixin,picocli.CommandLine.ParentCommand,picocli.CommandLine.Option,picocli.CommandLine.Parameters</nullaway.options>
   </properties>
 
   <dependencyManagement>
@@ -116,11 +115,6 @@
         <groupId>com.code-intelligence</groupId>
         <artifactId>jazzer-junit</artifactId>
         <version>0.30.0</version>
-      </dependency>
-      <dependency>
-        <groupId>org.openjdk.jmh</groupId>
-        <artifactId>jmh-core</artifactId>
-        <version>${jmh.version}</version>
       </dependency>
       <dependency>
         <groupId>org.openjdk.jcstress</groupId>
@@ -415,6 +409,13 @@
                     <overrideCompatibilityChangeParameters>
                       <overrideCompatibilityChangeParameter>
                         <compatibilityChange>METHOD_ADDED_TO_INTERFACE</compatibilityChange>
+                        <binaryCompatible>true</binaryCompatible>
+                        <sourceCompatible>true</sourceCompatible>
+                        <semanticVersionLevel>MINOR</semanticVersionLevel>
+                      </overrideCompatibilityChangeParameter>
+                      <!-- The two that went were not public. A method that goes with a superclass still fails. -->
+                      <overrideCompatibilityChangeParameter>
+                        <compatibilityChange>SUPERCLASS_REMOVED</compatibilityChange>
                         <binaryCompatible>true</binaryCompatible>
                         <sourceCompatible>true</sourceCompatible>
                         <semanticVersionLevel>MINOR</semanticVersionLevel>

@@ -19,5 +19,10 @@
       <groupId>io.verbs4j</groupId>
       <artifactId>verbs4j-core</artifactId>
     </dependency>
+    <dependency>
+      <groupId>io.verbs4j</groupId>
+      <artifactId>verbs4j-linux</artifactId>
+      <optional>true</optional>
+    </dependency>
   </dependencies>
 </project>

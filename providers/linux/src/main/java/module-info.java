@@ -10,5 +10,6 @@ module io.verbs4j.linux {
   exports io.verbs4j.linux to
       io.verbs4j.ibverbs,
       io.verbs4j.roce,
-      io.verbs4j.shm;
+      io.verbs4j.shm,
+      io.verbs4j.soft;
 }

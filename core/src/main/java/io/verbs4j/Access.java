@@ -1,7 +1,5 @@
 package io.verbs4j;
 
-import java.util.Collection;
-
 /** What a memory region, window or queue pair allows. Local reads are always allowed. */
 public enum Access {
   /** The device may write the memory: needed for receives, reads and atomic results. */
@@ -38,13 +36,5 @@ public enum Access {
   /** The {@code ibv_access_flags} bit; {@link #READ_SINK} has none and uses a spare one. */
   public int code() {
     return code;
-  }
-
-  static int bits(Collection<Access> rights) {
-    int bits = 0;
-    for (Access right : rights) {
-      bits |= right.code;
-    }
-    return bits;
   }
 }

@@ -1,6 +1,8 @@
 package io.verbs4j;
 
+import io.verbs4j.queues.Transitions;
 import io.verbs4j.spi.AddressDriver;
+import io.verbs4j.values.Checks;
 
 /** A path that datagrams can be sent along. Thread-safe. A send that outlives it fails. */
 public final class AddressHandle extends Resource {

@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.values.Checks;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;

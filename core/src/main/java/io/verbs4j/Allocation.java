@@ -1,16 +1,14 @@
 package io.verbs4j;
 
+import io.verbs4j.memory.ArenaMemory;
 import io.verbs4j.spi.Memory;
 import io.verbs4j.spi.Provider;
-import io.verbs4j.support.Headroom;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.SequencedSet;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * Zeroed native memory that may be {@linkplain ProtectionDomain#register registered} in several
@@ -19,23 +17,6 @@ import java.util.concurrent.atomic.AtomicLong;
  * <p>Thread-safe. After it is closed, its segments and buffers throw on use.
  */
 public final class Allocation implements AutoCloseable {
-  // From about this size, malloc may give each block a mapping. The kernel counts neighbours as
-  // one, until every other one is freed.
-  private static final long MALLOC_MAPS_FROM = 120 << 10;
-  private static final AtomicLong MAPPED = new AtomicLong();
-
-  private record ArenaMemory(Arena arena, MemorySegment segment) implements Memory {
-    ArenaMemory {
-      MAPPED.addAndGet(segment.byteSize() < MALLOC_MAPS_FROM ? 0 : 1);
-    }
-
-    @Override
-    public void free() {
-      arena.close();
-      MAPPED.addAndGet(segment.byteSize() < MALLOC_MAPS_FROM ? 0 : -1);
-    }
-  }
-
   final Memory memory;
   private final Set<MemoryRegion> regions = new LinkedHashSet<>(0);
   // Those with the atomic right, which are all on one device.
@@ -46,7 +27,6 @@ public final class Allocation implements AutoCloseable {
     this.memory = memory;
   }
 
-  @SuppressWarnings("MustBeClosedChecker") // the allocation owns the arena
   static Allocation of(
       List<Provider> providers, long size, AllocationOptions options, boolean remote)
       throws RdmaException {
@@ -59,22 +39,7 @@ public final class Allocation implements AutoCloseable {
         return new Allocation(memory);
       }
     }
-    String shortage = size < MALLOC_MAPS_FROM ? null : Headroom.MAPPINGS.take(1, MAPPED.get() / 2);
-    if (shortage != null) {
-      throw new RdmaException(
-          RdmaException.Reason.OUT_OF_RESOURCES,
-          "cannot allocate " + size + " bytes: " + shortage,
-          "allocate fewer, larger regions, or raise vm.max_map_count",
-          null);
-    }
-    Arena arena = Arena.ofShared();
-    try {
-      return new Allocation(new ArenaMemory(arena, arena.allocate(size, options.alignment())));
-    } catch (OutOfMemoryError e) {
-      arena.close();
-      throw new RdmaException(
-          RdmaException.Reason.OUT_OF_RESOURCES, "cannot allocate " + size + " bytes", null, e);
-    }
+    return new Allocation(ArenaMemory.allocate(size, options.alignment()));
   }
 
   /** The memory. */

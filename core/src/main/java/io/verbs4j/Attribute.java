@@ -1,6 +1,7 @@
 package io.verbs4j;
 
 import io.verbs4j.spi.TimerCodes;
+import io.verbs4j.values.Checks;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Set;

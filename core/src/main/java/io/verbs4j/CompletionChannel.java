@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.waiting.Mailbox;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 

@@ -1,43 +1,36 @@
 package io.verbs4j;
 
-import io.verbs4j.internal.CompletionLayout;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.Set;
 
 /**
- * The optional fields of a {@link Completion}. A queue fills only those chosen when it was built,
- * and reading any other throws.
+ * The optional fields of a {@link Completion}. A queue has only those chosen when it was built, and
+ * reading any other throws.
  */
 public enum CompletionField {
   /** {@link Completion#length}. */
-  LENGTH(CompletionLayout.LENGTH),
+  LENGTH,
   /** {@link Completion#immediate} and {@link Completion#invalidatedKey}. */
-  IMMEDIATE(CompletionLayout.IMMEDIATE),
+  IMMEDIATE,
   /** {@link Completion#queuePairNumber}. */
-  QUEUE_PAIR_NUMBER(CompletionLayout.QUEUE_PAIR_NUMBER),
+  QUEUE_PAIR_NUMBER,
   /** {@link Completion#sourceQueuePairNumber}. */
-  SOURCE_QUEUE_PAIR(CompletionLayout.SOURCE_QUEUE_PAIR),
+  SOURCE_QUEUE_PAIR,
   /** {@link Completion#sourceLid}. */
-  SOURCE_LID(CompletionLayout.SOURCE_LID),
+  SOURCE_LID,
   /** {@link Completion#serviceLevel}. */
-  SERVICE_LEVEL(CompletionLayout.SERVICE_LEVEL),
+  SERVICE_LEVEL,
   /** {@link Completion#pathBits}. */
-  PATH_BITS(CompletionLayout.PATH_BITS),
+  PATH_BITS,
   /** {@link Completion#partitionIndex}. */
-  PARTITION_INDEX(CompletionLayout.PARTITION_INDEX),
+  PARTITION_INDEX,
   /** {@link Completion#timestamp}. Needs {@link Feature#TIMESTAMPS}. */
-  TIMESTAMP(CompletionLayout.TIMESTAMP),
+  TIMESTAMP,
   /** {@link Completion#wallClockNanos}. Needs {@link Feature#WALL_CLOCK_TIMESTAMPS}. */
-  WALL_CLOCK(CompletionLayout.WALL_CLOCK);
+  WALL_CLOCK;
 
   /** What a classic {@code ibv_wc} holds, and the default: every field but the timestamps. */
   public static final Set<CompletionField> STANDARD =
       Collections.unmodifiableSet(EnumSet.range(LENGTH, PARTITION_INDEX));
-
-  final int bit;
-
-  CompletionField(int bit) {
-    this.bit = bit;
-  }
 }

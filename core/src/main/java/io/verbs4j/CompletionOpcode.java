@@ -21,14 +21,6 @@ public enum CompletionOpcode {
   /** A receive that a write with immediate used up; its buffers are untouched. */
   RECEIVE_WRITE_IMMEDIATE(129);
 
-  private static final CompletionOpcode[] BY_CODE = new CompletionOpcode[256];
-
-  static {
-    for (CompletionOpcode opcode : values()) {
-      BY_CODE[opcode.code] = opcode;
-    }
-  }
-
   private final int code;
 
   CompletionOpcode(int code) {
@@ -38,9 +30,5 @@ public enum CompletionOpcode {
   /** The {@code ibv_wc_opcode} value. */
   public int code() {
     return code;
-  }
-
-  static CompletionOpcode of(int code) {
-    return BY_CODE[code];
   }
 }

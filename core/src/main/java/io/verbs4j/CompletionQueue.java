@@ -1,6 +1,9 @@
 package io.verbs4j;
 
 import io.verbs4j.RdmaException.Reason;
+import io.verbs4j.queues.Completions;
+import io.verbs4j.queues.Polling;
+import io.verbs4j.values.Checks;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.Set;
@@ -18,10 +21,11 @@ import org.jspecify.annotations.Nullable;
  * fit have been taken. Flushed requests always fit.
  */
 public final class CompletionQueue extends Resource implements Waitable {
-  final CompletionRing ring;
+  final Completions completions;
   final AtomicBoolean announced = new AtomicBoolean();
-  final @Nullable CompletionChannel channel;
-  private final CompletionBatches batches;
+
+  private final @Nullable CompletionChannel channel;
+  private final Polling polling;
   private volatile @Nullable Object attachment;
 
   CompletionQueue(Device device, CompletionQueueBuilder options) throws RdmaException {
@@ -31,8 +35,10 @@ public final class CompletionQueue extends Resource implements Waitable {
     if (channel != null) {
       channel.checkUsableOn(device);
     }
-    ring = new CompletionRing(this, options);
-    batches = new CompletionBatches(ring);
+    CompletionChannel told = channel;
+    Completions.Shape shape = options.shape(told == null ? null : () -> told.announce(this));
+    completions = new Completions(this, shape, device.driver, device.monitor);
+    polling = completions.polling;
     if (channel != null) {
       use(channel);
     }
@@ -40,12 +46,12 @@ public final class CompletionQueue extends Resource implements Waitable {
 
   /** How many entries it holds. */
   public int capacity() {
-    return ring.capacity();
+    return completions.capacity();
   }
 
   /** The optional fields of its completions. */
   public Set<CompletionField> fields() {
-    return ring.fields();
+    return completions.fields();
   }
 
   /** The user's object, if any. */
@@ -67,34 +73,19 @@ public final class CompletionQueue extends Resource implements Waitable {
    *     handler of this queue
    */
   public int poll(CompletionHandler handler, int limit) {
-    if (limit < 1) {
-      throw new IllegalArgumentException("the limit must be at least 1, not " + limit);
-    }
-    int passed = 0;
-    CompletionBatch batch = batches.take(limit, true);
-    while (batch != null) {
-      int count = batches.deliver(batch, handler);
-      passed += count;
-      batch =
-          passed < limit && batch.mayHaveMore(count) ? batches.take(limit - passed, false) : null;
-    }
-    return passed;
+    return polling.poll(handler, limit);
   }
 
   /**
-   * Polls, sleeping until there is at least one completion. It needs no channel and no arming.
+   * Polls until there is at least one completion: busily for up to 50 microseconds while that pays,
+   * and then sleeping. It needs no channel and no arming.
    *
    * @return how many were passed; 0 if the time ran out
    * @throws IllegalStateException as {@link #poll} does, also when the queue is closed meanwhile
    */
   public int await(CompletionHandler handler, int limit, Duration timeout)
       throws InterruptedException {
-    long deadline = Deadline.after(timeout);
-    int passed = poll(handler, limit);
-    while (passed == 0 && ring.sleep(deadline)) {
-      passed = poll(handler, limit);
-    }
-    return passed;
+    return completions.await(handler, limit, timeout);
   }
 
   /**
@@ -133,7 +124,7 @@ public final class CompletionQueue extends Resource implements Waitable {
    * raise none, so poll until the queue is empty after arming.
    */
   public void arm() {
-    ring.arm(false);
+    completions.arm(false);
   }
 
   /**
@@ -141,7 +132,7 @@ public final class CompletionQueue extends Resource implements Waitable {
    * an {@link #arm} that is still pending.
    */
   public void armSolicited() {
-    ring.arm(true);
+    completions.arm(true);
   }
 
   /**
@@ -155,7 +146,7 @@ public final class CompletionQueue extends Resource implements Waitable {
     synchronized (device.control) {
       checkOpen();
       try {
-        ring.resize(capacity);
+        completions.resize(capacity);
       } catch (OutOfMemoryError e) {
         throw Device.outOfMemory(e);
       }
@@ -165,8 +156,8 @@ public final class CompletionQueue extends Resource implements Waitable {
   @Override
   void release() {
     markClosed();
-    ring.close();
-    device.events().purge(this);
+    completions.close();
+
     if (channel != null) {
       channel.announced.extract(queue -> queue == this);
     }

@@ -1,5 +1,7 @@
 package io.verbs4j;
 
+import io.verbs4j.queues.Completions;
+import io.verbs4j.values.Checks;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -7,21 +9,22 @@ import org.jspecify.annotations.Nullable;
 
 /** Builds a {@link CompletionQueue}. For one thread. */
 public final class CompletionQueueBuilder {
-  final int capacity;
-  Set<CompletionField> fields = CompletionField.STANDARD;
   @Nullable CompletionChannel channel;
   @Nullable Object attachment;
-  int vector;
-  boolean singleThreaded;
-  boolean ignoreOverrun;
+
   private final Device device;
+  private final int capacity;
+  private Set<CompletionField> fields = CompletionField.STANDARD;
+  private int vector;
+  private boolean singleThreaded;
+  private boolean ignoreOverrun;
 
   CompletionQueueBuilder(Device device, int capacity) {
     this.device = device;
     this.capacity = capacity;
   }
 
-  /** Chooses the optional fields, in place of the standard ones. The others cost nothing. */
+  /** Chooses the optional fields, in place of the standard ones. */
   public CompletionQueueBuilder fields(CompletionField... chosen) {
     return fields(Set.copyOf(List.of(chosen)));
   }
@@ -53,7 +56,8 @@ public final class CompletionQueueBuilder {
   /**
    * Declares that one thread does nearly all the polling of this queue and the posting to its queue
    * pairs, which then takes no atomic instruction. Calls from other threads stay safe, but each may
-   * cost microseconds.
+   * cost microseconds. Without this a queue starts the same way, and changes to an ordinary lock
+   * once other threads have called a few times.
    */
   public CompletionQueueBuilder singleThreaded() {
     singleThreaded = true;
@@ -78,5 +82,10 @@ public final class CompletionQueueBuilder {
       Checks.supported(info, Feature.WALL_CLOCK_TIMESTAMPS);
     }
     return device.create(() -> new CompletionQueue(device, this));
+  }
+
+  Completions.Shape shape(@Nullable Runnable announcer) {
+    return new Completions.Shape(
+        capacity, fields, vector, singleThreaded, ignoreOverrun, announcer);
   }
 }

@@ -1,7 +1,5 @@
 package io.verbs4j;
 
-import java.util.Arrays;
-
 /** How a request ended. The codes are those of {@code ibv_wc_status}. */
 public enum CompletionStatus {
   /** It succeeded. */
@@ -39,15 +37,6 @@ public enum CompletionStatus {
   /** Any other fault; {@link Completion#statusCode} has the device's own code. */
   GENERAL_ERROR(21);
 
-  private static final CompletionStatus[] BY_CODE = new CompletionStatus[256];
-
-  static {
-    Arrays.fill(BY_CODE, GENERAL_ERROR);
-    for (CompletionStatus status : values()) {
-      BY_CODE[status.code] = status;
-    }
-  }
-
   private final int code;
 
   CompletionStatus(int code) {
@@ -57,9 +46,5 @@ public enum CompletionStatus {
   /** The {@code ibv_wc_status} value. */
   public int code() {
     return code;
-  }
-
-  static CompletionStatus of(int code) {
-    return BY_CODE[code & 0xFF];
   }
 }

@@ -1,10 +1,18 @@
 package io.verbs4j;
 
-import io.verbs4j.Handshake.State;
-import io.verbs4j.spi.ConnectionDriver;
+import io.verbs4j.connecting.Handshake;
+import io.verbs4j.connecting.Handshake.State;
+import io.verbs4j.connecting.Multicast;
+import io.verbs4j.connecting.Negotiation;
+import io.verbs4j.connecting.Patience;
+import io.verbs4j.queues.QueuePairControl;
+import io.verbs4j.spi.AcceptingDriver;
 import io.verbs4j.spi.Failures;
 import io.verbs4j.spi.PeerOffer;
 import io.verbs4j.support.HostPort;
+import io.verbs4j.values.Checks;
+import io.verbs4j.waiting.Deadline;
+import io.verbs4j.waiting.Latch;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -23,16 +31,13 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Connection extends Resource implements Waitable {
   final Handshake handshake;
-  final EventRoute events;
-  final Latch ended = new Latch();
-  private @Nullable Listener listener;
+
   private volatile @Nullable Device owned;
   private volatile @Nullable Object attachment;
 
-  private Connection(Device device, PortSpace space, ConnectionOptions options) {
+  private Connection(Device device, PortSpace space, Patience terms) {
     super(device, Kind.CONNECTION);
-    events = new EventRoute(this, toString());
-    handshake = new Handshake(this, space, options);
+    handshake = new Handshake(this, space, terms, device.monitor);
   }
 
   static Connection active(Device device, PortSpace space, ConnectionOptions options)
@@ -40,19 +45,19 @@ public final class Connection extends Resource implements Waitable {
     if (space.isDatagram()) {
       Checks.supported(device.info(), Feature.UNRELIABLE_DATAGRAM);
     }
-    ConnectionOptions settled = Negotiation.settle(device, space, options, null);
+    Patience settled = Negotiation.settle(space, options.patience(device), null);
     Connection connection = new Connection(device, space, settled);
     connection.handshake.beginActive(
-        device.driver.newConnection(space, settled, connection.handshake));
+        device.driver.newConnection(space, settled.options(), connection.handshake));
     return connection;
   }
 
   static Connection passive(
-      Device device, Listener listener, ConnectionDriver driver, PeerOffer offer) {
+      Device device, Listener listener, AcceptingDriver driver, PeerOffer offer) {
     Connection connection =
-        device.adopt(new Connection(device, listener.space, ConnectionOptions.DEFAULT));
-    connection.listener = listener;
-    connection.handshake.beginPassive(driver, offer, listener::answered);
+        device.adopt(
+            new Connection(device, listener.space, ConnectionOptions.DEFAULT.patience(device)));
+    connection.handshake.beginPassive(driver, offer, listener.requests);
     return connection;
   }
 
@@ -60,13 +65,16 @@ public final class Connection extends Resource implements Waitable {
   public void startResolveAddress(InetSocketAddress destination, Duration timeout)
       throws RdmaException {
     synchronized (device.control) {
-      handshake.resolveAddress(Checks.resolved(destination), Deadline.bounded(timeout));
+      checkOpen();
+      handshake.resolveAddress(
+          device.options.source(), Checks.resolved(destination), Deadline.bounded(timeout));
     }
   }
 
   /** Starts to resolve the route; ends in {@code ROUTE_RESOLVED} or {@code ROUTE_ERROR}. */
   public void startResolveRoute(Duration timeout) throws RdmaException {
     synchronized (device.control) {
+      checkOpen();
       handshake.resolveRoute(Deadline.bounded(timeout));
     }
   }
@@ -78,7 +86,9 @@ public final class Connection extends Resource implements Waitable {
    */
   public void startConnect(QueuePair queuePair, Duration timeout) throws RdmaException {
     synchronized (device.control) {
-      handshake.connect(queuePair, Deadline.bounded(timeout));
+      checkOpen();
+      queuePair.checkUsableOn(device);
+      handshake.connect(queuePair.control, Deadline.bounded(timeout));
     }
   }
 
@@ -108,13 +118,14 @@ public final class Connection extends Resource implements Waitable {
   public Attributes attributesFor(QueuePairState state) throws RdmaException {
     synchronized (device.control) {
       checkOpen();
-      return handshake.attributesFor(state, handshake.options);
+      return handshake.attributesFor(state);
     }
   }
 
   /** With manual transitions, tells the peer that the queue pair is ready. No event follows. */
   public void establish() throws RdmaException {
     synchronized (device.control) {
+      checkOpen();
       handshake.establish();
     }
   }
@@ -122,21 +133,21 @@ public final class Connection extends Resource implements Waitable {
   /** The addresses, GIDs, partition key and MTU, once the route is resolved. */
   public Route route() {
     synchronized (device.control) {
-      return known(handshake.route, "route");
+      return known(handshake.route(), "route");
     }
   }
 
   /** Its queue pair, once it has started to connect or accept. */
   public QueuePair queuePair() {
     synchronized (device.control) {
-      return known(handshake.queuePair, "queue pair");
+      return known(handshake.queuePair(), "queue pair").queuePair();
     }
   }
 
   /** In the datagram port space, the queue pair that the look-up found. */
   public DatagramPeer datagramPeer() {
     synchronized (device.control) {
-      return known(handshake.datagramPeer, "datagram peer");
+      return known(handshake.datagramPeer(), "datagram peer");
     }
   }
 
@@ -146,7 +157,8 @@ public final class Connection extends Resource implements Waitable {
    */
   public byte[] privateData() {
     synchronized (device.control) {
-      return handshake.offer == null ? new byte[0] : handshake.offer.privateData();
+      PeerOffer offer = handshake.offer();
+      return offer == null ? new byte[0] : offer.privateData();
     }
   }
 
@@ -154,7 +166,7 @@ public final class Connection extends Resource implements Waitable {
   public int initiatorDepth() {
     synchronized (device.control) {
       return Math.min(
-          known(handshake.offer, "peer").initiatorDepth(), handshake.options.initiatorDepth());
+          known(handshake.offer(), "peer").initiatorDepth(), handshake.options().initiatorDepth());
     }
   }
 
@@ -162,29 +174,29 @@ public final class Connection extends Resource implements Waitable {
   public int responderResources() {
     synchronized (device.control) {
       return Math.min(
-          known(handshake.offer, "peer").responderResources(),
-          handshake.options.responderResources());
+          known(handshake.offer(), "peer").responderResources(),
+          handshake.options().responderResources());
     }
   }
 
   /** How long the peer may leave probes unanswered; zero if there are none. */
   public Duration keepalive() {
     synchronized (device.control) {
-      return Patience.keepalive(device, handshake.options);
+      return handshake.keepalive();
     }
   }
 
   /** Whether it is established and has not ended. */
   public boolean isConnected() {
     synchronized (device.control) {
-      return handshake.state == State.ESTABLISHED;
+      return handshake.state() == State.ESTABLISHED;
     }
   }
 
   /** Why it failed or was lost; null while it lives, and after an orderly disconnect. */
   public @Nullable RdmaException failure() {
     synchronized (device.control) {
-      return handshake.failure;
+      return handshake.failure();
     }
   }
 
@@ -200,7 +212,7 @@ public final class Connection extends Resource implements Waitable {
 
   /** Sends its events, unread ones included, to another channel, or with null to none. */
   public void migrate(@Nullable EventChannel channel) {
-    events.migrate(channel);
+    handshake.events().migrate(channel == null ? null : channel.events);
   }
 
   /**
@@ -209,45 +221,40 @@ public final class Connection extends Resource implements Waitable {
    */
   public void startJoin(InetAddress group, QueuePair queuePair, boolean sendOnly, Duration timeout)
       throws RdmaException {
-    synchronized (device.control) {
-      handshake.multicast.join(group, queuePair, sendOnly, Deadline.bounded(timeout));
-    }
+    beginJoin(group, queuePair, sendOnly, timeout);
   }
 
   /** Joins a multicast group, waits, and returns where to send to it. If it throws, it has left. */
   public DatagramPeer join(InetAddress group, QueuePair queuePair, Duration timeout)
       throws RdmaException, InterruptedException {
     long deadline = Deadline.after(timeout);
-    Multicast.Membership membership;
-    synchronized (device.control) {
-      membership = handshake.multicast.join(group, queuePair, false, Deadline.bounded(timeout));
-    }
+    Multicast.Membership membership = beginJoin(group, queuePair, false, timeout);
     try {
-      membership.settled.await(deadline);
+      membership.await(deadline);
     } catch (InterruptedException e) {
       synchronized (device.control) {
-        events.extract(membership::isOutcome);
-        handshake.multicast.leaveQuietly(group);
+        handshake.events().extract(membership::isOutcome);
+        handshake.multicast().leaveQuietly(group);
       }
       throw e;
     }
     synchronized (device.control) {
       checkOpen();
-      events.extract(membership::isOutcome);
-      if (membership.peer != null) {
-        return membership.peer;
+      handshake.events().extract(membership::isOutcome);
+      DatagramPeer peer = membership.peer();
+      if (peer != null) {
+        return peer;
       }
       leave(group);
-      throw membership.failure != null
-          ? membership.failure
-          : Failures.timedOut("joining " + group.getHostAddress());
+      RdmaException failure = membership.failure();
+      throw failure != null ? failure : Failures.timedOut("joining " + group.getHostAddress());
     }
   }
 
   /** Leaves a multicast group, if it has joined it. */
   public void leave(InetAddress group) throws RdmaException {
     synchronized (device.control) {
-      handshake.multicast.leave(group);
+      handshake.multicast().leave(group);
     }
   }
 
@@ -269,7 +276,7 @@ public final class Connection extends Resource implements Waitable {
    * @throws IllegalStateException if it is, or gets, closed
    */
   public boolean awaitDisconnect(Duration timeout) throws InterruptedException {
-    boolean hasEnded = ended.await(Deadline.after(timeout));
+    boolean hasEnded = handshake.ended().await(Deadline.after(timeout));
     synchronized (device.control) {
       checkOpen();
       return hasEnded;
@@ -293,19 +300,11 @@ public final class Connection extends Resource implements Waitable {
     owned = made;
   }
 
-  /** The requester gave up: if nobody has seen the request, nobody needs to. */
-  void withdraw() {
-    if (listener != null
-        && !listener.events.extract(event -> event.connection() == this).isEmpty()) {
-      close();
-    }
-  }
-
   /** Waits for the step under way, and throws if it failed. */
   void finishStep(long deadline, String what) throws RdmaException, InterruptedException {
     Latch step;
     synchronized (device.control) {
-      step = handshake.step;
+      step = handshake.step();
     }
     try {
       step.await(deadline);
@@ -315,44 +314,43 @@ public final class Connection extends Resource implements Waitable {
     }
     synchronized (device.control) {
       checkOpen();
-      if (!step.isReady()) {
-        handshake.disconnect(Failures.timedOut(what));
-      }
-      forgetStepEvents();
-      if (handshake.failure != null && !handshake.wasEstablished) {
-        throw handshake.failure;
-      }
+      handshake.conclude(step, what);
     }
   }
 
-  /** A blocking call has reported these itself. */
-  private void forgetStepEvents() {
-    events.extract(event -> event.type().code() <= ConnectionEvent.Type.ESTABLISHED.code());
+  private Multicast.Membership beginJoin(
+      InetAddress group, QueuePair queuePair, boolean sendOnly, Duration timeout)
+      throws RdmaException {
+    synchronized (device.control) {
+      checkOpen();
+      Checks.supported(device.info(), Feature.MULTICAST);
+      queuePair.checkUsableOn(device);
+      return handshake.multicast().join(group, queuePair, sendOnly, Deadline.bounded(timeout));
+    }
   }
 
   private <T> T known(@Nullable T value, String what) {
     if (value == null) {
-      throw new IllegalStateException(this + " has no " + what + " in state " + handshake.state);
+      throw new IllegalStateException(this + " has no " + what + " in state " + handshake.state());
     }
     return value;
   }
 
   @Override
   void beforeClose() {
-    QueuePair attached;
+    QueuePairControl attached;
     synchronized (device.control) {
-      attached = handshake.queuePair;
+      attached = handshake.queuePair();
     }
     if (attached != null) {
-      attached.beforeClose();
+      attached.driver().prepareHalt();
     }
   }
 
   @Override
   void release() {
     markClosed();
-    events.close();
-    ended.close();
+
     handshake.close();
   }
 }

@@ -1,6 +1,8 @@
 package io.verbs4j;
 
+import io.verbs4j.connecting.Patience;
 import io.verbs4j.spi.TimerCodes;
+import io.verbs4j.values.Checks;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.function.Consumer;
@@ -171,12 +173,8 @@ public final class ConnectionOptions {
     return copy(options -> options.manualTransitions = value);
   }
 
-  boolean choosesRetries() {
-    return choosesRetries;
-  }
-
-  boolean choosesKeepalive() {
-    return keepalive != null;
+  Patience patience(Device device) {
+    return new Patience(device, this, choosesRetries, keepalive != null);
   }
 
   private ConnectionOptions copy(Consumer<ConnectionOptions> change) {

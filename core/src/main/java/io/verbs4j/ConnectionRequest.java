@@ -2,6 +2,7 @@ package io.verbs4j;
 
 import io.verbs4j.spi.PeerOffer;
 import io.verbs4j.support.HostPort;
+import io.verbs4j.waiting.Deadline;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 
@@ -87,7 +88,11 @@ public final class ConnectionRequest implements AutoCloseable {
   public Connection startAccept(QueuePair queuePair, ConnectionOptions options, Duration timeout)
       throws RdmaException {
     synchronized (connection.device.control) {
-      connection.handshake.accept(queuePair, options, Deadline.bounded(timeout));
+      connection.handshake.checkNotWithdrawn("accept");
+      connection.checkOpen();
+      queuePair.checkUsableOn(device());
+      connection.handshake.accept(
+          queuePair.control, options.patience(device()), Deadline.bounded(timeout));
       return connection;
     }
   }
@@ -100,9 +105,7 @@ public final class ConnectionRequest implements AutoCloseable {
       throws RdmaException {
     synchronized (connection.device.control) {
       connection.checkOpen();
-      Handshake handshake = connection.handshake;
-      return handshake.attributesFor(
-          state, Negotiation.settle(device(), handshake.space, options, offer));
+      return connection.handshake.attributesToAccept(state, options.patience(device()));
     }
   }
 
@@ -114,7 +117,8 @@ public final class ConnectionRequest implements AutoCloseable {
   /** Rejects it, and closes it. The peer finds the data in {@link RdmaException#privateData}. */
   public void reject(byte[] privateData) throws RdmaException {
     synchronized (connection.device.control) {
-      if (connection.handshake.queuePair != null || connection.handshake.failure == null) {
+      if (connection.handshake.queuePair() != null || connection.handshake.failure() == null) {
+        connection.checkOpen();
         connection.handshake.reject(privateData);
       }
     }
@@ -125,7 +129,7 @@ public final class ConnectionRequest implements AutoCloseable {
   @Override
   public void close() {
     synchronized (connection.device.control) {
-      if (connection.handshake.queuePair == null) {
+      if (connection.handshake.queuePair() == null) {
         connection.close();
       }
     }

@@ -1,9 +1,10 @@
 package io.verbs4j;
 
+import io.verbs4j.monitoring.DeviceMonitor;
 import io.verbs4j.spi.DeviceContext;
 import io.verbs4j.spi.DeviceDriver;
 import io.verbs4j.spi.Provider;
-import io.verbs4j.support.Setting;
+import io.verbs4j.values.Checks;
 import java.lang.ref.WeakReference;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -14,7 +15,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -25,24 +25,20 @@ import org.jspecify.annotations.Nullable;
  * <p>Thread-safe. Closing it closes everything that was made from it, and ends its threads.
  */
 public final class Device implements AutoCloseable {
-  private static final AtomicLong HANDLES = new AtomicLong();
 
   final Object control = new Object();
   final Provider provider;
   final DeviceOptions options;
   final DeviceDriver driver;
-  final Bed bed;
-  final DeviceCounters counters = new DeviceCounters();
-  final boolean showsInJmx;
+  final DeviceMonitor monitor;
 
-  private final long handle = HANDLES.incrementAndGet();
   private final DeviceInfo info;
   private final Duration patience;
-  private final DroppedDevice ifDropped;
+
   private final AsyncEvents events = new AsyncEvents(this);
   private final Set<Resource> children = new LinkedHashSet<>();
   private final Map<Resource.Kind, Integer> counts = new EnumMap<>(Resource.Kind.class);
-  private @Nullable DeviceChoice choice;
+  private final DeviceChoice choice;
   private @Nullable ProtectionDomain defaultDomain;
   private long serial;
   private volatile boolean closed;
@@ -55,26 +51,27 @@ public final class Device implements AutoCloseable {
     public void raise(int eventCode, int port) {
       AsyncEvents kept = events.get();
       if (kept != null) {
-        kept.raise(eventCode, null, port);
+        kept.log.raise(eventCode, port);
       }
     }
   }
 
-  private Device(Provider provider, DeviceInfo info, DeviceOptions options) throws RdmaException {
+  private Device(Provider provider, DeviceInfo info, DeviceOptions options, List<String> passedOver)
+      throws RdmaException {
+    choice = new DeviceChoice(info, passedOver);
     this.provider = provider;
     this.info = info;
     this.options = options;
     patience = options.patience();
-    showsInJmx = new Setting("jmx", options.setting("jmx")).flag(false);
+    monitor = new DeviceMonitor(this, control, events.log, options);
     driver = provider.open(info, options, new Context(control, new WeakReference<>(events)));
-    bed = new Bed(driver.standIn());
-    ifDropped = new DroppedDevice(this);
   }
 
-  static Device open(Provider provider, DeviceInfo info, DeviceOptions options)
+  static Device open(
+      Provider provider, DeviceInfo info, DeviceOptions options, List<String> passedOver)
       throws RdmaException {
-    Device device = new Device(provider, info, options);
-    Monitoring.opened(device);
+    Device device = new Device(provider, info, options, passedOver);
+    device.monitor.opened(device.driver.closerIfDropped());
     return device;
   }
 
@@ -90,7 +87,7 @@ public final class Device implements AutoCloseable {
 
   /** Why it was chosen, and why the candidates before it were not. */
   public DeviceChoice choice() {
-    return choice != null ? choice : new DeviceChoice(info, List.of());
+    return choice;
   }
 
   /** The state of a port now, with its GIDs. Ports are numbered from 1. */
@@ -106,10 +103,7 @@ public final class Device implements AutoCloseable {
    * closed queue pairs included, then counters of its own. Names are stable, and more may be added.
    */
   public Map<String, Long> counters() {
-    Map<String, Long> ofDriver = driver.counters();
-    synchronized (control) {
-      return counters.byName(queuePairs(), ofDriver);
-    }
+    return monitor.counters(driver.counters());
   }
 
   /** Its asynchronous events. */
@@ -189,7 +183,7 @@ public final class Device implements AutoCloseable {
         return;
       }
       closed = true;
-      ifDropped.cancel();
+      monitor.closing();
       List<Resource> inOrder = new ArrayList<>(children);
       inOrder.sort(Comparator.comparing(child -> child.kind));
       for (Resource child : inOrder) {
@@ -199,12 +193,12 @@ public final class Device implements AutoCloseable {
           firstFailure = firstFailure == null ? e : firstFailure;
         }
       }
-      events.mailbox.close();
+      events.log.mailbox.close();
     }
     try {
       driver.close();
     } finally {
-      Monitoring.closed(this);
+      monitor.closed();
     }
     if (firstFailure != null) {
       throw firstFailure;
@@ -214,20 +208,6 @@ public final class Device implements AutoCloseable {
   @Override
   public String toString() {
     return "device " + info.name();
-  }
-
-  /** Tells it from other handles on the same device. */
-  String label() {
-    return info.name() + "#" + handle;
-  }
-
-  List<QueuePair> queuePairs() {
-    synchronized (control) {
-      return children.stream()
-          .filter(QueuePair.class::isInstance)
-          .map(QueuePair.class::cast)
-          .toList();
-    }
   }
 
   /** Makes a child, with the control lock held. */
@@ -280,10 +260,6 @@ public final class Device implements AutoCloseable {
 
   long nextSerial() {
     return ++serial;
-  }
-
-  void chosenAfter(List<String> passedOver) {
-    choice = new DeviceChoice(info, passedOver);
   }
 
   /** Its owner is done with it: it closes as soon as nothing made from it is left. */

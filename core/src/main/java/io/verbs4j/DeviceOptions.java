@@ -1,10 +1,14 @@
 package io.verbs4j;
 
+import io.verbs4j.devices.DeviceSearch;
+import io.verbs4j.devices.KnownSettings;
+import io.verbs4j.devices.Providers;
 import io.verbs4j.spi.Provider;
 import io.verbs4j.support.Durations;
 import io.verbs4j.support.ProviderNames;
 import io.verbs4j.support.Setting;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -167,8 +171,13 @@ public final class DeviceOptions {
         interceptor);
   }
 
-  Provider intercept(Provider provider) {
-    return interceptor.apply(provider);
+  List<Provider> selectedProviders() {
+    return Providers.selectedBy(this, interceptor);
+  }
+
+  /** With a destination, only devices that reach it are offered. */
+  DeviceSearch search(@Nullable InetSocketAddress destination) {
+    return new DeviceSearch(selectedProviders(), this, destination, Device::open);
   }
 
   private static Duration checkedPatience(Duration value) {

@@ -1,8 +1,8 @@
 package io.verbs4j;
 
+import io.verbs4j.connecting.SharedEvents;
 import java.time.Duration;
-import java.util.LinkedHashSet;
-import java.util.Set;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,14 +12,13 @@ import org.jspecify.annotations.Nullable;
  * <p>Thread-safe. It cannot be closed while a connection or listener uses it.
  */
 public final class EventChannel implements Waitable, AutoCloseable {
-  final Mailbox<ConnectionEvent> mailbox = new Mailbox<>("the event channel");
-  private final Set<Object> users = new LinkedHashSet<>();
+  final SharedEvents events = new SharedEvents();
 
   EventChannel() {}
 
   /** The oldest event, or null if there is none. */
   public @Nullable ConnectionEvent poll() {
-    return mailbox.poll();
+    return events.mailbox().poll();
   }
 
   /**
@@ -28,7 +27,7 @@ public final class EventChannel implements Waitable, AutoCloseable {
    * @throws IllegalStateException if the channel is, or gets, closed
    */
   public @Nullable ConnectionEvent await(Duration timeout) throws InterruptedException {
-    return mailbox.await(timeout);
+    return events.mailbox().await(timeout);
   }
 
   /**
@@ -37,21 +36,10 @@ public final class EventChannel implements Waitable, AutoCloseable {
    * @throws IllegalStateException naming the users, if it is still in use; it then keeps working
    */
   @Override
-  public synchronized void close() {
+  public void close() {
+    List<Object> users = events.closeIfUnused();
     if (!users.isEmpty()) {
       throw new IllegalStateException("the event channel is still used by " + Resource.name(users));
     }
-    mailbox.close();
-  }
-
-  synchronized void add(Object user) {
-    if (mailbox.isClosed()) {
-      throw new IllegalStateException("the event channel is closed");
-    }
-    users.add(user);
-  }
-
-  synchronized void remove(Object user) {
-    users.remove(user);
   }
 }

@@ -1,10 +1,14 @@
 package io.verbs4j;
 
-import io.verbs4j.spi.ConnectionDriver;
+import io.verbs4j.connecting.EventRoute;
+import io.verbs4j.connecting.Handshake;
+import io.verbs4j.spi.AcceptingDriver;
 import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.ListenerDriver;
 import io.verbs4j.spi.PeerOffer;
 import io.verbs4j.support.HostPort;
+import io.verbs4j.values.Checks;
+import io.verbs4j.waiting.Mailbox;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -51,7 +55,23 @@ public final class Listener implements Waitable, AutoCloseable {
     }
   }
 
+  /** Counts the requests that have not been answered. */
+  private final class Requests implements Handshake.Backlog {
+    @Override
+    public void leave() {
+      unanswered.decrementAndGet();
+    }
+
+    @Override
+    public void withdraw(Connection request) {
+      if (!events.extract(event -> event.connection() == request).isEmpty()) {
+        request.close();
+      }
+    }
+  }
+
   final PortSpace space;
+  final Handshake.Backlog requests = new Requests();
   final EventRoute events = new EventRoute(this, "the listener");
   final List<String> unbound = new ArrayList<>();
   boolean clashed;
@@ -113,7 +133,7 @@ public final class Listener implements Waitable, AutoCloseable {
   /** Sends its requests, unread ones included, to another channel, or with null to none. */
   public void migrate(@Nullable EventChannel channel) {
     synchronized (events) {
-      events.migrate(channel);
+      events.migrate(channel == null ? null : channel.events);
       for (ConnectionEvent unread : events.extract(event -> true)) {
         unread.connection().migrate(channel);
         events.post(Objects.requireNonNull(unread.request()));
@@ -123,7 +143,7 @@ public final class Listener implements Waitable, AutoCloseable {
 
   /** Whether it has not been closed, and still has a device. */
   public boolean isOpen() {
-    return !events.own.isClosed();
+    return !events.own().isClosed();
   }
 
   /** Stops listening. Closing twice is harmless. */
@@ -170,12 +190,7 @@ public final class Listener implements Waitable, AutoCloseable {
     }
   }
 
-  void answered() {
-    unanswered.decrementAndGet();
-  }
-
-  private @Nullable ConnectionSink requested(
-      Device device, ConnectionDriver peer, PeerOffer offer) {
+  private @Nullable ConnectionSink requested(Device device, AcceptingDriver peer, PeerOffer offer) {
     Connection connection = null;
     try {
       if (unanswered.incrementAndGet() > backlog) {
@@ -184,11 +199,11 @@ public final class Listener implements Waitable, AutoCloseable {
       connection = Connection.passive(device, this, peer, offer);
     } finally {
       if (connection == null) {
-        answered();
+        requests.leave();
       }
     }
     synchronized (events) {
-      connection.migrate(events.channel());
+      connection.handshake.events().migrate(events.channel());
       events.post(new ConnectionRequest(this, connection, offer));
     }
     return connection.handshake;
@@ -198,7 +213,7 @@ public final class Listener implements Waitable, AutoCloseable {
     if (events.channel() != null) {
       throw new IllegalStateException("the requests of " + this + " go to its event channel");
     }
-    return events.own;
+    return events.own();
   }
 
   private static @Nullable ConnectionRequest requestOf(@Nullable ConnectionEvent event) {

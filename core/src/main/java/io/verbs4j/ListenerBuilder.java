@@ -1,5 +1,7 @@
 package io.verbs4j;
 
+import io.verbs4j.devices.DeviceSearch;
+import io.verbs4j.values.Checks;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Objects;
@@ -79,7 +81,7 @@ public final class ListenerBuilder {
   private void bindAll(Listener listener, DeviceOptions chosen) {
     handles.forEach(device -> listener.bind(device, false));
     if (handles.isEmpty()) {
-      DeviceSearch search = new DeviceSearch(chosen, null);
+      DeviceSearch search = chosen.search(null);
       for (Device device = search.openNext(); device != null; device = search.openNext()) {
         listener.bind(device, true);
       }

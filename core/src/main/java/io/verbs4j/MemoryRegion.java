@@ -1,6 +1,10 @@
 package io.verbs4j;
 
+import io.verbs4j.memory.RegionSource;
+import io.verbs4j.memory.Rights;
 import io.verbs4j.spi.RegionDriver;
+import io.verbs4j.spi.Registration;
+import io.verbs4j.values.Checks;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.Set;
@@ -14,17 +18,11 @@ import org.jspecify.annotations.Nullable;
  * segments and buffers that were kept then throw on use.
  */
 public final class MemoryRegion extends Resource {
-  // Posts read these without a lock. A torn view only makes a request that the device refuses.
-  int localKey;
-  long address;
-  private long length;
-  private int rights;
-  private @Nullable ProtectionDomain usableIn;
+  // Posts read this without the control lock. One that sees it late finds the old one revoked.
+  Registration registration;
 
   private final RegionSource source;
-  private ProtectionDomain domain;
   private MemorySegment segment;
-  private int remoteKey;
   private @Nullable RegionDriver driver;
 
   MemoryRegion(
@@ -38,14 +36,13 @@ public final class MemoryRegion extends Resource {
     super(domain.device, Kind.MEMORY_REGION);
     device.checkRoom(Limit.REGIONS, Kind.MEMORY_REGION, Kind.MEMORY_WINDOW);
     this.source = source;
-    this.domain = domain;
     segment = source.slice(offset, length, rights);
-    register(domain, segment, address, rights);
+    registration = register(domain, segment, address, rights);
   }
 
   /** Its protection domain. */
   public ProtectionDomain domain() {
-    return domain;
+    return registration.domain();
   }
 
   /** The memory. */
@@ -60,41 +57,42 @@ public final class MemoryRegion extends Resource {
 
   /** Its size in bytes. */
   public long length() {
-    return length;
+    return registration.length();
   }
 
   /** What requests call its first byte: its virtual address, unless it was given another. */
   public long address() {
-    return address;
+    return registration.address();
   }
 
   /** Its local key, unsigned. */
   public int localKey() {
-    return localKey;
+    return registration.localKey();
   }
 
   /** Its remote key, unsigned. */
   public int remoteKey() {
-    return remoteKey;
+    return registration.remoteKey();
   }
 
   /** Its rights. */
   public Set<Access> access() {
-    return Rights.asSet(rights);
+    return Rights.asSet(registration.rights());
   }
 
   /** What a peer needs to reach it. */
   public RemoteRegion remote() {
     checkOpen();
-    return new RemoteRegion(address, remoteKey, length);
+    Registration current = registration;
+    return new RemoteRegion(current.address(), current.remoteKey(), current.length());
   }
 
   /** Changes its rights, as {@link #reregister(ProtectionDomain, long, long, Access...)} does. */
   public void reregister(Access... access) throws RdmaException {
     synchronized (device.control) {
-      Long chosen =
-          address == segment.address() || Rights.has(rights, Access.ZERO_BASED) ? null : address;
-      reregister(domain, segment.address() - source.whole().address(), length, chosen, access);
+      boolean zeroBased = Rights.has(registration.rights(), Access.ZERO_BASED);
+      Long chosen = address() == segment.address() || zeroBased ? null : address();
+      reregister(domain(), segment.address() - source.whole().address(), length(), chosen, access);
     }
   }
 
@@ -116,13 +114,14 @@ public final class MemoryRegion extends Resource {
     synchronized (device.control) {
       checkOpen();
       newDomain.checkUsableOn(device);
-      register(newDomain, source.slice(offset, newLength, newRights), at, newRights);
+      registration = register(newDomain, source.slice(offset, newLength, newRights), at, newRights);
       stopUsing();
       use(newDomain);
     }
   }
 
-  private void register(ProtectionDomain in, MemorySegment range, @Nullable Long at, int newRights)
+  private Registration register(
+      ProtectionDomain in, MemorySegment range, @Nullable Long at, int newRights)
       throws RdmaException {
     long start = Rights.has(newRights, Access.ZERO_BASED) ? 0 : at != null ? at : range.address();
     Checks.withinLimit("a region's size", range.byteSize(), 1, device.info(), Limit.REGION_BYTES);
@@ -132,33 +131,38 @@ public final class MemoryRegion extends Resource {
     Allocation allocation = source.allocation();
     holdAllocation(newRights);
     RegionDriver fresh = null;
+    Registration made;
     try {
       fresh =
           in.driver.register(
               range, allocation == null ? null : allocation.memory, start, newRights);
-      if (driver != null) {
-        domain.retire(driver);
-      }
+      made = new Registration(this, in, range, allocation == null, start, newRights, fresh);
+      retire();
     } catch (RdmaException | RuntimeException e) {
       if (fresh != null) {
         in.retire(fresh);
       }
       if (driver != null) {
-        holdAllocation(rights);
+        holdAllocation(registration.rights());
       } else if (allocation != null) {
         allocation.drop(this);
       }
       throw e;
     }
     driver = fresh;
-    domain = in;
     segment = range;
-    address = start;
-    length = range.byteSize();
-    rights = newRights;
-    localKey = fresh.localKey();
-    remoteKey = fresh.remoteKey();
-    usableIn = in;
+    return made;
+  }
+
+  private void retire() {
+    RegionDriver current = driver;
+    if (current != null) {
+      current.revoke();
+      registration.revoke();
+      domain().locks.passThrough();
+      current.close();
+      driver = null;
+    }
   }
 
   private void holdAllocation(int withRights) {
@@ -166,31 +170,6 @@ public final class MemoryRegion extends Resource {
     if (allocation != null) {
       allocation.hold(this, Rights.has(withRights, Access.REMOTE_ATOMIC));
     }
-  }
-
-  /** Checks a range that a request of a queue in this domain names. */
-  void checkUse(ProtectionDomain user, long offset, long bytes, int needed) {
-    if (usableIn != user
-        || (offset | bytes) < 0
-        || bytes > length - offset
-        || (rights & needed) != needed) {
-      throw misuse(user, offset, bytes, needed);
-    }
-  }
-
-  private RuntimeException misuse(ProtectionDomain user, long offset, long bytes, int needed) {
-    if (usableIn == null) {
-      return new IllegalStateException(this + " is closed");
-    }
-    if (usableIn != user) {
-      return new IllegalArgumentException(this + " belongs to " + domain + ", not to " + user);
-    }
-    if ((rights & needed) != needed) {
-      return new IllegalArgumentException(this + " lacks " + Rights.asSet(needed & ~rights));
-    }
-    return new IndexOutOfBoundsException(
-        "%s bytes at offset %s lie outside %s, which has %s"
-            .formatted(bytes, offset, this, length));
   }
 
   @Override
@@ -203,11 +182,7 @@ public final class MemoryRegion extends Resource {
 
   @Override
   void release() {
-    if (driver != null) {
-      domain.retire(driver);
-      driver = null;
-      usableIn = null;
-    }
+    retire();
     Allocation allocation = source.allocation();
     if (allocation != null) {
       allocation.drop(this);

@@ -1,6 +1,7 @@
 package io.verbs4j;
 
 import io.verbs4j.spi.WindowDriver;
+import io.verbs4j.values.Checks;
 
 /**
  * A remote key for a part of a region, which is granted and withdrawn on the data path with {@link

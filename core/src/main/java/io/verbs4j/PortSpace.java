@@ -22,10 +22,6 @@ public enum PortSpace {
     return code;
   }
 
-  QueuePairType queuePairType() {
-    return isDatagram() ? QueuePairType.UNRELIABLE_DATAGRAM : QueuePairType.RELIABLE_CONNECTED;
-  }
-
   /** Whether its queue pairs are unreliable datagram ones. */
   public boolean isDatagram() {
     return this == DATAGRAM || this == IP_OVER_INFINIBAND;

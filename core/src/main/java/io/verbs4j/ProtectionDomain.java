@@ -1,13 +1,15 @@
 package io.verbs4j;
 
+import io.verbs4j.memory.DomainLocks;
+import io.verbs4j.memory.RegionSource;
+import io.verbs4j.memory.Rights;
 import io.verbs4j.spi.DomainDriver;
-import io.verbs4j.spi.QueueLock;
 import io.verbs4j.spi.Revocable;
+import io.verbs4j.values.Checks;
+import io.verbs4j.values.GlobalHeader;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,8 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ProtectionDomain extends Resource {
   final DomainDriver driver;
-  // The locks under which its memory is used, each with how many queue pairs have it.
-  private final Map<QueueLock, Integer> queueLocks = new LinkedHashMap<>(0);
+  final DomainLocks locks = new DomainLocks();
 
   ProtectionDomain(Device device) throws RdmaException {
     super(device, Kind.PROTECTION_DOMAIN);
@@ -146,14 +147,14 @@ public final class ProtectionDomain extends Resource {
    */
   void retire(Revocable revocable) {
     revocable.revoke();
-    queueLocks.keySet().forEach(lock -> lock.acquire().release());
+    locks.passThrough();
     revocable.close();
   }
 
   @Override
   void usersChanged(Resource user, int change) {
     if (user instanceof QueuePair queuePair) {
-      queueLocks.merge(queuePair.work.lock(), change, (a, b) -> a + b == 0 ? null : a + b);
+      locks.count(queuePair.control.lock(), change);
     }
   }
 

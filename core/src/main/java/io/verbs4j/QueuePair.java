@@ -1,19 +1,18 @@
 package io.verbs4j;
 
-import io.verbs4j.spi.Delivery;
-import io.verbs4j.spi.Logs;
-import io.verbs4j.spi.QueueLock;
-import io.verbs4j.spi.WorkQueue;
+import io.verbs4j.connecting.ByHand;
+import io.verbs4j.monitoring.Tally;
+import io.verbs4j.queues.QueuePairControl;
+import io.verbs4j.queues.ReceiveQueue;
+import io.verbs4j.queues.SendQueue;
+import io.verbs4j.queues.SendRules;
+import io.verbs4j.spi.Opcodes;
+import io.verbs4j.values.Checks;
+import io.verbs4j.waiting.Deadline;
 import java.net.InetSocketAddress;
-import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.Collections;
-import java.util.HashSet;
-import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.concurrent.locks.LockSupport;
-import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,52 +27,43 @@ import org.jspecify.annotations.Nullable;
  * <p>Thread-safe. Closing it disconnects it and flushes its outstanding requests, whose completions
  * can still be polled from a queue that was given to its builder. Its own queue closes with it.
  */
-public final class QueuePair extends SendPosting {
-  private static final SecureRandom SEQUENCES = new SecureRandom();
-  private static final long LONGEST_DRAIN_PAUSE_NANOS = 1_000_000;
+public final class QueuePair extends Resource {
+  final QueuePairControl control;
+  final SendQueue sends;
 
-  // Written out for the reason that Gid gives.
-  private record Group(Gid gid, int lid) {
-    @Override
-    public boolean equals(@Nullable Object other) {
-      return other instanceof Group that && gid.equals(that.gid) && lid == that.lid;
-    }
+  private final ReceiveQueue receives;
+  private final ProtectionDomain domain;
+  private final CompletionQueue sendCompletions;
+  private final CompletionQueue receiveCompletions;
+  private final boolean sharesReceives;
+  private final boolean ownsCompletions;
+  private final int number;
+  private volatile @Nullable Object attachment;
 
-    @Override
-    public int hashCode() {
-      return 31 * gid.hashCode() + lid;
+  QueuePair(QueuePairBuilder options, CompletionQueue sent, CompletionQueue received, boolean own)
+      throws RdmaException {
+    super(options.domain.device, Kind.QUEUE_PAIR);
+    domain = options.domain;
+    sendCompletions = sent;
+    receiveCompletions = received;
+    ownsCompletions = own;
+    sharesReceives = options.sharedQueue != null;
+    attachment = options.attachment;
+    control =
+        new QueuePairControl(this, options.shape(sent, received), domain.driver, device.monitor);
+    sends = control.sends();
+    receives = control.receives();
+    number = control.driver().number();
+    use(sent);
+    use(received);
+    if (options.sharedQueue != null) {
+      use(options.sharedQueue);
     }
   }
 
-  final WorkQueues work;
-  @Nullable Connection connection;
-  private final CompletionQueue sendCompletions;
-  private final CompletionQueue receiveCompletions;
-  private final @Nullable SharedReceiveQueue sharedQueue;
-  private final boolean ownsCompletions;
-  private final int number;
-  private final int firstSequence = SEQUENCES.nextInt(1 << 24);
-  private final Attributes initial;
-  private final Set<Group> groups = new HashSet<>(0);
-  private Attributes attributes = Attributes.NONE;
-  private volatile @Nullable Object attachment;
-
-  QueuePair(QueuePairBuilder options, CompletionQueue sends, CompletionQueue receives, boolean own)
-      throws RdmaException {
-    super(options);
-    sendCompletions = sends;
-    receiveCompletions = receives;
-    ownsCompletions = own;
-    sharedQueue = options.sharedQueue;
-    attachment = options.attachment;
-    initial = Transitions.initial(options);
-    work = new WorkQueues(this, options, sends.ring, receives.ring);
-    number = work.driver.number();
-    use(sends);
-    use(receives);
-    if (sharedQueue != null) {
-      use(sharedQueue);
-    }
+  /** Its protection domain. */
+  public ProtectionDomain domain() {
+    return domain;
   }
 
   /** Its number on its device; 24 bits. */
@@ -83,17 +73,17 @@ public final class QueuePair extends SendPosting {
 
   /** Its type. */
   public QueuePairType type() {
-    return work.type();
+    return control.type();
   }
 
   /** Its state. */
   public QueuePairState state() {
-    return work.state();
+    return control.state();
   }
 
   /** What first put it in an error state, if it is in one. */
   public @Nullable RdmaException failure() {
-    return work.failure();
+    return control.failure();
   }
 
   /**
@@ -102,7 +92,7 @@ public final class QueuePair extends SendPosting {
    */
   public Map<String, Long> counters() {
     Tally copy = new Tally();
-    work.addTallyTo(copy);
+    control.addTo(copy);
     return Collections.unmodifiableMap(copy.byName());
   }
 
@@ -118,27 +108,27 @@ public final class QueuePair extends SendPosting {
 
   /** How many sends may be outstanding. */
   public int sendDepth() {
-    return work.sends().depth();
+    return sends.depth();
   }
 
   /** How many receives may be outstanding; 0 with a shared receive queue. */
   public int receiveDepth() {
-    return sharedQueue == null ? work.receives().depth() : 0;
+    return sharesReceives ? 0 : receives.depth();
   }
 
   /** How many buffers a send may have. */
   public int gatherEntries() {
-    return work.sends().maxBuffers();
+    return sends.maxBuffers();
   }
 
   /** How many buffers a receive may have. */
   public int scatterEntries() {
-    return work.receives().maxBuffers();
+    return receives.maxBuffers();
   }
 
   /** How long an inline request may be. */
   public int inlineBytes() {
-    return work.sends().maxInline();
+    return sends.maxInline();
   }
 
   /** The user's object, if any. */
@@ -149,6 +139,278 @@ public final class QueuePair extends SendPosting {
   /** Sets the user's object, which a handler finds through {@link Completion#queuePair}. */
   public void attach(@Nullable Object value) {
     attachment = value;
+  }
+
+  /**
+   * Sends a message, which takes the peer's next receive. Leave its bytes alone until it has
+   * completed, as {@link CompletionOpcode#SEND} with this id.
+   *
+   * @throws IllegalStateException if the queue is full, or the queue pair is closed or not
+   *     connected
+   * @throws IndexOutOfBoundsException if the range lies outside the region
+   */
+  public void postSend(long id, MemoryRegion region, long offset, int length) {
+    sends.checkPosted(tryPostSend(id, region, offset, length, PostFlags.NONE));
+  }
+
+  /** Sends a message, with {@link PostFlags}. */
+  public void postSend(long id, MemoryRegion region, long offset, int length, int flags) {
+    sends.checkPosted(tryPostSend(id, region, offset, length, flags));
+  }
+
+  /** As {@code postSend}, but returns false if the queue is full. */
+  public boolean tryPostSend(long id, MemoryRegion region, long offset, int length) {
+    return tryPostSend(id, region, offset, length, PostFlags.NONE);
+  }
+
+  /** As {@code postSend}, but returns false if the queue is full. */
+  public boolean tryPostSend(long id, MemoryRegion region, long offset, int length, int flags) {
+    return sends.postSend(id, flags, region.registration, offset, length);
+  }
+
+  /** Sends bytes that need no region and may be changed as soon as this returns. */
+  public void postSendInline(long id, byte[] data, int offset, int length) {
+    sends.checkPosted(tryPostSendInline(id, data, offset, length, PostFlags.NONE));
+  }
+
+  /** Sends inline, with {@link PostFlags}. */
+  public void postSendInline(long id, byte[] data, int offset, int length, int flags) {
+    sends.checkPosted(tryPostSendInline(id, data, offset, length, flags));
+  }
+
+  /** As {@code postSendInline}, but returns false if the queue is full. */
+  public boolean tryPostSendInline(long id, byte[] data, int offset, int length) {
+    return tryPostSendInline(id, data, offset, length, PostFlags.NONE);
+  }
+
+  /** As {@code postSendInline}, but returns false if the queue is full. */
+  public boolean tryPostSendInline(long id, byte[] data, int offset, int length, int flags) {
+    return sends.postInline(id, flags, data, offset, length);
+  }
+
+  /** Sends a datagram. A Q_Key with its top bit set stands for this queue pair's own. */
+  public void postSendTo(
+      long id,
+      MemoryRegion region,
+      long offset,
+      int length,
+      AddressHandle path,
+      int queuePair,
+      int queueKey) {
+    sends.checkPosted(tryPostSendTo(id, region, offset, length, path, queuePair, queueKey));
+  }
+
+  /** As {@link #postSendTo}, but returns false if the queue is full. */
+  public boolean tryPostSendTo(
+      long id,
+      MemoryRegion region,
+      long offset,
+      int length,
+      AddressHandle path,
+      int queuePair,
+      int queueKey) {
+    checkDestination(path, queuePair);
+    return sends.postWithOperands(
+        id, Opcodes.SEND, region.registration, offset, length, 0, queueKey, path.number, queuePair);
+  }
+
+  /** Writes to the peer's memory, which sees no completion. */
+  public void postWrite(
+      long id,
+      MemoryRegion region,
+      long offset,
+      int length,
+      RemoteRegion target,
+      long targetOffset) {
+    sends.checkPosted(tryPostWrite(id, region, offset, length, target, targetOffset));
+  }
+
+  /** Writes to a bare address and key. */
+  public void postWrite(
+      long id, MemoryRegion region, long offset, int length, long address, int key) {
+    sends.checkPosted(tryPostWrite(id, region, offset, length, address, key));
+  }
+
+  /** As {@code postWrite}, but returns false if the queue is full. */
+  public boolean tryPostWrite(
+      long id,
+      MemoryRegion region,
+      long offset,
+      int length,
+      RemoteRegion target,
+      long targetOffset) {
+    return tryPostWrite(
+        id, region, offset, length, target.addressOf(targetOffset, length), target.key());
+  }
+
+  /** As {@code postWrite}, but returns false if the queue is full. */
+  public boolean tryPostWrite(
+      long id, MemoryRegion region, long offset, int length, long address, int key) {
+    return sends.postTransfer(id, Opcodes.WRITE, region.registration, offset, length, address, key);
+  }
+
+  /** Reads the peer's memory into a region that has {@link Access#READ_SINK}. */
+  public void postRead(
+      long id,
+      MemoryRegion region,
+      long offset,
+      int length,
+      RemoteRegion source,
+      long sourceOffset) {
+    sends.checkPosted(tryPostRead(id, region, offset, length, source, sourceOffset));
+  }
+
+  /** Reads from a bare address and key. */
+  public void postRead(
+      long id, MemoryRegion region, long offset, int length, long address, int key) {
+    sends.checkPosted(tryPostRead(id, region, offset, length, address, key));
+  }
+
+  /** As {@code postRead}, but returns false if the queue is full. */
+  public boolean tryPostRead(
+      long id,
+      MemoryRegion region,
+      long offset,
+      int length,
+      RemoteRegion source,
+      long sourceOffset) {
+    return tryPostRead(
+        id, region, offset, length, source.addressOf(sourceOffset, length), source.key());
+  }
+
+  /** As {@code postRead}, but returns false if the queue is full. */
+  public boolean tryPostRead(
+      long id, MemoryRegion region, long offset, int length, long address, int key) {
+    return sends.postTransfer(id, Opcodes.READ, region.registration, offset, length, address, key);
+  }
+
+  /**
+   * Adds to an aligned 64-bit word of the peer's, and stores its old value at the offset, in the
+   * host's byte order. Needs {@link Feature#ATOMICS}.
+   */
+  public void postFetchAndAdd(
+      long id,
+      MemoryRegion result,
+      long offset,
+      RemoteRegion target,
+      long targetOffset,
+      long addend) {
+    sends.checkPosted(tryPostFetchAndAdd(id, result, offset, target, targetOffset, addend));
+  }
+
+  /** Adds to the word at a bare address and key. */
+  public void postFetchAndAdd(
+      long id, MemoryRegion result, long offset, long address, int key, long addend) {
+    sends.checkPosted(tryPostFetchAndAdd(id, result, offset, address, key, addend));
+  }
+
+  /** As {@code postFetchAndAdd}, but returns false if the queue is full. */
+  public boolean tryPostFetchAndAdd(
+      long id,
+      MemoryRegion result,
+      long offset,
+      RemoteRegion target,
+      long targetOffset,
+      long addend) {
+    return tryPostFetchAndAdd(
+        id, result, offset, target.addressOf(targetOffset, 8), target.key(), addend);
+  }
+
+  /** As {@code postFetchAndAdd}, but returns false if the queue is full. */
+  public boolean tryPostFetchAndAdd(
+      long id, MemoryRegion result, long offset, long address, int key, long addend) {
+    long word = SendRules.aligned(address);
+    return sends.postWithOperands(
+        id, Opcodes.FETCH_AND_ADD, result.registration, offset, 8, word, key, addend, 0);
+  }
+
+  /**
+   * Replaces an aligned 64-bit word of the peer's if it has the expected value, and stores its old
+   * value at the offset. Both words are in their host's byte order, whereas {@link
+   * MemoryRegion#asByteBuffer} is big-endian. A mismatch is still a success. Needs {@link
+   * Feature#ATOMICS}.
+   */
+  public void postCompareAndSwap(
+      long id,
+      MemoryRegion result,
+      long offset,
+      RemoteRegion target,
+      long targetOffset,
+      long expected,
+      long update) {
+    sends.checkPosted(
+        tryPostCompareAndSwap(id, result, offset, target, targetOffset, expected, update));
+  }
+
+  /** Compares and swaps the word at a bare address and key. */
+  public void postCompareAndSwap(
+      long id,
+      MemoryRegion result,
+      long offset,
+      long address,
+      int key,
+      long expected,
+      long update) {
+    sends.checkPosted(tryPostCompareAndSwap(id, result, offset, address, key, expected, update));
+  }
+
+  /** As {@code postCompareAndSwap}, but returns false if the queue is full. */
+  public boolean tryPostCompareAndSwap(
+      long id,
+      MemoryRegion result,
+      long offset,
+      RemoteRegion target,
+      long targetOffset,
+      long expected,
+      long update) {
+    return tryPostCompareAndSwap(
+        id, result, offset, target.addressOf(targetOffset, 8), target.key(), expected, update);
+  }
+
+  /** As {@code postCompareAndSwap}, but returns false if the queue is full. */
+  public boolean tryPostCompareAndSwap(
+      long id,
+      MemoryRegion result,
+      long offset,
+      long address,
+      int key,
+      long expected,
+      long update) {
+    long word = SendRules.aligned(address);
+    return sends.postWithOperands(
+        id, Opcodes.COMPARE_AND_SWAP, result.registration, offset, 8, word, key, expected, update);
+  }
+
+  /**
+   * Creates a reusable batch of at most this many requests. It is also the way to post gather
+   * lists, immediates, binds and invalidations.
+   */
+  public SendBatch newSendBatch(int capacity) {
+    checkOpen();
+    return new SendBatch(this, capacity);
+  }
+
+  /**
+   * Posts a buffer for the next message. The region needs {@link Access#LOCAL_WRITE}.
+   *
+   * @throws IllegalStateException if the queue is full
+   */
+  public void postReceive(long id, MemoryRegion region, long offset, int length) {
+    receives.checkPosted(receives.post(id, region.registration, offset, length));
+  }
+
+  /** As {@link #postReceive}, but returns false if the queue is full. */
+  public boolean tryPostReceive(long id, MemoryRegion region, long offset, int length) {
+    return receives.post(id, region.registration, offset, length);
+  }
+
+  /** Creates a reusable batch of at most this many receives. */
+  public ReceiveBatch newReceiveBatch(int capacity) {
+    checkOpen();
+    if (receiveDepth() == 0) {
+      throw new IllegalStateException(this + " has no receive queue of its own");
+    }
+    return new ReceiveBatch(receives, domain, capacity);
   }
 
   /** Connects to a listener, with the default options. */
@@ -180,21 +442,17 @@ public final class QueuePair extends SendPosting {
 
   private PortSpace portSpace() {
     PortSpace chosen = device.options.portSpace();
-    if (chosen.isDatagram() == rules.datagram) {
+    if (chosen.isDatagram() == sends.rules.datagram) {
       return chosen;
     }
-    return rules.datagram ? PortSpace.DATAGRAM : PortSpace.RELIABLE;
+    return sends.rules.datagram ? PortSpace.DATAGRAM : PortSpace.RELIABLE;
   }
 
   /** What a peer needs to connect to it by hand, or to send it datagrams. */
   public QueuePairAddress address() throws RdmaException {
     synchronized (device.control) {
       checkOpen();
-      PortInfo port =
-          device.port(attributes.getOrDefault(Attribute.PORT, initial.get(Attribute.PORT)));
-      int sequence = attributes.getOrDefault(Attribute.SEND_SEQUENCE, firstSequence);
-      return new QueuePairAddress(
-          Transitions.bestGid(port, null).gid(), port.lid(), number, sequence, port.mtu());
+      return control.address();
     }
   }
 
@@ -205,31 +463,24 @@ public final class QueuePair extends SendPosting {
    */
   public void connect(QueuePairAddress peer) throws RdmaException {
     synchronized (device.control) {
-      if (rules.datagram) {
-        throw new IllegalStateException("a datagram queue pair has no peer; use activate()");
-      }
-      Checks.supported(device.info(), Feature.CONNECT_BY_HAND);
-      Attributes all = Transitions.byHand(device, attributes, address(), peer);
-      for (QueuePairState next :
-          List.of(QueuePairState.READY_TO_RECEIVE, QueuePairState.READY_TO_SEND)) {
-        modify(next, Transitions.select(type(), state(), next, all));
-      }
+      checkOpen();
+      ByHand.connect(control, peer, ConnectionOptions.DEFAULT.patience(device));
     }
   }
 
   /** Moves a datagram queue pair from INIT to ready to send. */
   public void activate() throws RdmaException {
     synchronized (device.control) {
-      modify(QueuePairState.READY_TO_RECEIVE);
-      modify(QueuePairState.READY_TO_SEND, Attributes.of(Attribute.SEND_SEQUENCE, firstSequence));
+      checkOpen();
+      control.activate();
     }
   }
 
   /** Moves through RESET to INIT, as when it was built. Outstanding requests are discarded. */
   public void reset() throws RdmaException {
     synchronized (device.control) {
-      modify(QueuePairState.RESET);
-      modify(QueuePairState.INIT, initial);
+      checkOpen();
+      control.reset();
     }
   }
 
@@ -248,37 +499,7 @@ public final class QueuePair extends SendPosting {
   public void modify(QueuePairState next, Attributes changes) throws RdmaException {
     synchronized (device.control) {
       checkOpen();
-      Attributes checked = Transitions.checkValues(device, changes);
-      if (next == QueuePairState.SEND_QUEUE_DRAINED) {
-        Checks.supported(device.info(), Feature.SEND_QUEUE_DRAIN);
-      }
-      if (next == QueuePairState.RESET && connection != null) {
-        Transitions.check(type(), state(), next, checked);
-        connection.disconnect();
-      }
-      move(next, checked);
-    }
-  }
-
-  private void move(QueuePairState next, Attributes changes) throws RdmaException {
-    QueueLock held = work.lock().acquire();
-    try {
-      QueuePairState current = state();
-      Transitions.check(type(), current, next, changes);
-      if (next == QueuePairState.ERROR) {
-        work.halt(
-            new RdmaException(RdmaException.Reason.DISCONNECTED, this + " was moved to ERROR"));
-        return;
-      }
-      work.driver.modify(current, next, changes);
-      attributes =
-          next == QueuePairState.RESET
-              ? Attributes.NONE
-              : attributes.with(changes).without(Attribute.CURRENT_STATE);
-      work.enter(next);
-      work.driver.modified();
-    } finally {
-      held.release();
+      control.modify(next, changes);
     }
   }
 
@@ -289,15 +510,7 @@ public final class QueuePair extends SendPosting {
   public Attributes query() throws RdmaException {
     synchronized (device.control) {
       checkOpen();
-      QueueLock held = work.lock().acquire();
-      try {
-        Attributes inEffect = work.driver.query(attributes).with(Attribute.CURRENT_STATE, state());
-        return device.info().transport() == Transport.IWARP && inEffect.has(Attribute.ACK_TIMEOUT)
-            ? inEffect.with(Attribute.ACK_TIMEOUT, Duration.ZERO).with(Attribute.RETRY_COUNT, 0)
-            : inEffect;
-      } finally {
-        held.release();
-      }
+      return control.query();
     }
   }
 
@@ -314,62 +527,27 @@ public final class QueuePair extends SendPosting {
   public boolean drain(Duration timeout) throws InterruptedException {
     long deadline = Deadline.after(timeout);
     checkOpen();
-    QueueLock held = work.lock().acquire();
-    long posted = work.sends().posted();
-    held.release();
-    if (!lookUntil(deadline, () -> work.hasSent(posted))) {
-      return false;
-    }
-    long mark = work.deliveryMark();
-    return lookUntil(deadline, () -> work.delivery(mark) != Delivery.PENDING)
-        && work.delivery(mark) == Delivery.DONE;
-  }
-
-  // Unsignalled sends finish without waking anybody, so this looks at growing intervals.
-  private static boolean lookUntil(long deadline, BooleanSupplier done)
-      throws InterruptedException {
-    for (long pause = 1000;
-        !done.getAsBoolean();
-        pause = Math.min(2 * pause, LONGEST_DRAIN_PAUSE_NANOS)) {
-      if (Thread.interrupted()) {
-        throw new InterruptedException();
-      }
-      if (deadline - System.nanoTime() <= 0) {
-        return false;
-      }
-      LockSupport.parkNanos(pause);
-    }
-    return true;
+    return control.drain(deadline);
   }
 
   /** Has a datagram queue pair receive a multicast group. It cannot be closed until it detaches. */
   public void attachMulticast(Gid group, int lid) throws RdmaException {
     Checks.supported(device.info(), Feature.MULTICAST);
-    if (!rules.datagram) {
+    if (!sends.rules.datagram) {
       throw new IllegalStateException("only a datagram queue pair can join a multicast group");
     }
-    setMember(new Group(group, lid), true);
+    setMember(group, lid, true);
   }
 
   /** Ends the reception of a multicast group, if it is attached. */
   public void detachMulticast(Gid group, int lid) throws RdmaException {
-    setMember(new Group(group, lid), false);
+    setMember(group, lid, false);
   }
 
-  private void setMember(Group group, boolean member) throws RdmaException {
+  private void setMember(Gid group, int lid, boolean member) throws RdmaException {
     synchronized (device.control) {
       checkOpen();
-      QueueLock held = work.lock().acquire();
-      try {
-        if (member && !groups.contains(group)) {
-          work.driver.attach(group.gid, group.lid);
-          groups.add(group);
-        } else if (!member && groups.remove(group)) {
-          work.driver.detach(group.gid, group.lid);
-        }
-      } finally {
-        held.release();
-      }
+      control.setMember(group, lid, member);
     }
   }
 
@@ -378,72 +556,36 @@ public final class QueuePair extends SendPosting {
     return "queue pair " + number;
   }
 
-  void halt(RdmaException cause) {
-    QueueLock held = work.lock().acquire();
-    try {
-      work.halt(cause);
-    } finally {
-      held.release();
+  void checkDestination(AddressHandle path, int queuePair) {
+    path.checkOpen();
+    if (path.domain != domain) {
+      throw new IllegalArgumentException(
+          path + " belongs to " + path.domain + ", not to " + domain);
     }
+    Checks.inRange("a queue pair number", queuePair, 0, 0xFF_FFFF);
   }
 
   @Override
   void refuseIfUsed() {
-    if (!groups.isEmpty() && device.isOpen()) {
+    if (!control.groups().isEmpty() && device.isOpen()) {
       throw new IllegalStateException(
-          this + " is still attached to the multicast groups " + name(groups));
+          this + " is still attached to the multicast groups " + name(control.groups()));
     }
   }
 
   @Override
   void beforeClose() {
-    work.driver.prepareHalt();
+    control.driver().prepareHalt();
   }
 
   @Override
   void release() {
-    for (Group group : List.copyOf(groups)) {
-      try {
-        setMember(group, false);
-      } catch (RdmaException e) {
-        Logs.named("io.verbs4j").log(System.Logger.Level.WARNING, "cannot detach " + this, e);
-      }
-    }
-    if (connection != null) {
-      connection.disconnect();
-    }
+    control.detach();
     markClosed();
-    work.close(new RdmaException(RdmaException.Reason.DISCONNECTED, this + " was closed"));
-    work.addTallyTo(device.counters.closedQueuePairs);
-    device.events().purge(this);
+    control.close();
     stopUsing();
     if (ownsCompletions && sendCompletions.users().isEmpty()) {
       sendCompletions.close();
     }
-  }
-
-  @Override
-  WorkQueues work() {
-    return work;
-  }
-
-  @Override
-  QueueLock lock() {
-    return work.lock();
-  }
-
-  @Override
-  WorkQueue receives() {
-    return work.receives();
-  }
-
-  @Override
-  boolean admitsReceives(int count) {
-    return work.admitsReceives(count);
-  }
-
-  @Override
-  void ringReceives() {
-    work.ringReceives();
   }
 }

@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.values.Encoded;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Objects;

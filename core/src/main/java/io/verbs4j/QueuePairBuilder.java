@@ -1,5 +1,7 @@
 package io.verbs4j;
 
+import io.verbs4j.queues.QueuePairShape;
+import io.verbs4j.values.Checks;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Objects;
@@ -14,18 +16,19 @@ public final class QueuePairBuilder {
   private static final int DEFAULT_INLINE = 64;
 
   final ProtectionDomain domain;
-  final Set<Feature> required = EnumSet.noneOf(Feature.class);
-  QueuePairType type = QueuePairType.RELIABLE_CONNECTED;
-  @Nullable CompletionQueue sendCompletions;
-  @Nullable CompletionQueue receiveCompletions;
   @Nullable SharedReceiveQueue sharedQueue;
   @Nullable Object attachment;
-  int sendDepth = 128;
-  int receiveDepth = 128;
-  int sendEntries = 1;
-  int receiveEntries = 1;
-  int port = 1;
-  int queueKey = DEFAULT_QUEUE_KEY;
+
+  private final Set<Feature> required = EnumSet.noneOf(Feature.class);
+  private QueuePairType type = QueuePairType.RELIABLE_CONNECTED;
+  private @Nullable CompletionQueue sendCompletions;
+  private @Nullable CompletionQueue receiveCompletions;
+  private int sendDepth = 128;
+  private int receiveDepth = 128;
+  private int sendEntries = 1;
+  private int receiveEntries = 1;
+  private int port = 1;
+  private int queueKey = DEFAULT_QUEUE_KEY;
   private @Nullable Integer inlineBytes;
 
   QueuePairBuilder(ProtectionDomain domain) {
@@ -145,7 +148,23 @@ public final class QueuePairBuilder {
     }
   }
 
-  int inlineBytes() {
+  QueuePairShape shape(CompletionQueue sends, CompletionQueue receives) {
+    return new QueuePairShape(
+        type,
+        Set.copyOf(required),
+        sends.completions,
+        receives.completions,
+        sharedQueue == null ? null : sharedQueue.receives,
+        sendDepth,
+        receiveDepth,
+        sendEntries,
+        receiveEntries,
+        inlineBytes(),
+        port,
+        queueKey);
+  }
+
+  private int inlineBytes() {
     long most = domain.device.info().limit(Limit.INLINE_BYTES);
     return inlineBytes != null ? inlineBytes : (int) Math.min(DEFAULT_INLINE, most);
   }

@@ -1,5 +1,10 @@
 package io.verbs4j;
 
+import io.verbs4j.devices.DeviceSearch;
+import io.verbs4j.devices.Providers;
+import io.verbs4j.support.SpinPolicy;
+import io.verbs4j.values.Checks;
+import io.verbs4j.waiting.Deadline;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
@@ -25,7 +30,7 @@ public final class Rdma {
 
   /** Every installed provider in order of preference, with its devices or why it has none. */
   public static List<ProviderInfo> providers() {
-    return Providers.ALL.stream().map(ProviderInfo::of).toList();
+    return Providers.all().stream().map(ProviderInfo::new).toList();
   }
 
   /**
@@ -34,17 +39,18 @@ public final class Rdma {
    * @throws IllegalArgumentException if none has that name
    */
   public static ProviderInfo provider(String name) {
-    return ProviderInfo.of(Providers.named(name));
+    return new ProviderInfo(Providers.named(name));
   }
 
   /** Opens a device that {@link #providers} listed. */
   public static Device open(DeviceInfo device) throws RdmaException {
-    return Device.open(Providers.named(device.provider()), device, DeviceOptions.DEFAULT);
+    return Device.open(
+        Providers.named(device.provider()), device, DeviceOptions.DEFAULT, List.of());
   }
 
   /** Opens the first device that the options allow. */
   public static Device open(DeviceOptions options) throws RdmaException {
-    return new DeviceSearch(options, null).openFirst();
+    return options.search(null).openFirst();
   }
 
   /** Opens the first device that reaches an address. */
@@ -59,7 +65,7 @@ public final class Rdma {
    */
   public static Device deviceFor(InetSocketAddress address, DeviceOptions options)
       throws RdmaException {
-    return new DeviceSearch(options, Checks.resolved(address)).openFirst();
+    return options.search(Checks.resolved(address)).openFirst();
   }
 
   /** Connects through the default devices, trying each in turn. */
@@ -78,7 +84,7 @@ public final class Rdma {
       InetSocketAddress address, DeviceOptions options, Duration timeout, Setup setup)
       throws RdmaException, InterruptedException {
     long deadline = Deadline.after(timeout);
-    DeviceSearch search = new DeviceSearch(options, Checks.resolved(address));
+    DeviceSearch search = options.search(Checks.resolved(address));
     for (Device device = search.openNext(); device != null; device = search.openNext()) {
       boolean connected = false;
       try {
@@ -123,9 +129,18 @@ public final class Rdma {
     return new EventChannel();
   }
 
-  /** Creates an empty wait set. */
+  /** Creates an empty wait set whose waits poll for up to 50 microseconds before they sleep. */
   public static WaitSet newWaitSet() {
-    return new WaitSet();
+    return newWaitSet(SpinPolicy.USUAL);
+  }
+
+  /**
+   * Creates an empty wait set whose waits poll for up to this long before they sleep. They leave
+   * that out while it keeps finding nothing, as when the peer needs the same CPU. Zero always
+   * sleeps at once, and {@link #FOREVER} never sleeps.
+   */
+  public static WaitSet newWaitSet(Duration spin) {
+    return new WaitSet(spin);
   }
 
   /** Allocates zeroed memory that can be registered in any number of domains and devices. */
@@ -144,6 +159,6 @@ public final class Rdma {
    */
   public static Allocation allocate(long size, AllocationOptions options, DeviceOptions devices)
       throws RdmaException {
-    return Allocation.of(Providers.selectedBy(devices), size, options, true);
+    return Allocation.of(devices.selectedProviders(), size, options, true);
   }
 }

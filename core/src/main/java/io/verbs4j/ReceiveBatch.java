@@ -1,6 +1,8 @@
 package io.verbs4j;
 
-import io.verbs4j.spi.QueueLock;
+import io.verbs4j.memory.Rights;
+import io.verbs4j.queues.ReceiveTarget;
+import io.verbs4j.queues.Staging;
 import io.verbs4j.spi.WorkQueue;
 
 /**
@@ -14,17 +16,13 @@ import io.verbs4j.spi.WorkQueue;
  * }
  */
 public final class ReceiveBatch {
-  private final ReceivePosting queue;
+  private final ReceiveTarget queue;
   private final Staging staged;
 
-  ReceiveBatch(ReceivePosting queue, int capacity) {
+  ReceiveBatch(ReceiveTarget queue, ProtectionDomain domain, int capacity) {
     this.queue = queue;
-    WorkQueue shape = queue.receives();
-    if (queue instanceof QueuePair pair && pair.receiveDepth() == 0) {
-      throw new IllegalStateException(pair + " has no receive queue of its own");
-    }
-    int size = Staging.checkedCapacity(capacity, shape);
-    staged = new Staging(WorkQueue.forReceives(size, shape.maxBuffers()), queue.domain);
+    int size = Staging.checkedCapacity(capacity, queue.depth());
+    staged = new Staging(WorkQueue.forReceives(size, queue.maxBuffers()), domain);
   }
 
   /** Stages a receive, so far with no buffer. */
@@ -35,7 +33,7 @@ public final class ReceiveBatch {
 
   /** Adds a buffer to the last receive. A message fills the buffers in order. */
   public ReceiveBatch buffer(MemoryRegion region, long offset, int length) {
-    staged.addBuffer(region, offset, length, Rights.LOCAL_WRITE);
+    staged.addBuffer(region.registration, offset, length, Rights.LOCAL_WRITE);
     return this;
   }
 
@@ -55,23 +53,11 @@ public final class ReceiveBatch {
    * @throws IllegalStateException if they do not all fit; they then stay staged
    */
   public void post() {
-    if (!tryPost()) {
-      throw queue.full("receive", queue.receives());
-    }
+    queue.checkPosted(tryPost());
   }
 
   /** As {@link #post}, but returns false if they do not all fit. */
   public boolean tryPost() {
-    QueueLock held = queue.lock().acquire();
-    try {
-      if (!queue.admitsReceives(size())) {
-        return false;
-      }
-      staged.moveTo(queue.receives());
-      queue.ringReceives();
-      return true;
-    } finally {
-      held.release();
-    }
+    return queue.postAll(staged.requests);
   }
 }

@@ -1,7 +1,11 @@
 package io.verbs4j;
 
+import io.verbs4j.memory.Rights;
+import io.verbs4j.queues.SendQueue;
+import io.verbs4j.queues.SendRules;
+import io.verbs4j.queues.Staging;
 import io.verbs4j.spi.Opcodes;
-import io.verbs4j.spi.QueueLock;
+import io.verbs4j.spi.Registration;
 import io.verbs4j.spi.WorkQueue;
 import io.verbs4j.support.MemoryFaults;
 import java.lang.foreign.MemorySegment;
@@ -28,7 +32,8 @@ public final class SendBatch {
   private static final List<Access> WINDOW_RIGHTS =
       List.of(Access.REMOTE_READ, Access.REMOTE_WRITE, Access.REMOTE_ATOMIC, Access.ZERO_BASED);
 
-  private final SendPosting queuePair;
+  private final QueuePair queuePair;
+  private final SendQueue queue;
   private final SendRules rules;
   private final Staging staged;
   private final WorkQueue requests;
@@ -36,14 +41,16 @@ public final class SendBatch {
   /** How many bytes the last request may have before it leaves its remote region. */
   private long room;
 
-  SendBatch(SendPosting queuePair, int capacity) {
+  SendBatch(QueuePair queuePair, int capacity) {
     this.queuePair = queuePair;
-    rules = queuePair.rules;
-    WorkQueue shape = queuePair.work().sends();
+    queue = queuePair.sends;
+    rules = queue.rules;
     requests =
         WorkQueue.forSends(
-            Staging.checkedCapacity(capacity, shape), shape.maxBuffers(), shape.maxInline());
-    staged = new Staging(requests, queuePair.domain);
+            Staging.checkedCapacity(capacity, queue.depth()),
+            queue.maxBuffers(),
+            queue.maxInline());
+    staged = new Staging(requests, queuePair.domain());
   }
 
   /** Stages a send. A datagram also needs {@link #to}. */
@@ -136,27 +143,28 @@ public final class SendBatch {
     int rights = windowRights(access);
     boolean zeroBased = Rights.has(rights, Access.ZERO_BASED);
     window.checkOpen();
-    rules.checkWindow(window);
-    if (window.domain() != queuePair.domain) {
+    rules.checkWindow(window.type().feature);
+    if (window.domain() != queuePair.domain()) {
       throw new IllegalArgumentException(
-          window + " belongs to " + window.domain() + ", not to " + queuePair.domain);
+          window + " belongs to " + window.domain() + ", not to " + queuePair.domain());
     }
     int needed =
         Access.WINDOW_BIND.code() | ((rights & Rights.REMOTE_CHANGE) != 0 ? Rights.LOCAL_WRITE : 0);
-    region.checkUse(queuePair.domain, offset, length, needed);
+    Registration memory = region.registration;
+    memory.check(queuePair.domain(), offset, length, needed);
     if (window.type() == MemoryWindow.Type.ONE ? zeroBased : length == 0) {
       throw new IllegalArgumentException(
           zeroBased
               ? "a type 1 window cannot be zero-based"
               : "a type 2 window cannot be bound to 0 bytes");
     }
-    long address = region.address + offset;
+    long address = memory.address() + offset;
     start(id, Opcodes.BIND_WINDOW, address, 0, 0, length, rights);
     requests.setRemote(
         staged.last(),
         address,
         window.stage(tag, zeroBased ? 0 : address, length),
-        region.localKey);
+        memory.localKey());
     return this;
   }
 
@@ -178,7 +186,7 @@ public final class SendBatch {
     } else if (isAtomic(opcode) && (length != 8 || requests.length(at) != 0)) {
       throw new IllegalArgumentException("an atomic takes one buffer of 8 bytes");
     }
-    staged.addBuffer(region, offset, length, SendRules.localRights(opcode));
+    staged.addBuffer(region.registration, offset, length, SendRules.localRights(opcode));
     return this;
   }
 
@@ -263,24 +271,13 @@ public final class SendBatch {
    * @throws IllegalStateException if they do not all fit; they then stay staged
    */
   public void post() {
-    queuePair.checkPosted(tryPost());
+    queue.checkPosted(tryPost());
   }
 
   /** As {@link #post}, but returns false if they do not all fit. */
   public boolean tryPost() {
     checkLastIsWhole();
-    WorkQueues work = queuePair.work();
-    QueueLock held = work.lock().acquire();
-    try {
-      if (!work.admitsSends(size())) {
-        return false;
-      }
-      staged.moveTo(work.sends());
-      work.ringSends();
-      return true;
-    } finally {
-      held.release();
-    }
+    return queue.postAll(requests);
   }
 
   private SendBatch start(
@@ -326,7 +323,7 @@ public final class SendBatch {
       throw mixed();
     }
     checkGrowth(at, more);
-    queuePair.checkInline((long) requests.length(at) + more);
+    queue.checkInline((long) requests.length(at) + more);
     return requests.inlineOffset(requests.posted() - 1) + requests.length(at);
   }
 

@@ -1,9 +1,8 @@
 package io.verbs4j;
 
-import io.verbs4j.spi.QueueLock;
-import io.verbs4j.spi.SharedQueueContext;
-import io.verbs4j.spi.SharedQueueDriver;
+import io.verbs4j.queues.SharedReceives;
 import io.verbs4j.spi.WorkQueue;
+import io.verbs4j.values.Checks;
 
 /**
  * Receives that any of several queue pairs may take. Each completes on the receive completion queue
@@ -12,36 +11,47 @@ import io.verbs4j.spi.WorkQueue;
  *
  * <p>Thread-safe. It cannot be closed while a queue pair uses it.
  */
-public final class SharedReceiveQueue extends ReceivePosting {
-  private final class Context implements SharedQueueContext {
-    @Override
-    public QueueLock lock() {
-      return lock;
-    }
+public final class SharedReceiveQueue extends Resource {
 
-    @Override
-    public WorkQueue receives() {
-      return receives;
-    }
+  final SharedReceives receives;
 
-    @Override
-    public void raise(int eventCode) {
-      device.events().raise(eventCode, SharedReceiveQueue.this, 0);
-    }
-  }
-
-  final SharedQueueDriver driver;
-  private final QueueLock lock = new QueueLock(null);
-  private volatile WorkQueue receives;
+  private final ProtectionDomain domain;
 
   SharedReceiveQueue(ProtectionDomain domain, int depth, int entries) throws RdmaException {
-    super(domain, Kind.SHARED_RECEIVE_QUEUE);
+    super(domain.device, Kind.SHARED_RECEIVE_QUEUE);
+    this.domain = domain;
     Checks.supported(device.info(), Feature.SHARED_RECEIVE_QUEUE);
     Checks.withinLimit("the depth", depth, 1, device.info(), Limit.SHARED_QUEUE_DEPTH);
     Checks.withinLimit(
         "scatter entries", entries, 1, device.info(), Limit.SHARED_QUEUE_SCATTER_ENTRIES);
-    receives = WorkQueue.forReceives(depth, entries);
-    driver = domain.driver.newSharedQueue(new Context());
+    receives =
+        new SharedReceives(
+            this, WorkQueue.forReceives(depth, entries), domain.driver, device.monitor);
+  }
+
+  /** Its protection domain. */
+  public ProtectionDomain domain() {
+    return domain;
+  }
+
+  /**
+   * Posts a buffer for the next message. The region needs {@link Access#LOCAL_WRITE}.
+   *
+   * @throws IllegalStateException if the queue is full
+   */
+  public void postReceive(long id, MemoryRegion region, long offset, int length) {
+    receives.checkPosted(receives.post(id, region.registration, offset, length));
+  }
+
+  /** As {@link #postReceive}, but returns false if the queue is full. */
+  public boolean tryPostReceive(long id, MemoryRegion region, long offset, int length) {
+    return receives.post(id, region.registration, offset, length);
+  }
+
+  /** Creates a reusable batch of at most this many receives. */
+  public ReceiveBatch newReceiveBatch(int capacity) {
+    checkOpen();
+    return new ReceiveBatch(receives, domain, capacity);
   }
 
   /** How many receives it holds. */
@@ -59,24 +69,12 @@ public final class SharedReceiveQueue extends ReceivePosting {
    * receives than the limit. 0 cancels that.
    */
   public void arm(int limit) throws RdmaException {
-    QueueLock held = lock.acquire();
-    try {
-      checkOpen();
-      driver.arm(Checks.inRange("the limit", limit, 0, depth()));
-    } finally {
-      held.release();
-    }
+    receives.arm(limit);
   }
 
   /** The limit that it is armed with; 0 once the event has fired. */
   public int limit() throws RdmaException {
-    QueueLock held = lock.acquire();
-    try {
-      checkOpen();
-      return driver.limit();
-    } finally {
-      held.release();
-    }
+    return receives.limit();
   }
 
   /**
@@ -86,41 +84,11 @@ public final class SharedReceiveQueue extends ReceivePosting {
    */
   public void resize(int depth) throws RdmaException {
     Checks.supported(device.info(), Feature.SHARED_RECEIVE_QUEUE_RESIZE);
-    QueueLock held = lock.acquire();
     try {
-      checkOpen();
-      int least = Math.max(1, Math.max(receives.size() + driver.held(), driver.limit()));
-      Checks.withinLimit("the depth", depth, least, device.info(), Limit.SHARED_QUEUE_DEPTH);
-      WorkQueue resized = WorkQueue.forReceives(depth, scatterEntries());
-      driver.resize(depth);
-      receives.moveTo(resized, receives.size());
-      receives = resized;
+      receives.resize(depth);
     } catch (OutOfMemoryError e) {
       throw Device.outOfMemory(e);
-    } finally {
-      held.release();
     }
-  }
-
-  @Override
-  QueueLock lock() {
-    return lock;
-  }
-
-  @Override
-  WorkQueue receives() {
-    return receives;
-  }
-
-  @Override
-  boolean admitsReceives(int count) {
-    checkOpen();
-    return receives.size() + driver.held() + count <= depth();
-  }
-
-  @Override
-  void ringReceives() {
-    driver.receivesPosted();
   }
 
   /** Its queue pairs use the memory of its domain, which need not be theirs. */
@@ -131,13 +99,7 @@ public final class SharedReceiveQueue extends ReceivePosting {
 
   @Override
   void release() {
-    QueueLock held = lock.acquire();
-    try {
-      markClosed();
-      driver.close();
-    } finally {
-      held.release();
-    }
-    device.events().purge(this);
+    markClosed();
+    receives.close();
   }
 }

@@ -51,10 +51,12 @@ class CompletionFieldTest {
   void everySetGivesItsFieldsAndRefusesTheOthers() throws RdmaException {
     for (int bits = 0; bits < 1 << READERS.size(); bits++) {
       Set<CompletionField> fields = EnumSet.noneOf(CompletionField.class);
+      int bit = 1;
       for (CompletionField field : CompletionField.values()) {
-        if ((bits & field.bit) != 0) {
+        if ((bits & bit) != 0) {
           fields.add(field);
         }
+        bit <<= 1;
       }
       assertThat(fields).hasSize(Integer.bitCount(bits));
       try (CompletionQueue queue = device.completionQueue(ENTRIES).fields(fields).build();

@@ -29,7 +29,13 @@ class ArchitectureTest {
 
   private static final String API = "io.verbs4j";
   private static final String SPI = "io.verbs4j.spi..";
-  private static final String INTERNAL = "io.verbs4j.internal..";
+  private static final String VALUES = "io.verbs4j.values..";
+  private static final String WAITING = "io.verbs4j.waiting..";
+  private static final String MEMORY = "io.verbs4j.memory..";
+  private static final String MONITORING = "io.verbs4j.monitoring..";
+  private static final String QUEUES = "io.verbs4j.queues..";
+  private static final String CONNECTING = "io.verbs4j.connecting..";
+  private static final String DEVICES = "io.verbs4j.devices..";
   private static final String SUPPORT = "io.verbs4j.support..";
   private static final String LINUX = "io.verbs4j.linux..";
   private static final String SOFT = "io.verbs4j.soft..";
@@ -47,12 +53,20 @@ class ArchitectureTest {
 
   private static final List<Row> TABLE =
       List.of(
-          new Row(API, SUPPORT, SPI, INTERNAL),
-          new Row(INTERNAL, SPI),
+          new Row(
+              API, SUPPORT, SPI, VALUES, WAITING, MEMORY, MONITORING, QUEUES, CONNECTING, DEVICES),
+          // Core's mechanism: each package uses only those above it, so they have no cycle.
+          new Row(VALUES, API),
+          new Row(WAITING, SUPPORT, API, SPI, VALUES),
+          new Row(MEMORY, SUPPORT, API, SPI, VALUES),
+          new Row(MONITORING, SUPPORT, API, SPI, WAITING),
+          new Row(QUEUES, SUPPORT, API, SPI, VALUES, WAITING, MEMORY, MONITORING),
+          new Row(CONNECTING, SUPPORT, API, SPI, VALUES, WAITING, MONITORING, QUEUES),
+          new Row(DEVICES, SUPPORT, API, SPI, CONNECTING),
           new Row(SPI, SUPPORT, API),
           new Row(SUPPORT),
           new Row(LINUX, SUPPORT, SPI),
-          new Row(SOFT, SUPPORT, API, SPI),
+          new Row(SOFT, SUPPORT, API, SPI, LINUX),
           new Row(SHM, SUPPORT, API, SPI, SOFT, LINUX),
           new Row(IWARP, SUPPORT, API, SPI, SOFT),
           new Row(ROCE, SUPPORT, API, SPI, SOFT, LINUX),
@@ -102,10 +116,21 @@ class ArchitectureTest {
   void coreAndProvidersNeedOnlyTheJdk() {
     classes()
         .that()
-        .resideInAnyPackage(API, SPI, INTERNAL, SUPPORT, LINUX, SOFT, SHM, IWARP, ROCE, IBVERBS)
+        .resideOutsideOfPackages(CHANNEL, FABRIC, VIA, NETTY, SPARK, TESTKIT, CLI)
         .should()
         .onlyDependOnClassesThat()
         .resideInAnyPackage("io.verbs4j..", "java..", "javax..", "jdk..", "org.jspecify..")
+        .check(PRODUCT);
+  }
+
+  @Test
+  void whatIwarpUsesOfSoftNeedsNoNativeAccess() {
+    noClasses()
+        .that()
+        .resideInAnyPackage("io.verbs4j.soft", IWARP)
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(LINUX, "io.verbs4j.soft.linux")
         .check(PRODUCT);
   }
 

@@ -23,9 +23,6 @@ public interface CompletionContext {
   /** The queue lock, for a driver's own threads. Core holds it for every data-path call. */
   QueueLock lock();
 
-  /** How many more entries fit without an overrun. */
-  int room();
-
   /** Whether it has a channel, without which it is never armed for solicited entries only. */
   default boolean hasChannel() {
     return true;

@@ -8,6 +8,14 @@ public interface CompletionDriver {
   void progress();
 
   /**
+   * As {@link #progress}, for a caller that is waiting for the result and will be back. So it may
+   * stop at the first completion, and need not add more than are wanted.
+   */
+  default void poll(int wanted) {
+    progress();
+  }
+
+  /**
    * The caller may now sleep: from here on, completions must be added without anybody calling
    * {@link #progress}, for as long as the queue {@linkplain CompletionContext#isWatched is
    * watched}. Work that is already waiting must not be missed.

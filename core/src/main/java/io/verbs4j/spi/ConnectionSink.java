@@ -17,7 +17,7 @@ public interface ConnectionSink {
   /** The route is resolved. */
   void routeResolved();
 
-  /** The peer accepted. The queue pair is moved and {@link ConnectionDriver#establish} follows. */
+  /** The peer accepted. The queue pair is moved and {@link ConnectingDriver#establish} follows. */
   void responded(PeerOffer offer);
 
   /** The peer answered a datagram look-up. */

@@ -17,12 +17,7 @@ public interface DeviceDriver {
   PortInfo port(int number) throws RdmaException;
 
   /** A fence that runs on every thread of this process, if the driver has one. */
-  default @Nullable Runnable processFence() {
-    return null;
-  }
-
-  /** How a sleeper can relieve its background thread, if it can. */
-  default @Nullable StandIn standIn() {
+  default @Nullable Fence processFence() {
     return null;
   }
 
@@ -37,8 +32,11 @@ public interface DeviceDriver {
   /** Creates what feeds a completion queue. */
   CompletionDriver newCompletionQueue(CompletionContext context) throws RdmaException;
 
-  /** Creates the active end of a connection. The read depths in the options are final. */
-  ConnectionDriver newConnection(PortSpace space, ConnectionOptions options, ConnectionSink sink)
+  /**
+   * Creates the end of a connection that makes the request. It is also a {@link LookUpDriver} and a
+   * {@link MulticastDriver} if the device has those features. The read depths are final.
+   */
+  ConnectingDriver newConnection(PortSpace space, ConnectionOptions options, ConnectionSink sink)
       throws RdmaException;
 
   /** Starts to listen. Port 0 asks for a free port. */

@@ -11,5 +11,5 @@ public interface ListenerSink {
    * @return where to report on it from now on, or null if the backlog is full, in which case the
    *     driver refuses and frees it
    */
-  @Nullable ConnectionSink requested(ConnectionDriver connection, PeerOffer offer);
+  @Nullable ConnectionSink requested(AcceptingDriver connection, PeerOffer offer);
 }

@@ -1,8 +1,6 @@
 package io.verbs4j.spi;
 
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
-import java.util.ArrayDeque;
+import io.verbs4j.support.Threads;
 import java.util.Objects;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
@@ -12,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * while its holder waits without a bound.
  *
  * {@snippet :
- * QueueLock held = lock.acquire();
+ * Hold held = lock.acquire();
  * try {
  *   drive();
  * } finally {
@@ -21,93 +19,85 @@ import org.jspecify.annotations.Nullable;
  * }
  *
  * <p>A compare-and-set makes the processor wait for all earlier stores, which on a shared-memory
- * ring means a cache miss per message. So where a process-wide fence exists, a lock for
- * single-threaded queues is <em>biased</em> to the thread that keeps taking it. That thread enters
- * with plain stores, and any other thread pays for the fence to take the bias away.
+ * ring means a cache miss per message. So where a process-wide fence exists, a lock becomes
+ * <em>biased</em> to a thread that keeps taking it. That thread enters with plain stores, and any
+ * other thread pays for the fence to take the bias away. A lock that the program's threads turn out
+ * to share gives that up.
  */
-public final class QueueLock {
-  private static final int STREAK_TO_BIAS = 1024;
+public final class QueueLock extends Hold {
+  private static final int FIRST_STREAK_TO_BIAS = 1024;
+  private static final int STREAK_GROWTH = 16;
+  private static final int MOST_STREAK_TO_BIAS = 1 << 18;
+  private static final long NOBODY = 0;
   private static final int SPINS = 200;
   private static final int YIELDS = 20;
-  private static final VarHandle LOCKED;
-  private static final VarHandle INSIDE;
-
-  static {
-    try {
-      MethodHandles.Lookup lookup = MethodHandles.lookup();
-      LOCKED = lookup.findVarHandle(QueueLock.class, "locked", boolean.class);
-      INSIDE = lookup.findVarHandle(Bias.class, "inside", boolean.class);
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError("QueueLock", e);
-    }
-  }
 
   /** One thread's claim. Each thread has its own, so a stale owner harms nobody. */
-  private static final class Bias {
-    final @Nullable Thread thread;
-    boolean inside;
+  static final class Bias extends Hold {
+    // An id, since a thread that has ended keeps all that its task refers to.
+    final long threadId;
+
     volatile boolean revoked = true;
 
-    Bias(@Nullable Thread thread) {
-      this.thread = thread;
+    Bias(long threadId) {
+      this.threadId = threadId;
     }
   }
 
   // Contenders queue here, so that a thread that polls in a loop cannot starve them. It is a
   // monitor because waiting for a ReentrantLock allocates.
   private final Object queue = new Object();
-  private volatile boolean locked;
+
   private volatile boolean contended;
-  private volatile Bias bias = new Bias(null);
+
+  // Null in a lock that will not become biased.
+  private volatile @Nullable Bias bias;
+
   private volatile @Nullable QueueLock successor;
-  private @Nullable Runnable processFence;
-  private @Nullable ArrayDeque<Runnable> deferred;
+  private @Nullable Fence processFence;
+  private boolean singleThreaded;
+
   private long lastHolder;
   private int streak;
+  private int streakToBias = FIRST_STREAK_TO_BIAS;
   private int groupSize = 1;
 
-  /** A lock that may become biased if it is given a fence that runs on every thread. */
-  public QueueLock(@Nullable Runnable processFence) {
+  /**
+   * A lock that may become biased if it is given a fence.
+   *
+   * @param singleThreaded whether the program has said that other threads will seldom take it
+   */
+  public QueueLock(@Nullable Fence processFence, boolean singleThreaded) {
     this.processFence = processFence;
+    this.singleThreaded = singleThreaded;
+    bias = processFence == null ? null : new Bias(NOBODY);
   }
 
   /** Takes the lock that now stands for this one, and returns it to be released. */
-  public QueueLock acquire() {
-    QueueLock lock = this;
-    while (true) {
-      QueueLock next = lock.successor;
-      if (next != null) {
-        lock = next;
-        continue;
-      }
-      lock.lock();
-      if (lock.successor == null) {
-        return lock;
-      }
-      lock.release();
-    }
-  }
-
-  /** Releases a lock that {@link #acquire} returned. */
-  public void release() {
-    if (deferred != null) {
-      runDeferred(deferred);
-    }
+  public Hold acquire() {
     Bias current = bias;
-    if (isMine(current) && current.inside) {
-      INSIDE.setRelease(current, false);
-    } else {
-      LOCKED.setRelease(this, false);
+    if (current == null) {
+      if (!contended && TAKEN.compareAndSet(this, false, true)) {
+        // A bias that was given up comes back when releaseFor returns the lock to its claim.
+        if (bias == null) {
+          return this;
+        }
+        TAKEN.setRelease(this, false);
+      }
+    } else if (isMine(current)) {
+      // The compiler keeps this store before the load; the revoker's fence makes the processor.
+      TAKEN.setOpaque(current, true);
+      if (!current.revoked) {
+        return current;
+      }
+      TAKEN.setRelease(current, false);
     }
+    return acquireSlowly();
   }
 
   /** Has the holder run a task just before it releases, when no driver is in mid-step. */
   public void defer(Runnable task) {
-    QueueLock held = root();
-    if (held.deferred == null) {
-      held.deferred = new ArrayDeque<>();
-    }
-    held.deferred.add(task);
+    hold().runAtRelease(task);
   }
 
   /**
@@ -115,11 +105,17 @@ public final class QueueLock {
    * the control lock, without which it could be merged meanwhile.
    */
   public void releaseFor(long nanos) {
+    QueueLock root = root();
+    Hold held = hold();
     try {
-      root().release();
+      held.release();
       LockSupport.parkNanos(nanos);
     } finally {
-      acquire();
+      root.lockUnbiased();
+      if (held != root) {
+        // The caller will release its own claim, so the lock goes back to that.
+        root.handTo((Bias) held);
+      }
     }
   }
 
@@ -135,11 +131,14 @@ public final class QueueLock {
     kept.lockUnbiased();
     retired.lockUnbiased();
     kept.groupSize += retired.groupSize;
+    kept.singleThreaded &= retired.singleThreaded;
     if (retired.processFence == null) {
       kept.processFence = null;
+      kept.bias = null;
     }
+    // It stays locked, which sends everybody on to its successor.
     retired.successor = kept;
-    retired.release();
+    retired.contended = true;
     kept.release();
   }
 
@@ -148,85 +147,106 @@ public final class QueueLock {
     return root() == other.root();
   }
 
-  private QueueLock root() {
+  /** The lock that now stands for this one, and is the quickest to take. */
+  public QueueLock root() {
     QueueLock next = successor;
     return next == null ? this : next.root();
   }
 
-  @SuppressWarnings("ReferenceEquality")
+  /** The caller's own hold. */
+  private Hold hold() {
+    QueueLock root = root();
+    Bias current = root.bias;
+    return current != null && isMine(current) && current.taken ? current : root;
+  }
+
+  /** Turns the caller's unbiased hold into a biased one. */
+  private void handTo(Bias claim) {
+    claim.taken = true;
+    claim.revoked = false;
+    bias = claim;
+    release();
+  }
+
   private static boolean isMine(Bias bias) {
-    return bias.thread == Thread.currentThread();
+    return bias.threadId == Thread.currentThread().threadId();
   }
 
-  private void lock() {
+  private Hold acquireSlowly() {
+    if (successor != null || !lockUnbiased()) {
+      return Objects.requireNonNull(successor).acquire();
+    }
     Bias current = bias;
-    if (isMine(current)) {
-      // The compiler keeps this store before the load; the revoker's fence makes the processor.
-      INSIDE.setOpaque(current, true);
-      if (!current.revoked) {
-        return;
-      }
-      INSIDE.setRelease(current, false);
+    if (current != null) {
+      countStreak(current);
     }
-    lockUnbiased();
-    if (processFence != null) {
-      countStreak();
-    }
+    return this;
   }
 
-  private void lockUnbiased() {
-    if (contended || !LOCKED.compareAndSet(this, false, true)) {
-      lockContended();
+  /** False if it has been merged into another instead. */
+  private boolean lockUnbiased() {
+    if ((contended || !TAKEN.compareAndSet(this, false, true)) && !lockContended()) {
+      return false;
     }
-    if (!bias.revoked) {
-      revokeBias();
+    Bias current = bias;
+    if (current != null && !current.revoked) {
+      revoke(current);
     }
+    return true;
   }
 
-  private void lockContended() {
+  private boolean lockContended() {
     synchronized (queue) {
       contended = true;
-      for (int tries = 0; locked || !LOCKED.compareAndSet(this, false, true); tries++) {
+      for (int tries = 0; taken || !TAKEN.compareAndSet(this, false, true); tries++) {
+        if (successor != null) {
+          return false;
+        }
         backOff(tries);
       }
       contended = false;
+      return true;
     }
   }
 
-  private void revokeBias() {
-    Bias current = bias;
+  private void revoke(Bias current) {
     current.revoked = true;
     Objects.requireNonNull(processFence).run();
-    for (int tries = 0; (boolean) INSIDE.getAcquire(current); tries++) {
+    for (int tries = 0; (boolean) TAKEN.getAcquire(current); tries++) {
       backOff(tries);
     }
     streak = 0;
+    // The library's own threads come when the program has gone away, and say nothing about it.
+    if (!singleThreaded && !Threads.isOwn(Thread.currentThread())) {
+      if (streakToBias < MOST_STREAK_TO_BIAS) {
+        streakToBias *= STREAK_GROWTH;
+      } else {
+        bias = null;
+      }
+    }
   }
 
-  private void countStreak() {
-    Thread holder = Thread.currentThread();
-    if (holder.threadId() != lastHolder) {
-      lastHolder = holder.threadId();
+  private void countStreak(Bias current) {
+    long holder = Thread.currentThread().threadId();
+    if (holder != lastHolder) {
+      lastHolder = holder;
       streak = 0;
-    } else if (++streak >= STREAK_TO_BIAS) {
-      if (!isMine(bias)) {
-        bias = new Bias(holder);
+    } else if (++streak >= streakToBias) {
+      streak = 0;
+      if (Objects.requireNonNull(processFence).isReady()) {
+        biasToCaller(current);
       }
-      bias.revoked = false;
     }
   }
 
-  private void runDeferred(ArrayDeque<Runnable> tasks) {
+  private void biasToCaller(Bias current) {
     try {
-      for (Runnable task = tasks.poll(); task != null; task = tasks.poll()) {
-        task.run();
-      }
-    } catch (RuntimeException | Error e) {
-      // Runs the rest and unlocks, or else every later call on these queues would hang.
-      release();
-      throw e;
+      Bias own = isMine(current) ? current : new Bias(lastHolder);
+      own.revoked = false;
+      bias = own;
+    } catch (OutOfMemoryError _) {
+      // The caller holds the lock and does not know it yet, and it works without a bias too.
     }
-    deferred = null;
   }
 
   @SuppressWarnings("ThreadPriorityCheck") // the holder may need this very core

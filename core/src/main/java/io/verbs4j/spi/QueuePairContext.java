@@ -58,6 +58,19 @@ public interface QueuePairContext {
   /** Finishes the oldest send successfully, with a completion if it is signalled. */
   void completeSend();
 
+  /**
+   * Finishes this many of the oldest sends successfully.
+   *
+   * @param mayStop whether it may stop, after at least one, when the poll under way has enough
+   */
+  void completeSends(int count, boolean mayStop);
+
+  /** Finishes this many of the oldest receives, each as it was {@link WorkQueue#setReceived}. */
+  void completeReceives(int count);
+
+  /** Says whether the driver needs {@link QueuePairDriver#receivesPosted}, as it does at first. */
+  void wantReceiveDoorbell(boolean wanted);
+
   /** Finishes the oldest receive successfully, as {@link #RECEIVE} or {@link #RECEIVE_WRITE}. */
   void completeReceive(int opcode, int length, int flags, int immediate);
 

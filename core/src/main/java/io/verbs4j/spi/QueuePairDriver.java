@@ -10,11 +10,38 @@ import io.verbs4j.RdmaException;
  * doorbells, those of a drain and {@link #halt} with the control lock as well.
  */
 public interface QueuePairDriver {
+  /** What has become of a request that was offered. */
+  enum Start {
+    DECLINED,
+    STARTED,
+    FINISHED
+  }
+
   /** Its number; 24 bits. */
   int number();
 
   /** Where the driver leaves the optional fields of each completion. Asked once. */
   CompletionDetails details();
+
+  /**
+   * Offers a plain send, which core has checked and found room for. If the driver starts it, core
+   * then adds only its id and header to the queue. If not, core adds all of it and rings {@link
+   * #sendsPosted}. Either way it is not in the queue yet, and the driver must not finish it.
+   */
+  default boolean startSend(int flags, Registration memory, long offset, int length) {
+    return false;
+  }
+
+  /** The same for bytes that the caller may change afterwards. */
+  default boolean startInline(int flags, byte[] data, int offset, int length) {
+    return false;
+  }
+
+  /** The same for a write or a read. It may be finished at once, if the queue is empty. */
+  default Start startTransfer(
+      int opcode, Registration memory, long offset, int length, long address, int key) {
+    return Start.DECLINED;
+  }
 
   /** The doorbell: there are new sends. Never rung in an error state. */
   void sendsPosted();

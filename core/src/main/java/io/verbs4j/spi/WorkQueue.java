@@ -13,46 +13,52 @@ public final class WorkQueue {
   /** Beside the {@link PostFlags}: the data is in {@link #inlineData}, and there are no buffers. */
   public static final int INLINE = 8;
 
-  // A request is: id, header, two words a buffer, and in a send queue the five words below.
+  /** How far apart the positions of consecutive requests are, up to the end of the ring. */
+  public static final int STRIDE = 4;
+
+  // What every post and completion touches is in four words: the id, the header and the first
+  // buffer. Further buffers lie apart, and after them the four operands of a send.
   private static final int HEADER = 1;
-  private static final int BUFFERS = 2;
+  private static final int FIRST_BUFFER = 2;
+  private static final int OPERAND_WORDS = 4;
   private static final int REMOTE_ADDRESS = 0;
   private static final int KEY_AND_IMMEDIATE = 1;
   private static final int FIRST_OPERAND = 2;
   private static final int SECOND_OPERAND = 3;
-  private static final int NOTE = 4;
 
   private final long[] words;
+  private final long[] rest;
+  private final long[] notes;
   private final byte[] inlineData;
   private final int depth;
   private final int maxBuffers;
   private final int maxInline;
   private final int mask;
-  private final int stride;
-  private final int extras;
+  private final int restWords;
   private long posted;
   private long finished;
 
-  private WorkQueue(int depth, int maxBuffers, int maxInline, int extraWords) {
+  private WorkQueue(int depth, int maxBuffers, int maxInline, boolean sends) {
     int slots = depth <= 1 ? 1 : Integer.highestOneBit(depth - 1) << 1;
     this.depth = depth;
     this.maxBuffers = maxBuffers;
     this.maxInline = maxInline;
     mask = slots - 1;
-    extras = BUFFERS + 2 * Math.max(1, maxBuffers);
-    stride = extras + extraWords;
-    words = new long[Math.multiplyExact(slots, stride)];
+    restWords = 2 * Math.max(0, maxBuffers - 1) + (sends ? OPERAND_WORDS : 0);
+    words = new long[Math.multiplyExact(slots, STRIDE)];
+    rest = new long[Math.multiplyExact(slots, restWords)];
+    notes = new long[sends ? slots : 0];
     inlineData = new byte[Math.multiplyExact(slots, maxInline)];
   }
 
   /** An empty send queue. */
   public static WorkQueue forSends(int depth, int maxBuffers, int maxInline) {
-    return new WorkQueue(depth, maxBuffers, maxInline, NOTE + 1);
+    return new WorkQueue(depth, maxBuffers, maxInline, true);
   }
 
   /** An empty receive queue. */
   public static WorkQueue forReceives(int depth, int maxBuffers) {
-    return new WorkQueue(depth, maxBuffers, 0, 0);
+    return new WorkQueue(depth, maxBuffers, 0, false);
   }
 
   /** The most requests that it holds. */
@@ -92,7 +98,7 @@ public final class WorkQueue {
 
   /** The position of a request. */
   public int at(long sequence) {
-    return ((int) sequence & mask) * stride;
+    return ((int) sequence & mask) * STRIDE;
   }
 
   /** The position of the oldest request that has not finished. */
@@ -103,6 +109,11 @@ public final class WorkQueue {
   /** The user's id. */
   public long id(int at) {
     return words[at];
+  }
+
+  /** All of the next four in one word: length:32 buffer count:16 flags:8 opcode:8. */
+  public long header(int at) {
+    return words[at + HEADER];
   }
 
   /** One of {@link Opcodes}. */
@@ -127,52 +138,52 @@ public final class WorkQueue {
 
   /** The address of a buffer, as its region counts addresses. */
   public long bufferAddress(int at, int buffer) {
-    return words[at + BUFFERS + 2 * buffer];
+    return buffer == 0 ? words[at + FIRST_BUFFER] : rest[laterBuffer(at, buffer)];
   }
 
   /** The local key of a buffer. */
   public int bufferKey(int at, int buffer) {
-    return (int) (words[at + BUFFERS + 2 * buffer + 1] >>> 32);
+    return (int) (keyAndLength(at, buffer) >>> 32);
   }
 
-  /** The length of a buffer. */
+  /** The length of a buffer. That of the first is 0 if a receive has none. */
   public int bufferLength(int at, int buffer) {
-    return (int) words[at + BUFFERS + 2 * buffer + 1];
+    return (int) keyAndLength(at, buffer);
   }
 
   /** The remote address. */
   public long remoteAddress(int at) {
-    return words[at + extras + REMOTE_ADDRESS];
+    return rest[operandsOf(at) + REMOTE_ADDRESS];
   }
 
   /** The remote key; for a datagram, the Q_Key. */
   public int remoteKey(int at) {
-    return (int) (words[at + extras + KEY_AND_IMMEDIATE] >>> 32);
+    return (int) (rest[operandsOf(at) + KEY_AND_IMMEDIATE] >>> 32);
   }
 
   /** The immediate data. */
   public int immediate(int at) {
-    return (int) words[at + extras + KEY_AND_IMMEDIATE];
+    return (int) rest[operandsOf(at) + KEY_AND_IMMEDIATE];
   }
 
   /** See {@link Opcodes}; for a datagram, the {@linkplain AddressDriver#number address handle}. */
   public long firstOperand(int at) {
-    return words[at + extras + FIRST_OPERAND];
+    return rest[operandsOf(at) + FIRST_OPERAND];
   }
 
   /** See {@link Opcodes}; for a datagram, the destination queue pair. */
   public long secondOperand(int at) {
-    return words[at + extras + SECOND_OPERAND];
+    return rest[operandsOf(at) + SECOND_OPERAND];
   }
 
   /** A word of a send that is the driver's own. */
   public long note(int at) {
-    return words[at + extras + NOTE];
+    return notes[slotOf(at)];
   }
 
   /** Sets the driver's own word. */
   public void setNote(int at, long value) {
-    words[at + extras + NOTE] = value;
+    notes[slotOf(at)] = value;
   }
 
   /** The inline data of all requests. */
@@ -187,27 +198,51 @@ public final class WorkQueue {
 
   /** Writes the id and header of a request. */
   public void setHeader(int at, long id, int opcode, int flags, int bufferCount, int length) {
-    words[at] = id;
-    words[at + HEADER] =
-        (long) length << 32 | (long) bufferCount << 16 | (long) flags << 8 | opcode;
+    long[] all = words;
+    all[at + HEADER] = (long) length << 32 | (bufferCount << 16 | flags << 8 | opcode);
+    all[at] = id;
+  }
+
+  /** Says that a plain send has put this many bytes in a receive, which is about to complete. */
+  public void setReceived(int at, int length) {
+    words[at + HEADER] = (long) length << 32 | QueuePairContext.RECEIVE;
   }
 
   /** Writes a buffer of a request. */
   public void setBuffer(int at, int buffer, long address, int key, int length) {
-    words[at + BUFFERS + 2 * buffer] = address;
-    words[at + BUFFERS + 2 * buffer + 1] = (long) key << 32 | length;
+    long[] to = buffer == 0 ? words : rest;
+    int word = buffer == 0 ? at + FIRST_BUFFER : laterBuffer(at, buffer);
+    to[word + 1] = (long) key << 32 | length;
+    to[word] = address;
   }
 
   /** Writes the remote side of a send. */
   public void setRemote(int at, long address, int key, int immediate) {
-    words[at + extras + REMOTE_ADDRESS] = address;
-    words[at + extras + KEY_AND_IMMEDIATE] = (long) key << 32 | Integer.toUnsignedLong(immediate);
+    rest[operandsOf(at) + REMOTE_ADDRESS] = address;
+    rest[operandsOf(at) + KEY_AND_IMMEDIATE] = (long) key << 32 | Integer.toUnsignedLong(immediate);
   }
 
   /** Writes the operands of a send. */
   public void setOperands(int at, long first, long second) {
-    words[at + extras + FIRST_OPERAND] = first;
-    words[at + extras + SECOND_OPERAND] = second;
+    rest[operandsOf(at) + FIRST_OPERAND] = first;
+    rest[operandsOf(at) + SECOND_OPERAND] = second;
+  }
+
+  /** Adds a request of which only the id and header are written so far, and gives its position. */
+  public int append(long id, int opcode, int flags, int bufferCount, int length) {
+    int at = at(posted++);
+    setHeader(at, id, opcode, flags, bufferCount, length);
+    return at;
+  }
+
+  /** Adds a receive with one buffer. */
+  public void appendReceive(long id, long address, int key, int length) {
+    long[] all = words;
+    int at = at(posted++);
+    all[at + FIRST_BUFFER + 1] = (long) key << 32 | length;
+    all[at] = id;
+    all[at + HEADER] = (long) length << 32 | (length == 0 ? 0 : 1 << 16);
+    all[at + FIRST_BUFFER] = address;
   }
 
   /** Adds the request that was written at {@code at(posted())}. */
@@ -218,6 +253,11 @@ public final class WorkQueue {
   /** Removes the oldest request. */
   public void finishOldest() {
     finished++;
+  }
+
+  /** Removes this many of the oldest requests. */
+  public void finish(int count) {
+    finished += count;
   }
 
   /** Removes every request. */
@@ -240,14 +280,40 @@ public final class WorkQueue {
     }
     for (int left = count; left > 0; ) {
       int run = Math.min(left, Math.min(slotsToEnd(finished), target.slotsToEnd(target.posted)));
-      System.arraycopy(words, oldest(), target.words, target.at(target.posted), run * stride);
+      int from = oldest();
+      int to = target.at(target.posted);
+      System.arraycopy(words, from, target.words, to, run * STRIDE);
+      if (restWords > 0) {
+        System.arraycopy(rest, restOf(from), target.rest, restOf(to), run * restWords);
+      }
       finished += run;
       target.posted += run;
       left -= run;
     }
   }
 
-  private int slotsToEnd(long sequence) {
+  /** How many requests from this one lie before the end of the ring. */
+  public int slotsToEnd(long sequence) {
     return mask + 1 - ((int) sequence & mask);
+  }
+
+  private long keyAndLength(int at, int buffer) {
+    return buffer == 0 ? words[at + FIRST_BUFFER + 1] : rest[laterBuffer(at, buffer) + 1];
+  }
+
+  private int restOf(int at) {
+    return slotOf(at) * restWords;
+  }
+
+  private int laterBuffer(int at, int buffer) {
+    return restOf(at) + 2 * (buffer - 1);
+  }
+
+  private int operandsOf(int at) {
+    return restOf(at) + restWords - OPERAND_WORDS;
+  }
+
+  private static int slotOf(int at) {
+    return at >>> 2;
   }
 }

@@ -9,6 +9,12 @@ import java.util.function.BooleanSupplier;
 public final class Threads {
   private static final long PAUSE_NANOS = 10_000_000;
 
+  private static final class Own extends Thread {
+    Own(String name, Runnable task) {
+      super(null, task, name, 0, /* inheritInheritableThreadLocals= */ false);
+    }
+  }
+
   private Threads() {}
 
   /**
@@ -16,14 +22,15 @@ public final class Threads {
    * carrier free. It keeps nothing of the thread that happens to make it.
    */
   public static Thread daemon(String name, Runnable task) {
-    Thread thread =
-        Thread.ofPlatform()
-            .name(name)
-            .daemon()
-            .inheritInheritableThreadLocals(false)
-            .unstarted(task);
+    Thread thread = new Own(name, task);
+    thread.setDaemon(true);
     thread.setContextClassLoader(Threads.class.getClassLoader());
     return thread;
+  }
+
+  /** Whether {@link #daemon} made it. */
+  public static boolean isOwn(Thread thread) {
+    return thread instanceof Own;
   }
 
   /**

@@ -4,12 +4,11 @@ import io.verbs4j.AddressPath;
 import io.verbs4j.Attribute;
 import io.verbs4j.Attributes;
 import io.verbs4j.ConnectionEvent;
-import io.verbs4j.ConnectionOptions;
 import io.verbs4j.Gid;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.RdmaException;
 import io.verbs4j.Route;
-import io.verbs4j.spi.ConnectionDriver;
+import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.PeerOffer;
 import io.verbs4j.spi.QueuePairDriver;
@@ -17,7 +16,7 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 
 /** An active end whose every step ends at once, as the script says. */
-final class ScriptedConnection implements ConnectionDriver {
+final class ScriptedConnection implements ConnectingDriver {
   private record Resolved(
       InetSocketAddress source,
       InetSocketAddress destination,
@@ -78,16 +77,6 @@ final class ScriptedConnection implements ConnectionDriver {
         .with(Attribute.PEER_NUMBER, 1)
         .with(Attribute.RECEIVE_SEQUENCE, 0)
         .with(Attribute.SEND_SEQUENCE, 0);
-  }
-
-  @Override
-  public void accept(QueuePairDriver queuePair, ConnectionOptions options, Duration timeout) {
-    throw new UnsupportedOperationException("an active end");
-  }
-
-  @Override
-  public void reject(byte[] privateData) {
-    throw new UnsupportedOperationException("an active end");
   }
 
   @Override

@@ -9,7 +9,7 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.spi.AddressDriver;
 import io.verbs4j.spi.CompletionContext;
 import io.verbs4j.spi.CompletionDriver;
-import io.verbs4j.spi.ConnectionDriver;
+import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.DeviceContext;
 import io.verbs4j.spi.DeviceDriver;
@@ -112,7 +112,7 @@ public final class ScriptedDevice implements DeviceDriver, DomainDriver {
   }
 
   @Override
-  public ConnectionDriver newConnection(
+  public ConnectingDriver newConnection(
       PortSpace space, ConnectionOptions options, ConnectionSink sink) {
     newestConnection = sink;
     return new ScriptedConnection(script, sink);

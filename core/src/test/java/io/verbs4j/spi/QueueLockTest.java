@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.management.ThreadMXBean;
+import io.verbs4j.support.Threads;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
@@ -13,17 +14,32 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class QueueLockTest {
   private static final int ROUNDS = 50_000;
   private static final int ENOUGH_TO_BIAS = 5000;
 
   private final AtomicInteger fences = new AtomicInteger();
+  private boolean ready = true;
+  private final Fence fence =
+      new Fence() {
+        @Override
+        public boolean isReady() {
+          return ready;
+        }
+
+        @Override
+        public void run() {
+          fences.incrementAndGet();
+        }
+      };
   private long guarded;
 
   @Test
   void holdersExcludeEachOtherOnPlatformAndVirtualThreads() throws InterruptedException {
-    QueueLock lock = new QueueLock(null);
+    QueueLock lock = new QueueLock(null, false);
     List<Thread> threads = new ArrayList<>();
     for (int i = 0; i < 4; i++) {
       Thread.Builder builder = i % 2 == 0 ? Thread.ofPlatform() : Thread.ofVirtual();
@@ -39,7 +55,7 @@ class QueueLockTest {
   @Test
   void waitingBehindAnotherContenderAllocatesNothing() throws InterruptedException {
     ThreadMXBean meter = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
-    QueueLock lock = new QueueLock(null);
+    QueueLock lock = new QueueLock(null, false);
     AtomicLong allocated = new AtomicLong();
     Runnable contender =
         () -> {
@@ -50,7 +66,7 @@ class QueueLockTest {
     // The first round links the calls, which allocates.
     for (int round = 0; round < 2; round++) {
       allocated.set(0);
-      QueueLock held = lock.acquire();
+      Hold held = lock.acquire();
       List<Thread> threads = List.of(new Thread(contender), new Thread(contender));
       for (Thread thread : threads) {
         thread.start();
@@ -69,12 +85,12 @@ class QueueLockTest {
 
   @Test
   void mergingUnderTrafficLeavesOneLock() throws Exception {
-    QueueLock first = new QueueLock(null);
+    QueueLock first = new QueueLock(null, false);
     QueueLock last = first;
     CompletableFuture<?> other = elsewhere(() -> count(first, ROUNDS));
     for (int i = 0; i < 100; i++) {
-      QueueLock group = new QueueLock(null);
-      group.merge(new QueueLock(null));
+      QueueLock group = new QueueLock(null, false);
+      group.merge(new QueueLock(null, false));
       group.merge(last);
       last = group;
       count(last, ROUNDS / 100);
@@ -86,11 +102,11 @@ class QueueLockTest {
 
   @Test
   void anotherThreadPaysOneFenceAndWaitsForTheBiasedHolder() throws Exception {
-    QueueLock lock = new QueueLock(fences::incrementAndGet);
+    QueueLock lock = new QueueLock(fence, true);
     count(lock, ENOUGH_TO_BIAS);
     assertThat(fences).hasValue(0);
 
-    QueueLock held = lock.acquire();
+    Hold held = lock.acquire();
     CompletableFuture<?> other = elsewhere(() -> count(lock, 10));
     assertThatThrownBy(() -> other.get(100, TimeUnit.MILLISECONDS))
         .isInstanceOf(TimeoutException.class);
@@ -102,10 +118,10 @@ class QueueLockTest {
   }
 
   @Test
-  void aLockThatIsMergedWithAThreadSafeOneIsNeverBiasedAgain() throws Exception {
-    QueueLock lock = new QueueLock(fences::incrementAndGet);
+  void aLockThatIsMergedWithOneWithoutAFenceIsNeverBiasedAgain() throws Exception {
+    QueueLock lock = new QueueLock(fence, true);
     count(lock, ENOUGH_TO_BIAS);
-    lock.merge(new QueueLock(null));
+    lock.merge(new QueueLock(null, false));
     fences.set(0);
 
     count(lock, ENOUGH_TO_BIAS);
@@ -115,13 +131,42 @@ class QueueLockTest {
   }
 
   @Test
+  void aLockWaitsForItsFenceToBeReady() throws Exception {
+    QueueLock lock = new QueueLock(fence, false);
+    for (int expected = 0; expected < 2; expected++) {
+      ready = expected == 1;
+      count(lock, ENOUGH_TO_BIAS);
+      elsewhere(() -> count(lock, 1)).get();
+
+      assertThat(fences).hasValue(expected);
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"false, false, 3", "false, true, 6", "true, false, 6"})
+  void onlyALockThatTheProgramsThreadsShareGivesUpItsBias(
+      boolean singleThreaded, boolean ownThread, int expected) throws InterruptedException {
+    QueueLock lock = new QueueLock(fence, singleThreaded);
+    for (int round = 0; round < 6; round++) {
+      count(lock, 300_000);
+      Runnable visit = () -> count(lock, 1);
+      Thread visitor = ownThread ? Threads.daemon("visitor", visit) : new Thread(visit);
+      visitor.start();
+      visitor.join();
+    }
+
+    assertThat(fences).hasValue(expected);
+    assertThat(guarded).isEqualTo(6 * 300_001);
+  }
+
+  @Test
   void deferredTasksRunOnceAndInOrderAtRelease() {
-    QueueLock lock = new QueueLock(null);
-    QueueLock merged = new QueueLock(null);
+    QueueLock lock = new QueueLock(null, false);
+    QueueLock merged = new QueueLock(null, false);
     lock.merge(merged);
     List<String> ran = new ArrayList<>();
 
-    QueueLock held = lock.acquire();
+    Hold held = lock.acquire();
     merged.defer(() -> lock.defer(() -> ran.add("deferred by a task")));
     lock.defer(() -> ran.add("first"));
     merged.defer(() -> ran.add("second"));
@@ -136,9 +181,10 @@ class QueueLockTest {
   void anyNumberOfTasksCanBeDeferred() {
     // An overrun defers two for each queue pair of its completion queue.
     int tasks = 2 << 16;
-    QueueLock held = new QueueLock(null).acquire();
+    QueueLock lock = new QueueLock(null, false);
+    Hold held = lock.acquire();
     for (int i = 0; i < tasks; i++) {
-      held.defer(() -> guarded++);
+      lock.defer(() -> guarded++);
     }
     held.release();
 
@@ -147,8 +193,8 @@ class QueueLockTest {
 
   @Test
   void aDeferredTaskThatThrowsKeepsNeitherTheLockNorTheOthersWaiting() throws Exception {
-    QueueLock lock = new QueueLock(null);
-    QueueLock held = lock.acquire();
+    QueueLock lock = new QueueLock(null, false);
+    Hold held = lock.acquire();
     lock.defer(() -> {
       throw new IllegalStateException("broken task");
     });
@@ -162,7 +208,7 @@ class QueueLockTest {
 
   private void count(QueueLock lock, int times) {
     for (int i = 0; i < times; i++) {
-      QueueLock held = lock.acquire();
+      Hold held = lock.acquire();
       long seen = guarded;
       Thread.onSpinWait();
       guarded = seen + 1;

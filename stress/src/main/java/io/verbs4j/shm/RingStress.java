@@ -5,6 +5,7 @@ import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import org.openjdk.jcstress.annotations.Actor;
 import org.openjdk.jcstress.annotations.JCStressTest;
 import org.openjdk.jcstress.annotations.Outcome;
@@ -67,6 +68,33 @@ public final class RingStress {
     public void write() {
       ring.put(7, 1);
       ring.put(8, 7);
+    }
+
+    @Actor
+    public void read(JJ_Result result) {
+      result.r1 = ring.take();
+      result.r2 = ring.take();
+    }
+  }
+
+  /** The same for whole records, of which the second takes the way for a single slot. */
+  @JCStressTest
+  @State
+  @Outcome(
+      id = {"-1, -1", "-1, 7", "7, -1", "7, 8"},
+      expect = ACCEPTABLE,
+      desc = "A prefix of what was sent.")
+  @Outcome(expect = FORBIDDEN, desc = "A header was seen before its data.")
+  public static class WholeRecords {
+    private static final long HEADER = Records.header(Records.SHORT_SEND, false, Long.BYTES, 0);
+
+    private final SmallRing ring = new SmallRing();
+    private final MemorySegment data = Arena.ofAuto().allocateFrom(ValueLayout.JAVA_LONG, 7, 8);
+
+    @Actor
+    public void write() {
+      ring.writer.write(HEADER, data.address(), Long.BYTES);
+      ring.writer.write(HEADER, data.address() + Long.BYTES, Long.BYTES);
     }
 
     @Actor

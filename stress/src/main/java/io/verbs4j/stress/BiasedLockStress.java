@@ -4,6 +4,7 @@ import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
 import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;
 
 import io.verbs4j.linux.ProcessFence;
+import io.verbs4j.spi.Hold;
 import io.verbs4j.spi.QueueLock;
 import org.openjdk.jcstress.annotations.Actor;
 import org.openjdk.jcstress.annotations.Arbiter;
@@ -20,7 +21,7 @@ import org.openjdk.jcstress.infra.results.I_Result;
 public class BiasedLockStress {
   private static final int TURNS = 3000;
 
-  private final QueueLock lock = new QueueLock(ProcessFence.find());
+  private final QueueLock lock = new QueueLock(ProcessFence.INSTANCE, true);
   private int count;
 
   @Actor
@@ -40,7 +41,7 @@ public class BiasedLockStress {
 
   private void increment() {
     for (int turn = 0; turn < TURNS; turn++) {
-      QueueLock held = lock.acquire();
+      Hold held = lock.acquire();
       try {
         count++;
       } finally {

@@ -23,6 +23,12 @@ final class InjectingCompletions implements CompletionDriver {
   }
 
   @Override
+  public void poll(int wanted) {
+    members.forEach(InjectingQueuePair::polled);
+    real.poll(wanted);
+  }
+
+  @Override
   public void watch() {
     real.watch();
   }

@@ -10,8 +10,12 @@ import io.verbs4j.QueuePairState;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.Route;
+import io.verbs4j.spi.AcceptingDriver;
+import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionDriver;
 import io.verbs4j.spi.ConnectionSink;
+import io.verbs4j.spi.LookUpDriver;
+import io.verbs4j.spi.MulticastDriver;
 import io.verbs4j.spi.PeerOffer;
 import io.verbs4j.spi.QueuePairDriver;
 import java.net.InetAddress;
@@ -22,10 +26,11 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Stands between core and the driver of a connection, in both directions. Guarded by the control
- * lock, but for what its other end and its queue pair read.
+ * Stands between core and the driver of a connection, in both directions and whatever its role.
+ * Guarded by the control lock, but for what its other end and its queue pair read.
  */
-final class InjectingConnection implements ConnectionDriver, ConnectionSink {
+final class InjectingConnection
+    implements ConnectingDriver, LookUpDriver, MulticastDriver, AcceptingDriver, ConnectionSink {
   final InjectingDevice device;
 
   /** The other end, if that is in the same testbed. */
@@ -140,13 +145,13 @@ final class InjectingConnection implements ConnectionDriver, ConnectionSink {
           ConnectionEvent.Type.ADDRESS_ERROR,
           new RdmaException(Reason.UNREACHABLE, "the port is down (injected)"));
     } else {
-      real().resolveAddress(source, destination, timeout);
+      ((ConnectingDriver) real()).resolveAddress(source, destination, timeout);
     }
   }
 
   @Override
   public void resolveRoute(Duration timeout) throws RdmaException {
-    real().resolveRoute(timeout);
+    ((ConnectingDriver) real()).resolveRoute(timeout);
   }
 
   @Override
@@ -158,7 +163,12 @@ final class InjectingConnection implements ConnectionDriver, ConnectionSink {
 
   @Override
   public void connect(QueuePairDriver with, Duration timeout) throws RdmaException {
-    real().connect(adopt(with), timeout);
+    ((ConnectingDriver) real()).connect(adopt(with), timeout);
+  }
+
+  @Override
+  public void lookUp(QueuePairDriver with, Duration timeout) throws RdmaException {
+    ((LookUpDriver) real()).lookUp(adopt(with), timeout);
   }
 
   @Override
@@ -168,18 +178,18 @@ final class InjectingConnection implements ConnectionDriver, ConnectionSink {
 
   @Override
   public void establish() throws RdmaException {
-    real().establish();
+    ((ConnectingDriver) real()).establish();
   }
 
   @Override
   public void accept(QueuePairDriver with, ConnectionOptions options, Duration timeout)
       throws RdmaException {
-    real().accept(adopt(with), options, timeout);
+    ((AcceptingDriver) real()).accept(adopt(with), options, timeout);
   }
 
   @Override
   public void reject(byte[] privateData) throws RdmaException {
-    real().reject(privateData);
+    ((AcceptingDriver) real()).reject(privateData);
   }
 
   @Override
@@ -189,12 +199,12 @@ final class InjectingConnection implements ConnectionDriver, ConnectionSink {
 
   @Override
   public void join(InetAddress group, boolean sendOnly, Duration timeout) throws RdmaException {
-    real().join(group, sendOnly, timeout);
+    ((MulticastDriver) real()).join(group, sendOnly, timeout);
   }
 
   @Override
   public void leave(InetAddress group) throws RdmaException {
-    real().leave(group);
+    ((MulticastDriver) real()).leave(group);
   }
 
   @Override

@@ -8,17 +8,18 @@ import io.verbs4j.PortInfo;
 import io.verbs4j.PortSpace;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
+import io.verbs4j.spi.AcceptingDriver;
 import io.verbs4j.spi.CompletionContext;
 import io.verbs4j.spi.CompletionDriver;
-import io.verbs4j.spi.ConnectionDriver;
+import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.DeviceContext;
 import io.verbs4j.spi.DeviceDriver;
 import io.verbs4j.spi.DomainDriver;
+import io.verbs4j.spi.Fence;
 import io.verbs4j.spi.ListenerDriver;
 import io.verbs4j.spi.ListenerSink;
 import io.verbs4j.spi.PeerOffer;
-import io.verbs4j.spi.StandIn;
 import io.verbs4j.support.Threads;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -139,13 +140,8 @@ final class InjectingDevice implements DeviceDriver {
   }
 
   @Override
-  public @Nullable Runnable processFence() {
+  public @Nullable Fence processFence() {
     return real.processFence();
-  }
-
-  @Override
-  public @Nullable StandIn standIn() {
-    return real.standIn();
   }
 
   @Override
@@ -166,7 +162,7 @@ final class InjectingDevice implements DeviceDriver {
   }
 
   @Override
-  public ConnectionDriver newConnection(
+  public ConnectingDriver newConnection(
       PortSpace space, ConnectionOptions options, ConnectionSink sink) throws RdmaException {
     checkPresent();
     InjectingConnection connection = new InjectingConnection(this, space);
@@ -198,7 +194,7 @@ final class InjectingDevice implements DeviceDriver {
   }
 
   private @Nullable ConnectionSink requested(
-      PortSpace space, ListenerSink listener, ConnectionDriver peer, PeerOffer offer) {
+      PortSpace space, ListenerSink listener, AcceptingDriver peer, PeerOffer offer) {
     if (removed || host.portIsDown) {
       return null;
     }

@@ -11,11 +11,12 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.spi.CompletionDetails;
 import io.verbs4j.spi.Delivery;
+import io.verbs4j.spi.Hold;
 import io.verbs4j.spi.Incident;
 import io.verbs4j.spi.Opcodes;
-import io.verbs4j.spi.QueueLock;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.QueuePairDriver;
+import io.verbs4j.spi.Registration;
 import io.verbs4j.spi.WorkQueue;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -98,6 +99,23 @@ final class InjectingQueuePair implements QueuePairDriver {
     return Stream.of(core.sendCompletions(), core.receiveCompletions())
         .distinct()
         .map(InjectingCompletions.class::cast);
+  }
+
+  // Every request is declined, so that it comes whole to sendsPosted and meets its fate.
+  @Override
+  public boolean startSend(int flags, Registration memory, long offset, int length) {
+    return false;
+  }
+
+  @Override
+  public boolean startInline(int flags, byte[] data, int offset, int length) {
+    return false;
+  }
+
+  @Override
+  public Start startTransfer(
+      int opcode, Registration memory, long offset, int length, long address, int key) {
+    return Start.DECLINED;
   }
 
   @Override
@@ -308,7 +326,7 @@ final class InjectingQueuePair implements QueuePairDriver {
   }
 
   private void locked(Runnable task) {
-    QueueLock lock = core.lock().acquire();
+    Hold lock = core.lock().acquire();
     try {
       if (!closed) {
         task.run();

@@ -153,6 +153,23 @@ final class ShadowQueues implements QueuePairContext {
   }
 
   @Override
+  public void completeSends(int count, boolean mayStop) {
+    for (int i = 0; i < count; i++) {
+      completeSend();
+    }
+  }
+
+  @Override
+  public void completeReceives(int count) {
+    core.completeReceives(count);
+  }
+
+  @Override
+  public void wantReceiveDoorbell(boolean wanted) {
+    // The wrapper hears of every receive, whatever the real driver wants.
+  }
+
+  @Override
   public void failSend(int statusCode, int vendorError) {
     if (finishOldest()) {
       core.failSend(statusCode, vendorError);

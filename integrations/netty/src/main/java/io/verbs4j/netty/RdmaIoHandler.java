@@ -11,7 +11,6 @@ import io.verbs4j.CompletionQueue;
 import io.verbs4j.Rdma;
 import io.verbs4j.WaitSet;
 import io.verbs4j.channel.ChannelOptions;
-import io.verbs4j.channel.link.Times;
 import io.verbs4j.netty.RdmaIoHandle.Turn;
 import io.verbs4j.netty.RdmaIoHandle.Watch;
 import java.time.Duration;
@@ -32,7 +31,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RdmaIoHandler implements IoHandler {
   static final System.Logger LOG = System.getLogger("io.verbs4j.netty");
-  private static final int POLLS_PER_CLOCK_READING = 16;
 
   private final class Registration implements IoRegistration {
     final RdmaIoHandle handle;
@@ -114,8 +112,7 @@ public final class RdmaIoHandler implements IoHandler {
   }
 
   private final ThreadAwareExecutor executor;
-  private final long spinNanos;
-  private final WaitSet waits = Rdma.newWaitSet();
+  private final WaitSet waits;
   private final WaitSet.Handler dispatch =
       (member, attachment) -> ((Registration) Objects.requireNonNull(attachment)).fire();
   private final Set<Registration> registrations = new HashSet<>();
@@ -124,12 +121,9 @@ public final class RdmaIoHandler implements IoHandler {
   private @Nullable Registration firstDue;
   private @Nullable Registration lastDue;
 
-  /** Ends the polling, which does not see the wait set's own wake-up. */
-  private volatile boolean woken;
-
-  private RdmaIoHandler(ThreadAwareExecutor executor, long spinNanos) {
+  private RdmaIoHandler(ThreadAwareExecutor executor, Duration spin) {
     this.executor = executor;
-    this.spinNanos = spinNanos;
+    waits = Rdma.newWaitSet(spin);
   }
 
   /** Event loops that poll for the default {@link ChannelOptions#spin} before they sleep. */
@@ -142,8 +136,8 @@ public final class RdmaIoHandler implements IoHandler {
    * Rdma#FOREVER} to keep a core busy each.
    */
   public static IoHandlerFactory newFactory(Duration spin) {
-    long nanos = Times.nanos(ChannelOptions.DEFAULT.withSpin(spin).spin());
-    return executor -> new RdmaIoHandler(executor, nanos);
+    Duration checked = ChannelOptions.DEFAULT.withSpin(spin).spin();
+    return executor -> new RdmaIoHandler(executor, checked);
   }
 
   @Override
@@ -190,7 +184,7 @@ public final class RdmaIoHandler implements IoHandler {
   @Override
   public void wakeup() {
     if (!executor.isExecutorThread(Thread.currentThread())) {
-      woken = true;
+
       waits.wakeup();
     }
   }
@@ -221,28 +215,11 @@ public final class RdmaIoHandler implements IoHandler {
     if (!context.canBlock()) {
       return 0;
     }
-    long start = System.nanoTime();
-    long limit = context.delayNanos(start);
-    long spent = 0;
     try {
-      for (int polls = 1; spent < Math.min(spinNanos, limit); polls++) {
-        Thread.onSpinWait();
-        int handled = waits.poll(dispatch);
-        if (handled > 0 || woken || !context.canBlock()) {
-          return handled;
-        }
-        if (polls % POLLS_PER_CLOCK_READING == 0) {
-          spent = System.nanoTime() - start;
-        }
-      }
-      return waits.await(dispatch, Duration.ofNanos(Math.max(0, limit - spent)));
+      return waits.await(dispatch, Duration.ofNanos(context.delayNanos(System.nanoTime())));
     } catch (InterruptedException e) {
       // As with Netty's own transports, an event loop is stopped by shutting it down.
       return 0;
-    } finally {
-      if (woken) {
-        woken = false;
-      }
     }
   }
 }

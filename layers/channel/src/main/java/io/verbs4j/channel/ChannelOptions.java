@@ -2,6 +2,7 @@ package io.verbs4j.channel;
 
 import io.verbs4j.DeviceOptions;
 import io.verbs4j.Rdma;
+import io.verbs4j.support.SpinPolicy;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.function.Consumer;
@@ -21,8 +22,7 @@ public final class ChannelOptions {
   private @Nullable Duration connectTimeout;
   private @Nullable Duration linger;
   private @Nullable Duration keepalive;
-  private Duration spin =
-      Runtime.getRuntime().availableProcessors() > 1 ? Duration.ofNanos(20_000) : Duration.ZERO;
+  private Duration spin = SpinPolicy.USUAL;
   private boolean deviceAtomics = true;
 
   private ChannelOptions() {}
@@ -81,7 +81,7 @@ public final class ChannelOptions {
     return orPatience(keepalive);
   }
 
-  /** How long a waiting call polls before it sleeps; 20 microseconds unless set. */
+  /** The longest that a waiting call polls before it sleeps; 50 microseconds unless set. */
   public Duration spin() {
     return spin;
   }

@@ -34,7 +34,6 @@ final class Driver implements ExitHook.Channel {
 
   private static final WaitSet.Handler IGNORE = (member, attachment) -> {};
   private static final Duration LONGEST_SLEEP = Duration.ofSeconds(10);
-  private static final int POLLS_PER_CLOCK_READING = 16;
 
   final Link link;
 
@@ -43,14 +42,14 @@ final class Driver implements ExitHook.Channel {
 
   private final ReentrantLock lock = new ReentrantLock();
   private final Condition changed = lock.newCondition();
-  private final WaitSet waits = Rdma.newWaitSet();
-  private final long spinNanos;
+  private final WaitSet waits;
   private final Duration linger;
   private final Duration longestSleep;
   private volatile long timeoutNanos;
-  private volatile boolean nudged;
+
   private volatile boolean closed;
   private boolean leading;
+  private boolean nudged;
   private boolean flushDue;
   private boolean inMessage;
   private boolean freed;
@@ -58,7 +57,7 @@ final class Driver implements ExitHook.Channel {
 
   Driver(Link link, ChannelOptions options) {
     this.link = link;
-    spinNanos = Times.nanos(options.spin());
+    waits = Rdma.newWaitSet(options.spin());
     timeoutNanos = Times.nanos(options.timeout());
     linger = options.linger();
     long checkNanos = link.peerCheckNanos();
@@ -355,17 +354,13 @@ final class Driver implements ExitHook.Channel {
   @SuppressWarnings("LockNotBeforeTry")
   private void lead(long now, long deadline) throws InterruptedException {
     leading = true;
-    if (nudged) {
-      nudged = false;
-    }
+    nudged = false;
     lock.unlock();
     try {
-      if (!spin(now + Math.min(spinNanos, deadline - now))) {
-        long left = deadline - System.nanoTime();
-        waits.await(
-            IGNORE,
-            left > longestSleep.toNanos() ? longestSleep : Duration.ofNanos(Math.max(0, left)));
-      }
+      long left = deadline - now;
+      waits.await(
+          IGNORE,
+          left > longestSleep.toNanos() ? longestSleep : Duration.ofNanos(Math.max(0, left)));
     } catch (IllegalStateException e) {
       if (!closed) {
         throw e;
@@ -375,24 +370,6 @@ final class Driver implements ExitHook.Channel {
       leading = false;
       wakeAll();
     }
-  }
-
-  private boolean spin(long until) throws InterruptedException {
-    if (spinNanos == 0) {
-      return false;
-    }
-    do {
-      if (Thread.interrupted()) {
-        throw new InterruptedException();
-      }
-      for (int i = 0; i < POLLS_PER_CLOCK_READING; i++) {
-        if (nudged || waits.poll(IGNORE) > 0) {
-          return true;
-        }
-        Thread.onSpinWait();
-      }
-    } while (until - System.nanoTime() > 0);
-    return false;
   }
 
   private void wakeAll() {

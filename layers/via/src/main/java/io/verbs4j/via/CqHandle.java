@@ -85,11 +85,13 @@ public final class CqHandle {
   ReturnCode await(long timeout, Out<ViHandle> vi, Out<Boolean> isReceive) {
     long start = System.nanoTime();
     ReturnCode code;
+    int passes = 0;
     while ((code = done(vi, isReceive)) == NOT_DONE) {
-      if (!nic.progress.pause(answered, start, timeout)) {
+      if (!nic.progress.pause(answered, passes++, start, timeout)) {
         return TIMEOUT;
       }
     }
+    nic.progress.found(passes);
     return code;
   }
 

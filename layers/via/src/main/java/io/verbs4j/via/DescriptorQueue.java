@@ -157,11 +157,13 @@ final class DescriptorQueue implements BooleanSupplier {
     }
     long start = System.nanoTime();
     ReturnCode code;
+    int passes = 0;
     while ((code = done(out)) == NOT_DONE) {
-      if (!nic.progress.pause(this, start, timeout)) {
+      if (!nic.progress.pause(this, passes++, start, timeout)) {
         return TIMEOUT;
       }
     }
+    nic.progress.found(passes);
     return code;
   }
 

@@ -11,6 +11,7 @@ import io.verbs4j.Limit;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.WaitSet;
+import io.verbs4j.support.SpinPolicy;
 import io.verbs4j.support.Threads;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -32,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 final class Progress {
   private static final int ENTRIES_PER_LINK = 2 * Link.SLOTS;
   private static final int MOST_LINKS = 1024;
-  private static final long SPIN_NANOS = TimeUnit.MICROSECONDS.toNanos(20);
+
   private static final Duration TICK = Duration.ofMillis(2);
   // Sleeping in slices of one length needs no new Duration.
   private static final Duration SLICE = Duration.ofMillis(100);
@@ -40,13 +41,14 @@ final class Progress {
 
   /** A thread that waits for a condition, and for completions meanwhile. */
   private static final class Sleeper {
-    final WaitSet set = Rdma.newWaitSet();
+    final WaitSet set = Rdma.newWaitSet(Duration.ZERO);
     @Nullable BooleanSupplier condition;
   }
 
   private final NicHandle nic;
   private final CompletionQueue completions;
-  private final WaitSet background = Rdma.newWaitSet();
+  private final WaitSet background = Rdma.newWaitSet(Duration.ZERO);
+  private final SpinPolicy spin = new SpinPolicy(SpinPolicy.USUAL);
   private final CompletionHandler handler = this::completed;
   private final Thread thread;
 
@@ -180,14 +182,21 @@ final class Progress {
   /** Waits, without the lock, until a condition holds, the time is up or the NIC handle closes. */
   void await(BooleanSupplier condition, long timeout) {
     long start = System.nanoTime();
+    int passes = 0;
     do {
       try (var _ = nic.lock.hold()) {
         if (!nic.open || condition.getAsBoolean()) {
+          found(passes);
           return;
         }
         drive();
       }
-    } while (pause(condition, start, timeout));
+    } while (pause(condition, passes++, start, timeout));
+  }
+
+  /** A wait has ended well, after this many pauses. */
+  void found(int passes) {
+    spin.found(passes);
   }
 
   /**
@@ -195,15 +204,19 @@ final class Progress {
    *
    * @return false if the time is up, or the thread is interrupted
    */
-  boolean pause(BooleanSupplier condition, long start, long timeout) {
+  boolean pause(BooleanSupplier condition, int passes, long start, long timeout) {
     long spent = System.nanoTime() - start;
     long left = (timeout < 0 ? Long.MAX_VALUE : TimeUnit.MILLISECONDS.toNanos(timeout)) - spent;
     if (left <= 0 || Thread.currentThread().isInterrupted()) {
       return false;
     }
-    if (spent < SPIN_NANOS) {
-      Thread.onSpinWait();
-      return true;
+    try {
+      if (spin.goesOn(passes, start, start + spent + Math.min(left, SLICE.toNanos()))) {
+        return true;
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      return false;
     }
     Sleeper sleeper = enlist(condition);
     if (sleeper == null) {

@@ -105,7 +105,7 @@ final class EventThread {
     long untilChore = chore.run();
     long untilTimer = untilNextTimer();
     try {
-      poller.poll(Long.compareUnsigned(untilChore, untilTimer) < 0 ? untilChore : untilTimer);
+      poller.await(Long.compareUnsigned(untilChore, untilTimer) < 0 ? untilChore : untilTimer);
     } catch (ErrnoException e) {
       throw new UncheckedIOException(e);
     }

@@ -9,7 +9,7 @@ import io.verbs4j.ibverbs.DataLayout.Wc;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.spi.CompletionContext;
 import io.verbs4j.spi.CompletionDriver;
-import io.verbs4j.spi.QueueLock;
+import io.verbs4j.spi.Hold;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.HashMap;
@@ -95,7 +95,7 @@ final class NativeCompletionQueue implements CompletionDriver {
   @Override
   public void progress() {
     polled = true;
-    Roots.drain(this);
+    drain();
   }
 
   /** Takes what the device has, leaving failed queue pairs until the lock is released. */
@@ -193,7 +193,7 @@ final class NativeCompletionQueue implements CompletionDriver {
 
   /** The device has raised the event that it was armed for. */
   void notified() {
-    QueueLock held = context.lock().acquire();
+    Hold held = context.lock().acquire();
     try {
       if (closed) {
         return;
@@ -218,7 +218,7 @@ final class NativeCompletionQueue implements CompletionDriver {
       polled = false;
       return false;
     }
-    QueueLock held = context.lock().acquire();
+    Hold held = context.lock().acquire();
     try {
       // An arm cannot be narrowed, so this one would spoil a user's arm for solicited entries.
       if (!closed && !context.hasChannel()) {
@@ -316,7 +316,7 @@ final class NativeCompletionQueue implements CompletionDriver {
   }
 
   private void failed() {
-    QueueLock held = context.lock().acquire();
+    Hold held = context.lock().acquire();
     try {
       if (!closed) {
         drain();

@@ -17,10 +17,13 @@ import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.Route;
 import io.verbs4j.ibverbs.ManagerLayout.CmId;
 import io.verbs4j.linux.ErrnoException;
-import io.verbs4j.spi.ConnectionDriver;
+import io.verbs4j.spi.AcceptingDriver;
+import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.Failures;
 import io.verbs4j.spi.ListenerSink;
+import io.verbs4j.spi.LookUpDriver;
+import io.verbs4j.spi.MulticastDriver;
 import io.verbs4j.spi.PeerOffer;
 import io.verbs4j.spi.QueuePairDriver;
 import io.verbs4j.spi.TimerCodes;
@@ -37,7 +40,8 @@ import org.jspecify.annotations.Nullable;
  * An {@code rdma_cm_id} that has no queue pair, so that core makes each move. Guarded by the
  * control lock.
  */
-final class NativeConnection implements ConnectionDriver {
+final class NativeConnection
+    implements ConnectingDriver, LookUpDriver, MulticastDriver, AcceptingDriver {
   private enum Phase {
     PREPARING,
     CONNECTING,
@@ -159,6 +163,12 @@ final class NativeConnection implements ConnectionDriver {
     }
     phase = Phase.CONNECTING;
     expect(ConnectionEvent.Type.UNREACHABLE, "connecting to", timeout);
+  }
+
+  /** The kernel tells a look-up from a request by the port space. */
+  @Override
+  public void lookUp(QueuePairDriver driver, Duration timeout) throws RdmaException {
+    connect(driver, timeout);
   }
 
   @Override

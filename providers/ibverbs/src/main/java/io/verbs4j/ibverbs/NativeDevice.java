@@ -8,11 +8,12 @@ import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.linux.ProcessFence;
 import io.verbs4j.spi.CompletionContext;
 import io.verbs4j.spi.CompletionDriver;
-import io.verbs4j.spi.ConnectionDriver;
+import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.DeviceContext;
 import io.verbs4j.spi.DeviceDriver;
 import io.verbs4j.spi.DomainDriver;
+import io.verbs4j.spi.Fence;
 import io.verbs4j.spi.ListenerDriver;
 import io.verbs4j.spi.ListenerSink;
 import java.net.InetAddress;
@@ -57,8 +58,8 @@ final class NativeDevice implements DeviceDriver {
   }
 
   @Override
-  public @Nullable Runnable processFence() {
-    return ProcessFence.find();
+  public Fence processFence() {
+    return ProcessFence.INSTANCE;
   }
 
   @Override
@@ -72,7 +73,7 @@ final class NativeDevice implements DeviceDriver {
   }
 
   @Override
-  public ConnectionDriver newConnection(
+  public ConnectingDriver newConnection(
       PortSpace space, ConnectionOptions options, ConnectionSink sink) throws RdmaException {
     return NativeConnection.active(manager(), space, options, sink);
   }

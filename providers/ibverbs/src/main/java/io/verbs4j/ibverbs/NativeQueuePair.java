@@ -14,7 +14,7 @@ import io.verbs4j.ibverbs.ControlLayout.Qp;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.spi.CompletionDetails;
-import io.verbs4j.spi.QueueLock;
+import io.verbs4j.spi.Hold;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.QueuePairDriver;
 import java.lang.foreign.Arena;
@@ -99,7 +99,7 @@ final class NativeQueuePair implements QueuePairDriver {
   @Override
   public void sendsPosted() {
     if (stopping.takesSends()) {
-      Roots.submit(sends);
+      sends.submit();
     }
   }
 
@@ -314,7 +314,7 @@ final class NativeQueuePair implements QueuePairDriver {
 
   /** Brings the state up to date first, so that whoever takes the event sees it. */
   private void report(long source, int type) {
-    QueueLock held = context.lock().acquire();
+    Hold held = context.lock().acquire();
     try {
       if (closed || source != pointer) {
         return;

@@ -11,7 +11,7 @@ import io.verbs4j.ibverbs.ControlLayout.SrqInit;
 import io.verbs4j.ibverbs.DataLayout.RecvWr;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
-import io.verbs4j.spi.QueueLock;
+import io.verbs4j.spi.Hold;
 import io.verbs4j.spi.SharedQueueContext;
 import io.verbs4j.spi.SharedQueueDriver;
 import io.verbs4j.spi.WorkQueue;
@@ -83,7 +83,7 @@ final class NativeSharedQueue implements SharedQueueDriver {
 
   /** Moves the receive in a slot to the queue pair that completes it, if there is one. */
   boolean moveTo(WorkQueue receives, long slot) {
-    QueueLock held = context.lock().acquire();
+    Hold held = context.lock().acquire();
     try {
       if (slot >= taken.length || !taken[(int) slot]) {
         return false;

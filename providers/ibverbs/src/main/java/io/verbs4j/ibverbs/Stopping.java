@@ -6,7 +6,7 @@ import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.linux.ErrnoException;
-import io.verbs4j.spi.QueueLock;
+import io.verbs4j.spi.Hold;
 import io.verbs4j.spi.QueuePairContext;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -178,7 +178,7 @@ final class Stopping {
   }
 
   private void settleAgain() {
-    QueueLock held = context.lock().acquire();
+    Hold held = context.lock().acquire();
     try {
       settlesLater = false;
       if (failure != null && pair.isWorking()) {

@@ -17,7 +17,6 @@ final class Epoll {
   private static final int EPOLLIN = 1;
   private static final int EPOLL_CTL_ADD = 1;
   private static final int EPOLL_CTL_DEL = 2;
-  private static final int EPOLL_CTL_MOD = 3;
   private static final int MAX_EVENTS = 64;
   private static final int TIMESPEC_SIZE = 16;
   private static final long NANOS_PER_MILLI = 1_000_000;
@@ -53,12 +52,11 @@ final class Epoll {
     }
   }
 
-  /** Switches the reports of an added descriptor on or off. For one thread at a time. */
-  void setWatched(int fd, long token, boolean watched) {
-    ALL.set(JAVA_INT, change, watched ? EPOLLIN : 0);
+  /** Adds without allocating; false if the kernel is out of memory. For one thread at a time. */
+  boolean tryAdd(int fd, long token) {
+    ALL.set(JAVA_INT, change, EPOLLIN);
     ALL.set(JAVA_LONG_UNALIGNED, change + ARCHITECTURE.epollDataOffset, token);
-    // A change needs no kernel memory, so it cannot fail.
-    SystemCall.EPOLL_CTL.invokeIgnoringErrno(descriptor, EPOLL_CTL_MOD, fd, change);
+    return SystemCall.EPOLL_CTL.invokeIgnoringErrno(descriptor, EPOLL_CTL_ADD, fd, change) == 0;
   }
 
   /** Does nothing for a descriptor that has already left by being closed. */

@@ -37,9 +37,13 @@ public final class IncomingDatagrams implements AutoCloseable {
     }
     family = socket.family;
     // An unconnected socket has no errors to report, so a failure means that nothing is there.
+    if (limit <= 1) {
+      runs = messages.receiveFirst(socket.descriptor()) ? 1 : 0;
+      return runs;
+    }
     long received =
         SystemCall.RECVMMSG.invokeIgnoringErrno(
-            socket.descriptor(), messages.header(0), Math.clamp(limit, 1, MAX_RUNS), 0);
+            socket.descriptor(), messages.header(0), Math.min(limit, MAX_RUNS), 0);
     runs = (int) Math.max(0, received);
     return runs;
   }

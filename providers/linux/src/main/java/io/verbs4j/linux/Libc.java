@@ -35,9 +35,9 @@ final class Libc {
   }
 
   /** Returns the result, or -1. Capturing errno allocates until C2 has compiled the caller. */
-  static long syscallWithoutErrno(long number, long a, long b, long c, long d) {
+  static long syscallWithoutErrno(long number, long a, long b, long c, long d, long e, long f) {
     try {
-      return (long) SyscallWithoutErrno.HANDLE.invokeExact(number, a, b, c, d, 0L, 0L);
+      return (long) SyscallWithoutErrno.HANDLE.invokeExact(number, a, b, c, d, e, f);
     } catch (Throwable t) {
       throw unchecked(t);
     }

@@ -75,6 +75,20 @@ final class MessageVector {
     return ALL.get(JAVA_INT, header(index) + TRANSFERRED);
   }
 
+  /** Receives with the plainer call for one message, and tells whether there was one. */
+  boolean receiveFirst(int descriptor) {
+    long bytes = SystemCall.RECVMSG.invokeIgnoringErrno(descriptor, buffer.address, 0);
+    if (bytes < 0) {
+      return false;
+    }
+    ALL.set(JAVA_INT, buffer.address + TRANSFERRED, (int) bytes);
+    return true;
+  }
+
+  void clearOptions(int index) {
+    ALL.set(JAVA_LONG, header(index) + CONTROL_LENGTH, 0);
+  }
+
   /** Offers the kernel all the room for control messages. */
   void expectOptions(int index) {
     ALL.set(JAVA_LONG, header(index) + CONTROL_LENGTH, MAX_OPTIONS * OPTION_SIZE);

@@ -21,6 +21,11 @@ public final class OutgoingDatagrams implements AutoCloseable {
   private int runs;
   private int errno;
 
+  // Of the newest run.
+  private int fieldOptions;
+  private int start;
+  private int bytes;
+
   public OutgoingDatagrams() throws ErrnoException {}
 
   /** Where the payloads are written. */
@@ -42,9 +47,19 @@ public final class OutgoingDatagrams implements AutoCloseable {
     UdpSocket.Family family = from.family;
     SocketAddresses.write(
         messages.name(runs), family == UdpSocket.Family.IPV6, high, low, port, from.interfaceIndex);
-    messages.setOption(runs, 0, family.level, family.trafficClass, Integer.BYTES, trafficClass);
-    messages.setOption(runs, 1, family.level, family.hopLimit, Integer.BYTES, hopLimit);
+    messages.clearOptions(runs);
+    fieldOptions = 0;
+    if (trafficClass != UdpSocket.USUAL_TRAFFIC_CLASS) {
+      addField(family.level, family.trafficClass, trafficClass);
+    }
+    if (hopLimit != UdpSocket.USUAL_HOP_LIMIT) {
+      addField(family.level, family.hopLimit, hopLimit);
+    }
     runs++;
+  }
+
+  private void addField(int level, int type, int value) {
+    messages.setOption(runs, fieldOptions++, level, type, Integer.BYTES, value);
   }
 
   /** Says where in {@link #memory} the newest run lies, and how long its datagrams are. */
@@ -52,16 +67,39 @@ public final class OutgoingDatagrams implements AutoCloseable {
     if (runs == 0 || offset < 0 || length < 0 || length > CAPACITY - offset) {
       throw new IllegalArgumentException("no run can have " + length + " bytes at " + offset);
     }
+    start = offset;
+    bytes = length;
     messages.setPayload(runs - 1, offset, length);
     if (length > datagramLength) {
       messages.setOption(
-          runs - 1, 2, UdpSocket.SOL_UDP, UdpSocket.UDP_SEGMENT, Short.BYTES, datagramLength);
+          runs - 1,
+          fieldOptions,
+          UdpSocket.SOL_UDP,
+          UdpSocket.UDP_SEGMENT,
+          Short.BYTES,
+          datagramLength);
       segmented |= 1L << (runs - 1);
     }
   }
 
   /** Empties the batch, and returns how many runs the kernel refused: see {@link #errno}. */
   public int send(UdpSocket from) {
+    if (runs == 1 && segmented == 0 && fieldOptions == 0 && sendAlone(from)) {
+      runs = 0;
+      return 0;
+    }
+    return sendAll(from);
+  }
+
+  // The kernel then has no header, vector or control message to fetch.
+  private boolean sendAlone(UdpSocket from) {
+    long payload = messages.payloads.address() + start;
+    return SystemCall.SENDTO.invokeIgnoringErrno(
+            from.descriptor(), payload, bytes, 0, messages.name(0), SocketAddresses.SIZE)
+        >= 0;
+  }
+
+  private int sendAll(UdpSocket from) {
     int refused = 0;
     for (int next = 0; next < runs; ) {
       long first = messages.header(next);

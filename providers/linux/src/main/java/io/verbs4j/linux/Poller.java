@@ -1,5 +1,6 @@
 package io.verbs4j.linux;
 
+import io.verbs4j.spi.Selection;
 import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -9,9 +10,11 @@ import org.jspecify.annotations.Nullable;
  * end of a stream counts as readable. One thread polls at a time; any thread, and any handler, may
  * call the other methods.
  */
-public final class Poller implements AutoCloseable {
+public final class Poller implements Selection, AutoCloseable {
   // A registration's token is a serial number above its descriptor, which is never negative.
   private static final long WAKEUP_TOKEN = -1;
+
+  private static final long RETRY_NANOS = 10_000_000;
 
   private final Object lock = new Object();
   private final Epoll epoll;
@@ -20,6 +23,7 @@ public final class Poller implements AutoCloseable {
   private long serial;
   private boolean polling;
   private boolean closed;
+  private volatile boolean anyRefused;
 
   public Poller() throws ErrnoException {
     this(true);
@@ -66,12 +70,13 @@ public final class Poller implements AutoCloseable {
    *
    * @param timeoutNanos negative to wait for ever; rounded up to a millisecond before Linux 5.11
    */
-  public void poll(long timeoutNanos) throws ErrnoException {
+  @Override
+  public void await(long timeoutNanos) throws ErrnoException {
     if (!beginPoll()) {
       return;
     }
     try {
-      int ready = epoll.await(timeoutNanos);
+      int ready = epoll.await(anyRefused ? retryRefused(timeoutNanos) : timeoutNanos);
       for (int i = 0; i < ready; i++) {
         dispatch(epoll.token(i));
       }
@@ -81,6 +86,7 @@ public final class Poller implements AutoCloseable {
   }
 
   /** Ends the current poll, or else the next one. It allocates nothing, and is safe after close. */
+  @Override
   public void wakeup() {
     synchronized (lock) {
       if (!closed) {
@@ -119,6 +125,17 @@ public final class Poller implements AutoCloseable {
     }
   }
 
+  /** Adds the descriptors that the kernel had no memory for, and returns how long to wait. */
+  private long retryRefused(long timeoutNanos) {
+    synchronized (lock) {
+      anyRefused = false;
+      for (Registration registration : byDescriptor) {
+        anyRefused |= registration != null && !registration.apply();
+      }
+    }
+    return timeoutNanos < 0 ? RETRY_NANOS : Math.min(timeoutNanos, RETRY_NANOS);
+  }
+
   private void endPoll() {
     synchronized (lock) {
       polling = false;
@@ -151,6 +168,8 @@ public final class Poller implements AutoCloseable {
   public final class Registration {
     private final long token;
     private final Runnable onReadable;
+    private boolean wanted = true;
+    private boolean added = true;
 
     private Registration(long token, Runnable onReadable) {
       this.token = token;
@@ -160,10 +179,23 @@ public final class Poller implements AutoCloseable {
     /** Pauses or resumes the watching of a descriptor that has no errors to report. */
     public void setWatched(boolean watched) {
       synchronized (lock) {
-        if (isCurrent()) {
-          epoll.setWatched((int) token, token, watched);
+        wanted = watched;
+        if (isCurrent() && !apply()) {
+          anyRefused = true;
+          wakeups.signal();
         }
       }
+    }
+
+    // A socket that stays in the set with no events still has each packet call into epoll.
+    private boolean apply() {
+      if (added != wanted) {
+        if (added) {
+          epoll.remove((int) token);
+        }
+        added = wanted && epoll.tryAdd((int) token, token);
+      }
+      return added == wanted;
     }
 
     /**

@@ -1,36 +1,51 @@
 package io.verbs4j.linux;
 
-import org.jspecify.annotations.Nullable;
+import io.verbs4j.spi.Fence;
+import io.verbs4j.support.Threads;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * A full memory fence on every running thread of this process. It lets the rare side of a handshake
- * pay for both, so that the frequent side need only keep its accesses in program order. It does not
- * reach other processes.
+ * The fence that {@code membarrier} gives. It lets the rare side of a handshake pay for both, so
+ * that the frequent side need only keep its accesses in program order. It does not reach other
+ * processes, and never becomes ready where the kernel or seccomp refuses it.
  */
-public final class ProcessFence {
+public final class ProcessFence implements Fence {
+  /** The process has only one. */
+  public static final Fence INSTANCE = new ProcessFence();
+
   private static final int PRIVATE_EXPEDITED = 8;
   private static final int REGISTER_PRIVATE_EXPEDITED = 16;
 
-  private static final @Nullable Runnable FENCE = register();
+  private final AtomicBoolean asked = new AtomicBoolean();
+  private volatile boolean ready;
 
   private ProcessFence() {}
 
-  /**
-   * Returns the fence, which any thread may run without allocating, or null where the kernel or
-   * seccomp refuses it. The first call can take milliseconds.
-   */
-  public static @Nullable Runnable find() {
-    return FENCE;
+  /** The kernel takes milliseconds to register a process, so the first call has a thread do it. */
+  @Override
+  public boolean isReady() {
+    if (!ready && !asked.getAndSet(true)) {
+      try {
+        Threads.daemon("verbs4j-fence", this::register).start();
+      } catch (OutOfMemoryError _) {
+        asked.set(false);
+      }
+    }
+    return ready;
   }
 
-  private static @Nullable Runnable register() {
-    boolean works = membarrier(REGISTER_PRIVATE_EXPEDITED) && membarrier(PRIVATE_EXPEDITED);
-    return works ? ProcessFence::fence : null;
-  }
-
-  private static void fence() {
+  @Override
+  public void run() {
     if (!membarrier(PRIVATE_EXPEDITED)) {
       throw new IllegalStateException("membarrier failed after it had worked");
+    }
+  }
+
+  private void register() {
+    try {
+      ready = membarrier(REGISTER_PRIVATE_EXPEDITED) && membarrier(PRIVATE_EXPEDITED);
+    } catch (OutOfMemoryError _) {
+      asked.set(false);
     }
   }
 

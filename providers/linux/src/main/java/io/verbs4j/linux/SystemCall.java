@@ -39,6 +39,7 @@ enum SystemCall {
   RECVMSG(47, 212),
   SENDMMSG(307, 269),
   SENDMSG(46, 211),
+  SENDTO(44, 206),
   SETSOCKOPT(54, 208),
   SHUTDOWN(48, 210),
   SOCKET(41, 198),
@@ -79,12 +80,16 @@ enum SystemCall {
   }
 
   /** Calls once without allocating, from any thread, and returns -1 on failure. */
+  long invokeIgnoringErrno(long a, long b, long c, long d, long e, long f) {
+    return Libc.syscallWithoutErrno(number, a, b, c, d, e, f);
+  }
+
   long invokeIgnoringErrno(long a, long b, long c, long d) {
-    return Libc.syscallWithoutErrno(number, a, b, c, d);
+    return Libc.syscallWithoutErrno(number, a, b, c, d, 0, 0);
   }
 
   long invokeIgnoringErrno(long a, long b, long c) {
-    return invokeIgnoringErrno(a, b, c, 0);
+    return Libc.syscallWithoutErrno(number, a, b, c, 0, 0, 0);
   }
 
   long check(long result) throws ErrnoException {

@@ -15,6 +15,12 @@ import java.nio.ByteBuffer;
  * away from {@link #close}.
  */
 public final class UdpSocket implements AutoCloseable {
+  /** The traffic class that costs a send nothing: no priority, and able to take ECN's mark. */
+  static final int USUAL_TRAFFIC_CLASS = 2;
+
+  /** The hop limit that costs a send nothing. Any other takes a control message. */
+  static final int USUAL_HOP_LIMIT = 64;
+
   static final int SOL_UDP = 17;
   static final int UDP_SEGMENT = 103;
   static final int UDP_GRO = 104;
@@ -30,15 +36,17 @@ public final class UdpSocket implements AutoCloseable {
 
   /** The numbers of the options that both versions of IP have. */
   enum Family {
-    IPV4(0, 10, 1, 13, 2, 12, 32, 35, 49),
-    IPV6(41, 23, 67, 66, 52, 51, 17, 20, 29);
+    IPV4(0, 10, 1, 13, 2, 2, 12, 33, 32, 35, 49),
+    IPV6(41, 23, 67, 66, 52, 16, 51, 18, 17, 20, 29);
 
     final int level;
     final int mtuDiscovery;
     final int trafficClass;
     final int receiveTrafficClass;
     final int hopLimit;
+    final int unicastHopLimit;
     final int receiveHopLimit;
+    final int multicastHopLimit;
     final int multicastInterface;
     final int join;
     final int allMulticast;
@@ -49,7 +57,9 @@ public final class UdpSocket implements AutoCloseable {
         int trafficClass,
         int receiveTrafficClass,
         int hopLimit,
+        int unicastHopLimit,
         int receiveHopLimit,
+        int multicastHopLimit,
         int multicastInterface,
         int join,
         int allMulticast) {
@@ -58,7 +68,9 @@ public final class UdpSocket implements AutoCloseable {
       this.trafficClass = trafficClass;
       this.receiveTrafficClass = receiveTrafficClass;
       this.hopLimit = hopLimit;
+      this.unicastHopLimit = unicastHopLimit;
       this.receiveHopLimit = receiveHopLimit;
+      this.multicastHopLimit = multicastHopLimit;
       this.multicastInterface = multicastInterface;
       this.join = join;
       this.allMulticast = allMulticast;
@@ -132,6 +144,9 @@ public final class UdpSocket implements AutoCloseable {
     require(set(UnixSocket.SOL_SOCKET, SO_SNDBUF, BUFFER_BYTES));
     require(set(UnixSocket.SOL_SOCKET, SO_RCVBUF, BUFFER_BYTES));
     require(set(family.level, family.mtuDiscovery, PMTUDISC_DO));
+    require(set(family.level, family.trafficClass, USUAL_TRAFFIC_CLASS));
+    require(set(family.level, family.unicastHopLimit, USUAL_HOP_LIMIT));
+    require(set(family.level, family.multicastHopLimit, USUAL_HOP_LIMIT));
     require(set(family.level, family.receiveTrafficClass, 1));
     require(set(family.level, family.receiveHopLimit, 1));
     if (family == Family.IPV6) {

@@ -6,11 +6,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.management.ThreadMXBean;
+import io.verbs4j.support.Threads;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -101,5 +103,14 @@ final class Checks {
     } catch (NoSuchFileException closedMeanwhile) {
       return "";
     }
+  }
+
+  /** The process's fence, or null if it is not ready once its registration has ended. */
+  static Runnable awaitFence() {
+    ProcessFence.INSTANCE.isReady();
+    Thread.getAllStackTraces().keySet().stream()
+        .filter(thread -> thread.getName().equals("verbs4j-fence"))
+        .forEach(thread -> Threads.join(thread, Duration.ofSeconds(30)));
+    return ProcessFence.INSTANCE.isReady() ? ProcessFence.INSTANCE::run : null;
   }
 }

@@ -23,7 +23,7 @@ class InterpretedAllocationTest {
     public static void main(String[] args) throws Throwable {
       String name = "verbs4j-test-" + UUID.randomUUID();
       byte[] message = new byte[64];
-      Runnable fence = Objects.requireNonNullElse(ProcessFence.find(), () -> {});
+      Runnable fence = Objects.requireNonNullElse(Checks.awaitFence(), () -> {});
       try (UnixSocket listener = UnixSocket.listen(name, 1);
           UnixSocket client = UnixSocket.connect(name);
           UnixSocket server = listener.accept();
@@ -32,7 +32,7 @@ class InterpretedAllocationTest {
         Checks.assertAllocatesNothing(() -> {
           client.send(message, message.length, -1);
           poller.wakeup();
-          poller.poll(-1);
+          poller.await(-1);
           server.receive(message);
           server.receive(message);
           server.send(message, 1, -1); // Nobody reads these, so this direction fills up.

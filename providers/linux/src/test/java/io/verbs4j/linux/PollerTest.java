@@ -58,10 +58,10 @@ class PollerTest {
   void runsAHandlerForAsLongAsItsDescriptorIsReadable() throws IOException {
     EventCounter source = readable();
     poller.register(source.descriptor, runs::incrementAndGet);
-    poller.poll(FOR_EVER);
-    poller.poll(0);
+    poller.await(FOR_EVER);
+    poller.await(0);
     source.clear();
-    poller.poll(0);
+    poller.await(0);
 
     assertThat(runs).hasValue(2);
   }
@@ -71,11 +71,11 @@ class PollerTest {
     Poller.Registration registration =
         poller.register(readable().descriptor, runs::incrementAndGet);
     registration.setWatched(false);
-    poller.poll(0);
+    poller.await(0);
     assertThat(runs).hasValue(0);
 
     registration.setWatched(true);
-    poller.poll(FOR_EVER);
+    poller.await(FOR_EVER);
     assertThat(runs).hasValue(1);
   }
 
@@ -91,7 +91,7 @@ class PollerTest {
           });
     }
     for (int i = 0; i < 10; i++) {
-      poller.poll(0);
+      poller.await(0);
     }
 
     assertThat(runs).hasValue(200);
@@ -99,10 +99,10 @@ class PollerTest {
 
   @Test
   void neverTimesOutEarly() throws IOException {
-    poller.poll(1);
+    poller.await(1);
     for (long timeout : new long[] {300_000, 1_500_000, 20_000_000}) {
       long start = System.nanoTime();
-      poller.poll(timeout);
+      poller.await(timeout);
       assertThat(System.nanoTime() - start).isGreaterThanOrEqualTo(timeout);
     }
   }
@@ -128,7 +128,7 @@ class PollerTest {
 
     long start = System.nanoTime();
     try {
-      poller.poll(MILLISECONDS.toNanos(100));
+      poller.await(MILLISECONDS.toNanos(100));
     } finally {
       stop.set(true);
     }
@@ -142,7 +142,7 @@ class PollerTest {
   void wakeupsEndOnePoll(long timeout) throws Exception {
     poller.wakeup();
     poller.wakeup();
-    poller.poll(timeout);
+    poller.await(timeout);
 
     Future<?> poll = sleepingPoll(timeout);
     poller.wakeup();
@@ -168,7 +168,7 @@ class PollerTest {
     // These take over the poller's descriptor numbers.
     List<EventCounter> heirs = List.of(idle(), idle());
     poller.wakeup();
-    poller.poll(FOR_EVER);
+    poller.await(FOR_EVER);
     poller.close();
     registration.cancel();
     for (EventCounter heir : heirs) {
@@ -192,12 +192,12 @@ class PollerTest {
         };
     both.forEach(source -> old.add(registerUnchecked(source, replaceBoth)));
 
-    poller.poll(FOR_EVER);
+    poller.await(FOR_EVER);
     assertThat(runs).hasValue(1);
     assertThat(newerRuns).hasValue(0);
 
     old.forEach(Poller.Registration::cancel);
-    poller.poll(0);
+    poller.await(0);
     assertThat(newerRuns).hasValue(2);
   }
 
@@ -215,7 +215,7 @@ class PollerTest {
         };
     poller.register(readable().descriptor, closeFromAnotherThread);
     poller.register(readable().descriptor, closeFromAnotherThread);
-    poller.poll(FOR_EVER);
+    poller.await(FOR_EVER);
 
     assertThat(runs).hasValue(1);
   }
@@ -226,13 +226,13 @@ class PollerTest {
         poller.register(
             readable().descriptor,
             () -> {
-              assertThatIllegalStateException().isThrownBy(() -> poller.poll(0));
+              assertThatIllegalStateException().isThrownBy(() -> poller.await(0));
               throw new ArithmeticException();
             });
-    assertThatThrownBy(() -> poller.poll(0)).isInstanceOf(ArithmeticException.class);
+    assertThatThrownBy(() -> poller.await(0)).isInstanceOf(ArithmeticException.class);
     nested.cancel();
     poller.register(readable().descriptor, runs::incrementAndGet);
-    poller.poll(0);
+    poller.await(0);
 
     assertThat(runs).hasValue(1);
   }
@@ -266,7 +266,7 @@ class PollerTest {
 
     assertAllocatesNothing(() -> {
       poller.wakeup();
-      poller.poll(1_000_000);
+      poller.await(1_000_000);
     });
   }
 
@@ -292,7 +292,7 @@ class PollerTest {
   private Future<?> sleepingPoll(long timeout) throws InterruptedException {
     Future<?> poll =
         Checks.inBackground(() -> {
-          poller.poll(timeout);
+          poller.await(timeout);
           return true;
         });
     Thread.sleep(50);

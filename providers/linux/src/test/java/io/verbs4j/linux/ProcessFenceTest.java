@@ -20,7 +20,7 @@ class ProcessFenceTest {
   void isFoundExactlyWhereTheKernelOffersIt() {
     long offered = SystemCall.MEMBARRIER.attempt(0, 0, 0);
 
-    assertThat(ProcessFence.find() != null)
+    assertThat(Checks.awaitFence() != null)
         .isEqualTo(offered > 0 && (offered & PRIVATE_EXPEDITED) != 0);
   }
 
@@ -29,7 +29,7 @@ class ProcessFenceTest {
    */
   @Test
   void ordersAThreadThatHasNoFenceOfItsOwn() throws Exception {
-    Runnable fence = ProcessFence.find();
+    Runnable fence = Checks.awaitFence();
     assumeTrue(fence != null, "the kernel refuses membarrier");
     AtomicIntegerArray fenced = new AtomicIntegerArray(ROUNDS);
     AtomicIntegerArray unfenced = new AtomicIntegerArray(ROUNDS);
@@ -46,7 +46,7 @@ class ProcessFenceTest {
 
   @Test
   void allocatesNothing() throws Throwable {
-    Runnable fence = ProcessFence.find();
+    Runnable fence = Checks.awaitFence();
     assumeTrue(fence != null, "the kernel refuses membarrier");
 
     assertAllocatesNothing(fence::run);

@@ -18,6 +18,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 @EnabledOnOs(OS.LINUX)
 @ExtendWith(LeakCheck.class)
@@ -87,6 +89,35 @@ class UdpSocketTest {
     assertThat(incoming.receive(socket, 8)).isZero();
   }
 
+  @ParameterizedTest
+  @CsvSource({"2, 64, 30", "2, 64, 250", "0, 64, 30", "2, 9, 30", "2, 9, 250"})
+  void theUsualIpFieldsArriveAsOthersDo(int trafficClass, int hopLimit, int length) {
+    add(host, PORT, 250, 100);
+    outgoing.send(socket);
+    awaitRuns(socket, 1);
+
+    outgoing.memory().set(JAVA_BYTE, 300, (byte) 7);
+    outgoing.addRun(socket, 0, MAPPED | host, PORT, trafficClass, hopLimit);
+    outgoing.setExtent(300, length, 100);
+
+    assertThat(outgoing.send(socket)).isZero();
+    assertThat(awaitRuns(socket, 1)).isOne();
+    assertThat(incoming.memory().get(JAVA_BYTE, 0)).isEqualTo((byte) 7);
+    assertThat(incoming.length(0)).isEqualTo(length);
+    assertThat(incoming.datagramLength(0)).isEqualTo(Math.min(100, length));
+    assertThat(incoming.trafficClass(0)).isEqualTo(trafficClass);
+    assertThat(incoming.hopLimit(0)).isEqualTo(hopLimit);
+  }
+
+  @Test
+  void aLoneDatagramThatIsRefusedSaysWhy() {
+    outgoing.addRun(socket, 0, MAPPED | host, 0, 2, 64);
+    outgoing.setExtent(0, 10, 10);
+
+    assertThat(outgoing.send(socket)).isOne();
+    assertThat(outgoing.errno()).isEqualTo(Errno.EINVAL);
+  }
+
   @Test
   void aRefusedRunDoesNotHoldUpTheNext() {
     add(host, 0, 10, 10);
@@ -103,11 +134,13 @@ class UdpSocketTest {
     int group = 0xEF00_0000 | (host & 0xFF_FFFF);
     try (UdpSocket first = UdpSocket.bind(address(group), PORT, loopback, true);
         UdpSocket second = UdpSocket.bind(address(group), PORT, loopback, true)) {
-      add(group, PORT, 12, 12);
+      outgoing.addRun(socket, 0, MAPPED | Integer.toUnsignedLong(group), PORT, 2, 64);
+      outgoing.setExtent(0, 12, 12);
       outgoing.send(socket);
 
       assertThat(awaitRuns(first, 8)).isEqualTo(1);
       assertThat(awaitRuns(second, 8)).isEqualTo(1);
+      assertThat(incoming.hopLimit(0)).isEqualTo(64);
     }
   }
 
@@ -123,6 +156,10 @@ class UdpSocketTest {
       outgoing.send(socket);
       awaitRuns(socket, 8);
       incoming.receive(socket, 8);
+      outgoing.addRun(socket, 0, MAPPED | host, PORT, 2, 64);
+      outgoing.setExtent(0, 10, 10);
+      outgoing.send(socket);
+      awaitRuns(socket, 1);
     });
   }
 

@@ -6,6 +6,7 @@ import io.verbs4j.linux.MemoryFile;
 import io.verbs4j.linux.Poller;
 import io.verbs4j.linux.UnixSocket;
 import io.verbs4j.soft.Timer;
+import io.verbs4j.soft.linux.SystemFailures;
 import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -42,7 +43,7 @@ final class Acceptor {
     retry = new Timer(device.reactor(), this::resume);
     listening = UnixSocket.listen(name, KERNEL_BACKLOG);
     try {
-      registration = device.watch(listening, this::acceptSome);
+      registration = device.watch(listening.descriptor(), this::acceptSome);
     } catch (ErrnoException e) {
       listening.close();
       throw e;
@@ -69,7 +70,7 @@ final class Acceptor {
         }
       } catch (ErrnoException e) {
         // The socket stays readable, so without a pause a lack of descriptors would be a busy loop.
-        warn(Faults.of("cannot accept a peer", e));
+        warn(SystemFailures.of("cannot accept a peer", e));
         registration.cancel();
         retry.restart(PAUSE_AFTER_FAULT);
       }
@@ -87,7 +88,7 @@ final class Acceptor {
     synchronized (device.controlLock()) {
       try {
         if (!closed) {
-          registration = device.watch(listening, this::acceptSome);
+          registration = device.watch(listening.descriptor(), this::acceptSome);
         }
       } catch (ErrnoException e) {
         retry.restart(PAUSE_AFTER_FAULT);
@@ -143,7 +144,7 @@ final class Acceptor {
             greeter.greet(socket, message, file);
           }
         } catch (ErrnoException e) {
-          warn(Faults.of("cannot map a peer's link", e));
+          warn(SystemFailures.of("cannot map a peer's link", e));
           socket.close();
         }
       }

@@ -3,7 +3,7 @@ package io.verbs4j.shm;
 import io.verbs4j.Attribute;
 import io.verbs4j.Attributes;
 import io.verbs4j.soft.Timer;
-import io.verbs4j.spi.QueueLock;
+import io.verbs4j.spi.Hold;
 import io.verbs4j.spi.TimerCodes;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -20,6 +20,7 @@ final class AckTimer {
   private static final long LONGEST_RNR_PAUSE_NANOS = TimerCodes.rnrNanos(0);
 
   private final ConnectedEndpoint endpoint;
+  private final Runnable onIdle;
   private final Runnable onExhausted;
   private final Timer timer;
   private @Nullable Link watched;
@@ -28,7 +29,9 @@ final class AckTimer {
   private long periodNanos;
   private long stalledNanos;
 
-  AckTimer(ConnectedEndpoint endpoint, Runnable onExhausted) {
+  /** The first task is run when it stops watching by itself. */
+  AckTimer(ConnectedEndpoint endpoint, Runnable onIdle, Runnable onExhausted) {
+    this.onIdle = onIdle;
     this.endpoint = endpoint;
     this.onExhausted = onExhausted;
     timer = new Timer(endpoint.device.reactor(), this::expired);
@@ -44,6 +47,10 @@ final class AckTimer {
     }
   }
 
+  boolean isWatching() {
+    return watched != null;
+  }
+
   void stop() {
     watched = null;
     timer.cancel();
@@ -52,7 +59,7 @@ final class AckTimer {
   private void restart(Link link) {
     Duration timeout =
         endpoint.settings().attributes().getOrDefault(Attribute.ACK_TIMEOUT, Duration.ZERO);
-    progressSeen = progressOf(link);
+    progressSeen = link.peerProgress();
     if (!timeout.isZero()) {
       Duration period = timeout.compareTo(SHORTEST) < 0 ? SHORTEST : timeout;
       periodNanos = period.toNanos();
@@ -61,10 +68,13 @@ final class AckTimer {
   }
 
   private void expired() {
-    QueueLock held = endpoint.queues().lock().acquire();
+    Hold held = endpoint.queues().lock().acquire();
     try {
       if (watched != null) {
         check(watched);
+      }
+      if (watched == null) {
+        onIdle.run();
       }
     } finally {
       held.release();
@@ -81,7 +91,7 @@ final class AckTimer {
       return;
     }
     Attributes attributes = endpoint.settings().attributes();
-    if (progressOf(link) != progressSeen) {
+    if (link.peerProgress() != progressSeen) {
       timeouts = 0;
       stalledNanos = 0;
     } else if (link.peerAwaitsReceive() && mayStillWait(attributes)) {
@@ -103,9 +113,5 @@ final class AckTimer {
     int retries = attributes.getOrDefault(Attribute.RNR_RETRY_COUNT, 0);
     return retries == Attribute.UNLIMITED_RNR_RETRIES
         || stalledNanos <= retries * LONGEST_RNR_PAUSE_NANOS;
-  }
-
-  private static long progressOf(Link link) {
-    return link.requests.consumed() + link.responses.head();
   }
 }

@@ -10,9 +10,12 @@ import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.soft.ListenerNames;
 import io.verbs4j.soft.Routing;
+import io.verbs4j.soft.linux.SystemFailures;
 import io.verbs4j.spi.Addresses;
+import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.Failures;
+import io.verbs4j.spi.LookUpDriver;
 import io.verbs4j.spi.QueuePairDriver;
 import io.verbs4j.support.HostPort;
 import java.net.InetAddress;
@@ -22,7 +25,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The end of a managed connection that makes the request. */
-final class ActiveConnection extends ShmConnection {
+final class ActiveConnection extends ShmConnection implements ConnectingDriver, LookUpDriver {
   // InfiniBand's reasons for a rejection, and for the refusal of a datagram look-up.
   private static final int NO_RESOURCES = 3;
   private static final int INVALID_SERVICE = 8;
@@ -75,6 +78,16 @@ final class ActiveConnection extends ShmConnection {
   @Override
   public void connect(QueuePairDriver with, Duration timeout) throws RdmaException {
     queuePair = with;
+    request(with, timeout, true);
+  }
+
+  @Override
+  public void lookUp(QueuePairDriver with, Duration timeout) throws RdmaException {
+    request(with, timeout, false);
+  }
+
+  private void request(QueuePairDriver with, Duration timeout, boolean linked)
+      throws RdmaException {
     Message request =
         Message.of(Message.Type.REQUEST).put(route().source()).put(route().destination());
     Offer.of((ShmEndpoint) with, sequence, options).writeTo(request);
@@ -85,10 +98,10 @@ final class ActiveConnection extends ShmConnection {
         refusedForNoListener(owner);
         return;
       }
-      if (space.isDatagram()) {
-        dialled.send(request);
-      } else {
+      if (linked) {
         link = Link.call(dialled, request, Link.Role.CALLER);
+      } else {
+        dialled.send(request);
       }
       dialled.handleWith(this);
       dialled.startReading(device);
@@ -97,7 +110,7 @@ final class ActiveConnection extends ShmConnection {
       owner.failed(ConnectionEvent.Type.CONNECT_ERROR, e);
     } catch (ErrnoException e) {
       if (e.errno() != Errno.EAGAIN) {
-        throw Faults.of("cannot connect to " + destination(), e);
+        throw SystemFailures.of("cannot connect to " + destination(), e);
       }
       refusedAsBusy(owner);
     }
@@ -194,15 +207,5 @@ final class ActiveConnection extends ShmConnection {
 
   private String destination() {
     return HostPort.text(route().destination());
-  }
-
-  @Override
-  public void accept(QueuePairDriver with, ConnectionOptions chosen, Duration timeout) {
-    throw new IllegalStateException("only a request can be accepted");
-  }
-
-  @Override
-  public void reject(byte[] privateData) {
-    throw new IllegalStateException("only a request can be rejected");
   }
 }

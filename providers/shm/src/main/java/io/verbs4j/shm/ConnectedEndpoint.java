@@ -6,8 +6,9 @@ import io.verbs4j.Gid;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.QueuePairType;
 import io.verbs4j.soft.SoftDomain;
-import io.verbs4j.spi.QueueLock;
+import io.verbs4j.spi.Hold;
 import io.verbs4j.spi.QueuePairContext;
+import io.verbs4j.spi.Registration;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.SequencedMap;
@@ -35,7 +36,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
 
   /** Takes over the link of a managed connection, which keeps the socket. Needs no queue lock. */
   void attach(Link made) {
-    QueueLock held = queues().lock().acquire();
+    Hold held = queues().lock().acquire();
     try {
       QueuePairState state = queues().state();
       if (link != null || state == QueuePairState.ERROR || state == QueuePairState.RESET) {
@@ -163,18 +164,48 @@ final class ConnectedEndpoint extends ShmEndpoint {
 
   @Override
   protected boolean progress() {
-    return Roots.runStep(this);
-  }
-
-  /** The body of {@link #progress}. */
-  boolean runStep() {
     Responder responding = responder;
     boolean worked = responding != null && responding.progress();
     worked |= requester.progress();
-    if (hasTurnedIdle(worked) && link != null) {
+    return finishStep(worked);
+  }
+
+  @Override
+  protected boolean poll(int wanted) {
+    Responder responding = responder;
+    long header = responding == null ? RingReader.EMPTY : responding.glimpse();
+    if (responding == null || header == RingReader.EMPTY) {
+      return finishStep(requester.poll());
+    }
+    // A caller who has been waiting gets the first message at once, since the next slot's cache
+    // line is cold. Its next poll reports the sends that the message has acknowledged, unless
+    // the answer may need their slots.
+    boolean worked = wasIdle() && requester.hasRoomToSpare() && responding.takeFirst(header);
+    if (!worked) {
+      worked = responding.progress(wanted);
+      worked |= requester.poll();
+    }
+    return finishStep(worked);
+  }
+
+  private boolean finishStep(boolean worked) {
+    if (worked) {
+      noteWork();
+    } else if (hasTurnedIdle() && link != null) {
       link.confirmAnnouncement();
     }
     return worked;
+  }
+
+  /** A reliable peer rings when it is kept waiting: see {@link Nudger}. */
+  @Override
+  protected long longestCheckNanos() {
+    return reliable ? 1 << 24 : super.longestCheckNanos();
+  }
+
+  @Override
+  protected void parked() {
+    requester.blockWay();
   }
 
   @Override
@@ -199,16 +230,31 @@ final class ConnectedEndpoint extends ShmEndpoint {
   }
 
   @Override
-  public void sendsPosted() {
-    Roots.runPosted(this);
+  public boolean startSend(int flags, Registration memory, long offset, int length) {
+    return !memory.isBorrowed()
+        && requester.startSend(flags, memory.bareAddress() + offset, length);
   }
 
-  /** The body of {@link #sendsPosted}. */
-  void runPosted() {
+  @Override
+  public Start startTransfer(
+      int opcode, Registration memory, long offset, int length, long address, int key) {
+    return !memory.isBorrowed()
+            && requester.copyAtOnce(opcode, memory.bareAddress() + offset, length, address, key)
+        ? Start.FINISHED
+        : Start.DECLINED;
+  }
+
+  @Override
+  public boolean startInline(int flags, byte[] data, int offset, int length) {
+    return requester.startSend(flags, data, offset, length);
+  }
+
+  @Override
+  public void sendsPosted() {
+    requester.blockWay();
     expectPolls();
-    if (!requester.transmitShortSend()) {
-      requester.transmit();
-    }
+    requester.transmit();
+    requester.clearWay();
     if (isParked()) {
       requester.checkUnprompted();
     }
@@ -221,9 +267,13 @@ final class ConnectedEndpoint extends ShmEndpoint {
       if (hadNoReceive() && responding != null) {
         responding.dropBacklog();
       }
-    } else if (responding != null && responding.awaitsReceive() && isParked()) {
-      hurry();
-      progress();
+    } else if (responding != null && responding.awaitsReceive()) {
+      if (isParked()) {
+        hurry();
+        progress();
+      } else {
+        expectMoreWork();
+      }
     }
   }
 

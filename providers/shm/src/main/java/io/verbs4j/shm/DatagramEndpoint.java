@@ -90,7 +90,9 @@ final class DatagramEndpoint extends ShmEndpoint {
   protected boolean progress() {
     boolean worked = receive();
     worked |= send();
-    if (hasTurnedIdle(worked)) {
+    if (worked) {
+      noteWork();
+    } else if (hasTurnedIdle()) {
       forEachLink(Link::confirmAnnouncement);
     }
     return worked;

@@ -1,5 +1,6 @@
 package io.verbs4j.shm;
 
+import io.verbs4j.soft.RemoteAccess;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.WorkQueue;
 
@@ -27,6 +28,30 @@ final class DirectPath {
   DirectPath(WorkQueue sends, Payloads payloads) {
     this.sends = sends;
     this.payloads = payloads;
+  }
+
+  /** Runs a write or a read of one piece from its operands, or leaves it to {@link #step}. */
+  static boolean copyWhole(
+      Imports imports, int opcode, long data, int length, long address, int key) {
+    Imports.Mapping mapping =
+        length == 0 || length > PIECE_BYTES
+            ? null
+            : imports.find(key, address, length, RemoteAccess.rightFor(opcode));
+    if (mapping == null) {
+      return false;
+    }
+    long remote = mapping.nativeAddress(address);
+    if (!imports.enter(mapping, remote)) {
+      return false;
+    }
+    boolean reads = opcode == Opcodes.READ;
+    boolean counted;
+    try {
+      Words.copy(reads ? remote : data, reads ? data : remote, length);
+    } finally {
+      counted = imports.leave();
+    }
+    return counted;
   }
 
   boolean isUnderWay() {

@@ -14,7 +14,7 @@ final class Doorbell {
   private final long ownEpochWord;
   private final long peerEpochWord;
   private long ownEpoch;
-  private long rungEpoch;
+  private long seenEpoch;
   private boolean recheckOwed;
 
   Doorbell(long ownSide, long peerSide) {
@@ -49,12 +49,16 @@ final class Doorbell {
     return peerFellAsleep();
   }
 
+  boolean peerIsAwake() {
+    return (Words.getAcquire(peerEpochWord) & 1) == 0;
+  }
+
   private boolean peerFellAsleep() {
     long epoch = Words.getAcquire(peerEpochWord);
-    if ((epoch & 1) == 0 || epoch == rungEpoch) {
+    if (epoch == seenEpoch) {
       return false;
     }
-    rungEpoch = epoch;
-    return true;
+    seenEpoch = epoch;
+    return (epoch & 1) != 0;
   }
 }

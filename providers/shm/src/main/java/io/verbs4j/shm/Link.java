@@ -4,7 +4,7 @@ import io.verbs4j.CompletionStatus;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.linux.MemoryFile;
 import io.verbs4j.linux.Pages;
-import io.verbs4j.spi.QueueLock;
+import io.verbs4j.spi.Hold;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -162,11 +162,32 @@ final class Link implements PeerSocket.LinkHandler {
     }
   }
 
+  /** As {@link #announce}, from a queue pair that is awake, and so will have an idle moment. */
+  void announceAwake() {
+    if (doorbell.check()) {
+      socket.ring();
+    }
+  }
+
   /** Call it in idle moments, to keep the promise that {@link Doorbell#recheck} describes. */
   void confirmAnnouncement() {
     if (doorbell.recheck()) {
       socket.ring();
     }
+  }
+
+  /** Wakes the peer's reactor, whether or not it has asked for that. */
+  void ring() {
+    socket.ring();
+  }
+
+  boolean peerIsAwake() {
+    return doorbell.peerIsAwake();
+  }
+
+  /** A number that grows whenever the peer is seen to take a request, or to answer one. */
+  long peerProgress() {
+    return requests.consumed() + responses.head();
   }
 
   void sleep() {
@@ -210,7 +231,7 @@ final class Link implements PeerSocket.LinkHandler {
 
   @Override
   public void received(Message message, @Nullable MemoryFile file) {
-    QueueLock held = Objects.requireNonNull(endpoint).queues().lock().acquire();
+    Hold held = Objects.requireNonNull(endpoint).queues().lock().acquire();
     try {
       if (closed) {
         return;
@@ -228,7 +249,7 @@ final class Link implements PeerSocket.LinkHandler {
   @Override
   public void ended() {
     ShmEndpoint owner = Objects.requireNonNull(endpoint);
-    QueueLock held = owner.queues().lock().acquire();
+    Hold held = owner.queues().lock().acquire();
     try {
       if (!closed && !ended) {
         ended = true;

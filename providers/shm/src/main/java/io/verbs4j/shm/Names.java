@@ -2,7 +2,7 @@ package io.verbs4j.shm;
 
 import io.verbs4j.Gid;
 import io.verbs4j.soft.ListenerNames;
-import java.security.SecureRandom;
+import io.verbs4j.support.Unpredictable;
 import java.util.HexFormat;
 
 /**
@@ -15,12 +15,10 @@ final class Names {
   /** A unique local IPv6 prefix that spells "verbs4j". */
   private static final long GID_PREFIX = 0xFD76_6572_6273_346AL;
 
-  private static final SecureRandom RANDOM = new SecureRandom();
-
   private Names() {}
 
   static Gid newDeviceGid() {
-    return new Gid(GID_PREFIX, RANDOM.nextLong());
+    return new Gid(GID_PREFIX, Unpredictable.nextLong());
   }
 
   static boolean isDeviceGid(Gid gid) {
@@ -28,7 +26,7 @@ final class Names {
   }
 
   static int randomSequence() {
-    return RANDOM.nextInt(1 << 24);
+    return Unpredictable.nextInt(1 << 24);
   }
 
   static String ofDevice(Gid gid) {

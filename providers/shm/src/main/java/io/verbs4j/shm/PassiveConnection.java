@@ -8,7 +8,7 @@ import io.verbs4j.PortSpace;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.RdmaException;
 import io.verbs4j.Route;
-import io.verbs4j.soft.PassiveDriver;
+import io.verbs4j.spi.AcceptingDriver;
 import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.Failures;
 import io.verbs4j.spi.ListenerSink;
@@ -18,7 +18,7 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** The end of a managed connection that a listener got a request for. */
-final class PassiveConnection extends ShmConnection implements PassiveDriver {
+final class PassiveConnection extends ShmConnection implements AcceptingDriver {
   private final Offer request;
   private Duration keepalive = Duration.ZERO;
   private boolean accepting;

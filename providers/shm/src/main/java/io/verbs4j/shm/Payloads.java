@@ -6,17 +6,12 @@ import io.verbs4j.linux.Pages;
 import io.verbs4j.soft.Buffers;
 import io.verbs4j.spi.WorkQueue;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
-import java.nio.ByteOrder;
 
 /**
  * Copies between the buffers of posted requests and mapped memory. One buffer in an allocation, the
  * usual case, is copied by bare address. False stands for a protection error.
  */
 final class Payloads {
-  private static final VarHandle ARRAY_WORD =
-      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.nativeOrder());
 
   private final WorkQueue queue;
   private final Buffers buffers;
@@ -35,9 +30,8 @@ final class Payloads {
       Words.copy(from + offset, to, length);
       return true;
     }
-    if (length == Long.BYTES && (queue.flags(at) & WorkQueue.INLINE) != 0) {
-      Words.set(
-          to, (long) ARRAY_WORD.get(queue.inlineData(), queue.inlineOffset(sequence) + offset));
+    if ((queue.flags(at) & WorkQueue.INLINE) != 0) {
+      Words.copy(queue.inlineData(), queue.inlineOffset(sequence) + offset, to, length);
       return true;
     }
     return buffers.gather(sequence, offset, Pages.ALL, to, length);

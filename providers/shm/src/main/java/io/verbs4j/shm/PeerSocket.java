@@ -2,18 +2,23 @@ package io.verbs4j.shm;
 
 import io.verbs4j.RdmaException;
 import io.verbs4j.linux.ErrnoException;
+import io.verbs4j.linux.LendableDescriptor;
 import io.verbs4j.linux.Linux;
 import io.verbs4j.linux.MemoryFile;
-import io.verbs4j.linux.Poller;
 import io.verbs4j.linux.UnixSocket;
+import io.verbs4j.soft.Reactor;
+import io.verbs4j.soft.Timer;
+import io.verbs4j.soft.linux.SystemFailures;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The socket to one peer. Any thread may send; the reactor reads, and calls the handlers under no
- * lock. A handler that is given a message that it cannot parse may throw, which ends the socket.
+ * lock. A thread that has the socket on loan takes only its doorbells. A handler that is given a
+ * message that it cannot parse may throw, which ends the socket.
  */
 final class PeerSocket {
   private static final byte[] DOORBELL =
@@ -39,12 +44,18 @@ final class PeerSocket {
   private final UnixSocket socket;
   private final int peerUser;
   private final ByteBuffer inbox = ByteBuffer.allocate(UnixSocket.MAX_MESSAGE);
-  private Poller.@Nullable Registration registration;
+  private @Nullable LendableDescriptor registration;
+  private @Nullable Reactor reactor;
+  private @Nullable Timer handOver;
   private volatile @Nullable Handler handler;
   private volatile @Nullable LinkHandler linkHandler;
   private volatile boolean peerHasLeft;
   private boolean closed;
   private int passedDescriptor = -1;
+
+  // The length of the message in the inbox, which only the reactor may then use.
+  private int held = UnixSocket.NOTHING;
+  private @Nullable ErrnoException heldFailure;
   // Only the reactor uses these. A full heap may cut the report of the end short.
   private boolean ending;
   private @Nullable RdmaException endCause;
@@ -82,7 +93,9 @@ final class PeerSocket {
   }
 
   synchronized void startReading(ShmDevice device) throws ErrnoException {
-    registration = device.watch(socket, this::onReadable);
+    reactor = device.reactor();
+    handOver = new Timer(reactor, this::readOnReactor);
+    registration = device.watchLendably(socket.descriptor(), this::onReadable);
   }
 
   /** If the socket is full, the peer has enough to wake it already. */
@@ -117,12 +130,62 @@ final class PeerSocket {
   }
 
   private synchronized int receive() throws ErrnoException {
-    int length = closed ? UnixSocket.NOTHING : socket.receive(inbox.array());
-    passedDescriptor = length < 0 ? -1 : socket.takeDescriptor();
-    return length;
+    ErrnoException failure = heldFailure;
+    heldFailure = null;
+    if (failure != null) {
+      throw failure;
+    }
+    if (closed) {
+      return UnixSocket.NOTHING;
+    }
+    if (held == UnixSocket.NOTHING) {
+      held = socket.receive(inbox.array());
+    }
+    passedDescriptor = held < 0 ? -1 : socket.takeDescriptor();
+    return held;
+  }
+
+  private synchronized void freeInbox() {
+    held = UnixSocket.NOTHING;
   }
 
   private void onReadable() {
+    if (Objects.requireNonNull(reactor).isCaller()) {
+      readOnReactor();
+      return;
+    }
+    LinkHandler link = linkHandler;
+    if (takeDoorbell() && link != null) {
+      link.rang();
+    }
+  }
+
+  /** Any other message may have to wait for the control lock, and so goes to the reactor. */
+  private synchronized boolean takeDoorbell() {
+    if (closed) {
+      return false;
+    }
+    try {
+      if (held == UnixSocket.NOTHING && heldFailure == null) {
+        int length = socket.receive(inbox.array());
+        if (length == UnixSocket.NOTHING) {
+          return false;
+        }
+        if (length == DOORBELL.length
+            && Arrays.equals(inbox.array(), 0, length, DOORBELL, 0, length)) {
+          return true;
+        }
+        held = length;
+      }
+    } catch (ErrnoException e) {
+      heldFailure = e;
+    }
+    Objects.requireNonNull(handOver).by(System.nanoTime());
+    Objects.requireNonNull(registration).giveBack();
+    return false;
+  }
+
+  private void readOnReactor() {
     if (ending) {
       end(endCause);
       return;
@@ -133,7 +196,7 @@ final class PeerSocket {
     } catch (RdmaException e) {
       end(e);
     } catch (ErrnoException e) {
-      end(Faults.of("cannot read from the peer", e));
+      end(SystemFailures.of("cannot read from the peer", e));
     } catch (BufferUnderflowException | IllegalArgumentException e) {
       end(
           new RdmaException(
@@ -154,6 +217,9 @@ final class PeerSocket {
     try (MemoryFile file = passedDescriptor < 0 ? null : MemoryFile.adopt(passedDescriptor)) {
       checkVersion(inbox.clear().limit(length).getInt());
       dispatch(Message.Type.of(inbox.get()), file);
+    } finally {
+      // Only now, since after an empty read a borrower may have put a message there.
+      freeInbox();
     }
   }
 

@@ -46,6 +46,10 @@ final class Records {
   static final int LENT = 1 << 7;
 
   static final int LAP_MASK = 3;
+
+  /** The low byte of the header of a short send that is not solicited, less its lap. */
+  static final int PLAIN_SEND = SHORT_SEND << 2;
+
   private static final int SOLICITED = 1 << 6;
 
   private Records() {}

@@ -57,7 +57,7 @@ final class RequestWriter {
   }
 
   /** Writes a plain send that fits in one record. */
-  Outcome writeShort(Link link, long sequence, int at) {
+  private Outcome writeShort(Link link, long sequence, int at) {
     int length = sends.length(at);
     long body = link.requests.claim(length);
     if (body == RingWriter.FULL) {

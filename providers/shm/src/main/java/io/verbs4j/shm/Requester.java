@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Requester {
   /** An answer brings the acknowledgement for nothing, so it is given this many polls to come. */
-  private static final int PATIENT_POLLS = 64;
+  private static final int PATIENT_POLLS = 512;
 
   /** Up to this size, following a send through the ring beats waiting for it to finish. */
   private static final int RING_WRITE_BYTES = 256;
@@ -47,11 +47,17 @@ final class Requester {
   private final DirectPath direct;
   private final Silence silence;
   private final AckTimer ackTimer;
+  private final Nudger nudger;
   // Set once the peer is ready for our requests.
   private @Nullable Link link;
+
+  // The same while a send needs only to be written: all earlier ones have started, the timer
+  // watches, and pollers are sure to follow.
+  private @Nullable Link clearLink;
   private boolean running;
   private long next;
   private long lastSend = -1;
+  private long consumedSeen;
   private int fetches;
   private int directPieces;
   private boolean placed;
@@ -68,18 +74,19 @@ final class Requester {
     reader = new ResponseReader(sends, payloads);
     direct = new DirectPath(sends, payloads);
     silence = new Silence(endpoint);
-    ackTimer = new AckTimer(endpoint, this::giveUpOnFrozenPeer);
+    nudger = new Nudger(endpoint);
+    ackTimer = new AckTimer(endpoint, this::blockWay, this::giveUpOnFrozenPeer);
   }
 
   void entered(QueuePairState state) {
-    running = state == QueuePairState.READY_TO_SEND;
+    setRunning(state == QueuePairState.READY_TO_SEND);
     next = Math.max(next, sends.finished());
     noteIfDrained();
   }
 
   void stop() {
     link = null;
-    running = false;
+    setRunning(false);
     next = sends.posted();
     fetches = 0;
     forgetPartialWork();
@@ -94,6 +101,39 @@ final class Requester {
 
   void hurry() {
     patience = 0;
+  }
+
+  boolean hasRoomToSpare() {
+    return 2 * sends.size() < sends.depth();
+  }
+
+  /** As {@link #progress}, for a poller who will be back. */
+  boolean poll() {
+    if (sends.isEmpty()) {
+      return false;
+    }
+    Link open = clearLink;
+    if (open == null || fetches > 0) {
+      return progress();
+    }
+    // All is in the ring, and waits only to be acknowledged.
+    if (patience > 0 && open.requests.consumed() == consumedSeen) {
+      patience--;
+      return false;
+    }
+    return finishAcknowledged(open.requests);
+  }
+
+  private boolean finishAcknowledged(RingWriter ring) {
+    if (finishConsumed(ring.consumed(), true)) {
+      return true;
+    }
+    consumedSeen = ring.consumed();
+    if (patience > 0) {
+      return false;
+    }
+    ring.refresh();
+    return finishConsumed(ring.consumed(), true) || progress();
   }
 
   boolean progress() {
@@ -111,27 +151,80 @@ final class Requester {
     return worked;
   }
 
-  /** Starts the usual post, one short send with nothing in its way, if that is all that waits. */
-  boolean transmitShortSend() {
-    Link open = link;
-    long sequence = next;
-    int at = sends.at(sequence);
+  /** Starts a plain send, if it fits in a record and nothing is in its way. */
+  boolean startSend(int flags, long data, int length) {
+    Link open = clearLink;
     if (open == null
-        || !running
-        || !reliable
-        || sequence + 1 != sends.posted()
-        || sends.opcode(at) != Opcodes.SEND
-        || (sends.flags(at) & PostFlags.FENCE) != 0
-        || sends.length(at) > Records.PIECE_BYTES
-        || writer.writeShort(open, sequence, at) != RequestWriter.Outcome.DONE) {
+        || !isShortAndPlain(flags, length)
+        || !open.requests.write(shortHeader(open, length), data, length)) {
       return false;
     }
-    sends.setNote(at, open.requests.tail());
-    lastSend = sequence;
-    next = sequence + 1;
-    open.announce();
-    ackTimer.watch(open);
+    noteShortSend(open);
     return true;
+  }
+
+  /** The same for inline bytes. */
+  boolean startSend(int flags, byte[] data, int offset, int length) {
+    Link open = clearLink;
+    if (open == null || !isShortAndPlain(flags, length)) {
+      return false;
+    }
+    long body = open.requests.claim(length);
+    if (body == RingWriter.FULL) {
+      return false;
+    }
+    Words.copy(data, offset, body, length);
+    open.requests.publish(shortHeader(open, length));
+    noteShortSend(open);
+    return true;
+  }
+
+  /** Runs a write or a read, if that takes one direct copy and no waiting. */
+  boolean copyAtOnce(int opcode, long data, int length, long address, int key) {
+    Link open = link;
+    if (open == null
+        || !running
+        || !sends.isEmpty()
+        || (opcode == Opcodes.READ && endpoint.settings().initiatorDepth() == 0)
+        || !DirectPath.copyWhole(open.imports, opcode, data, length, address, key)) {
+      return false;
+    }
+    next++;
+    return true;
+  }
+
+  /** After a post has taken the general way: lets the next start from its operands, if it can. */
+  void clearWay() {
+    boolean clear =
+        reliable
+            && running
+            && next == sends.posted()
+            && ackTimer.isWatching()
+            && !endpoint.isParked();
+    clearLink = clear ? link : null;
+    if (next < sends.posted()) {
+      endpoint.expectMoreWork();
+    }
+  }
+
+  /** Sends the next post the general way. */
+  void blockWay() {
+    clearLink = null;
+  }
+
+  private static boolean isShortAndPlain(int flags, int length) {
+    return (flags & ~PostFlags.UNSIGNALLED) == 0 && length <= Records.PIECE_BYTES;
+  }
+
+  private static long shortHeader(Link open, int length) {
+    return Records.header(Records.SHORT_SEND, false, length, open.peerRequests.head());
+  }
+
+  private void noteShortSend(Link open) {
+    long sequence = next++;
+    sends.setNote(sends.at(sequence), open.requests.tail());
+    lastSend = sequence;
+    open.announceAwake();
   }
 
   /** Starts what it can of the requests that are waiting, and tells whether anything moved. */
@@ -161,6 +254,8 @@ final class Requester {
   void checkUnprompted() {
     if (link != null && (link.peerIsGone() || link.peerFault() != 0)) {
       endpoint.progressAgain();
+    } else if (link != null && reliable && !sends.isEmpty()) {
+      nudger.stillWaiting(link);
     }
   }
 
@@ -185,12 +280,21 @@ final class Requester {
     long fault = open.peerFault();
     boolean gone = open.peerIsGone();
     open.requests.refresh();
-    return finishAnswered(open) || failIfRefused(fault) || (gone && giveUpIfUnanswered());
+    if (finishAnswered(open) || failIfRefused(fault) || (gone && giveUpIfUnanswered())) {
+      return true;
+    }
+    if (!gone) {
+      nudger.stillWaiting(open);
+    }
+    return false;
   }
 
   private boolean finishAnswered(Link open) {
     if (writer.settleLoan(open, next)) {
       sends.setNote(sends.at(next++), open.requests.tail());
+    }
+    if (fetches == 0) {
+      return finishConsumed(open.requests.consumed(), false);
     }
     long first = sends.finished();
     while (sends.finished() < next) {
@@ -210,6 +314,25 @@ final class Requester {
       return true;
     }
     return sends.finished() != first;
+  }
+
+  /** Completes the requests that the peer has passed, of which none may be a read or an atomic. */
+  private boolean finishConsumed(long consumed, boolean mayStop) {
+    if (isOldest() || sends.note(sends.oldest()) > consumed) {
+      return false;
+    }
+    // Their ends in the ring rise with their numbers, so a search finds the first that is left.
+    long end = sends.finished() + 1;
+    for (long limit = next; end < limit; ) {
+      long middle = (end + limit) >>> 1;
+      if (sends.note(sends.at(middle)) <= consumed) {
+        end = middle + 1;
+      } else {
+        limit = middle;
+      }
+    }
+    queues.completeSends((int) (end - sends.finished()), mayStop);
+    return true;
   }
 
   private boolean failIfRefused(long fault) {
@@ -333,6 +456,11 @@ final class Requester {
     return link;
   }
 
+  private void setRunning(boolean value) {
+    running = value;
+    blockWay();
+  }
+
   private boolean giveUpOnNext(int at) {
     if (!endpoint.sendBuffers().areUsable(at, false)) {
       return failUnusableBuffer();
@@ -384,7 +512,7 @@ final class Requester {
 
   private void fail(CompletionStatus status, String problem) {
     endpoint.failSend(status, problem);
-    running = false;
+    setRunning(false);
     next = sends.posted();
     forgetPartialWork();
   }

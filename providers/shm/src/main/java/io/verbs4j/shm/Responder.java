@@ -52,6 +52,7 @@ final class Responder {
     memory = endpoint.remoteAccess();
     reliable = queues.type() == QueuePairType.RELIABLE_CONNECTED;
     lackOfReceives = new Silence(endpoint);
+    queues.wantReceiveDoorbell(!reliable);
   }
 
   void stop() {
@@ -70,30 +71,59 @@ final class Responder {
   }
 
   boolean progress() {
+    return progress(RECORDS_PER_STEP);
+  }
+
+  /** Runs up to so many records. */
+  boolean progress(int most) {
     long header = ring.peek();
     if (header == RingReader.EMPTY) {
       link.requests.noteQuiet();
       return false;
     }
-    if (reliable && !stopped && !stalled && expectedOffset == 0) {
-      endpoint.noteArrival();
-      if (shortSends.receive()) {
-        if (ring.peek() != RingReader.EMPTY) {
-          endpoint.progressAgain();
-        }
-        return announce();
+    endpoint.noteArrival();
+    if (isBetweenMessages() && shortSends.receiveRun(most)) {
+      requester.expectAnswer();
+      if (endpoint.isParked() && ring.peek() != RingReader.EMPTY) {
+        endpoint.progressAgain();
       }
+      return true;
     }
-    return runRecords(header);
+    return runRecords(header, most == 1 ? 1 : RECORDS_PER_STEP);
   }
 
-  private boolean runRecords(long first) {
+  /** The unchecked header of the next record, or {@link RingReader#EMPTY}. */
+  long glimpse() {
+    long header = ring.glimpse();
+    if ((header & Records.LAP_MASK) == ring.lap()) {
+      return header;
+    }
+    link.requests.noteQuiet();
+    return RingReader.EMPTY;
+  }
+
+  /** Runs only the record that was glimpsed. */
+  boolean takeFirst(long header) {
+    link.requests.prepareForAnswer();
+    if (isBetweenMessages() && shortSends.receiveOne(header)) {
+      endpoint.noteArrival();
+      requester.expectAnswer();
+      return true;
+    }
+    return progress(1);
+  }
+
+  private boolean isBetweenMessages() {
+    return reliable && !stopped && !stalled && expectedOffset == 0;
+  }
+
+  private boolean runRecords(long first, int most) {
     long header = first;
     // A sender that has given up on a waiting message has told its user so.
     stopped |= stalled && link.peerIsGone();
     long firstRecord = ring.head();
     long firstAnswer = link.peerResponses.tail();
-    for (int left = RECORDS_PER_STEP;
+    for (int left = most;
         header != RingReader.EMPTY && !stopped && run(header);
         header = ring.peek()) {
       ring.advance(header);
@@ -305,6 +335,7 @@ final class Responder {
     }
     if (stalled) {
       stalled = false;
+      queues.wantReceiveDoorbell(false);
       lackOfReceives.end();
     }
     return true;
@@ -316,6 +347,7 @@ final class Responder {
     }
     if (!stalled) {
       stalled = true;
+      queues.wantReceiveDoorbell(true);
       queues.count(Incident.RNR_WAITS);
       link.noteStall();
     }

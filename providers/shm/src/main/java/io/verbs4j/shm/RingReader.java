@@ -6,15 +6,22 @@ final class RingReader {
   private static final long MALFORMED = Records.header(Records.MALFORMED, false, 0, 0);
 
   private final long base;
+  private final long end;
   private final int capacity;
   private final long consumedWord;
   private long head;
   private long published;
 
+  // Where the head is, and the mark that a header there has.
+  private long address;
+  private int lap;
+
   RingReader(long base, int capacity, long consumedWord) {
     this.base = base;
+    end = base + capacity;
     this.capacity = capacity;
     this.consumedWord = consumedWord;
+    enterLap();
   }
 
   long head() {
@@ -33,37 +40,37 @@ final class RingReader {
   }
 
   /**
-   * Copies the headers of the next records, while they are of this kind and end within so many
-   * bytes, and returns how many. Their bodies follow each other in memory.
+   * The word where the next header goes, unchecked. It is one if it has the current {@link #lap}.
    */
-  int peekRun(int kind, int bytes, long[] headers, int most) {
-    int lap = Records.lap(head, capacity);
-    long at = base + offset();
-    long end = at + Math.min(bytes, capacity - offset());
-    int count = 0;
-    while (count < most && at < end) {
-      long header = Words.getAcquire(at);
-      at += Records.size(Records.bodyBytes(header));
-      if ((header & Records.LAP_MASK) != lap || Records.kind(header) != kind || at > end) {
-        break;
-      }
-      headers[count++] = header;
-    }
-    return count;
+  long glimpse() {
+    return Words.getAcquire(address);
   }
 
-  /** Passes the records of a run that lie before the one with this body. */
-  void advanceTo(long body) {
-    head += body - body();
+  int lap() {
+    return lap;
+  }
+
+  /** The bytes from the next record to the end of the ring, beyond which no record may go. */
+  int bytesToEnd() {
+    return (int) (end - address);
+  }
+
+  /** Passes records of this total size. */
+  void skip(int bytes) {
+    head += bytes;
+    address += bytes;
+    if (address == end) {
+      enterLap();
+    }
   }
 
   /** The address of the body of the record that was peeked at. */
   long body() {
-    return base + offset() + Records.HEADER_BYTES;
+    return address + Records.HEADER_BYTES;
   }
 
   void advance(long header) {
-    head += Records.size(Records.bodyBytes(header));
+    skip(Records.size(Records.bodyBytes(header)));
   }
 
   /** Gives the records that were passed back to the writer, and tells whether there were any. */
@@ -77,14 +84,15 @@ final class RingReader {
   }
 
   private long load() {
-    long header = Words.getAcquire(base + offset());
-    if ((header & Records.LAP_MASK) != Records.lap(head, capacity)) {
+    long header = glimpse();
+    if ((header & Records.LAP_MASK) != lap()) {
       return EMPTY;
     }
-    return Records.size(Records.bodyBytes(header)) <= capacity - offset() ? header : MALFORMED;
+    return Records.size(Records.bodyBytes(header)) <= bytesToEnd() ? header : MALFORMED;
   }
 
-  private int offset() {
-    return (int) head & (capacity - 1);
+  private void enterLap() {
+    address = base;
+    lap = Records.lap(head, capacity);
   }
 }

@@ -14,6 +14,15 @@ final class RingWriter {
   private long consumedWhenQuiet;
   private long staleDataUntil;
   private long nextSweep;
+  private long tailAtLastMessage;
+
+  // Up to this position a record fits and needs no sweep, and the next two fields hold.
+  private long plainUntil;
+  private long addressShift;
+  private int lap;
+
+  // The same for a record of one slot, after which no header needs clearing either.
+  private long oneSlotUntil;
 
   RingWriter(long base, int capacity, long consumedWord) {
     this.base = base;
@@ -33,16 +42,65 @@ final class RingWriter {
   /** Where to write the body of the next record, or {@link #FULL}. */
   long claim(int bodyBytes) {
     int size = Records.size(bodyBytes);
-    if (size > capacity - offset() || !hasRoom(size)) {
-      return claimAfterLooking(size);
+    if (tail + size > plainUntil && !prepare(size)) {
+      return FULL;
     }
-    return base + offset() + Records.HEADER_BYTES;
+    return tail + addressShift + Records.HEADER_BYTES;
   }
 
   /** Shows the reader the record that was claimed. */
   void publish(long header) {
-    long at = base + offset();
-    int lap = Records.lap(tail, capacity);
+    Words.setRelease(pass(header), header | lap);
+  }
+
+  /**
+   * Writes a whole record, and tells whether there was room. A waiting reader asks for the header's
+   * cache line back as soon as it has lost it, so that line is written last and all at once.
+   */
+  boolean write(long header, long data, int length) {
+    long start = tail;
+    if (length > Records.SLOT_BYTES - Records.HEADER_BYTES || start >= oneSlotUntil) {
+      return claimAndWrite(header, data, length);
+    }
+    long at = start + addressShift;
+    long word = header | lap;
+    Words.copy(data, at + Records.HEADER_BYTES, length);
+    Words.setRelease(at, word);
+    tail = start + Records.SLOT_BYTES;
+    return true;
+  }
+
+  private boolean claimAndWrite(long header, long data, int length) {
+    long body = claim(length);
+    if (body == FULL) {
+      return false;
+    }
+    long at = pass(header);
+    long word = header | lap;
+    int inFirstLine = Math.min(length, CACHE_LINE_BYTES - ((int) body & (CACHE_LINE_BYTES - 1)));
+    if (length > inFirstLine) {
+      Words.copy(data + inFirstLine, body + inFirstLine, length - inFirstLine);
+    }
+    Words.copy(data, body, inFirstLine);
+    Words.setRelease(at, word);
+    oneSlotUntil = tail < staleDataUntil ? 0 : plainUntil;
+    return true;
+  }
+
+  /**
+   * A message has come, and the last was answered: takes the next slot's cache line from the reader
+   * while the program works on its answer.
+   */
+  void prepareForAnswer() {
+    if (tail != tailAtLastMessage && tail < plainUntil) {
+      Words.set(tail + addressShift, 0);
+    }
+    tailAtLastMessage = tail;
+  }
+
+  /** Moves past the record that was claimed, and returns its address. */
+  private long pass(long header) {
+    long at = tail + addressShift;
     int size = Records.size(Records.bodyBytes(header));
     tail += size;
     // Where the last lap left data and not a header, the data could pass for the next header.
@@ -51,11 +109,9 @@ final class RingWriter {
     }
     if (size > Records.SLOT_BYTES) {
       staleDataUntil = tail + capacity;
+      oneSlotUntil = 0;
     }
-    Words.setRelease(at, header | lap);
-    if (tail >= nextSweep) {
-      sweep(size);
-    }
+    return at;
   }
 
   /**
@@ -63,7 +119,7 @@ final class RingWriter {
    * many stores apart, the processor would wait for each line in turn.
    */
   private void sweep(int size) {
-    nextSweep = (tail + SWEEP_BYTES) & -SWEEP_BYTES;
+    nextSweep = (tail + size + SWEEP_BYTES) & -SWEEP_BYTES;
     long start = nextSweep + SWEEP_BYTES;
     // In a ping-pong it would only take away the lines that the reader is about to poll.
     boolean streaming = size <= SWEEP_BYTES / 4 && tail - consumed > SWEEP_BYTES / 2;
@@ -99,19 +155,32 @@ final class RingWriter {
     }
   }
 
-  private long claimAfterLooking(int size) {
+  /** Makes room for a record, if it can, and works out how far the next ones need not ask. */
+  private boolean prepare(int size) {
     int toEnd = capacity - offset();
     int needed = size > toEnd ? toEnd + size : size;
     if (!hasRoom(needed)) {
       refresh();
       if (!hasRoom(needed)) {
-        return FULL;
+        return false;
       }
     }
+    enterLap();
     if (size > toEnd) {
       publish(Records.header(Records.PADDING, false, toEnd - Records.HEADER_BYTES, 0));
+      enterLap();
     }
-    return base + offset() + Records.HEADER_BYTES;
+    if (tail + size > nextSweep) {
+      sweep(size);
+    }
+    long lapEnd = tail - offset() + capacity;
+    plainUntil = Math.min(Math.min(lapEnd, nextSweep), consumed + capacity - Records.SLOT_BYTES);
+    return true;
+  }
+
+  private void enterLap() {
+    lap = Records.lap(tail, capacity);
+    addressShift = base + offset() - tail;
   }
 
   // One slot more, whose header may need clearing.

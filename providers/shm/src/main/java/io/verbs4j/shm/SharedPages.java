@@ -1,12 +1,10 @@
 package io.verbs4j.shm;
 
 import io.verbs4j.AllocationOptions;
-import io.verbs4j.RdmaException;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.linux.Linux;
 import io.verbs4j.linux.MemoryFile;
 import io.verbs4j.linux.Pages;
-import io.verbs4j.linux.PrivatePages;
 import io.verbs4j.soft.Region;
 import io.verbs4j.spi.Memory;
 import io.verbs4j.support.Headroom;
@@ -50,17 +48,9 @@ final class SharedPages implements Memory {
     segment = Pages.view(address, size, arena);
   }
 
-  /** Private pages unless peers may map them. One-sided requests then go through the target. */
-  static Memory allocate(long size, AllocationOptions options, boolean remote)
-      throws RdmaException {
-    try {
-      Memory shared = remote && hasRoomForFile(size) ? inFile(size, options) : null;
-      return shared != null
-          ? shared
-          : new PrivatePages(size, options.alignment(), options.hugePages());
-    } catch (ErrnoException e) {
-      throw Faults.of("cannot allocate " + size + " bytes", e);
-    }
+  /** Null if the process should not, or cannot, have another file. */
+  static @Nullable Memory allocate(long size, AllocationOptions options) {
+    return hasRoomForFile(size) ? inFile(size, options) : null;
   }
 
   private static boolean hasRoomForFile(long size) {

@@ -10,17 +10,15 @@ import io.verbs4j.Route;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.linux.Poller;
-import io.verbs4j.linux.ProcessFence;
 import io.verbs4j.linux.UnixSocket;
 import io.verbs4j.soft.Endpoint;
-import io.verbs4j.soft.Reactor;
 import io.verbs4j.soft.Region;
 import io.verbs4j.soft.Routing;
-import io.verbs4j.soft.SoftDevice;
 import io.verbs4j.soft.SoftDomain;
 import io.verbs4j.soft.SoftPort;
 import io.verbs4j.soft.SoftRoute;
-import io.verbs4j.spi.ConnectionDriver;
+import io.verbs4j.soft.linux.LinuxDevice;
+import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.DeviceContext;
 import io.verbs4j.spi.ListenerDriver;
@@ -29,25 +27,20 @@ import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.support.HostPort;
 import java.net.InetSocketAddress;
 import java.time.Duration;
-import org.jspecify.annotations.Nullable;
 
 /** An open handle on the shared-memory device. Each has a GID of its own. */
-final class ShmDevice extends SoftDevice {
+final class ShmDevice extends LinuxDevice {
   static final int MTU = 4096;
 
   final Gid gid = Names.newDeviceGid();
   final Users users;
   final Duration patience;
   final Switchboard switchboard = new Switchboard(this);
-  private final Poller poller;
 
   ShmDevice(DeviceContext context, Users users, Duration patience, Poller poller) {
-    super(
-        context,
-        new Reactor("shm", Reactor.Waiter.of(poller::poll, poller::wakeup, poller::close)));
+    super("shm", context, poller);
     this.users = users;
     this.patience = patience;
-    this.poller = poller;
   }
 
   static RdmaException onAnotherHost(InetSocketAddress address) {
@@ -79,20 +72,10 @@ final class ShmDevice extends SoftDevice {
     }
   }
 
-  Poller.Registration watch(UnixSocket socket, Runnable onReadable) throws ErrnoException {
-    reactor().start();
-    return poller.register(socket.descriptor(), reactor().persistent(onReadable));
-  }
-
   @Override
   public PortInfo port(int number) throws RdmaException {
     switchboard.open();
     return new SoftPort(gid, 0, MTU);
-  }
-
-  @Override
-  public @Nullable Runnable processFence() {
-    return ProcessFence.find();
   }
 
   @Override
@@ -108,7 +91,7 @@ final class ShmDevice extends SoftDevice {
   }
 
   @Override
-  public ConnectionDriver newConnection(
+  public ConnectingDriver newConnection(
       PortSpace space, ConnectionOptions options, ConnectionSink sink) {
     return new ActiveConnection(this, space, options, sink);
   }

@@ -36,10 +36,18 @@ abstract class ShmEndpoint extends Endpoint {
     }
   }
 
-  /** Counts a poll, and tells whether it is a good moment for {@link Link#confirmAnnouncement}. */
-  final boolean hasTurnedIdle(boolean worked) {
-    idlePolls = worked ? 0 : idlePolls + 1;
-    return idlePolls % IDLE_POLLS_TO_CONFIRM == IDLE_POLLS_TO_CONFIRM - 1;
+  final void noteWork() {
+    idlePolls = 0;
+  }
+
+  /** Whether the last step found nothing to do. */
+  final boolean wasIdle() {
+    return idlePolls > 0;
+  }
+
+  /** Counts an idle step, and tells whether it is time for {@link Link#confirmAnnouncement}. */
+  final boolean hasTurnedIdle() {
+    return (++idlePolls & (IDLE_POLLS_TO_CONFIRM - 1)) == 0;
   }
 
   /** Call it at each receive doorbell: whether there was no receive until now. */

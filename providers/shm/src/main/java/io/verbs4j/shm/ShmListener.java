@@ -2,14 +2,12 @@ package io.verbs4j.shm;
 
 import io.verbs4j.PortSpace;
 import io.verbs4j.RdmaException;
-import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.linux.MemoryFile;
-import io.verbs4j.linux.UnixSocket;
 import io.verbs4j.soft.Routing;
+import io.verbs4j.soft.linux.LinuxDevice;
 import io.verbs4j.spi.ListenerDriver;
 import io.verbs4j.spi.ListenerSink;
-import io.verbs4j.support.HostPort;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
@@ -39,20 +37,8 @@ final class ShmListener implements ListenerDriver {
       ShmDevice device, InetSocketAddress wanted, PortSpace space, ListenerSink sink)
       throws RdmaException {
     Routing.checkLocal(wanted.getAddress());
-    return Names.LISTENERS.listen(
-        space,
-        wanted,
-        UnixSocket::isListenedOn,
-        address -> {
-          try {
-            return new ShmListener(device, address, space, sink);
-          } catch (ErrnoException e) {
-            if (e.errno() == Errno.EADDRINUSE) {
-              return null;
-            }
-            throw Faults.of("cannot listen at " + HostPort.text(address), e);
-          }
-        });
+    return LinuxDevice.listen(
+        Names.LISTENERS, space, wanted, address -> new ShmListener(device, address, space, sink));
   }
 
   private void request(PeerSocket socket, Message request, @Nullable MemoryFile file)

@@ -5,50 +5,83 @@ import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.WorkQueue;
 
 /**
- * Receives a run of short sends that nothing is wrong with, and leaves all else to the {@link
- * Responder}. The headers are read first, because each such read is a barrier that would make the
- * compiler load every field anew.
+ * Receives short sends that nothing is wrong with, and leaves all else to the {@link Responder}.
  */
 final class ShortSends {
-  private static final int LONGEST_RUN = 64;
+  /** The most that one run copies, so that the sender soon gets the room back. */
+  private static final int BYTES_PER_RUN = 2 * Records.PIECE_BYTES;
 
+  private final Link link;
   private final RingReader ring;
-  private final RingWriter ownRequests;
   private final QueuePairContext queues;
   private final WorkQueue receives;
   private final Buffers buffers;
-  private final long[] headers = new long[LONGEST_RUN];
 
   ShortSends(Link link, QueuePairContext queues, Buffers buffers) {
+    this.link = link;
     this.queues = queues;
     this.buffers = buffers;
     ring = link.peerRequests;
-    ownRequests = link.requests;
     receives = queues.receives();
   }
 
-  /** Tells whether it has received any. */
-  boolean receive() {
-    int most = Math.min(LONGEST_RUN, receives.size());
-    int count = ring.peekRun(Records.SHORT_SEND, Records.PIECE_BYTES, headers, most);
-    long body = ring.body();
+  /** Receives the record with this unchecked header, and tells whether it could. */
+  boolean receiveOne(long header) {
+    int length = Records.bodyBytes(header);
+    int size = Records.size(length);
+    if ((byte) header != (Records.PLAIN_SEND | ring.lap())
+        || size > ring.bytesToEnd()
+        || receives.isEmpty()) {
+      return false;
+    }
+    long to = buffers.bareStart(receives.oldest(), length, true);
+    if (to == Buffers.NOT_BARE) {
+      return false;
+    }
+    Words.copy(ring.body(), to, length);
+    queues.completeReceive(QueuePairContext.RECEIVE, length, 0, 0);
+    pass(size, header);
+    return true;
+  }
+
+  /** Receives up to so many, and tells whether there were any. */
+  boolean receiveRun(int most) {
+    int count = Math.min(Math.min(most, receives.size()), receives.slotsToEnd(receives.finished()));
+    int expected = Records.PLAIN_SEND | ring.lap();
+    int at = receives.oldest();
+    long first = ring.body() - Records.HEADER_BYTES;
+    long end = first + Math.min(ring.bytesToEnd(), BYTES_PER_RUN);
+    long record = first;
+    long last = 0;
     int taken = 0;
-    for (; taken < count; taken++) {
-      long header = headers[taken];
-      int length = Records.bodyBytes(header);
-      int at = receives.oldest();
-      long to = buffers.bareAddress(at, true);
-      if (to == Buffers.NOT_BARE || length > receives.length(at)) {
+
+    for (; taken < count && record < end; taken++, at += WorkQueue.STRIDE) {
+      long header = Words.getAcquire(record);
+      if ((byte) header != expected) {
         break;
       }
-      Words.copy(body, to, length);
-      queues.completeReceive(QueuePairContext.RECEIVE, length, Records.solicited(header), 0);
-      body += Records.size(length);
+      int length = Records.bodyBytes(header);
+      long next = record + Records.size(length);
+      long to = buffers.bareStart(at, length, true);
+      if (next > end || to == Buffers.NOT_BARE) {
+        break;
+      }
+      Words.copy(record + Records.HEADER_BYTES, to, length);
+      receives.setReceived(at, length);
+      record = next;
+      last = header;
     }
     if (taken > 0) {
-      ring.advanceTo(body);
-      ownRequests.acknowledge(Records.acknowledged(headers[taken - 1]));
+      queues.completeReceives(taken);
+      pass((int) (record - first), last);
     }
     return taken > 0;
+  }
+
+  private void pass(int bytes, long lastHeader) {
+    ring.skip(bytes);
+    link.requests.acknowledge(Records.acknowledged(lastHeader));
+    ring.release();
+    link.announce();
   }
 }

@@ -6,7 +6,8 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.linux.MemoryFile;
-import io.verbs4j.spi.QueueLock;
+import io.verbs4j.soft.linux.SystemFailures;
+import io.verbs4j.spi.Hold;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +36,7 @@ final class Switchboard {
         acceptor = new Acceptor(device, Names.ofDevice(device.gid), this::connect);
       }
     } catch (ErrnoException e) {
-      throw Faults.of("cannot listen for queue pairs", e);
+      throw SystemFailures.of("cannot listen for queue pairs", e);
     }
   }
 
@@ -93,7 +94,7 @@ final class Switchboard {
     }
     socket.handleWith(null);
     Link link = new Link(file, Link.Role.CALLED, socket);
-    QueueLock held = called.queues().lock().acquire();
+    Hold held = called.queues().lock().acquire();
     try {
       called.called(link, caller);
     } finally {

@@ -19,6 +19,7 @@ class RingTest {
 
   private final Arena arena = Arena.ofShared();
   private final long base = arena.allocate(CAPACITY + Long.BYTES, Long.BYTES).address();
+  private final MemorySegment source = arena.allocate(CAPACITY);
   private final RingWriter writer = new RingWriter(base, CAPACITY, base + CAPACITY);
   private final RingReader reader = new RingReader(base, CAPACITY, base + CAPACITY);
 
@@ -54,7 +55,7 @@ class RingTest {
     RingWriter stream = new RingWriter(start, capacity, start + capacity);
     RingReader runs = new RingReader(start, capacity, start + capacity);
     Random random = new Random(1);
-    long[] headers = new long[64];
+
     long sent = 0;
     long seen = 0;
     while (seen < 200_000) {
@@ -70,14 +71,11 @@ class RingTest {
         }
       }
       assertThat(runs.peek() != RingReader.EMPTY).isEqualTo(seen < sent);
-      int count = runs.peekRun(Records.SHORT_SEND, 4 * CAPACITY, headers, headers.length);
-      long body = runs.body();
-      for (int i = 0; i < count; i++, seen++) {
-        int length = Records.bodyBytes(headers[i]);
-        assertThat(Words.get(body + length - Long.BYTES)).isEqualTo(seen);
-        body += Records.size(length);
+      for (int left = 64; left > 0 && runs.peek() != RingReader.EMPTY; left--, seen++) {
+        long header = runs.peek();
+        assertThat(Words.get(runs.body() + Records.bodyBytes(header) - Long.BYTES)).isEqualTo(seen);
+        runs.advance(header);
       }
-      runs.advanceTo(body);
       runs.release();
     }
   }
@@ -97,6 +95,12 @@ class RingTest {
   }
 
   private boolean put(byte[] data) {
+    // The two ways to write share the ring's state, so they take turns.
+    if (data.length > 0 && data[0] % 2 == 0) {
+      source.copyFrom(MemorySegment.ofArray(data));
+      return writer.write(
+          Records.header(Records.SHORT_SEND, false, data.length, 0), source.address(), data.length);
+    }
     long body = writer.claim(data.length);
     if (body != RingWriter.FULL) {
       MemorySegment.copy(data, 0, Pages.ALL, JAVA_BYTE, body, data.length);

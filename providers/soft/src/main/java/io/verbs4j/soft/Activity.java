@@ -1,5 +1,7 @@
 package io.verbs4j.soft;
 
+import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.Loans;
 import io.verbs4j.spi.QueueLock;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.WorkQueue;
@@ -7,11 +9,19 @@ import java.util.stream.Stream;
 
 /**
  * Decides who drives a queue pair. While it is <em>awake</em>, those who poll its completion queues
- * do, and the reactor checks every millisecond that they still are. While it is <em>parked</em>,
- * its peer's traffic wakes the reactor. Guarded by the queue lock.
+ * do, and the reactor checks that they still are: after a millisecond, and then ever less often,
+ * since each check takes the CPU from a poller. While it is <em>parked</em>, its peer's traffic
+ * wakes the reactor. Guarded by the queue lock.
  */
 final class Activity {
-  private static final long TICK_NANOS = 1 << 20;
+  /** In place of how many completions a poll wants: its caller may not be back. */
+  static final int EVERYTHING = -1;
+
+  /** For {@link #park}: whatever arrives later is about to be waited for. */
+  static final int ONE_ROUND = 1;
+
+  private static final long TICK_NANOS = Loans.REVIEW_NANOS;
+  private static final int LONG_SEND_BYTES = 16 << 10;
   private static final int IDLE_POLLS_TO_PARK = 2048;
   private static final int ROUNDS_BEFORE_YIELDING = 8;
   private static final int POSTS_TO_TRUST = 64;
@@ -20,19 +30,24 @@ final class Activity {
   /** Whether it waits in the list of a shared queue, whose lock guards this field. */
   boolean starved;
 
-  private final Endpoint endpoint;
+  final Endpoint endpoint;
+
   private final Reactor reactor;
   private final WorkQueue sends;
   private final QueueLock lock;
   private final SoftCompletions sent;
   private final SoftCompletions received;
-  private final SoftCompletions.Seat[] seats;
+  private final SoftCompletions.Member[] memberships;
   private final Timer tick;
   private final Timer call;
   private volatile boolean parked = true;
   private boolean left;
   private int idlePolls;
   private int postsWhileParked;
+
+  // The reactor and the lock's holder race on these, which moves a check by one period at most.
+  private volatile long period = TICK_NANOS;
+  private boolean keepsPeriod;
   // Only the reactor uses these.
   private long pollsSeen;
   private long sendsSeen;
@@ -46,25 +61,25 @@ final class Activity {
     lock = queues.lock();
     sent = (SoftCompletions) queues.sendCompletions();
     received = (SoftCompletions) queues.receiveCompletions();
-    seats =
+    memberships =
         Stream.of(sent, received)
             .distinct()
-            .map(queue -> queue.seatFor(this))
-            .toArray(SoftCompletions.Seat[]::new);
+            .map(queue -> queue.memberFor(this))
+            .toArray(SoftCompletions.Member[]::new);
     tick = new Timer(reactor, this::checkPollers);
-    call = new Timer(reactor, this::serve);
+    call = new Timer(reactor, this::serveIfParked);
   }
 
   void join() {
-    for (SoftCompletions.Seat seat : seats) {
-      seat.take();
+    for (SoftCompletions.Member member : memberships) {
+      member.take();
     }
   }
 
   void leave() {
     markParked();
-    for (SoftCompletions.Seat seat : seats) {
-      seat.leave();
+    for (SoftCompletions.Member member : memberships) {
+      member.leave();
     }
     left = true;
     tick.cancel();
@@ -75,23 +90,43 @@ final class Activity {
     return parked;
   }
 
-  void poll() {
-    endpoint.progress();
-    wakeIfSpunOn();
+  void poll(int wanted) {
+    if (parked) {
+      endpoint.progress();
+      wakeIfSpunOn();
+    } else {
+      drive(wanted);
+    }
   }
 
-  void pollOrPark() {
-    if (endpoint.progress()) {
+  void pollOrPark(int wanted) {
+    if (drive(wanted)) {
       idlePolls = 0;
     } else if (++idlePolls > IDLE_POLLS_TO_PARK) {
       park();
     }
   }
 
-  /** One who streams may poll only once for a whole queue of posts, but must do that. */
+  private boolean drive(int wanted) {
+    return wanted == EVERYTHING ? endpoint.progress() : endpoint.poll(wanted);
+  }
+
+  /** Treats a long run of posts as polling: a streaming sender polls only when its queue fills. */
   void posted() {
     if (parked && (isSpunOn() || (++postsWhileParked > POSTS_TO_TRUST && !isWatched()))) {
       wake();
+    }
+    if (!sends.isEmpty() && sends.length(sends.at(sends.posted() - 1)) > LONG_SEND_BYTES) {
+      checkSoon();
+    }
+  }
+
+  /** There is work that would stall if the pollers stopped now. */
+  void checkSoon() {
+    keepsPeriod = true;
+    if (period != TICK_NANOS && !parked) {
+      period = TICK_NANOS;
+      scheduleTick();
     }
   }
 
@@ -103,10 +138,15 @@ final class Activity {
 
   /** Does the work that is waiting, and leaves the rest, and what comes later, to the reactor. */
   void park() {
+    park(ROUNDS_BEFORE_YIELDING);
+  }
+
+  /** The same, going on for up to this many rounds before it first tries to stop. */
+  void park(int eagerRounds) {
     markParked();
     postsWhileParked = 0;
-    for (int round = 0; round < ROUNDS_BEFORE_YIELDING; round++) {
-      if (!endpoint.progress() && endpoint.sleep()) {
+    for (int round = 1; round <= ROUNDS_BEFORE_YIELDING; round++) {
+      if ((!endpoint.progress() || round >= eagerRounds) && endpoint.sleep()) {
         return;
       }
     }
@@ -122,16 +162,19 @@ final class Activity {
     call.by(deadline);
   }
 
-  /** On the reactor, with no queue lock: there may be work that nobody else will see. */
+  /** With no queue lock: there may be work that nobody else will see. */
   void serve() {
-    boolean polled = wasPolled();
-    QueueLock held = lock.acquire();
+    boolean onReactor = reactor.isCaller();
+    boolean polled = onReactor && wasPolled();
+    Hold held = lock.acquire();
     try {
       if (left) {
         return;
       }
       endpoint.hurry();
-      if (polled && isSpunOn() && (!parked || wasJustServed())) {
+      if (!onReactor) {
+        serveForBorrower();
+      } else if (polled && isSpunOn() && (!parked || wasJustServed())) {
         wakeIfSpunOn();
         endpoint.progress();
       } else {
@@ -139,7 +182,7 @@ final class Activity {
           sent.rest();
           received.rest();
         }
-        park();
+        park(isWatched() ? ONE_ROUND : ROUNDS_BEFORE_YIELDING);
         if (endpoint.remoteAccess().takeUsed()) {
           reactor.linger();
         }
@@ -149,6 +192,22 @@ final class Activity {
       throw e;
     } finally {
       held.release();
+    }
+  }
+
+  /** A thread that has the socket on loan comes back for whatever is left there. */
+  private void serveForBorrower() {
+    if (parked) {
+      park(ONE_ROUND);
+    } else {
+      endpoint.progress();
+    }
+  }
+
+  /** Whether the pollers of an awake one have left is for the tick to judge, over a whole tick. */
+  private void serveIfParked() {
+    if (parked) {
+      serve();
     }
   }
 
@@ -168,6 +227,9 @@ final class Activity {
     boolean sending = haveSendsMoved() && ticksUnpolled <= TICKS_FOR_LONG_SENDS;
     if (ticksUnpolled == 0 || sending) {
       endpoint.hurry();
+      boolean steady = ticksUnpolled == 0 && !keepsPeriod;
+      keepsPeriod = false;
+      period = steady ? Math.min(2 * period, endpoint.longestCheckNanos()) : TICK_NANOS;
       scheduleTick();
     } else {
       serve();
@@ -201,24 +263,25 @@ final class Activity {
   private void wake() {
     parked = false;
     idlePolls = 0;
-    for (SoftCompletions.Seat seat : seats) {
-      seat.wake();
+    for (SoftCompletions.Member member : memberships) {
+      member.wake();
     }
     endpoint.wake();
+    period = TICK_NANOS;
     scheduleTick();
   }
 
   private void markParked() {
     if (!parked) {
       parked = true;
-      for (SoftCompletions.Seat seat : seats) {
-        seat.park();
+      endpoint.parked();
+      for (SoftCompletions.Member member : memberships) {
+        member.park();
       }
     }
   }
 
-  // Ticks fall on a grid, so that all queue pairs share one wake-up.
   private void scheduleTick() {
-    tick.by((System.nanoTime() + TICK_NANOS) & -TICK_NANOS);
+    tick.by(Reactor.nextTick(period));
   }
 }

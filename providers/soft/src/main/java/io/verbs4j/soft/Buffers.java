@@ -21,10 +21,10 @@ public final class Buffers {
   // The allocation that was found last. A look-up is a dozen loads, each waiting for the last.
   private long knownWhileRemovals = -1;
   private int knownKey;
-  private long knownAddress;
-  private long knownLength;
-  private long knownShift;
-  private boolean knownWritable;
+  private long knownStart;
+  private long knownLength = -1;
+  private long knownWritable = -1;
+  private long knownBare;
 
   Buffers(WorkQueue queue, SoftDomain domain) {
     this.queue = queue;
@@ -37,34 +37,36 @@ public final class Buffers {
    * address is good until the queue lock is released.
    */
   public long bareAddress(int at, boolean writing) {
-    if (queue.bufferCount(at) != 1) {
-      return NOT_BARE;
-    }
-    long address = queue.bufferAddress(at, 0);
-    boolean known =
-        queue.bufferKey(at, 0) == knownKey
-            && keys.removalsSeen() == knownWhileRemovals
-            && (knownWritable || !writing)
-            && Region.within(address - knownAddress, queue.length(at), knownLength);
-    return known || learn(at, writing) ? address + knownShift : NOT_BARE;
+    int length = queue.length(at);
+    return queue.bufferCount(at) == 1 ? bareStart(at, length, writing) : NOT_BARE;
   }
 
-  private boolean learn(int at, boolean writing) {
+  /** The same for the first bytes of any request, if its first buffer has so many. */
+  public long bareStart(int at, int bytes, boolean writing) {
+    long offset = queue.bufferAddress(at, 0) - knownStart;
+    if (queue.bufferKey(at, 0) == knownKey
+        && queue.bufferLength(at, 0) >= bytes
+        && offset >= 0
+        && offset <= (writing ? knownWritable : knownLength) - bytes
+        && keys.removals() == knownWhileRemovals) {
+      return knownBare + offset;
+    }
+    return learn(at, bytes, writing);
+  }
+
+  private long learn(int at, int bytes, boolean writing) {
     long removals = keys.removals();
     Region region = region(at, 0, writing);
-    // Callers copy the request's length. Threads that race on a batch can make it differ.
-    if (region == null
-        || region.memory() == null
-        || queue.length(at) != queue.bufferLength(at, 0)) {
-      return false;
+    if (region == null || region.memory() == null || queue.bufferLength(at, 0) < bytes) {
+      return NOT_BARE;
     }
     knownWhileRemovals = removals;
     knownKey = region.localKey();
-    knownAddress = region.address();
+    knownStart = region.address();
     knownLength = region.length();
-    knownShift = region.nativeAddress(0);
-    knownWritable = region.grants(Region.LOCAL_WRITE);
-    return true;
+    knownWritable = region.grants(Region.LOCAL_WRITE) ? knownLength : -1;
+    knownBare = region.nativeAddress(knownStart);
+    return region.nativeAddress(queue.bufferAddress(at, 0));
   }
 
   /** The region of one buffer, if it is still registered and may be used so. */

@@ -8,6 +8,7 @@ import io.verbs4j.QueuePairState;
 import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
 import io.verbs4j.spi.CompletionDetails;
+import io.verbs4j.spi.CompletionDriver;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.QueuePairDriver;
@@ -58,6 +59,11 @@ public abstract class Endpoint implements QueuePairDriver {
   /** Does a bounded amount of work, in any state, and tells whether there was any. */
   protected abstract boolean progress();
 
+  /** As {@link #progress}, while it is awake, with the freedom of {@link CompletionDriver#poll}. */
+  protected boolean poll(int wanted) {
+    return progress();
+  }
+
   /**
    * Arranges for the reactor to {@link #serve} it on the peer's next move.
    *
@@ -73,6 +79,14 @@ public abstract class Endpoint implements QueuePairDriver {
 
   /** The state or the {@link #settings} have changed, other than by an error. */
   protected abstract void entered(QueuePairState state);
+
+  /** The longest period, a power of two, between the reactor's checks that it is still polled. */
+  protected long longestCheckNanos() {
+    return 1 << 22;
+  }
+
+  /** No poll or tick is sure to follow from now on. */
+  protected void parked() {}
 
   /** Throws if the transport cannot make a move. It must change nothing. */
   protected void checkMove(QueuePairState to, Attributes changes) throws RdmaException {}
@@ -124,7 +138,7 @@ public abstract class Endpoint implements QueuePairDriver {
     return activity.isParked();
   }
 
-  /** On the reactor and without the lock: the peer has moved. */
+  /** Without the lock, on the reactor or a socket's borrower: the peer has moved. */
   public final void serve() {
     activity.serve();
   }
@@ -142,6 +156,11 @@ public abstract class Endpoint implements QueuePairDriver {
     if (activity.isParked()) {
       activity.serveSoon();
     }
+  }
+
+  /** Call it when work is left that would stall if the pollers stopped. */
+  public final void expectMoreWork() {
+    activity.checkSoon();
   }
 
   /** Call it on a post: a user who polls is about to want the answer. */

@@ -5,9 +5,9 @@ import io.verbs4j.PortSpace;
 import io.verbs4j.RdmaException;
 import io.verbs4j.spi.ListenerDriver;
 import io.verbs4j.support.HostPort;
+import io.verbs4j.support.Unpredictable;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.security.SecureRandom;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Predicate;
@@ -28,7 +28,6 @@ public record ListenerNames(String prefix) {
   private static final int EPHEMERAL_PORTS = 28232;
   private static final InetAddress ANY_IPV4 = InetAddress.ofLiteral("0.0.0.0");
   private static final InetAddress ANY_IPV6 = InetAddress.ofLiteral("::");
-  private static final SecureRandom RANDOM = new SecureRandom();
 
   /** The port that a caller asked to connect from, or else a random one. */
   public static int sourcePort(@Nullable InetSocketAddress source) {
@@ -37,7 +36,7 @@ public record ListenerNames(String prefix) {
 
   /** A port of the range that Linux picks from. */
   private static int randomPort() {
-    return FIRST_EPHEMERAL_PORT + RANDOM.nextInt(EPHEMERAL_PORTS);
+    return FIRST_EPHEMERAL_PORT + Unpredictable.nextInt(EPHEMERAL_PORTS);
   }
 
   /** The name of one listener. */

@@ -1,8 +1,7 @@
 package io.verbs4j.soft;
 
-import java.security.SecureRandom;
+import io.verbs4j.support.Unpredictable;
 import java.util.LinkedHashSet;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
@@ -16,13 +15,12 @@ import org.jspecify.annotations.Nullable;
 public final class NumberTable<T> {
   private static final int NUMBERS = 1 << 24;
   private static final int QUARANTINED = 1 << 16;
-  private static final SecureRandom RANDOM = new SecureRandom();
 
   private record Entry<T>(int number, T owner) {}
 
   private final LinkedHashSet<Integer> recentlyRemoved = new LinkedHashSet<>();
   private volatile AtomicReferenceArray<@Nullable Entry<T>> slots = new AtomicReferenceArray<>(16);
-  private final AtomicLong removals = new AtomicLong();
+  private volatile long removals;
   private int size;
 
   /** An empty table. */
@@ -37,7 +35,7 @@ public final class NumberTable<T> {
   int draw(IntPredicate accepted) {
     while (true) {
       // Queue pairs 0 and 1 are for management, and the last number stands for multicast.
-      int number = 2 + RANDOM.nextInt(NUMBERS - 3);
+      int number = 2 + Unpredictable.nextInt(NUMBERS - 3);
       if (admits(number) && accepted.test(number)) {
         return number;
       }
@@ -67,20 +65,16 @@ public final class NumberTable<T> {
 
   /** Until this count changes, what was found after reading it is still there. */
   long removals() {
-    return removals.get();
-  }
-
-  /** The same with no barrier, so that it is sure to be new only after taking a lock. */
-  long removalsSeen() {
-    return removals.getPlain();
+    return removals;
   }
 
   /** Frees a number, which is not given out again soon. */
+  @SuppressWarnings("NonAtomicVolatileUpdate") // under the owner's lock
   public void remove(int number) {
     if (get(number) != null) {
       slots.set(number & (slots.length() - 1), null);
       size--;
-      removals.incrementAndGet();
+      removals = removals + 1;
       recentlyRemoved.add(number);
       if (recentlyRemoved.size() > QUARANTINED) {
         recentlyRemoved.removeFirst();
@@ -102,6 +96,6 @@ public final class NumberTable<T> {
 
   /** A key: a number above a random tag. */
   static int keyFor(int number) {
-    return number << 8 | RANDOM.nextInt(256);
+    return number << 8 | Unpredictable.nextInt(256);
   }
 }

@@ -1,9 +1,9 @@
 package io.verbs4j.soft;
 
+import io.verbs4j.spi.Loans;
 import io.verbs4j.spi.Logs;
-import io.verbs4j.spi.StandIn;
+import io.verbs4j.spi.Selection;
 import io.verbs4j.support.Threads;
-import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
@@ -11,14 +11,10 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A device's one background thread. It starts when first needed, runs timers and the handlers of
- * sockets, and otherwise sleeps in the kernel. A user's thread may take a turn in its place, but
- * never beside it. Its monitor is inside every lock but that of its {@link Relief}.
+ * sockets, and otherwise sleeps in the kernel. Its monitor is inside every other lock.
  */
-public final class Reactor implements StandIn {
-  // Handlers aside, bounds how late a stand-in sees an interrupt.
-  private static final long LONGEST_TURN_NANOS = 10_000_000;
-  // A selector counts in these.
-  private static final long MILLISECOND_NANOS = 1_000_000;
+public final class Reactor {
+
   private static final System.Logger LOG = Logs.named("io.verbs4j");
   private static final Duration LONGEST_JOIN = Duration.ofSeconds(5);
   private static final long PAUSE_AFTER_FAULT_NANOS = 1_000_000;
@@ -29,70 +25,48 @@ public final class Reactor implements StandIn {
   private static final long NANOS_BETWEEN_REPORTS = 1_000_000_000;
   private static final AtomicInteger SERIAL = new AtomicInteger();
 
-  /** The provider's way to wait for its sockets. */
-  public interface Waiter {
-    /** Waits, for ever if the timeout is negative, and runs the handlers of the ready sockets. */
-    void await(long timeoutNanos) throws IOException;
-
-    /** Ends the current wait, or else the next. Safe after close. */
-    void wakeup();
-
-    /** Frees it. */
-    void close();
-
-    /** A waiter made of its three methods. */
-    static Waiter of(Wait await, Runnable wakeup, Runnable close) {
-      return new Waiter() {
-        @Override
-        public void await(long timeoutNanos) throws IOException {
-          await.run(timeoutNanos);
-        }
-
-        @Override
-        public void wakeup() {
-          wakeup.run();
-        }
-
-        @Override
-        public void close() {
-          close.run();
-        }
-      };
-    }
-  }
-
-  /** {@link Waiter#await} alone. */
-  @FunctionalInterface
-  public interface Wait {
-    /** Waits. */
-    void run(long timeoutNanos) throws IOException;
-  }
-
   private final String name;
   // Made beforehand, since it is needed when the heap is full.
   private final String faultText;
-  private final Waiter waiter;
+  private final Selection waiter;
   private final TimerHeap timers = new TimerHeap();
-  private final Relief relief = new Relief();
-  private @Nullable Thread thread;
+  private final Loans loans;
+  private volatile @Nullable Thread thread;
   private boolean waiting;
-  // Only the thread whose turn it is uses this.
+  // Only its own thread uses these.
   private long quietUntil = System.nanoTime();
   private long lingersUntil = System.nanoTime();
   private volatile boolean closed;
 
   /** A reactor for the named provider, which owns the waiter. */
-  public Reactor(String provider, Waiter waiter) {
+  public Reactor(String provider, Selection waiter) {
     name = "verbs4j-" + provider + "-" + SERIAL.incrementAndGet();
     faultText = name + " failed in a step, and goes on";
     this.waiter = waiter;
+    Timer review = new Timer(this, this::reviewLoans);
+    loans = new Loans(() -> review.by(nextTick(Loans.REVIEW_NANOS)));
+  }
+
+  /** The next moment of a grid whose period is a power of two, so that checks share a wake-up. */
+  static long nextTick(long periodNanos) {
+    return (System.nanoTime() + periodNanos) & -periodNanos;
+  }
+
+  /** What it lends its sockets through. */
+  public Loans loans() {
+    return loans;
+  }
+
+  /** Whether the caller is its thread. */
+  public boolean isCaller() {
+    return Thread.currentThread().equals(thread);
   }
 
   /** Starts the thread unless it runs. Call it on giving the waiter a socket. */
   public synchronized void start() {
     if (thread == null && !closed) {
       Thread made = Threads.daemon(name, this::run);
-      relief.start(made);
+
       made.start();
       // Only now, so that if no thread was to be had, the next call tries again.
       thread = made;
@@ -105,52 +79,9 @@ public final class Reactor implements StandIn {
     return () -> runTask(again);
   }
 
-  @Override
-  public boolean sleep(long nanos) {
-    if (nanos < MILLISECOND_NANOS || closed) {
-      relief.distrust();
-      return false;
-    }
-    Relief.Answer answer = relief.beginTurn();
-    if (answer == Relief.Answer.RUN) {
-      takeTurn(Math.min(LONGEST_TURN_NANOS, nanos - nanos % MILLISECOND_NANOS));
-    } else if (answer == Relief.Answer.ASK) {
-      waiter.wakeup();
-    }
-    return answer == Relief.Answer.RUN || answer == Relief.Answer.RETURN;
-  }
-
-  private void takeTurn(long nanos) {
-    long start = System.nanoTime();
-    try {
-      step(nanos);
-      if (closed || System.nanoTime() - start >= LONGEST_TURN_NANOS) {
-        relief.distrust();
-      }
-    } finally {
-      relief.endTurn();
-    }
-  }
-
-  @Override
-  public void wake(Thread sleeper) {
-    if (relief.wake(sleeper)) {
-      waiter.wakeup();
-    }
-  }
-
-  @Override
-  public void resign() {
-    relief.distrust();
-  }
-
-  /** On its turn: a peer is reading or writing, and waking for each request would slow it. */
+  /** On its thread: a peer is reading or writing, and waking for each request would slow it. */
   void linger() {
     lingersUntil = System.nanoTime() + LINGER_NANOS;
-  }
-
-  void noteSleeper() {
-    relief.noteSleeper();
   }
 
   synchronized void schedule(Timer timer, long deadline) {
@@ -159,7 +90,7 @@ public final class Reactor implements StandIn {
     if (waiting && timers.first() == timer && timer.deadline == deadline) {
       waiting = false;
       // From a socket's handler, the timers are about to be looked at anyway.
-      if (!relief.isCallersTurn()) {
+      if (!isCaller()) {
         waiter.wakeup();
       }
     }
@@ -179,26 +110,30 @@ public final class Reactor implements StandIn {
       waiter.close();
       return;
     }
-    relief.distrust();
+
     waiter.wakeup();
-    if (!relief.isCallersTurn()) {
+    if (!isCaller()) {
       Threads.join(running, LONGEST_JOIN);
     }
   }
 
+  private void reviewLoans() {
+    loans.review();
+  }
+
   private void run() {
     try {
-      Threads.repeat(LOG, faultText, this::runOwnTurn);
+      Threads.repeat(LOG, faultText, this::runOnce);
     } finally {
       waiter.close();
     }
   }
 
-  private boolean runOwnTurn() {
+  private boolean runOnce() {
     // Nothing of ours interrupts this thread, and a selector would never wait again.
     Thread.interrupted();
     step(lingersUntil - System.nanoTime() > 0 ? 0 : -1);
-    relief.standByIfAsked();
+
     return !closed;
   }
 

@@ -6,6 +6,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
 import java.util.Collections;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Drives the queue pairs of a completion queue when it is polled. A few are all driven every time.
@@ -25,54 +26,60 @@ final class SoftCompletions implements CompletionDriver {
   }
 
   /** A queue pair's place in the list, which has the awake ones first. */
-  final class Seat {
+  final class Member {
     private final Activity activity;
     private int index;
 
-    private Seat(Activity activity) {
+    private Member(Activity activity) {
       this.activity = activity;
     }
 
     void take() {
-      index = seats.size();
-      seats.add(this);
+      index = members.size();
+      members.add(this);
+      noteMembers();
     }
 
     void wake() {
       swapWith(awake++);
+      noteMembers();
     }
 
     void park() {
       swapWith(--awake);
+      noteMembers();
     }
 
     /** It must be parked. */
     void leave() {
-      swapWith(seats.size() - 1);
-      seats.removeLast();
+      swapWith(members.size() - 1);
+      members.removeLast();
+      noteMembers();
     }
 
     private void swapWith(int other) {
-      seats.get(other).index = index;
-      Collections.swap(seats, index, other);
+      members.get(other).index = index;
+      Collections.swap(members, index, other);
       index = other;
     }
   }
 
   private final CompletionContext context;
-  private final Reactor reactor;
-  private final ArrayList<Seat> seats = new ArrayList<>();
+
+  private final ArrayList<Member> members = new ArrayList<>();
+
+  // Its one queue pair, while it has no other and that is awake.
+  private @Nullable Endpoint only;
   private int awake;
   private long polls;
   private long pollsAtLastRest;
 
-  SoftCompletions(CompletionContext context, Reactor reactor) {
+  SoftCompletions(CompletionContext context) {
     this.context = context;
-    this.reactor = reactor;
   }
 
-  Seat seatFor(Activity activity) {
-    return new Seat(activity);
+  Member memberFor(Activity activity) {
+    return new Member(activity);
   }
 
   /** How often it has been polled. Needs no lock. */
@@ -96,30 +103,46 @@ final class SoftCompletions implements CompletionDriver {
   @Override
   public void progress() {
     POLLS.setOpaque(this, polls + 1);
-    int members = seats.size();
-    if (members == 1) {
-      seats.get(0).activity.poll();
-    } else if (members <= FEW) {
-      // Waking swaps with an earlier seat, which this order has already passed.
-      for (int i = 0; i < members; i++) {
-        seats.get(i).activity.poll();
+    pollEach(Activity.EVERYTHING);
+  }
+
+  @Override
+  public void poll(int wanted) {
+    POLLS.setOpaque(this, polls + 1);
+    Endpoint alone = only;
+    if (alone != null) {
+      alone.poll(wanted);
+    } else {
+      pollEach(wanted);
+    }
+  }
+
+  private void pollEach(int wanted) {
+    if (members.size() <= FEW) {
+      // Waking swaps with an earlier member, which this order has already passed.
+      for (int i = 0; i < members.size(); i++) {
+        members.get(i).activity.poll(wanted);
       }
     } else {
       for (int i = awake - 1; i >= 0; i--) {
-        seats.get(i).activity.pollOrPark();
+        members.get(i).activity.pollOrPark(wanted);
       }
     }
   }
 
   @Override
   public void watch() {
-    reactor.noteSleeper();
+
     rest();
     while (awake > 0) {
-      seats.get(awake - 1).activity.park();
+      members.get(awake - 1).activity.park(Activity.ONE_ROUND);
     }
   }
 
   @Override
   public void close() {}
+
+  private void noteMembers() {
+    only = members.size() == 1 && awake == 1 ? members.getFirst().activity.endpoint : null;
+  }
 }

@@ -7,7 +7,6 @@ import io.verbs4j.spi.DeviceContext;
 import io.verbs4j.spi.DeviceDriver;
 import io.verbs4j.spi.DomainDriver;
 import io.verbs4j.spi.QueuePairContext;
-import io.verbs4j.spi.StandIn;
 import java.lang.ref.WeakReference;
 import org.jspecify.annotations.Nullable;
 
@@ -59,12 +58,7 @@ public abstract class SoftDevice implements DeviceDriver {
 
   @Override
   public final CompletionDriver newCompletionQueue(CompletionContext completions) {
-    return new SoftCompletions(completions, reactor);
-  }
-
-  @Override
-  public final StandIn standIn() {
-    return reactor;
+    return new SoftCompletions(completions);
   }
 
   /** A device that has a socket is kept by its reactor. Any other has only the reactor to close. */

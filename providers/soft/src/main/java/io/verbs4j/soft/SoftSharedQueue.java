@@ -1,7 +1,7 @@
 package io.verbs4j.soft;
 
 import io.verbs4j.AsyncEvent;
-import io.verbs4j.spi.QueueLock;
+import io.verbs4j.spi.Hold;
 import io.verbs4j.spi.SharedQueueContext;
 import io.verbs4j.spi.SharedQueueDriver;
 import io.verbs4j.spi.WorkQueue;
@@ -21,7 +21,7 @@ final class SoftSharedQueue implements SharedQueueDriver {
 
   /** Moves a receive to the queue, or else has the taker served when one is posted. */
   boolean take(WorkQueue into, Activity taker) {
-    QueueLock held = context.lock().acquire();
+    Hold held = context.lock().acquire();
     try {
       WorkQueue receives = context.receives();
       if (receives.isEmpty()) {
@@ -43,7 +43,7 @@ final class SoftSharedQueue implements SharedQueueDriver {
   }
 
   void forget(Activity taker) {
-    QueueLock held = context.lock().acquire();
+    Hold held = context.lock().acquire();
     try {
       if (taker.starved) {
         starved.remove(taker);

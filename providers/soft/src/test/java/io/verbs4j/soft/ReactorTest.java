@@ -3,6 +3,7 @@ package io.verbs4j.soft;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.verbs4j.spi.Selection;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
@@ -10,28 +11,22 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 class ReactorTest {
-  private static final long SECOND_NANOS = 1_000_000_000;
 
   private final Semaphore wakeups = new Semaphore(0);
   private final CountDownLatch waiterClosed = new CountDownLatch(1);
   private final Reactor reactor =
       new Reactor(
           "test",
-          new Reactor.Waiter() {
+          new Selection() {
             @Override
             public void await(long timeoutNanos) throws IOException {
               try {
@@ -79,63 +74,6 @@ class ReactorTest {
       assertThat(heap.size()).isEqualTo(model.size());
       assertThat(Optional.ofNullable(heap.first()).map(model::get))
           .isEqualTo(model.values().stream().min(Long::compare));
-    }
-  }
-
-  /** Sleeps as core does, until it does so in the reactor's place. */
-  private void standIn() {
-    new Timer(reactor, () -> {}).restart(Duration.ofHours(1));
-    reactor.noteSleeper();
-    for (int sleeps = 0; !reactor.sleep(SECOND_NANOS) && sleeps < 100_000; sleeps++) {
-      LockSupport.parkNanos(100_000);
-    }
-  }
-
-  @Test
-  void aThreadThatKeepsSleepingRunsTheTimersItselfAndNeverBesideTheReactor() {
-    Set<Thread> runners = ConcurrentHashMap.newKeySet();
-    AtomicInteger inside = new AtomicInteger();
-    AtomicInteger overlaps = new AtomicInteger();
-    AtomicReference<Timer> timer = new AtomicReference<>();
-    Runnable task =
-        () -> {
-          overlaps.addAndGet(inside.getAndIncrement());
-          runners.add(Thread.currentThread());
-          timer.get().restart(Duration.ZERO);
-          LockSupport.parkNanos(50_000);
-          inside.decrementAndGet();
-        };
-    timer.set(new Timer(reactor, task));
-    timer.get().restart(Duration.ZERO);
-
-    for (int round = 0; round < 50; round++) {
-      standIn();
-      reactor.resign();
-    }
-
-    assertThat(runners).hasSize(2).contains(Thread.currentThread());
-    assertThat(overlaps).hasValue(0);
-  }
-
-  @Test
-  void theReactorTakesOverFromAStandInThatStaysAway() throws Exception {
-    CompletableFuture<Thread> ran = new CompletableFuture<>();
-    standIn();
-
-    new Timer(reactor, () -> ran.complete(Thread.currentThread())).restart(Duration.ZERO);
-
-    assertThat(ran.get(30, TimeUnit.SECONDS).getName()).startsWith("verbs4j-test");
-    assertThat(reactor.sleep(SECOND_NANOS)).isFalse();
-  }
-
-  @Test
-  void anotherSleeperEndsTheStandingIn() throws Exception {
-    standIn();
-
-    Thread.ofVirtual().start(reactor::noteSleeper).join();
-
-    for (int sleeps = 0; sleeps < 100; sleeps++) {
-      assertThat(reactor.sleep(SECOND_NANOS)).isFalse();
     }
   }
 

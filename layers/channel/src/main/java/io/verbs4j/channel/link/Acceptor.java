@@ -51,7 +51,7 @@ public final class Acceptor {
   private final ChannelOptions options;
   private final Runnable onReady;
   private final long stalledNanos;
-  private final WaitSet waits = Rdma.newWaitSet();
+  private final WaitSet waits = Rdma.newWaitSet(Duration.ZERO);
 
   // Unlike an ArrayDeque, it stays sound if it cannot grow.
   @SuppressWarnings("JdkObsolete")

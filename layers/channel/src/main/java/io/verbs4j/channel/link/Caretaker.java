@@ -33,7 +33,7 @@ public final class Caretaker {
     }
   }
 
-  private final WaitSet waits = Rdma.newWaitSet();
+  private final WaitSet waits = Rdma.newWaitSet(Duration.ZERO);
   private final WaitSet.Handler onCompletions = (_, chore) -> run((Chore) chore);
   private final List<Chore> added = new ArrayList<>();
   private final List<Chore> chores = new ArrayList<>();

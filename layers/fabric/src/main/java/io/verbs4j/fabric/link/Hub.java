@@ -46,7 +46,7 @@ public final class Hub {
       done -> ((Circuit) Objects.requireNonNull(done.queuePair().attachment())).onCompletion(done);
 
   final EventChannel events = Rdma.newEventChannel();
-  final WaitSet waitSet = Rdma.newWaitSet();
+  final WaitSet waitSet = Rdma.newWaitSet(Duration.ZERO);
   final Owner owner;
 
   /** How long a link's last frame may take to arrive. */

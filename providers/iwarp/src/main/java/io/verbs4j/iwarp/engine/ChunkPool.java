@@ -1,6 +1,7 @@
 package io.verbs4j.iwarp.engine;
 
 import java.util.ArrayDeque;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.jspecify.annotations.Nullable;
 
@@ -21,7 +22,19 @@ final class ChunkPool {
       new AtomicReferenceArray<>(STRIPES * STRIDE);
   private static final ArrayDeque<Chunk> SPARES = new ArrayDeque<>(SPARES_KEPT);
 
+  private static final int MOST_LEASES = 8;
+  private static final Semaphore LEASES = new Semaphore(MOST_LEASES);
+
   private ChunkPool() {}
+
+  /** Asks to be one of the few connections that keep their chunks between steps. */
+  static boolean tryLease() {
+    return LEASES.tryAcquire();
+  }
+
+  static void endLease() {
+    LEASES.release();
+  }
 
   static Chunk borrow() {
     int first = stripe();

@@ -51,6 +51,7 @@ public final class Stream {
   private boolean inputEnded;
   private @Nullable String inputProblem;
   private @Nullable RdmaException failure;
+  private boolean leased;
   private boolean closed;
 
   /** Starts a stream, with the ready message if this end owes one. */
@@ -165,9 +166,21 @@ public final class Stream {
 
   /** Gives back the buffers that it can do without until the next step. */
   public void rest() {
-    reader.rest();
     stash.rest();
-    writer.rest();
+    if (!leased) {
+      reader.rest();
+      writer.rest();
+    }
+  }
+
+  /** While it is polled it may keep its buffers, which spares each step borrowing them. */
+  public void setPolled(boolean polled) {
+    if (polled && !leased && !closed) {
+      leased = ChunkPool.tryLease();
+    } else if (!polled && leased) {
+      leased = false;
+      ChunkPool.endLease();
+    }
   }
 
   /** How long it is until {@link #advance} must be called, or {@link #NO_DEADLINE}. */
@@ -234,6 +247,7 @@ public final class Stream {
 
   /** Stops it, and returns the bytes that the peer is still to get. */
   public ByteBuffer close() {
+    setPolled(false);
     if (!closed && failure == null && !inputEnded && liveness.owesGoodbye(heardFromPeer)) {
       requester.sayGoodbye(messagesPlaced);
     }

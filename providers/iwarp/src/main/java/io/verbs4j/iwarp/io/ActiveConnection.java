@@ -11,6 +11,7 @@ import io.verbs4j.iwarp.engine.Stream;
 import io.verbs4j.iwarp.wire.Startup;
 import io.verbs4j.iwarp.wire.TerminateCode;
 import io.verbs4j.soft.Routing;
+import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.Failures;
 import io.verbs4j.spi.QueuePairDriver;
@@ -27,7 +28,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The end that connects: MPA's initiator. */
-final class ActiveConnection extends TcpConnection {
+final class ActiveConnection extends TcpConnection implements ConnectingDriver {
   private static final Duration PAUSE_BEFORE_REDIAL = Duration.ofMillis(10);
   private static final int MOST_REDIALS = 100;
 
@@ -119,16 +120,6 @@ final class ActiveConnection extends TcpConnection {
   @Override
   public void establish() throws RdmaException {
     startStream(Objects.requireNonNull(endpoint), Objects.requireNonNull(agreement), options);
-  }
-
-  @Override
-  public void accept(QueuePairDriver queuePair, ConnectionOptions chosen, Duration timeout) {
-    throw new IllegalStateException("the end that connects cannot accept");
-  }
-
-  @Override
-  public void reject(byte[] privateData) {
-    throw new IllegalStateException("the end that connects cannot reject");
   }
 
   @Override

@@ -15,7 +15,7 @@ import io.verbs4j.soft.SoftDevice;
 import io.verbs4j.soft.SoftDomain;
 import io.verbs4j.soft.SoftPort;
 import io.verbs4j.soft.Timer;
-import io.verbs4j.spi.ConnectionDriver;
+import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.DeviceContext;
 import io.verbs4j.spi.ListenerDriver;
@@ -85,7 +85,7 @@ final class IwarpDevice extends SoftDevice {
   }
 
   @Override
-  public ConnectionDriver newConnection(
+  public ConnectingDriver newConnection(
       PortSpace space, ConnectionOptions options, ConnectionSink sink) {
     return new ActiveConnection(this, options, sink);
   }

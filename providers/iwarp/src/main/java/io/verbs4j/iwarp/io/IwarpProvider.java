@@ -76,7 +76,7 @@ public final class IwarpProvider implements Provider {
       throws RdmaException {
     Preferences preferences = Preferences.of(options);
     try {
-      return new IwarpDevice(context, options, preferences, new SelectorWaiter());
+      return new IwarpDevice(context, options, preferences, new SelectorWaiter(true));
     } catch (IOException e) {
       throw SocketFailures.noSocket(e);
     }

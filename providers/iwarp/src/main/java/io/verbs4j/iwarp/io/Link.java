@@ -2,6 +2,7 @@ package io.verbs4j.iwarp.io;
 
 import io.verbs4j.iwarp.wire.Startup;
 import io.verbs4j.soft.Routing;
+import io.verbs4j.spi.Loans;
 import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.InetSocketAddress;
@@ -11,6 +12,7 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import jdk.net.ExtendedSocketOptions;
+import org.jspecify.annotations.Nullable;
 
 /** A TCP socket that the reactor watches. It has one owner at a time, whose lock guards it. */
 final class Link {
@@ -23,6 +25,7 @@ final class Link {
   final SocketChannel channel;
   private final SelectorWaiter waiter;
   private final SelectionKey key;
+  private @Nullable SocketLoan loan;
   private int interest;
   private boolean resets;
 
@@ -48,19 +51,28 @@ final class Link {
 
   /** Gives it a new owner. The last one's handler may still run once more. */
   void handTo(Runnable handler) {
+    endLoan();
     key.attach(handler);
+  }
+
+  /** The same for a queue pair, whose handler a sleeping thread may run too. */
+  void handToLendably(Runnable handler, Loans lender) {
+    SocketLoan made = new SocketLoan(lender, handler, waiter, key, interest);
+    handTo(made::readyAtHome);
+    loan = made;
   }
 
   /** Sets the {@link SelectionKey} operations that have the handler run. */
   void watch(int operations) {
-    if (operations != interest && key.isValid()) {
-      boolean wider = (operations & ~interest) != 0;
-      interest = operations;
-      key.interestOps(operations);
-      if (wider) {
-        waiter.refresh();
-      }
+    if (operations == interest) {
+      return;
     }
+    if (loan != null) {
+      loan.watch(operations);
+    } else {
+      waiter.watch(key, interest, operations);
+    }
+    interest = operations;
   }
 
   /** Writes the first bytes of the socket, which any send buffer has room for. */
@@ -102,10 +114,18 @@ final class Link {
   }
 
   void close() {
+    endLoan();
     if (channel.isOpen()) {
       SelectorWaiter.closeQuietly(channel);
       // The descriptor stays open until the selector has let go of it.
       waiter.refresh();
+    }
+  }
+
+  private void endLoan() {
+    if (loan != null) {
+      loan.end();
+      loan = null;
     }
   }
 }

@@ -6,7 +6,7 @@ import io.verbs4j.iwarp.engine.Agreement;
 import io.verbs4j.iwarp.engine.Counter;
 import io.verbs4j.iwarp.engine.Negotiation;
 import io.verbs4j.iwarp.wire.Startup;
-import io.verbs4j.soft.PassiveDriver;
+import io.verbs4j.spi.AcceptingDriver;
 import io.verbs4j.spi.Failures;
 import io.verbs4j.spi.ListenerSink;
 import io.verbs4j.spi.QueuePairDriver;
@@ -20,7 +20,7 @@ import java.time.Duration;
 import java.util.Objects;
 
 /** The end that is asked: MPA's responder, from when a whole request has arrived. */
-final class PassiveConnection extends TcpConnection implements PassiveDriver {
+final class PassiveConnection extends TcpConnection implements AcceptingDriver {
   private final Startup request;
   private boolean confirmed;
 

@@ -1,7 +1,7 @@
 package io.verbs4j.iwarp.io;
 
-import io.verbs4j.soft.Reactor;
 import io.verbs4j.spi.Logs;
+import io.verbs4j.spi.Selection;
 import io.verbs4j.support.Headroom;
 import java.io.Closeable;
 import java.io.IOException;
@@ -12,10 +12,9 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.util.ArrayDeque;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
-/** Waits for a device's sockets. Each key's attachment is the {@link Runnable} that handles it. */
-final class SelectorWaiter implements Reactor.Waiter {
+/** Waits for sockets. Each key's attachment is the {@link Runnable} that handles it. */
+final class SelectorWaiter implements Selection {
   private static final System.Logger LOG = Logs.named("io.verbs4j");
   private static final long NANOS_IN_A_MILLISECOND = 1_000_000;
 
@@ -24,9 +23,14 @@ final class SelectorWaiter implements Reactor.Waiter {
   private final ArrayDeque<SelectionKey> ready = new ArrayDeque<>();
   private final Consumer<SelectionKey> collect = ready::add;
   private final Object gate = new Object();
-  private volatile @Nullable Thread reactor;
+  private final boolean ownsSockets;
 
-  SelectorWaiter() throws IOException {
+  // An id, since a thread that has ended keeps all that its task refers to.
+  private volatile long waitingThread;
+
+  /** A device's own selector closes its sockets with it, and a borrower's does not. */
+  SelectorWaiter(boolean ownsSockets) throws IOException {
+    this.ownsSockets = ownsSockets;
     Headroom.DESCRIPTORS.takeOne();
     selector = Selector.open();
   }
@@ -44,9 +48,19 @@ final class SelectorWaiter implements Reactor.Waiter {
     return channel.register(selector, 0);
   }
 
+  /** Changes the operations of one of its keys, unless that has been cancelled. */
+  void watch(SelectionKey key, int before, int operations) {
+    if (key.isValid()) {
+      key.interestOps(operations);
+      if ((operations & ~before) != 0) {
+        refresh();
+      }
+    }
+  }
+
   /** Makes a change to a key count now, and not after the current wait. */
   void refresh() {
-    if (!Thread.currentThread().equals(reactor)) {
+    if (Thread.currentThread().threadId() != waitingThread) {
       selector.wakeup();
     }
   }
@@ -54,14 +68,19 @@ final class SelectorWaiter implements Reactor.Waiter {
   /** Closes a channel and frees its port, which the JDK would put off until the next wait. */
   void closeAtOnce(SelectableChannel channel) {
     closeQuietly(channel);
+    dropCancelledKeys();
+  }
+
+  /** Until this is done, a channel that is closed keeps its descriptor. */
+  void dropCancelledKeys() {
     synchronized (gate) {
       try {
         selector.wakeup();
         selector.selectNow(key -> {});
       } catch (IOException | ClosedSelectorException e) {
-        LOG.log(System.Logger.Level.DEBUG, "cannot deregister " + channel, e);
+        LOG.log(System.Logger.Level.DEBUG, "cannot deregister a socket", e);
       }
-      // That selection may have used up a wake-up that was meant for the reactor.
+      // That selection may have used up a wake-up that was meant for the thread that waits.
       selector.wakeup();
     }
   }
@@ -69,17 +88,26 @@ final class SelectorWaiter implements Reactor.Waiter {
   @Override
   public void await(long timeoutNanos) throws IOException {
     synchronized (gate) {
-      reactor = Thread.currentThread();
+      waitingThread = Thread.currentThread().threadId();
     }
-    if (timeoutNanos == 0 || !ready.isEmpty()) {
-      selector.selectNow(collect);
-    } else {
-      selector.select(
-          collect, timeoutNanos < 0 ? 0 : Math.ceilDiv(timeoutNanos, NANOS_IN_A_MILLISECOND));
+    try {
+      if (timeoutNanos == 0 || !ready.isEmpty()) {
+        selector.selectNow(collect);
+      } else {
+        selector.select(
+            collect, timeoutNanos < 0 ? 0 : Math.ceilDiv(timeoutNanos, NANOS_IN_A_MILLISECOND));
+      }
+    } catch (ClosedSelectorException lastLoanEnded) {
+      return;
     }
     for (SelectionKey key = ready.poll(); key != null; key = ready.poll()) {
       ((Runnable) key.attachment()).run();
     }
+  }
+
+  @Override
+  public long shortestWaitNanos() {
+    return NANOS_IN_A_MILLISECOND;
   }
 
   @Override
@@ -89,7 +117,9 @@ final class SelectorWaiter implements Reactor.Waiter {
 
   @Override
   public void close() {
-    selector.keys().forEach(key -> closeQuietly(key.channel()));
+    if (ownsSockets) {
+      selector.keys().forEach(key -> closeQuietly(key.channel()));
+    }
     closeQuietly(selector);
   }
 }

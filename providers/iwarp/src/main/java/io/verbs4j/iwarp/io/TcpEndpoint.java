@@ -11,7 +11,7 @@ import io.verbs4j.soft.Endpoint;
 import io.verbs4j.soft.SoftDomain;
 import io.verbs4j.soft.Timer;
 import io.verbs4j.spi.Delivery;
-import io.verbs4j.spi.QueueLock;
+import io.verbs4j.spi.Hold;
 import io.verbs4j.spi.QueuePairContext;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -23,6 +23,9 @@ import org.jspecify.annotations.Nullable;
 /** A queue pair, which while it is connected moves bytes between a socket and a {@link Stream}. */
 final class TcpEndpoint extends Endpoint {
   private static final int WRITES_IN_A_STEP = 4;
+
+  // Enough to fill a send buffer. What a post leaves, the reactor fights the next post for.
+  private static final int WRITES_IN_A_POST = 20;
 
   /** What it has while it is connected. */
   private final class Session {
@@ -45,15 +48,22 @@ final class TcpEndpoint extends Endpoint {
       try {
         boolean worked = reading && read(now);
         worked |= stream.advance(now);
-        worked |= write(now);
-        if (equals(session)) {
-          stream.rest();
-          settle(now);
-        }
+        worked |= write(WRITES_IN_A_STEP);
+        settle(now);
         return worked;
       } catch (OutOfMemoryError e) {
         breakDown(e);
         return true;
+      }
+    }
+
+    /** A step for a post, whose bytes wait for nothing: the alarm sees to what time brings. */
+    void send() {
+      try {
+        write(WRITES_IN_A_POST);
+        settle(System.nanoTime());
+      } catch (OutOfMemoryError e) {
+        breakDown(e);
       }
     }
 
@@ -81,16 +91,16 @@ final class TcpEndpoint extends Endpoint {
       link.close();
     }
 
-    private boolean write(long now) {
+    private boolean write(int rounds) {
       boolean worked = false;
-      for (int round = 0; round < WRITES_IN_A_STEP && !cannotWrite; round++) {
+      for (int round = 0; round < rounds && !cannotWrite; round++) {
         ByteBuffer output = stream.output();
         if (output == null) {
           break;
         }
         try {
           int bytes = link.channel.write(output);
-          stream.sent(bytes, now);
+          stream.sent(bytes, System.nanoTime());
           worked |= bytes > 0;
         } catch (IOException e) {
           // A Terminate that says why may still be there to read, and then the input ends.
@@ -104,6 +114,13 @@ final class TcpEndpoint extends Endpoint {
     }
 
     private void settle(long now) {
+      if (!equals(session)) {
+        return;
+      }
+      if (isParked()) {
+        stream.setPolled(false);
+      }
+      stream.rest();
       if (!announced && stream.hasHeardFromPeer()) {
         announced = true;
         connection.peerIsReady();
@@ -154,7 +171,7 @@ final class TcpEndpoint extends Endpoint {
   /** Takes a socket over after its handshake. Called without the queue lock. */
   void attach(Link link, Agreement agreement, Terms terms, TcpConnection connection)
       throws RdmaException {
-    QueueLock held = queues().lock().acquire();
+    Hold held = queues().lock().acquire();
     try {
       if (queues().state() != QueuePairState.READY_TO_SEND
           && queues().state() != QueuePairState.READY_TO_RECEIVE) {
@@ -163,7 +180,7 @@ final class TcpEndpoint extends Endpoint {
       }
       Stream stream = new Stream(this, agreement, terms, device.counters, System.nanoTime());
       session = new Session(link, stream, connection);
-      link.handTo(this::serve);
+      link.handToLendably(this::serve, device.reactor().loans());
       resume();
     } catch (OutOfMemoryError e) {
       throw new RdmaException(Reason.OUT_OF_RESOURCES, "there is no buffer to connect", null, e);
@@ -190,6 +207,7 @@ final class TcpEndpoint extends Endpoint {
   protected void wake() {
     if (session != null) {
       session.link.watch(0);
+      session.stream.setPolled(true);
     }
   }
 
@@ -259,7 +277,7 @@ final class TcpEndpoint extends Endpoint {
   @Override
   public void sendsPosted() {
     if (session != null) {
-      session.step(false);
+      session.send();
       expectPolls();
     }
   }

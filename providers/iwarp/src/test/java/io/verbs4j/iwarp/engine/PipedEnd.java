@@ -6,7 +6,7 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.Rdma;
 import io.verbs4j.iwarp.support.Subject;
 import io.verbs4j.soft.Counters;
-import io.verbs4j.spi.QueueLock;
+import io.verbs4j.spi.Hold;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -64,6 +64,14 @@ final class PipedEnd implements AutoCloseable {
     });
   }
 
+  /** Takes a step in which nothing arrives, and returns the buffer that it offered for that. */
+  ByteBuffer readNothing(boolean polled) {
+    return step(() -> {
+      stream.setPolled(polled);
+      return stream.room();
+    });
+  }
+
   void endInput() {
     stream.endInput(null);
     pass(Duration.ZERO);
@@ -91,7 +99,7 @@ final class PipedEnd implements AutoCloseable {
   }
 
   private <T> T step(Supplier<T> work) {
-    QueueLock held = plug.queues().lock().acquire();
+    Hold held = plug.queues().lock().acquire();
     try {
       T result = work.get();
       stream.rest();

@@ -15,7 +15,7 @@ import io.verbs4j.soft.SoftDevice;
 import io.verbs4j.soft.SoftDomain;
 import io.verbs4j.soft.SoftInfo;
 import io.verbs4j.soft.SoftPort;
-import io.verbs4j.spi.ConnectionDriver;
+import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.DeviceContext;
 import io.verbs4j.spi.DeviceDriver;
@@ -23,6 +23,7 @@ import io.verbs4j.spi.ListenerDriver;
 import io.verbs4j.spi.ListenerSink;
 import io.verbs4j.spi.Provider;
 import io.verbs4j.spi.QueuePairContext;
+import io.verbs4j.spi.Selection;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -77,7 +78,7 @@ public final class PipedProvider implements Provider {
   }
 
   /** Sleeps through the reactor's timers. */
-  private static final class Sleeper implements Reactor.Waiter {
+  private static final class Idle implements Selection {
     private final Semaphore wakeups = new Semaphore(0);
 
     @Override
@@ -96,7 +97,7 @@ public final class PipedProvider implements Provider {
 
   private static final class PipedDevice extends SoftDevice {
     PipedDevice(DeviceContext context) {
-      super(context, new Reactor(NAME, new Sleeper()));
+      super(context, new Reactor(NAME, new Idle()));
     }
 
     @Override
@@ -111,7 +112,7 @@ public final class PipedProvider implements Provider {
     }
 
     @Override
-    public ConnectionDriver newConnection(
+    public ConnectingDriver newConnection(
         PortSpace space, ConnectionOptions options, ConnectionSink sink) {
       throw new UnsupportedOperationException();
     }

@@ -64,7 +64,7 @@ final class Conduit {
 
   /** How many packets, and so sequence numbers, a message takes. */
   int packetsFor(int length) {
-    return Math.max(1, Math.ceilDiv(length, mtu));
+    return Math.max(1, ((length - 1) >> Integer.numberOfTrailingZeros(mtu)) + 1);
   }
 
   /** The bytes in one packet of a message. */

@@ -3,29 +3,42 @@ package io.verbs4j.roce.engine;
 /**
  * How many packets a requester may have unanswered. It is TCP's scheme with one change: a single
  * missing packet costs only a sixteenth, since a full queue drops several in a row.
+ *
+ * <p>RoCE has no receiver's window, and what the peer has not yet read must fit in its socket. So
+ * the window is limited to what a socket holds, and what the path itself has been seen to hold.
  */
 final class CongestionWindow {
-  static final int MAX_PACKETS = 1024;
+  static final int MOST_QUEUED_PACKETS = 1024;
 
-  private static final int MAX_BYTES = 2 << 20;
+  private static final int MOST_QUEUED_BYTES = 2 << 20;
+  private static final int MOST_PACKETS = 1 << 16;
   private static final int FIRST_PACKETS = 16;
   private static final int MIN_PACKETS = 2;
 
-  private final int largest;
+  private final int mostQueued;
+  private int largest;
+  private long shortestTrip = Long.MAX_VALUE;
   private int size = FIRST_PACKETS;
-  private int doublesBelow;
+  private int doublesBelow = MOST_PACKETS;
   private int credit;
   private boolean filled;
   // Trouble with packets that were sent before the last halving has been paid for.
   private long paidUpTo = Long.MIN_VALUE;
 
   CongestionWindow(int mtu) {
-    largest = Math.min(MAX_PACKETS, MAX_BYTES / mtu);
-    doublesBelow = largest;
+    mostQueued = Math.min(MOST_QUEUED_PACKETS, MOST_QUEUED_BYTES / mtu);
+    largest = mostQueued;
   }
 
   int size() {
-    return size;
+    return Math.min(size, largest);
+  }
+
+  /** The last of this many unanswered packets took so long to be answered. */
+  void measured(int packets, long nanos) {
+    // So few packets made no queue, so their time stands even if the path has become longer.
+    shortestTrip = packets <= FIRST_PACKETS ? nanos : Math.min(shortestTrip, nanos);
+    largest = (int) Math.min(MOST_PACKETS, mostQueued + packets * shortestTrip / nanos);
   }
 
   /** It has held a packet back, and so has a reason to grow. */
@@ -34,11 +47,11 @@ final class CongestionWindow {
   }
 
   void answered(int packets, long oldest) {
-    if (!filled || oldest <= paidUpTo) {
+    if (!filled || oldest <= paidUpTo || size >= largest) {
       return;
     }
     if (size < doublesBelow) {
-      size = Math.min(doublesBelow, size + Math.min(packets, size));
+      size = Math.min(Math.min(doublesBelow, largest), size + Math.min(packets, size));
     } else {
       // A packet more for each round trip, and another for each 32 that it already has.
       credit += packets * (1 + size / 32);
@@ -55,7 +68,7 @@ final class CongestionWindow {
 
   void lostOne(long oldest) {
     if (oldest >= paidUpTo) {
-      shrinkTo(size - Math.max(1, size / 16));
+      shrinkTo(size() - Math.max(1, size() / 16));
     }
   }
 
@@ -63,13 +76,13 @@ final class CongestionWindow {
   void congested(long oldest, long highest) {
     if (oldest >= paidUpTo) {
       paidUpTo = highest;
-      shrinkTo(size / 2);
+      shrinkTo(size() / 2);
     }
   }
 
   /** Nothing has come for a long time, so nothing is known of the path. */
   void restart() {
-    doublesBelow = Math.max(size / 2, Math.min(doublesBelow, largest / 2));
+    doublesBelow = Math.max(size() / 2, Math.min(doublesBelow, largest / 2));
     size = MIN_PACKETS;
     credit = 0;
   }

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * looks the same to a requester that resends them all, and lets ours resend only the missing one.
  */
 final class EarlyPackets {
-  private static final int SLOTS = CongestionWindow.MAX_PACKETS;
+  private static final int SLOTS = CongestionWindow.MOST_QUEUED_PACKETS;
 
   private final PacketPool pool;
   // Most connections never see a gap.

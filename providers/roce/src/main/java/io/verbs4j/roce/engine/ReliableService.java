@@ -68,7 +68,7 @@ public final class ReliableService implements Service {
       }
     }
     if (!packet.has(Operation.RESPONSE)) {
-      responder.receive(packet);
+      responder.receive(packet, now);
     } else if (requester != null) {
       requester.receive(packet, now);
     }
@@ -79,6 +79,11 @@ public final class ReliableService implements Service {
   public boolean transmit(long now, boolean mayWait) {
     boolean sent = requester != null && requester.transmit(now);
     return stopped || responder.transmit(now, mayWait && !sent) || sent;
+  }
+
+  @Override
+  public void hurry() {
+    responder.hurry();
   }
 
   @Override

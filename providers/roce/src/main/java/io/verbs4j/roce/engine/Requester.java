@@ -37,6 +37,7 @@ final class Requester {
   private final CongestionWindow window;
   private final Fetches fetches = new Fetches();
   private final ResendTimer timer;
+  private final AckRequests ackRequests;
   private final MemorySegment atomicResult = MemorySegment.ofArray(new long[1]);
 
   // Sequence numbers: the first unanswered, the next to send, the first never sent.
@@ -47,7 +48,7 @@ final class Requester {
   private long sending;
   private long started;
 
-  private int sinceAckRequest;
+  private int unansweredWhenTimed;
   private boolean hasMore;
   private boolean stopped;
 
@@ -66,6 +67,7 @@ final class Requester {
     endpoint = conduit.endpoint;
     sends = endpoint.queues().sends();
     window = new CongestionWindow(conduit.mtu);
+    ackRequests = new AckRequests(sends.depth());
     oldest = conduit.attributes().get(Attribute.SEND_SEQUENCE);
     // Not the queue pair's number, which a simulation cannot repeat.
     timer = new ResendTimer(oldest + conduit.attributes().get(Attribute.PATH).hashCode());
@@ -175,15 +177,22 @@ final class Requester {
       window.noteFilled();
       return false;
     }
-    boolean answered =
-        span == left || room <= 0 || ++sinceAckRequest >= Math.max(1, window.size() / 4);
     boolean fetch = Opcodes.fetches(sends.opcode(at));
+    boolean last = span == left;
+    boolean answered = fetch || room <= 0 || asksForAck(last, now);
     if (!(fetch ? sendFetch(at, index, span) : sendPart(index, answered))) {
       return false;
     }
-    noteSent(span, answered || fetch, now);
-    sending += span == left ? 1 : 0;
+    ackRequests.sent(answered, last);
+    noteSent(span, answered, now);
+    sending += last ? 1 : 0;
     return true;
+  }
+
+  private boolean asksForAck(boolean last, long now) {
+    return last
+        ? next < highest || ackRequests.isDueAtEnd(window.size(), now)
+        : ackRequests.isDueWithin(window.size());
   }
 
   // A piece that is asked for again must end where it did, or the peer would not know it.
@@ -246,11 +255,10 @@ final class Requester {
         timer.restart(now);
       }
       highest += span;
-      if (answered) {
-        timer.sent(next, now);
+      if (answered && timer.sent(next, now)) {
+        unansweredWhenTimed = (int) (next + 1 - oldest);
       }
     }
-    sinceAckRequest = answered ? 0 : sinceAckRequest;
     next += span;
   }
 
@@ -265,6 +273,7 @@ final class Requester {
     if (sequence < oldest || sequence >= highest) {
       return;
     }
+    ackRequests.setPeerVolunteers(packet.envelope.isFromASocket());
     boolean bare = packet.opcode == Operation.ACKNOWLEDGE;
     boolean positive = bare && Syndrome.isAck(packet.syndrome);
     if (!acknowledge(positive ? sequence + 1 : sequence, now)) {
@@ -290,7 +299,10 @@ final class Requester {
 
   private void advance(long upTo, long now) {
     window.answered((int) (upTo - oldest), upTo);
-    timer.answered(upTo, now);
+    long trip = timer.answered(upTo, now);
+    if (trip > 0) {
+      window.measured(unansweredWhenTimed, trip);
+    }
     oldest = upTo;
     repairDue = false;
     pausing = false;
@@ -300,6 +312,9 @@ final class Requester {
     }
     if (next <= oldest) {
       rewind();
+    }
+    if (oldest == highest) {
+      ackRequests.allAnswered();
     }
     if (sends.isEmpty()) {
       window.noteIdle();

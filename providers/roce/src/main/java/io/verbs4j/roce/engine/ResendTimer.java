@@ -18,7 +18,7 @@ final class ResendTimer {
 
   private static final long FIRST_WAIT_NANOS = 5_000_000;
   private static final long LONGEST_WAIT_NANOS = 1_000_000_000;
-  // A peer whose program has stopped polling takes about this long to acknowledge.
+  // A peer whose program has stopped polling takes at least about this long to acknowledge.
   private static final long SHORTEST_WAIT_NANOS = 1_500_000;
   // But one that has just reported a gap answers the repair at once.
   private static final long SHORTEST_REPAIR_WAIT_NANOS = 250_000;
@@ -50,24 +50,27 @@ final class ResendTimer {
     retries = attributes.get(Attribute.RETRY_COUNT);
   }
 
-  /** A packet that will be answered goes out for the first time. */
-  void sent(long sequence, long now) {
-    if (!timing) {
-      timing = true;
-      timedSequence = sequence;
-      timedSince = now;
-      if (doublings > 0) {
-        probeAt = now + probeWait(SHORTEST_WAIT_NANOS);
-      }
+  /** A packet that will be answered goes out for the first time. Tells whether it is timed. */
+  boolean sent(long sequence, long now) {
+    if (timing) {
+      return false;
     }
+    timing = true;
+    timedSequence = sequence;
+    timedSince = now;
+    if (doublings > 0) {
+      probeAt = now + probeWait(SHORTEST_WAIT_NANOS);
+    }
+    return true;
   }
 
-  /** Everything before a sequence number has been answered. */
-  void answered(long upTo, long now) {
+  /** Everything before a sequence number has been answered. Returns the trip measured, or 0. */
+  long answered(long upTo, long now) {
+    long sample = 0;
     if (timing && upTo > timedSequence) {
       timing = false;
       doublings = 0;
-      long sample = Math.max(1, now - timedSince);
+      sample = Math.max(1, now - timedSince);
       variation = roundTrip == 0 ? sample / 2 : (3 * variation + Math.abs(sample - roundTrip)) / 4;
       roundTrip = roundTrip == 0 ? sample : (7 * roundTrip + sample) / 8;
     } else if (roundTrip == 0 && silences > 0) {
@@ -75,6 +78,7 @@ final class ResendTimer {
       roundTrip = Math.max(1, now - resentAt);
     }
     restart(now);
+    return sample;
   }
 
   /** Starts to wait, with all the retries in hand. */

@@ -42,6 +42,10 @@ final class Responder {
   private int unacknowledged;
   private boolean ackDue;
   private boolean ackMayWait;
+
+  // A whole message has come that asked for no acknowledgement, and is to get one at this time.
+  private boolean volunteers;
+  private long volunteerAt;
   // Why the expected packet has not run, if the requester is yet to be told.
   private @Nullable Fault fault;
   private boolean gapDue;
@@ -71,7 +75,7 @@ final class Responder {
 
   void stop() {
     early.clear();
-    boolean owesAck = ackDue || resends.isUnderWay();
+    boolean owesAck = ackDue || volunteers || resends.isUnderWay();
     resends.end();
     if (owesAck && responses.isEmpty()) {
       sendAck();
@@ -79,10 +83,16 @@ final class Responder {
   }
 
   long delay(long now) {
-    return Math.min(responses.delay(now), resends.delay(now));
+    long delay = Math.min(responses.delay(now), resends.delay(now));
+    return volunteers ? Math.clamp(volunteerAt - now, 0, delay) : delay;
   }
 
-  void receive(Packet packet) {
+  void hurry() {
+    ackDue |= volunteers;
+    volunteers = false;
+  }
+
+  void receive(Packet packet, long now) {
     if (fault != null && fault != Fault.NO_RECEIVE) {
       return;
     }
@@ -98,11 +108,18 @@ final class Responder {
     } else {
       endpoint.noteArrival();
       resends.end();
-      if (run(packet) && !early.isEmpty()) {
+      if (!run(packet)) {
+        return;
+      }
+      if (!early.isEmpty()) {
         early.remove(sequence);
         runEarlyPackets();
         resends.took(sequence, packet.wantsAck);
         ackDue &= packet.wantsAck;
+      } else if (!packet.wantsAck && packet.has(Operation.LAST) && packet.has(Operation.PAYLOAD)) {
+        volunteers = true;
+        volunteerAt = now + AckRequests.QUIET_NANOS;
+        unacknowledged = 0;
       }
     }
   }
@@ -144,6 +161,7 @@ final class Responder {
       expected += packet.opcode == Operation.READ_REQUEST ? conduit.packetsFor(packet.length) : 1;
       // The response acknowledges all that came before.
       ackDue = false;
+      volunteers = false;
       unacknowledged = 0;
     }
     return true;
@@ -238,6 +256,9 @@ final class Responder {
       ackDue = true;
       ackMayWait = false;
     }
+    if (volunteers && now - volunteerAt >= 0) {
+      hurry();
+    }
     if (responses.isBlocked()) {
       refuseRead();
     } else if (!responses.isEmpty()) {
@@ -283,6 +304,7 @@ final class Responder {
 
   private void sendAcknowledge(int syndrome, long sequence) {
     ackDue = false;
+    volunteers = false;
     unacknowledged = 0;
     Packet packet = conduit.start(Operation.ACKNOWLEDGE, sequence);
     packet.syndrome = syndrome;

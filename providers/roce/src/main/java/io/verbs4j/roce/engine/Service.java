@@ -41,6 +41,9 @@ public sealed interface Service permits ReliableService, UnacknowledgedService {
    */
   boolean transmit(long now, boolean mayWait);
 
+  /** Nobody polls, so the next {@link #transmit} is to send what would otherwise need a timer. */
+  default void hurry() {}
+
   /** How long until {@link #transmit} has more to do. */
   long delay(long now);
 

@@ -18,9 +18,13 @@ import io.verbs4j.soft.ListenerNames;
 import io.verbs4j.soft.Routing;
 import io.verbs4j.soft.SoftRoute;
 import io.verbs4j.soft.Timer;
+import io.verbs4j.soft.linux.SystemFailures;
 import io.verbs4j.spi.Addresses;
+import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.Failures;
+import io.verbs4j.spi.LookUpDriver;
+import io.verbs4j.spi.MulticastDriver;
 import io.verbs4j.spi.QueuePairDriver;
 import io.verbs4j.support.HostPort;
 import java.net.InetAddress;
@@ -33,13 +37,14 @@ import org.jspecify.annotations.Nullable;
  * The end of a managed connection that makes the request. For a listener on this host, it first
  * asks the listener's {@link Beacon} for the private address to send the request to.
  */
-final class ActiveConnection extends RoceConnection {
+final class ActiveConnection extends RoceConnection
+    implements ConnectingDriver, LookUpDriver, MulticastDriver {
   private final ConnectionOptions options;
   private final ConnectionSink owner;
-  private final Timer lookUpDeadline;
+  private final Timer probeDeadline;
   private @Nullable Route resolved;
   private boolean local;
-  private @Nullable Probe lookUp;
+  private @Nullable Probe probe;
   private @Nullable RoceEndpoint endpoint;
 
   ActiveConnection(
@@ -48,7 +53,7 @@ final class ActiveConnection extends RoceConnection {
     this.options = options;
     this.sink = sink;
     owner = sink;
-    lookUpDeadline = new Timer(device.reactor(), this::lookUpTimedOut);
+    probeDeadline = new Timer(device.reactor(), this::probeTimedOut);
   }
 
   @Override
@@ -128,24 +133,30 @@ final class ActiveConnection extends RoceConnection {
     }
     try {
       for (String name : device.listenerNames.serving(space, route().destination())) {
-        lookUp =
+        probe =
             Probe.of(device, name, gid -> call(gid, deadline), _ -> refuse(Refusal.NO_LISTENER));
-        if (lookUp != null) {
-          lookUpDeadline.by(deadline);
+        if (probe != null) {
+          probeDeadline.by(deadline);
           return;
         }
       }
       refuse(Refusal.NO_LISTENER);
     } catch (ErrnoException e) {
       if (e.errno() != Errno.EAGAIN) {
-        throw Faults.of("cannot connect to " + HostPort.text(route().destination()), e);
+        throw SystemFailures.of("cannot connect to " + HostPort.text(route().destination()), e);
       }
       refuse(Refusal.BUSY);
     }
   }
 
+  /** The manager's exchange tells a look-up from a request by the port space. */
+  @Override
+  public void lookUp(QueuePairDriver queuePair, Duration timeout) throws RdmaException {
+    connect(queuePair, timeout);
+  }
+
   private void call(Gid peer, long deadline) {
-    endLookUp();
+    endProbe();
     Route way = route();
     Route found = new SoftRoute(way.source(), way.destination(), way.sourceGid(), peer, way.mtu());
     Call call = new Call(device.switchboard.manager, found, space, options, owner);
@@ -160,20 +171,20 @@ final class ActiveConnection extends RoceConnection {
     Call.refuse(owner, space, route().destination(), why);
   }
 
-  private void lookUpTimedOut() {
+  private void probeTimedOut() {
     synchronized (device.controlLock()) {
-      if (lookUp != null) {
+      if (probe != null) {
         String step = "connecting to " + HostPort.text(route().destination());
         owner.failed(ConnectionEvent.Type.UNREACHABLE, Failures.timedOut(step));
       }
     }
   }
 
-  private void endLookUp() {
-    if (lookUp != null) {
-      lookUpDeadline.cancel();
-      lookUp.close();
-      lookUp = null;
+  private void endProbe() {
+    if (probe != null) {
+      probeDeadline.cancel();
+      probe.close();
+      probe = null;
     }
   }
 
@@ -185,7 +196,7 @@ final class ActiveConnection extends RoceConnection {
 
   @Override
   public void disconnect() {
-    endLookUp();
+    endProbe();
     super.disconnect();
   }
 
@@ -205,15 +216,5 @@ final class ActiveConnection extends RoceConnection {
   @Override
   public void leave(InetAddress group) {
     device.groupStations.remove(Gid.of(group));
-  }
-
-  @Override
-  public void accept(QueuePairDriver queuePair, ConnectionOptions chosen, Duration timeout) {
-    throw new IllegalStateException("only a request can be accepted");
-  }
-
-  @Override
-  public void reject(byte[] privateData) {
-    throw new IllegalStateException("only a request can be rejected");
   }
 }

@@ -3,7 +3,7 @@ package io.verbs4j.roce.io;
 import io.verbs4j.Gid;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.linux.IncomingDatagrams;
-import io.verbs4j.linux.Poller;
+import io.verbs4j.linux.LendableDescriptor;
 import io.verbs4j.linux.UdpSocket;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
@@ -30,7 +30,7 @@ final class Intake {
   private int racesWon;
   private int reads;
   // Guarded by this.
-  private Poller.@Nullable Registration registration;
+  private @Nullable LendableDescriptor registration;
   private int pollers;
   private volatile boolean watched = true;
 
@@ -138,7 +138,7 @@ final class Intake {
     }
   }
 
-  /** A queue pair will read within a millisecond or two, or else call {@link #removePoller}. */
+  /** A queue pair will read within a few milliseconds, or else call {@link #removePoller}. */
   synchronized void addPoller() {
     pollers++;
   }
@@ -179,7 +179,7 @@ final class Intake {
 
   private synchronized void register(RoceDevice device) throws ErrnoException {
     unregister();
-    registration = device.watch(socket.descriptor(), this::readOnReactor);
+    registration = device.watchLendably(socket.descriptor(), this::readOnReactor);
     watched = true;
   }
 

@@ -11,6 +11,7 @@ import io.verbs4j.roce.engine.PacketSink;
 import io.verbs4j.roce.wire.Envelope;
 import io.verbs4j.roce.wire.InvariantCrc;
 import io.verbs4j.roce.wire.Packet;
+import io.verbs4j.soft.linux.SystemFailures;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -48,7 +49,7 @@ final class Outbox implements PacketSink {
     try {
       return new Outbox(device, new OutgoingDatagrams());
     } catch (ErrnoException e) {
-      throw Faults.of("cannot allocate a buffer for packets", e);
+      throw SystemFailures.of("cannot allocate a buffer for packets", e);
     }
   }
 

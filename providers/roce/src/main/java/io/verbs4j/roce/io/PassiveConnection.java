@@ -4,12 +4,12 @@ import io.verbs4j.ConnectionOptions;
 import io.verbs4j.PortSpace;
 import io.verbs4j.Route;
 import io.verbs4j.roce.engine.Answer;
-import io.verbs4j.soft.PassiveDriver;
+import io.verbs4j.spi.AcceptingDriver;
 import io.verbs4j.spi.QueuePairDriver;
 import java.time.Duration;
 
 /** The end of a managed connection that a listener got a request for. */
-final class PassiveConnection extends RoceConnection implements PassiveDriver {
+final class PassiveConnection extends RoceConnection implements AcceptingDriver {
   private final Answer answer;
 
   PassiveConnection(RoceDevice device, PortSpace space, Answer answer) {

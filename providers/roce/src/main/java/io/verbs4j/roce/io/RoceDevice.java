@@ -5,18 +5,16 @@ import io.verbs4j.Gid;
 import io.verbs4j.PortInfo;
 import io.verbs4j.PortSpace;
 import io.verbs4j.RdmaException;
-import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.linux.Poller;
 import io.verbs4j.roce.engine.Counter;
 import io.verbs4j.roce.engine.PacketPool;
 import io.verbs4j.soft.Counters;
 import io.verbs4j.soft.Endpoint;
 import io.verbs4j.soft.ListenerNames;
-import io.verbs4j.soft.Reactor;
-import io.verbs4j.soft.SoftDevice;
 import io.verbs4j.soft.SoftDomain;
+import io.verbs4j.soft.linux.LinuxDevice;
 import io.verbs4j.spi.CompletionDriver;
-import io.verbs4j.spi.ConnectionDriver;
+import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.DeviceContext;
 import io.verbs4j.spi.ListenerDriver;
@@ -30,7 +28,7 @@ import java.util.WeakHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** An open handle on the RoCE device. */
-final class RoceDevice extends SoftDevice {
+final class RoceDevice extends LinuxDevice {
   private static final int MOST_WAITING_PACKETS = 4096;
 
   // Handles share addresses, so a queue pair's number must be the only such one in the process.
@@ -48,17 +46,14 @@ final class RoceDevice extends SoftDevice {
   /** Where each multicast group was joined. Guarded by the control lock. */
   final Map<Gid, Station> groupStations = new HashMap<>();
 
-  private final Poller poller;
   // Weak, so that a dropped device can be collected.
   private final Map<CompletionDriver, Outbox> outboxes = new WeakHashMap<>();
   private final BitSet refusalsSeen = new BitSet();
 
   RoceDevice(DeviceContext context, Options options, Poller poller) {
-    super(
-        context,
-        new Reactor("roce", Reactor.Waiter.of(poller::poll, poller::wakeup, poller::close)));
+    super("roce", context, poller);
     this.options = options;
-    this.poller = poller;
+
     listenerNames = new ListenerNames("verbs4j/roce1/" + options.port());
     switchboard = new Switchboard(this);
   }
@@ -81,11 +76,6 @@ final class RoceDevice extends SoftDevice {
       refusalsSeen.set(errno);
       return first;
     }
-  }
-
-  Poller.Registration watch(int descriptor, Runnable onReadable) throws ErrnoException {
-    reactor().start();
-    return poller.register(descriptor, reactor().persistent(onReadable));
   }
 
   @Override
@@ -124,7 +114,7 @@ final class RoceDevice extends SoftDevice {
   }
 
   @Override
-  public ConnectionDriver newConnection(
+  public ConnectingDriver newConnection(
       PortSpace space, ConnectionOptions chosen, ConnectionSink sink) {
     return new ActiveConnection(this, space, chosen, sink);
   }

@@ -17,7 +17,7 @@ import io.verbs4j.roce.wire.Packet;
 import io.verbs4j.soft.Endpoint;
 import io.verbs4j.soft.SoftDomain;
 import io.verbs4j.spi.Addresses;
-import io.verbs4j.spi.QueueLock;
+import io.verbs4j.spi.Hold;
 import io.verbs4j.spi.QueuePairContext;
 import java.net.InetAddress;
 import java.util.HashMap;
@@ -40,6 +40,7 @@ final class RoceEndpoint extends Endpoint {
   private Station[] promised = NOWHERE;
   private int readsSeen;
   private boolean justReceived;
+  private long receivedAt;
 
   RoceEndpoint(RoceDevice device, SoftDomain domain, QueuePairContext queues, Outbox outbox) {
     super(domain, queues);
@@ -55,6 +56,7 @@ final class RoceEndpoint extends Endpoint {
       device.counters.count(Counter.DROPPED_NO_QUEUE_PAIR);
     } else {
       justReceived = true;
+      receivedAt = now;
       running.receive(packet, now);
     }
   }
@@ -84,7 +86,7 @@ final class RoceEndpoint extends Endpoint {
 
   /** See {@link ReliableService#keepAlive}. Takes the queue lock. */
   boolean keepAlive() {
-    QueueLock held = queues().lock().acquire();
+    Hold held = queues().lock().acquire();
     try {
       if (!(service instanceof ReliableService reliable)) {
         return true;
@@ -102,8 +104,9 @@ final class RoceEndpoint extends Endpoint {
     if (service == null && inbox.size() == 0) {
       return false;
     }
+    long before = receivedAt;
     boolean worked = readSockets();
-    long now = System.nanoTime();
+    long now = receivedAt == before ? System.nanoTime() : receivedAt;
     worked |= takeHandedOver(now);
     worked |= transmit(now);
     justReceived = false;
@@ -140,6 +143,9 @@ final class RoceEndpoint extends Endpoint {
       return false;
     }
     boolean parked = isParked();
+    if (parked) {
+      running.hurry();
+    }
     boolean sent = running.transmit(now, justReceived && !parked);
     outbox.flush();
     long delay = parked && service != null ? running.delay(now) : Service.IDLE;

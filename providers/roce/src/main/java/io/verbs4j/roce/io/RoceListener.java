@@ -2,16 +2,14 @@ package io.verbs4j.roce.io;
 
 import io.verbs4j.PortSpace;
 import io.verbs4j.RdmaException;
-import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
-import io.verbs4j.linux.UnixSocket;
 import io.verbs4j.roce.engine.Answer;
 import io.verbs4j.roce.engine.Letter;
 import io.verbs4j.roce.wire.ManagerMessage.Kind;
 import io.verbs4j.soft.Routing;
+import io.verbs4j.soft.linux.LinuxDevice;
 import io.verbs4j.spi.ListenerDriver;
 import io.verbs4j.spi.ListenerSink;
-import io.verbs4j.support.HostPort;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -49,21 +47,14 @@ final class RoceListener implements ListenerDriver {
       device.stations.local();
       takeEveryAddress(device);
     }
-    return device.listenerNames.listen(
+    return LinuxDevice.listen(
+        device.listenerNames,
         space,
         wanted,
-        UnixSocket::isListenedOn,
         address -> {
-          try {
-            RoceListener listener = new RoceListener(device, address, space, sink);
-            device.switchboard.listeners.add(listener);
-            return listener;
-          } catch (ErrnoException e) {
-            if (e.errno() == Errno.EADDRINUSE) {
-              return null;
-            }
-            throw Faults.of("cannot listen at " + HostPort.text(address), e);
-          }
+          RoceListener listener = new RoceListener(device, address, space, sink);
+          device.switchboard.listeners.add(listener);
+          return listener;
         });
   }
 

@@ -8,7 +8,7 @@ import io.verbs4j.roce.wire.Envelope;
 import io.verbs4j.roce.wire.InvariantCrc;
 import io.verbs4j.roce.wire.ManagerMessage;
 import io.verbs4j.roce.wire.Packet;
-import io.verbs4j.spi.QueueLock;
+import io.verbs4j.spi.Hold;
 import java.lang.foreign.MemorySegment;
 import java.util.SplittableRandom;
 import org.jspecify.annotations.Nullable;
@@ -29,7 +29,7 @@ final class Sorter {
   private final SplittableRandom random = new SplittableRandom();
   private @Nullable RoceEndpoint reader;
   private @Nullable RoceEndpoint visited;
-  private @Nullable QueueLock held;
+  private @Nullable Hold held;
   private boolean direct;
   private boolean servedSleeper;
   private long now;
@@ -128,6 +128,9 @@ final class Sorter {
     if (visited != null && visited.number() == packet.destination) {
       return visited;
     }
+    if (reader != null && reader.number() == packet.destination) {
+      return reader;
+    }
     RoceEndpoint named = RoceDevice.endpointOf(packet.destination);
     return named != null && named.device.stations.indexOf(bound) >= 0 ? named : null;
   }
@@ -157,7 +160,7 @@ final class Sorter {
 
   private void endVisit() {
     RoceEndpoint left = visited;
-    QueueLock lock = held;
+    Hold lock = held;
     visited = null;
     held = null;
     if (left == null) {
@@ -165,7 +168,10 @@ final class Sorter {
     }
     if (lock != null) {
       lock.release();
-      left.serve();
+      // Otherwise its pollers answer. Serving it would take one in a long poll for one that left.
+      if (left.isParked()) {
+        left.serve();
+      }
       servedSleeper |= left.isParked();
     } else if (!direct) {
       left.progressAgain();

@@ -7,8 +7,9 @@ import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.soft.Routing;
 import io.verbs4j.soft.SoftPort;
+import io.verbs4j.soft.linux.SystemFailures;
+import io.verbs4j.support.Unpredictable;
 import java.net.InetAddress;
-import java.security.SecureRandom;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -25,7 +26,6 @@ final class Stations {
   // 127.128.0.0/9, which leaves the short addresses to people.
   private static final long PRIVATE_RANGE = 0xFFFF_7F80_0000L;
   private static final int PRIVATE_BITS = 23;
-  private static final SecureRandom RANDOM = new SecureRandom();
 
   private final RoceDevice device;
   private volatile Station[] table = {};
@@ -98,7 +98,7 @@ final class Stations {
     for (int tries = 1; local == null; tries++) {
       try {
         // Neither end of the range, of which the upper is the broadcast address.
-        long host = 1L + RANDOM.nextInt((1 << PRIVATE_BITS) - 2);
+        long host = 1L + Unpredictable.nextInt((1 << PRIVATE_BITS) - 2);
         local = announced(at(new Gid(0, PRIVATE_RANGE | host).toAddress()));
       } catch (RdmaException e) {
         if (e.reason() == Reason.ADDRESS_UNAVAILABLE) {
@@ -116,7 +116,7 @@ final class Stations {
       presence = new Beacon(device, device.nameOf(station.gid), station.gid);
       return station;
     } catch (ErrnoException e) {
-      throw Faults.of("cannot announce " + station.address.getHostAddress(), e);
+      throw SystemFailures.of("cannot announce " + station.address.getHostAddress(), e);
     }
   }
 

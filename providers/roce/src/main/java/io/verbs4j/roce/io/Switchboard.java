@@ -9,8 +9,8 @@ import io.verbs4j.roce.engine.Letter;
 import io.verbs4j.roce.engine.Manager;
 import io.verbs4j.roce.wire.Packet;
 import io.verbs4j.soft.Timer;
+import io.verbs4j.support.Unpredictable;
 import java.lang.foreign.MemorySegment;
-import java.security.SecureRandom;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Queue;
@@ -40,7 +40,7 @@ final class Switchboard implements Manager.Host {
 
   Switchboard(RoceDevice device) {
     this.device = device;
-    manager = new Manager(this, device.counters, new SecureRandom());
+    manager = new Manager(this, device.counters, Unpredictable::nextLong);
     timer = new Timer(device.reactor(), this::run);
   }
 

@@ -50,6 +50,14 @@ public final class Envelope {
     return sourceHigh == gid.high() && sourceLow == gid.low();
   }
 
+  /**
+   * Whether it comes from the port that it goes to, as what verbs4j sends does. NICs and rxe take a
+   * port for each connection from the dynamic range.
+   */
+  public boolean isFromASocket() {
+    return sourcePort == destinationPort;
+  }
+
   public void setSource(Gid gid, int port) {
     sourceHigh = gid.high();
     sourceLow = gid.low();
@@ -86,6 +94,16 @@ public final class Envelope {
     to.set(INT, 28, third | (~halves(halves(sum)) & 0xFFFF));
     to.set(INT, 32, (int) sourceLow);
     to.set(INT, 36, (int) destinationLow);
+  }
+
+  boolean hasEndsOf(Envelope other) {
+    return ((sourceHigh ^ other.sourceHigh)
+            | (sourceLow ^ other.sourceLow)
+            | (destinationHigh ^ other.destinationHigh)
+            | (destinationLow ^ other.destinationLow)
+            | (sourcePort ^ other.sourcePort)
+            | (destinationPort ^ other.destinationPort))
+        == 0;
   }
 
   void copy(Envelope other) {

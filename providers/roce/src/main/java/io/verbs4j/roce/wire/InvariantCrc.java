@@ -8,6 +8,7 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.zip.CRC32;
 
 /**
@@ -45,6 +46,18 @@ public final class InvariantCrc {
     }
   }
 
+  /** What each identification that Linux gives the datagrams of a run adds to the state. */
+  private static final int[] IDENTIFICATIONS = new int[64];
+
+  static {
+    Arrays.setAll(IDENTIFICATIONS, InvariantCrc::effectOf);
+  }
+
+  // Most packets have the addresses and length of the one before, and so the same start.
+  private final Envelope known = new Envelope();
+  private int knownLength;
+  private int knownState;
+
   private final CRC32 crc = new CRC32();
   private final ByteBuffer packets;
 
@@ -72,7 +85,7 @@ public final class InvariantCrc {
   }
 
   private int compute(Envelope envelope, int identification, int offset, int covered) {
-    int state = afterEnvelope(envelope, identification, Envelope.UDP_BYTES + covered + BYTES);
+    int state = start(envelope, identification, Envelope.UDP_BYTES + covered + BYTES);
     long start = packets.getLong(offset);
     long masked = start | CONGESTION_BITS;
     if (covered <= LONGEST_BY_WORDS) {
@@ -90,11 +103,35 @@ public final class InvariantCrc {
     return (int) crc.getValue();
   }
 
-  private static int afterEnvelope(Envelope envelope, int identification, int udpLength) {
+  private int start(Envelope envelope, int identification, int udpLength) {
+    if (udpLength != knownLength || !known.hasEndsOf(envelope)) {
+      known.copy(envelope);
+      knownLength = udpLength;
+      knownState = afterEnvelope(envelope, udpLength);
+    }
+    if (identification == 0 || !envelope.isIpv4()) {
+      return knownState;
+    }
+    return knownState
+        ^ (identification < IDENTIFICATIONS.length
+            ? IDENTIFICATIONS[identification]
+            : effectOf(identification));
+  }
+
+  private static int effectOf(int identification) {
+    int state = add(0, identification << 16);
+    for (int at = Integer.BYTES; at < IDENTIFICATION_TO_PACKET; at += Integer.BYTES) {
+      state = add(state, 0);
+    }
+    return state;
+  }
+
+  /** The state after the IP and UDP headers, if the identification is 0. */
+  private static int afterEnvelope(Envelope envelope, int udpLength) {
     int state = AFTER_LINK_HEADER;
     if (envelope.isIpv4()) {
       state = add(state, 0x45FF_0000 | (Envelope.IPV4_BYTES + udpLength));
-      state = add(state, identification << 16 | Envelope.DONT_FRAGMENT);
+      state = add(state, Envelope.DONT_FRAGMENT);
       state = add(state, 0xFF00_FFFF | Envelope.UDP_PROTOCOL << 16);
       state = add(add(state, (int) envelope.sourceLow), (int) envelope.destinationLow);
     } else {

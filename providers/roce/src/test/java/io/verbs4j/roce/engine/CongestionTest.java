@@ -60,6 +60,30 @@ class CongestionTest {
     assertThat(run(1, reading, false, 4096, 0.01).goodput).isGreaterThan(0.5);
   }
 
+  @Test
+  void oneSenderFillsALinkWithARoundTripOfFiveMilliseconds() throws RdmaException {
+    try (Device device = SimulatedProvider.openDevice();
+        Network network = new Network(1)) {
+      network.latency = 5 * MILLISECOND / 2;
+      MemoryRegion memory = device.defaultDomain().allocate(2 * MESSAGE, Terms.allRights());
+      Node hub = network.node("192.0.2.100");
+      Node spoke = network.node("192.0.2.1");
+      Bottleneck port = new Bottleneck(hub, GIGABITS, 4 * BUFFER_BYTES, 4 * BUFFER_BYTES);
+      int depth = 256;
+      QueuePair pair = spoke.newPair(device, QueuePairType.RELIABLE_CONNECTED, depth);
+      new Terms(4096, 0, DEPTH, 0)
+          .join(spoke, pair, hub, hub.newPair(device, QueuePairType.RELIABLE_CONNECTED, depth));
+      long[] messages = {0};
+      stream(spoke, pair, memory, false, depth, () -> messages[0]++);
+      network.runFor(2 * WARM_UP);
+      messages[0] = 0;
+      network.runFor(WARM_UP);
+
+      assertThat(messages[0] * MESSAGE * 8.0 / WARM_UP / GIGABITS).isGreaterThan(0.9);
+      assertThat(port.dropped()).isZero();
+    }
+  }
+
   private static Outcome run(int senders, boolean reading, boolean marking, int kept, double loss)
       throws RdmaException {
     try (Device device = SimulatedProvider.openDevice();
@@ -82,6 +106,7 @@ class CongestionTest {
             reading ? atHub : atSpoke,
             memory,
             reading,
+            DEPTH,
             () -> messages[index]++);
       }
       network.runFor(WARM_UP);
@@ -112,7 +137,7 @@ class CongestionTest {
   }
 
   private static void stream(
-      Node node, QueuePair pair, MemoryRegion memory, boolean reading, Runnable done) {
+      Node node, QueuePair pair, MemoryRegion memory, boolean reading, int depth, Runnable done) {
     Runnable post =
         reading
             ? () -> pair.postRead(0, memory, 0, MESSAGE, memory.remote(), MESSAGE)
@@ -129,7 +154,7 @@ class CongestionTest {
           others.run();
           pair.sendCompletions().poll(handler, DEPTH);
         };
-    for (int i = 0; i < DEPTH; i++) {
+    for (int i = 0; i < depth; i++) {
       post.run();
     }
   }

@@ -17,8 +17,9 @@ import io.verbs4j.PortSpace;
 import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairType;
 import io.verbs4j.Rdma;
-import io.verbs4j.spi.ConnectionDriver;
+import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.DeviceDriver;
+import io.verbs4j.spi.MulticastDriver;
 import io.verbs4j.spi.Provider;
 import java.lang.reflect.Proxy;
 import java.net.InetAddress;
@@ -26,6 +27,7 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** The blocking calls of the connection manager, where they need port spaces and multicast. */
@@ -103,18 +105,19 @@ class BlockingCallTest {
   }
 
   /** This provider joins at once, so a join must be lost for anyone to wait on it. */
-  private <T> T lossy(Class<T> type, T real) {
+  private <T> T lossy(Class<T> type, T real, Class<?>... roles) {
     return type.cast(
         Proxy.newProxyInstance(
             type.getClassLoader(),
-            new Class<?>[] {type},
+            Stream.concat(Stream.of(type), Stream.of(roles)).toArray(Class<?>[]::new),
             (_, method, arguments) -> {
               if (method.getName().equals("join") && losesTheNextJoin.getAndSet(false)) {
                 return null;
               }
               return switch (method.invoke(real, arguments)) {
                 case DeviceDriver device -> lossy(DeviceDriver.class, device);
-                case ConnectionDriver connection -> lossy(ConnectionDriver.class, connection);
+                case ConnectingDriver connection ->
+                    lossy(ConnectingDriver.class, connection, MulticastDriver.class);
                 case Object other -> other;
                 case null -> null;
               };

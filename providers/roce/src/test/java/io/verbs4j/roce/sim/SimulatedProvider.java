@@ -18,7 +18,7 @@ import io.verbs4j.soft.SoftDevice;
 import io.verbs4j.soft.SoftDomain;
 import io.verbs4j.soft.SoftInfo;
 import io.verbs4j.soft.SoftPort;
-import io.verbs4j.spi.ConnectionDriver;
+import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.DeviceContext;
 import io.verbs4j.spi.DeviceDriver;
@@ -26,6 +26,7 @@ import io.verbs4j.spi.ListenerDriver;
 import io.verbs4j.spi.ListenerSink;
 import io.verbs4j.spi.Provider;
 import io.verbs4j.spi.QueuePairContext;
+import io.verbs4j.spi.Selection;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.EnumSet;
@@ -39,7 +40,7 @@ public final class SimulatedProvider implements Provider {
   private static final String NAME = "simulated";
 
   /** Lets the reactor's timers lapse. Nothing that they could run does any work. */
-  private static final class Sleeper implements Reactor.Waiter {
+  private static final class Idle implements Selection {
     private final Semaphore wakeups = new Semaphore(0);
 
     @Override
@@ -58,7 +59,7 @@ public final class SimulatedProvider implements Provider {
 
   private static final class SimulatedDevice extends SoftDevice {
     SimulatedDevice(DeviceContext context) {
-      super(context, new Reactor(NAME, new Sleeper()));
+      super(context, new Reactor(NAME, new Idle()));
     }
 
     @Override
@@ -72,7 +73,7 @@ public final class SimulatedProvider implements Provider {
     }
 
     @Override
-    public ConnectionDriver newConnection(
+    public ConnectingDriver newConnection(
         PortSpace space, ConnectionOptions options, ConnectionSink sink) {
       throw new UnsupportedOperationException();
     }

@@ -15,7 +15,6 @@ import java.util.zip.CRC32;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 class InvariantCrcTest {
   private static Datagram longest(String from, String to) {
@@ -31,13 +30,13 @@ class InvariantCrcTest {
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {16, 20, 128, 132, 136, 4112})
-  void itIsThePlainCrcOfTheMaskedHeadersAndThePacket(int length) {
+  @CsvSource({"16, 7", "20, 0", "128, 63", "132, 64", "136, 65535", "4112, 7"})
+  void itIsThePlainCrcOfTheMaskedHeadersAndThePacket(int length, int identification) {
     byte[] packet = new byte[length];
     new SplittableRandom(length).nextBytes(packet);
     String headers =
         "ffffffffffffffff"
-            + "45ff%04x00074000ff11ffffc0000201c0000202".formatted(length + 28)
+            + "45ff%04x%04x4000ff11ffffc0000201c0000202".formatted(length + 28, identification)
             + "c00012b7%04xffff".formatted(length + 8);
     byte[] masked = packet.clone();
     masked[4] = -1;
@@ -50,9 +49,29 @@ class InvariantCrcTest {
     envelope.setSource(gid("192.0.2.1"), 0xC000);
     envelope.setDestination(gid("192.0.2.2"), 4791);
 
-    new InvariantCrc(MemorySegment.ofArray(packet)).seal(envelope, 7, 0, length);
+    new InvariantCrc(MemorySegment.ofArray(packet)).seal(envelope, identification, 0, length);
 
     assertThat(packet).isEqualTo(expected);
+  }
+
+  @Test
+  void aPacketsCrcDoesNotDependOnThePacketsBeforeIt() {
+    SplittableRandom random = new SplittableRandom(1);
+    Gid[] hosts = {gid("192.0.2.1"), gid("192.0.2.2"), gid("2001:db8::1"), gid("2001:db9::1")};
+    byte[] packet = new byte[24];
+    InvariantCrc used = new InvariantCrc(MemorySegment.ofArray(packet));
+    Envelope envelope = new Envelope();
+    for (int i = 0; i < 2000; i++) {
+      envelope.setSource(hosts[random.nextInt(4)], random.nextInt(2));
+      envelope.setDestination(hosts[random.nextInt(4)], random.nextInt(2));
+      int length = random.nextBoolean() ? 20 : 24;
+      byte[] expected = packet.clone();
+      new InvariantCrc(MemorySegment.ofArray(expected)).seal(envelope, 1, 0, length);
+
+      used.seal(envelope, 1, 0, length);
+
+      assertThat(packet).isEqualTo(expected);
+    }
   }
 
   @Test

@@ -1,0 +1,103 @@
+package io.verbs4j.connecting;
+
+import io.verbs4j.Connection;
+import io.verbs4j.ConnectionEvent;
+import io.verbs4j.ConnectionRequest;
+import io.verbs4j.DatagramPeer;
+import io.verbs4j.RdmaException;
+import io.verbs4j.waiting.Mailbox;
+import java.util.List;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Takes the events of one connection or listener to its channel, or keeps them if it has none. */
+public final class EventRoute {
+  private record Event(
+      EventRoute route,
+      Type type,
+      Connection connection,
+      @Nullable ConnectionRequest request,
+      @Nullable RdmaException failure,
+      @Nullable DatagramPeer group)
+      implements ConnectionEvent {
+    @Override
+    public String toString() {
+      return type + " on " + connection + (failure == null ? "" : ": " + failure.getMessage());
+    }
+  }
+
+  private final Mailbox<ConnectionEvent> own;
+  private final Object owner;
+  private @Nullable SharedEvents channel;
+
+  public EventRoute(Object owner, String name) {
+    this.owner = owner;
+    own = new Mailbox<>(name);
+  }
+
+  /** Where its events are while it has no channel. It is closed with the route. */
+  public Mailbox<ConnectionEvent> own() {
+    return own;
+  }
+
+  public synchronized @Nullable SharedEvents channel() {
+    return channel;
+  }
+
+  void post(
+      ConnectionEvent.Type type,
+      Connection connection,
+      @Nullable RdmaException failure,
+      @Nullable DatagramPeer group) {
+    add(new Event(this, type, connection, null, failure, group));
+  }
+
+  public void post(ConnectionRequest request) {
+    add(
+        new Event(
+            this, ConnectionEvent.Type.CONNECT_REQUEST, request.connection(), request, null, null));
+  }
+
+  /** Moves to another channel, or to none, taking the unread events along. */
+  public synchronized void migrate(@Nullable SharedEvents target) {
+    if (own.isClosed()) {
+      throw new IllegalStateException(owner + " is closed");
+    }
+    if (target == channel) {
+      return;
+    }
+    if (target != null) {
+      target.add(owner);
+    }
+    List<ConnectionEvent> unread = extract(event -> true);
+    if (channel != null) {
+      channel.remove(owner);
+    }
+    channel = target;
+    unread.forEach(this::add);
+  }
+
+  /** Takes out the unread events that match. */
+  public synchronized List<ConnectionEvent> extract(Predicate<ConnectionEvent> matches) {
+    return mailbox().extract(event -> ((Event) event).route == this && matches.test(event));
+  }
+
+  /** Closes it, and returns the events that nobody read. */
+  public synchronized List<ConnectionEvent> close() {
+    List<ConnectionEvent> unread = extract(event -> true);
+    if (channel != null) {
+      channel.remove(owner);
+      channel = null;
+    }
+    own.close();
+    return unread;
+  }
+
+  private synchronized void add(ConnectionEvent event) {
+    mailbox().add(event);
+  }
+
+  private Mailbox<ConnectionEvent> mailbox() {
+    return channel != null ? channel.mailbox() : own;
+  }
+}

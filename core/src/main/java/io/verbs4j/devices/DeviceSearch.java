@@ -1,0 +1,135 @@
+package io.verbs4j.devices;
+
+import io.verbs4j.Device;
+import io.verbs4j.DeviceInfo;
+import io.verbs4j.DeviceOptions;
+import io.verbs4j.Feature;
+import io.verbs4j.RdmaException;
+import io.verbs4j.spi.Provider;
+import io.verbs4j.support.HostPort;
+import java.net.InetSocketAddress;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Goes through the devices that some options allow, noting why each is passed over. */
+public final class DeviceSearch {
+  /** Opens a handle, which remembers what was passed over before it. */
+  public interface Opener {
+    Device open(Provider provider, DeviceInfo info, DeviceOptions options, List<String> passedOver)
+        throws RdmaException;
+  }
+
+  private record Candidate(Provider provider, DeviceInfo info) {}
+
+  private final DeviceOptions options;
+  private final Opener opener;
+  private final @Nullable InetSocketAddress destination;
+  private final ArrayDeque<Provider> providers;
+  private final ArrayDeque<Candidate> candidates = new ArrayDeque<>();
+  private final List<String> passedOver = new ArrayList<>();
+  private @Nullable RdmaException lastFailure;
+  private int tried;
+
+  /** With a destination, only devices that reach it are offered. */
+  public DeviceSearch(
+      List<Provider> selected,
+      DeviceOptions options,
+      @Nullable InetSocketAddress destination,
+      Opener opener) {
+    this.opener = opener;
+    this.options = options;
+    this.destination = destination;
+    providers = new ArrayDeque<>(selected);
+  }
+
+  /** Opens the next device that fits, or returns null. Later providers are not loaded early. */
+  public @Nullable Device openNext() {
+    for (Candidate next = nextCandidate(); next != null; next = nextCandidate()) {
+      try {
+        boolean alone = tried++ == 0 && remaining() == 0;
+        if (destination != null) {
+          next.provider.checkReaches(next.info, destination, options, alone);
+        }
+        return opener.open(next.provider, next.info, options, passedOver);
+      } catch (RdmaException e) {
+        passOver(next.info, e);
+      }
+    }
+    return null;
+  }
+
+  public Device openFirst() throws RdmaException {
+    Device device = openNext();
+    if (device == null) {
+      throw failure(RdmaException.Reason.NO_DEVICE);
+    }
+    return device;
+  }
+
+  /** At most how many providers and devices are still to come. */
+  public int remaining() {
+    return candidates.size() + providers.size();
+  }
+
+  public List<String> passedOver() {
+    return passedOver;
+  }
+
+  public void passOver(DeviceInfo device, RdmaException why) {
+    passedOver.add(device.name() + ": " + why.getMessage());
+    lastFailure = why;
+  }
+
+  /** The error when nothing worked, with the reason of the last device that was tried. */
+  public RdmaException failure() {
+    return failure(lastFailure == null ? RdmaException.Reason.NO_DEVICE : lastFailure.reason());
+  }
+
+  private RdmaException failure(RdmaException.Reason reason) {
+    String wanted = destination == null ? "fits" : "reaches " + HostPort.text(destination);
+    String why = passedOver.isEmpty() ? "no provider is installed" : String.join("; ", passedOver);
+    RdmaException failure =
+        new RdmaException(reason, "no device " + wanted + " (" + why + ")", null, lastFailure);
+    return lastFailure == null
+        ? failure
+        : failure.initStatus(lastFailure.status()).initErrno(lastFailure.errno());
+  }
+
+  private @Nullable Candidate nextCandidate() {
+    while (candidates.isEmpty() && !providers.isEmpty()) {
+      Provider provider = providers.remove();
+      Survey found = Survey.of(provider);
+      found.problems().forEach(problem -> passedOver.add(provider.name() + ": " + problem));
+      for (DeviceInfo info : found.devices()) {
+        String misfit = misfit(info);
+        if (misfit == null) {
+          candidates.add(new Candidate(provider, info));
+        } else {
+          passedOver.add(info.name() + ": " + misfit);
+        }
+      }
+    }
+    return candidates.poll();
+  }
+
+  private @Nullable String misfit(DeviceInfo info) {
+    String name = options.device();
+    if (name != null && !name.equals(info.name()) && !name.equals(info.id())) {
+      return "it is not " + name;
+    }
+    if (options.hardwareOnly() && !info.isHardware()) {
+      return "it is not hardware";
+    }
+    Set<Feature> lacking = EnumSet.noneOf(Feature.class);
+    lacking.addAll(options.features());
+    if (options.portSpace().isDatagram()) {
+      lacking.add(Feature.UNRELIABLE_DATAGRAM);
+    }
+    lacking.removeAll(info.features());
+    return lacking.isEmpty() ? null : "it lacks " + lacking;
+  }
+}

@@ -1,0 +1,24 @@
+package io.verbs4j.devices;
+
+import io.verbs4j.DeviceInfo;
+import io.verbs4j.RdmaException;
+import io.verbs4j.spi.Provider;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What a provider finds on this host: its usable devices, and why it has no others. */
+public record Survey(List<DeviceInfo> devices, List<String> problems) {
+  public static Survey of(Provider provider) {
+    List<String> problems = new ArrayList<>();
+    List<DeviceInfo> devices = List.of();
+    try {
+      devices = provider.devices(problems::add);
+    } catch (RdmaException e) {
+      problems.add(String.valueOf(e.getMessage()));
+    }
+    if (devices.isEmpty() && problems.isEmpty()) {
+      problems.add("it has no device");
+    }
+    return new Survey(List.copyOf(devices), List.copyOf(problems));
+  }
+}

@@ -1,0 +1,112 @@
+package io.verbs4j.monitoring;
+
+import io.verbs4j.Device;
+import io.verbs4j.DeviceOptions;
+import io.verbs4j.QueuePair;
+import io.verbs4j.RdmaException;
+import io.verbs4j.Route;
+import io.verbs4j.support.Setting;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** What a device handle has done. Guarded by its control lock, apart from the overruns. */
+public final class DeviceMonitor {
+  /** What it needs to know of the handle's queue pairs. */
+  public interface Counted {
+    QueuePair queuePair();
+
+    void addTo(Tally total);
+  }
+
+  private static final AtomicLong HANDLES = new AtomicLong();
+
+  final Device device;
+  final EventLog events;
+  final AtomicLong overruns = new AtomicLong();
+  final boolean showsInJmx;
+
+  /** Tells it from other handles on the same device. */
+  final String label;
+
+  private final Object controlLock;
+  private final Set<Counted> open = new LinkedHashSet<>();
+  private final Tally closedQueuePairs = new Tally();
+  private long connectionsEstablished;
+  private long connectionsFailed;
+  private @Nullable DroppedDevice ifDropped;
+
+  public DeviceMonitor(Device device, Object controlLock, EventLog events, DeviceOptions options) {
+    this.device = device;
+    this.controlLock = controlLock;
+    this.events = events;
+    label = device.info().name() + "#" + HANDLES.incrementAndGet();
+    showsInJmx = new Setting("jmx", options.setting("jmx")).flag(false);
+  }
+
+  /** Shows the handle to monitors. The task ends its threads if the program drops it. */
+  public void opened(Runnable closerIfDropped) {
+    ifDropped = new DroppedDevice(this, closerIfDropped);
+    Monitoring.opened(this);
+  }
+
+  /** The program has begun to close the handle, and so has not dropped it. */
+  public void closing() {
+    Objects.requireNonNull(ifDropped).cancel();
+  }
+
+  public void closed() {
+    Monitoring.closed(this);
+  }
+
+  public void add(Counted queuePair) {
+    open.add(queuePair);
+  }
+
+  /** Keeps the final counts of a queue pair that has closed. */
+  public void retire(Counted queuePair) {
+    if (open.remove(queuePair)) {
+      queuePair.addTo(closedQueuePairs);
+    }
+  }
+
+  public void established(@Nullable Route route) {
+    connectionsEstablished++;
+    Monitoring.connectionChanged(this, "established", route, null);
+  }
+
+  public void ended(@Nullable Route route, @Nullable RdmaException cause, boolean wasEstablished) {
+    boolean failed = cause != null && cause.reason() != RdmaException.Reason.DISCONNECTED;
+    connectionsFailed += failed ? 1 : 0;
+    if (failed || wasEstablished) {
+      Monitoring.connectionChanged(this, failed ? "failed" : "disconnected", route, cause);
+    }
+  }
+
+  /** The counters under the names that users rely on. It takes the control lock. */
+  public Map<String, Long> counters(Map<String, Long> ofDriver) {
+    synchronized (controlLock) {
+      Tally total = new Tally();
+      closedQueuePairs.addTo(total);
+      open.forEach(queuePair -> queuePair.addTo(total));
+      Map<String, Long> values = total.byName();
+      values.put("overruns", overruns.get());
+      values.put("connections_established", connectionsEstablished);
+      values.put("connections_failed", connectionsFailed);
+      values.put("open_queue_pairs", (long) open.size());
+      ofDriver.forEach((name, value) -> values.merge(name, value, Long::sum));
+      return Collections.unmodifiableMap(values);
+    }
+  }
+
+  List<QueuePair> queuePairs() {
+    synchronized (controlLock) {
+      return open.stream().map(Counted::queuePair).toList();
+    }
+  }
+}

@@ -1,0 +1,173 @@
+package io.verbs4j.monitoring;
+
+import io.verbs4j.QueuePair;
+import io.verbs4j.RdmaException;
+import io.verbs4j.Route;
+import io.verbs4j.support.HostPort;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
+import jdk.jfr.Category;
+import jdk.jfr.Description;
+import jdk.jfr.Enabled;
+import jdk.jfr.Event;
+import jdk.jfr.FlightRecorder;
+import jdk.jfr.FlightRecorderListener;
+import jdk.jfr.Label;
+import jdk.jfr.Name;
+import jdk.jfr.Period;
+import jdk.jfr.StackTrace;
+import org.jspecify.annotations.Nullable;
+
+/** The Flight Recorder events. No event class is loaded before a recorder has started. */
+final class FlightEvents {
+  @Category("verbs4j")
+  @StackTrace(false)
+  abstract static class DeviceEvent extends Event {
+    @Label("Device")
+    String device = "";
+  }
+
+  @Name("verbs4j.Connection")
+  @Label("RDMA Connection")
+  @Description("A connection was established, was disconnected or failed")
+  static final class ConnectionChange extends DeviceEvent {
+    @Label("Change")
+    String change = "";
+
+    @Label("Local Address")
+    @Nullable String local;
+
+    @Label("Peer Address")
+    @Nullable String peer;
+
+    @Label("Cause")
+    @Nullable String cause;
+  }
+
+  @Name("verbs4j.Error")
+  @Label("RDMA Error")
+  @Description("A queue pair failed, or a completion queue overran")
+  static final class Failure extends DeviceEvent {
+    @Label("Subject")
+    String subject = "";
+
+    @Label("Reason")
+    String reason = "";
+
+    @Label("Message")
+    @Nullable String message;
+  }
+
+  abstract static class Counter extends DeviceEvent {
+    @Label("Counter")
+    String counter = "";
+
+    @Label("Value")
+    long value;
+  }
+
+  @Name("verbs4j.DeviceCounter")
+  @Label("RDMA Device Counter")
+  @Period("10 s")
+  static final class DeviceCounter extends Counter {}
+
+  @Name("verbs4j.QueuePairCounter")
+  @Label("RDMA Queue Pair Counter")
+  @Description("A counter that is not zero")
+  @Period("10 s")
+  @Enabled(false)
+  static final class QueuePairCounter extends Counter {
+    @Label("Queue Pair")
+    int queuePair;
+  }
+
+  private static final Runnable DEVICE_HOOK = FlightEvents::recordDevices;
+  private static final Runnable QUEUE_PAIR_HOOK = FlightEvents::recordQueuePairs;
+  private static final AtomicBoolean HOOKED = new AtomicBoolean();
+  private static final FlightRecorderListener LISTENER =
+      new FlightRecorderListener() {
+        @Override
+        public void recorderInitialized(FlightRecorder recorder) {
+          if (HOOKED.compareAndSet(false, true)) {
+            FlightRecorder.register(ConnectionChange.class);
+            FlightRecorder.register(Failure.class);
+            FlightRecorder.addPeriodicEvent(DeviceCounter.class, DEVICE_HOOK);
+            FlightRecorder.addPeriodicEvent(QueuePairCounter.class, QUEUE_PAIR_HOOK);
+          }
+        }
+      };
+
+  private static boolean listening;
+
+  private FlightEvents() {}
+
+  /** Stays hooked only while a device is open, since a hook would keep this class loader alive. */
+  static synchronized void follow() {
+    boolean wanted = Monitoring.isAnyOpen();
+    if (wanted && !listening) {
+      FlightRecorder.addListener(LISTENER);
+    } else if (!wanted && listening) {
+      FlightRecorder.removeListener(LISTENER);
+      if (HOOKED.compareAndSet(true, false)) {
+        FlightRecorder.removePeriodicEvent(DEVICE_HOOK);
+        FlightRecorder.removePeriodicEvent(QUEUE_PAIR_HOOK);
+      }
+    }
+    listening = wanted;
+  }
+
+  static void connectionChanged(
+      DeviceMonitor device, String change, @Nullable Route route, @Nullable RdmaException cause) {
+    if (HOOKED.get()) {
+      ConnectionChange event = new ConnectionChange();
+      event.device = device.label;
+      event.change = change;
+      event.local = route == null ? null : HostPort.text(route.source());
+      event.peer = route == null ? null : HostPort.text(route.destination());
+      event.cause = cause == null ? null : cause.getMessage();
+      event.commit();
+    }
+  }
+
+  static void failed(DeviceMonitor device, Object subject, RdmaException cause) {
+    if (HOOKED.get()) {
+      Failure event = new Failure();
+      event.device = device.label;
+      event.subject = subject.toString();
+      event.reason = cause.reason().name();
+      event.message = cause.getMessage();
+      event.commit();
+    }
+  }
+
+  private static void recordDevices() {
+    for (DeviceMonitor device : Monitoring.openDevices()) {
+      device
+          .device
+          .counters()
+          .entrySet()
+          .forEach(count -> record(new DeviceCounter(), device, count));
+    }
+  }
+
+  private static void recordQueuePairs() {
+    for (DeviceMonitor device : Monitoring.openDevices()) {
+      for (QueuePair queuePair : device.queuePairs()) {
+        for (Map.Entry<String, Long> count : queuePair.counters().entrySet()) {
+          if (count.getValue() != 0) {
+            QueuePairCounter event = new QueuePairCounter();
+            event.queuePair = queuePair.number();
+            record(event, device, count);
+          }
+        }
+      }
+    }
+  }
+
+  private static void record(Counter event, DeviceMonitor device, Map.Entry<String, Long> count) {
+    event.device = device.label;
+    event.counter = count.getKey();
+    event.value = count.getValue();
+    event.commit();
+  }
+}

@@ -1,0 +1,56 @@
+package io.verbs4j.monitoring;
+
+import io.verbs4j.spi.Incident;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+
+/** What a queue pair has done, or several together. Guarded by its owner's lock. */
+public final class Tally {
+  private static final List<Incident> INCIDENTS = List.of(Incident.values());
+
+  public long requestsCompleted;
+  public long receivesCompleted;
+  public long bytesSent;
+  public long bytesReceived;
+  public long bytesRead;
+  public long failed;
+  public long flushed;
+
+  private final long[] incidents = new long[INCIDENTS.size()];
+
+  @SuppressWarnings("EnumOrdinal") // The index never leaves this class.
+  public void count(Incident incident) {
+    incidents[incident.ordinal()]++;
+  }
+
+  public void addTo(Tally total) {
+    total.requestsCompleted += requestsCompleted;
+    total.receivesCompleted += receivesCompleted;
+    total.bytesSent += bytesSent;
+    total.bytesReceived += bytesReceived;
+    total.bytesRead += bytesRead;
+    total.failed += failed;
+    total.flushed += flushed;
+    for (int i = 0; i < incidents.length; i++) {
+      total.incidents[i] += incidents[i];
+    }
+  }
+
+  /** The values under the names that users rely on. */
+  public Map<String, Long> byName() {
+    Map<String, Long> values = new LinkedHashMap<>();
+    values.put("requests_completed", requestsCompleted);
+    values.put("receives_completed", receivesCompleted);
+    values.put("bytes_sent", bytesSent);
+    values.put("bytes_received", bytesReceived);
+    values.put("bytes_read", bytesRead);
+    values.put("requests_failed", failed);
+    values.put("requests_flushed", flushed);
+    for (int i = 0; i < incidents.length; i++) {
+      values.put(INCIDENTS.get(i).name().toLowerCase(Locale.ROOT), incidents[i]);
+    }
+    return values;
+  }
+}

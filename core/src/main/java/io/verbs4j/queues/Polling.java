@@ -1,0 +1,224 @@
+package io.verbs4j.queues;
+
+import io.verbs4j.CompletionHandler;
+import io.verbs4j.CompletionQueue;
+import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.QueueLock;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Hands a queue's entries to pollers. Usually there is one poller and nothing is waiting, and the
+ * driver completes straight into the first batch. Anything else <em>diverts</em> polls to the way
+ * through the ring.
+ */
+public final class Polling {
+
+  final CompletionBatch first;
+
+  private final Completions queue;
+  private final CompletionRing ring;
+  private final QueueLock lock;
+
+  // Only threads that poll at the same time need more than the first.
+  private final List<CompletionBatch> others = new ArrayList<>(0);
+  private @Nullable CompletionBatch suspended;
+  private boolean diverted;
+  private boolean justDriven;
+
+  // The entries that the first batch had when the current poll was diverted.
+  private int takenDirectly;
+
+  Polling(Completions queue) {
+    this.queue = queue;
+    ring = queue.ring;
+    lock = queue.lock();
+    first = newBatch();
+  }
+
+  /** See {@link CompletionQueue#poll}. */
+  public int poll(CompletionHandler handler, int limit) {
+    if (limit < 1) {
+      throw new IllegalArgumentException("the limit must be at least 1, not " + limit);
+    }
+    CompletionBatch batch = take(limit, true);
+    return batch == null ? 0 : handOver(batch, handler, limit);
+  }
+
+  /** Sends later completions, and polls, through the ring. */
+  void divert() {
+    diverted = true;
+    takenDirectly += first.seal();
+  }
+
+  /** The entries that the poll under way has already taken, and that still count as the queue's. */
+  int takenDirectly() {
+    return takenDirectly;
+  }
+
+  /** Whether a handler has thrown, and left entries to be passed. */
+  boolean hasLeftovers() {
+    return suspended != null;
+  }
+
+  /** Drives the device for a poller or a waiter. */
+  void drive(int wanted) {
+    justDriven = true;
+    queue.driver.poll(wanted);
+  }
+
+  /** The device has been driven some other way. */
+  void noteDriven() {
+    justDriven = true;
+  }
+
+  private int handOver(CompletionBatch taken, CompletionHandler handler, int limit) {
+    int passed = 0;
+    for (CompletionBatch batch = taken; batch != null; ) {
+      int count = batch.toPass();
+      boolean more = batch.mayHaveMore();
+      passed += count;
+      try {
+        batch.deliver(handler);
+      } finally {
+        if (!batch.freeIfExhausted()) {
+          keep(batch);
+        }
+      }
+      batch = more && passed < limit ? take(limit - passed, false) : null;
+    }
+    return passed;
+  }
+
+  /**
+   * A batch of at most {@code limit} entries, or null if there are none.
+   *
+   * @param fresh whether this starts a poll; if not, a queue that has ended just gives null
+   */
+  private @Nullable CompletionBatch take(int limit, boolean fresh) {
+    Hold held = lock.acquire();
+    CompletionBatch batch = first;
+    boolean direct = !diverted && batch.isFree();
+    try {
+      if (direct) {
+        int most = Math.min(limit, batch.capacity());
+        batch.open(most);
+        justDriven = true;
+        queue.driver.poll(most);
+        batch.seal();
+        if (diverted && fresh && batch.count() == 0 && ring.size() == 0) {
+          queue.checkNotOverrun();
+        }
+        batch = diverted ? finish(batch, most) : batch.claim();
+      } else {
+        batch = takeFromRing(limit, fresh);
+      }
+    } catch (Throwable e) {
+      rescue(direct, held);
+      throw e;
+    }
+    try {
+      held.release();
+    } catch (Throwable deferredTaskFailed) {
+      if (batch != null) {
+        keep(batch);
+      }
+      throw deferredTaskFailed;
+    }
+    return batch;
+  }
+
+  /** A driver may fail, as on a full heap, after it has completed some into the first batch. */
+  private void rescue(boolean direct, Hold held) {
+    try {
+      takenDirectly = 0;
+      if (direct && first.claim() != null) {
+        suspend(first);
+      }
+    } finally {
+      first.seal();
+      held.release();
+    }
+  }
+
+  private @Nullable CompletionBatch takeFromRing(int limit, boolean fresh) {
+    if (!fresh && queue.hasClosed()) {
+      return null;
+    }
+    queue.checkOpen();
+    checkNotNested();
+    CompletionBatch batch = suspended;
+    if (batch != null) {
+      suspended = batch.nextSuspended;
+      batch.resume(limit);
+      return batch;
+    }
+    batch = freeBatch();
+    int most = Math.min(limit, batch.capacity());
+    if (ring.size() > 0 && justDriven) {
+      // Whoever drove it last has found these. Every other poll still drives, so none starves.
+      justDriven = false;
+    } else {
+      // At least one, or a program whose own requests keep the ring filled would never hear its
+      // peer.
+      drive(Math.max(1, most - ring.size()));
+    }
+    if (ring.size() == 0 && fresh) {
+      queue.checkNotOverrun();
+    }
+    batch.open(0);
+    return finish(batch, most);
+  }
+
+  private @Nullable CompletionBatch finish(CompletionBatch batch, int most) {
+    takenDirectly = 0;
+    ring.moveTo(batch, most);
+    diverted = ring.size() > 0 || suspended != null || !others.isEmpty() || !queue.isPlain();
+    return batch.claim();
+  }
+
+  private void keep(CompletionBatch batch) {
+    Hold held = lock.acquire();
+    try {
+      suspend(batch);
+    } finally {
+      held.release();
+    }
+  }
+
+  private void suspend(CompletionBatch batch) {
+    batch.suspend();
+    batch.nextSuspended = suspended;
+    suspended = batch;
+    diverted = true;
+    queue.wakeWatchers();
+  }
+
+  private void checkNotNested() {
+    boolean nested = first.isHeldByCaller();
+    for (int i = 0; i < others.size(); i++) {
+      nested |= others.get(i).isHeldByCaller();
+    }
+    if (nested) {
+      throw new IllegalStateException("a completion handler cannot poll its own queue");
+    }
+  }
+
+  private CompletionBatch freeBatch() {
+    if (first.isFree()) {
+      return first;
+    }
+    for (int i = 0; i < others.size(); i++) {
+      if (others.get(i).isFree()) {
+        return others.get(i);
+      }
+    }
+    others.add(newBatch());
+    return others.getLast();
+  }
+
+  private CompletionBatch newBatch() {
+    return new CompletionBatch(Math.min(CompletionBatch.LARGEST, queue.capacity()), queue.fields);
+  }
+}

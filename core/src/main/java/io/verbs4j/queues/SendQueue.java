@@ -1,0 +1,203 @@
+package io.verbs4j.queues;
+
+import io.verbs4j.PostFlags;
+import io.verbs4j.QueuePairState;
+import io.verbs4j.monitoring.Tally;
+import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.Opcodes;
+import io.verbs4j.spi.QueuePairDriver;
+import io.verbs4j.spi.QueuePairDriver.Start;
+import io.verbs4j.spi.Registration;
+import io.verbs4j.spi.WorkQueue;
+import java.util.Objects;
+
+/** A queue pair's sends, writes, reads, atomics and binds. */
+public final class SendQueue extends RequestQueue {
+
+  public final SendRules rules;
+
+  @SuppressWarnings("NullAway.Init") // The driver is made once its queues exist.
+  QueuePairDriver driver;
+
+  SendQueue(WorkQueues owner, WorkQueue requests, Completions completions, SendRules rules) {
+    super(owner, requests, completions, false);
+    this.rules = rules;
+  }
+
+  public int maxInline() {
+    return requests.maxInline();
+  }
+
+  public boolean postSend(long id, int flags, Registration memory, long offset, int length) {
+    rules.check(Opcodes.SEND, flags, length, false);
+    Hold held = lock.acquire();
+    try {
+      memory.check(domain, offset, length, 0);
+      if (runsAndHasRoom() && driver.startSend(flags, memory, offset, length)) {
+        requests.append(id, Opcodes.SEND, flags, 0, length);
+        return true;
+      }
+      return store(id, Opcodes.SEND, flags, memory, offset, length, 0, 0);
+    } finally {
+      held.release();
+    }
+  }
+
+  /** Posts a write or a read. */
+  public boolean postTransfer(
+      long id, int opcode, Registration memory, long offset, int length, long address, int key) {
+    rules.check(opcode, 0, length, false);
+    Hold held = lock.acquire();
+    try {
+      memory.check(domain, offset, length, SendRules.localRights(opcode));
+      Start start =
+          runsAndHasRoom()
+              ? driver.startTransfer(opcode, memory, offset, length, address, key)
+              : Start.DECLINED;
+      if (start == Start.DECLINED) {
+        return store(id, opcode, 0, memory, offset, length, address, key);
+      }
+      requests.append(id, opcode, 0, 0, length);
+      if (start == Start.FINISHED) {
+        completeOldest();
+      }
+      return true;
+    } finally {
+      held.release();
+    }
+  }
+
+  /** Posts an atomic or a datagram, with the operands that {@link Opcodes} describes. */
+  public boolean postWithOperands(
+      long id,
+      int opcode,
+      Registration memory,
+      long offset,
+      int length,
+      long remoteAddress,
+      int remoteKey,
+      long first,
+      long second) {
+    rules.check(opcode, 0, length, opcode == Opcodes.SEND);
+    memory.check(domain, offset, length, SendRules.localRights(opcode));
+    Hold held = lock.acquire();
+    try {
+      if (!admits(1)) {
+        return false;
+      }
+      int at = requests.append(id, opcode, 0, length == 0 ? 0 : 1, length);
+      requests.setBuffer(at, 0, memory.address() + offset, memory.localKey(), length);
+      requests.setRemote(at, remoteAddress, remoteKey, 0);
+      requests.setOperands(at, first, second);
+      ring();
+      return true;
+    } finally {
+      held.release();
+    }
+  }
+
+  public boolean postInline(long id, int flags, byte[] data, int offset, int length) {
+    Objects.checkFromIndexSize(offset, length, data.length);
+    checkInline(length);
+    rules.check(Opcodes.SEND, flags, length, false);
+    Hold held = lock.acquire();
+    try {
+      if (runsAndHasRoom() && driver.startInline(flags, data, offset, length)) {
+        requests.append(id, Opcodes.SEND, flags, 0, length);
+        return true;
+      }
+      if (!admits(1)) {
+        return false;
+      }
+      int start = requests.inlineOffset(requests.posted());
+      System.arraycopy(data, offset, requests.inlineData(), start, length);
+      requests.append(id, Opcodes.SEND, flags | WorkQueue.INLINE, 0, length);
+      ring();
+      return true;
+    } finally {
+      held.release();
+    }
+  }
+
+  /** Posts all the staged requests and empties their queue, or else posts none. */
+  public boolean postAll(WorkQueue staged) {
+    Hold held = lock.acquire();
+    try {
+      if (!admits(staged.size())) {
+        return false;
+      }
+      staged.moveTo(requests, staged.size());
+      ring();
+      return true;
+    } finally {
+      held.release();
+    }
+  }
+
+  public void checkInline(long length) {
+    if (length > maxInline()) {
+      throw new IllegalArgumentException(
+          "%s inline bytes are more than the %s that %s was built with"
+              .formatted(length, maxInline(), queuePair));
+    }
+  }
+
+  /** Throws for a post that has found no room. */
+  public void checkPosted(boolean posted) {
+    if (!posted) {
+      throw Staging.full("send", queuePair, depth());
+    }
+  }
+
+  void addTo(Tally total) {
+    total.requestsCompleted += completed;
+    total.bytesSent += bytes - bytesFetched;
+    total.bytesRead += bytesFetched;
+  }
+
+  /** Adds a whole request, for the driver to start when it can. */
+  private boolean store(
+      long id,
+      int opcode,
+      int flags,
+      Registration memory,
+      long offset,
+      int length,
+      long address,
+      int key) {
+    if (!admits(1)) {
+      return false;
+    }
+    int at = requests.append(id, opcode, flags, length == 0 ? 0 : 1, length);
+    requests.setBuffer(at, 0, memory.address() + offset, memory.localKey(), length);
+    requests.setRemote(at, address, key, 0);
+    ring();
+    return true;
+  }
+
+  /** Whether there is room. Throws in a state that takes no sends. */
+  private boolean admits(int count) {
+    if (runningDepth == 0) {
+      owner.checkTakes(
+          owner.state().code() >= QueuePairState.READY_TO_SEND.code(), "send; connect it first");
+    }
+    if (hasRoom(count)) {
+      return true;
+    }
+    // Unsignalled sends free their slots unpolled, so their poster may never drive the device.
+    if (unpolled == 0
+        && !requests.isEmpty()
+        && (requests.flags(requests.oldest()) & PostFlags.UNSIGNALLED) != 0) {
+      completions.driver.progress();
+    }
+    return hasRoom(count);
+  }
+
+  private void ring() {
+    if (runningDepth > 0) {
+      driver.sendsPosted();
+    } else {
+      flush();
+    }
+  }
+}

@@ -1,0 +1,247 @@
+package io.verbs4j.queues;
+
+import io.verbs4j.QueuePair;
+import io.verbs4j.QueuePairState;
+import io.verbs4j.QueuePairType;
+import io.verbs4j.RdmaException;
+import io.verbs4j.monitoring.Reporter;
+import io.verbs4j.monitoring.Tally;
+import io.verbs4j.spi.CompletionDetails;
+import io.verbs4j.spi.CompletionDriver;
+import io.verbs4j.spi.DomainDriver;
+import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.Incident;
+import io.verbs4j.spi.QueueLock;
+import io.verbs4j.spi.QueuePairContext;
+import io.verbs4j.spi.QueuePairDriver;
+import io.verbs4j.spi.SharedQueueDriver;
+import io.verbs4j.spi.WorkQueue;
+import org.jspecify.annotations.Nullable;
+
+/** A queue pair's state and its two queues, as its driver sees them. Guarded by the queue lock. */
+final class WorkQueues implements QueuePairContext {
+  final QueuePair queuePair;
+  final QueuePairDriver driver;
+  final SendQueue sends;
+  final ReceiveQueue receives;
+  final Tally tally = new Tally();
+
+  private final QueuePairType type;
+  private final @Nullable SharedReceives shared;
+  private final Reporter reporter;
+  private final QueueLock lock;
+  private final CompletionDetails details;
+  private volatile QueuePairState state = QueuePairState.RESET;
+  private volatile @Nullable RdmaException failure;
+  private boolean closed;
+
+  WorkQueues(QueuePair queuePair, QueuePairShape shape, DomainDriver domain, Reporter reporter)
+      throws RdmaException {
+    this.queuePair = queuePair;
+    this.reporter = reporter;
+    type = shape.type();
+    shared = shape.shared();
+    SendRules rules = new SendRules(queuePair.device(), shape);
+    WorkQueue sendRing =
+        WorkQueue.forSends(shape.sendDepth(), shape.sendEntries(), shape.inlineBytes());
+    WorkQueue receiveRing =
+        shared == null
+            ? WorkQueue.forReceives(shape.receiveDepth(), shape.receiveEntries())
+            : WorkQueue.forReceives(1, shared.maxBuffers());
+    Completions sent = shape.sendCompletions();
+    Completions received = shape.receiveCompletions();
+    sent.lock().merge(received.lock());
+    lock = sent.lock().root();
+    Hold held = lock.acquire();
+    try {
+      sent.checkNotOverrun();
+      received.checkNotOverrun();
+      sends = new SendQueue(this, sendRing, sent, rules);
+      receives = new ReceiveQueue(this, receiveRing, received, shared);
+      try {
+        driver = domain.newQueuePair(this);
+      } catch (RdmaException | RuntimeException e) {
+        sends.retire();
+        receives.retire();
+        throw e;
+      }
+      details = driver.details();
+      sends.driver = driver;
+    } finally {
+      held.release();
+    }
+  }
+
+  CompletionDetails details() {
+    return details;
+  }
+
+  @Nullable RdmaException failure() {
+    return failure;
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  void checkTakes(boolean takes, String what) {
+    if (closed) {
+      throw new IllegalStateException(queuePair + " is closed");
+    }
+    if (!takes) {
+      throw new IllegalStateException(
+          queuePair + " is in state " + state + " and takes no " + what);
+    }
+  }
+
+  /** Records a move that the driver has made. */
+  void enter(QueuePairState next) {
+    state = next;
+    boolean sending =
+        next == QueuePairState.READY_TO_SEND || next == QueuePairState.SEND_QUEUE_DRAINED;
+    boolean receiving =
+        shared == null && next != QueuePairState.RESET && next != QueuePairState.ERROR;
+    sends.runningDepth = sending ? sends.depth() : 0;
+    receives.runningDepth = receiving ? receives.depth() : 0;
+    if (next == QueuePairState.RESET) {
+      sends.requests.clear();
+      if (shared != null) {
+        // The receive belongs to the shared queue, whose user must get it back.
+        receives.flush();
+      }
+      receives.requests.clear();
+    }
+    if (next == QueuePairState.RESET || next == QueuePairState.READY_TO_SEND) {
+      failure = null;
+    }
+  }
+
+  /** Stops the driver and flushes, unless that has happened already. */
+  boolean halt(RdmaException cause) {
+    if (state == QueuePairState.ERROR || state == QueuePairState.RESET) {
+      return false;
+    }
+    driver.halt();
+    fail(cause);
+    return true;
+  }
+
+  void close(RdmaException cause) {
+    halt(cause);
+    closed = true;
+    driver.close();
+    sends.retire();
+    receives.retire();
+  }
+
+  @Override
+  public void completeSend() {
+    sends.completeOldest();
+  }
+
+  @Override
+  public void completeSends(int count, boolean mayStop) {
+    sends.completeRun(count, mayStop);
+  }
+
+  @Override
+  public void completeReceives(int count) {
+    receives.completeRun(count, false);
+  }
+
+  @Override
+  public void wantReceiveDoorbell(boolean wanted) {
+    receives.rings = wanted;
+  }
+
+  @Override
+  public void completeReceive(int opcode, int length, int flags, int immediate) {
+    receives.completeWith(opcode, length, flags, immediate);
+  }
+
+  @Override
+  public void failSend(int statusCode, int vendorError) {
+    sends.failOldest(statusCode, vendorError);
+  }
+
+  @Override
+  public void failReceive(int statusCode, int vendorError) {
+    receives.failOldest(statusCode, vendorError);
+  }
+
+  @Override
+  public void fail(RdmaException cause) {
+    failInto(QueuePairState.ERROR, cause);
+  }
+
+  @Override
+  public void failSends(RdmaException cause) {
+    failInto(QueuePairState.SEND_QUEUE_ERROR, cause);
+  }
+
+  @Override
+  public void count(Incident incident) {
+    tally.count(incident);
+  }
+
+  @Override
+  public void raise(int eventCode) {
+    reporter.raise(eventCode);
+  }
+
+  @Override
+  public QueuePairType type() {
+    return type;
+  }
+
+  @Override
+  public CompletionDriver sendCompletions() {
+    return sends.completions.driver;
+  }
+
+  @Override
+  public CompletionDriver receiveCompletions() {
+    return receives.completions.driver;
+  }
+
+  @Override
+  public @Nullable SharedQueueDriver sharedQueue() {
+    return shared == null ? null : shared.driver;
+  }
+
+  @Override
+  public QueueLock lock() {
+    return lock;
+  }
+
+  @Override
+  public QueuePairState state() {
+    return state;
+  }
+
+  @Override
+  public WorkQueue sends() {
+    return sends.requests;
+  }
+
+  @Override
+  public WorkQueue receives() {
+    return receives.requests;
+  }
+
+  private void failInto(QueuePairState next, RdmaException cause) {
+    boolean first = failure == null;
+    if (first) {
+      failure = cause;
+    }
+    enter(next);
+    sends.flush();
+    if (next == QueuePairState.ERROR) {
+      receives.flush();
+    }
+    // Last, since it alone needs memory.
+    if (first && cause.reason() != RdmaException.Reason.DISCONNECTED) {
+      reporter.failed(cause);
+    }
+  }
+}

@@ -1,0 +1,128 @@
+package io.verbs4j.spi;
+
+import io.verbs4j.support.Headroom;
+import io.verbs4j.support.Threads;
+import java.io.IOException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The descriptors that one thread has on loan, and the selection that holds them. That stays open
+ * while any loan may be renewed. Changes need {@link Loan#LOCK}.
+ */
+final class Borrowings {
+  // A selection costs descriptors, and only saves time.
+  private static final int MOST_PERCENT_OF_DESCRIPTORS = 50;
+
+  private final Set<Loan> known = new HashSet<>(0);
+  private final Set<Loans> lenders = new HashSet<>(0);
+  private @Nullable Selection selection;
+  private int held;
+  private volatile @Nullable Selection inUse;
+
+  // Odd while the thread is in the selection. Only that thread writes these.
+  private volatile long turns;
+  private volatile long handlersRun;
+
+  private volatile boolean unsupervised;
+
+  /** The selection, if it holds any descriptor now. */
+  @Nullable Selection selectionInUse() {
+    return inUse;
+  }
+
+  long turns() {
+    return turns;
+  }
+
+  long handlersRun() {
+    return handlersRun;
+  }
+
+  @SuppressWarnings("NonAtomicVolatileUpdate") // one writer
+  void countHandler() {
+    handlersRun++;
+  }
+
+  /** On the thread: sleeps in the selection, and shows the lenders that it does. */
+  @SuppressWarnings("NonAtomicVolatileUpdate") // one writer
+  void attend(Selection in, long nanos) {
+    turns++;
+    serve(in, nanos);
+    turns++;
+    if (unsupervised) {
+      synchronized (Loan.LOCK) {
+        unsupervised = false;
+        lenders.forEach(Loans::reviewSoon);
+      }
+    }
+  }
+
+  /** On the thread. A fault is the business of the descriptor's device, not of this wait. */
+  void serve(Selection in, long nanos) {
+    try {
+      in.await(nanos);
+    } catch (Throwable e) {
+      giveBackAll();
+      Threads.report(Logs.named("io.verbs4j"), "a waiting thread failed to serve a device", e);
+    }
+  }
+
+  /** A lender will not look again until it is told. False if the thread has woken meanwhile. */
+  boolean leaveUnsupervised(long turnsSeen) {
+    unsupervised = true;
+    return turns == turnsSeen;
+  }
+
+  /** Whether a loan can join those that it has. */
+  boolean suits(Loan loan) {
+    return selection == null || loan.fits(selection);
+  }
+
+  /** The selection for a loan. One of another kind is given up, with its loans. */
+  Selection admit(Loan loan) throws IOException {
+    if (!suits(loan)) {
+      List.copyOf(known).forEach(Loan::leaveBorrower);
+    }
+    if (selection == null) {
+      if (!Headroom.DESCRIPTORS.isBelowPercent(MOST_PERCENT_OF_DESCRIPTORS)) {
+        throw new IOException("descriptors are scarce");
+      }
+      selection = loan.newSelection();
+    }
+    known.add(loan);
+    return selection;
+  }
+
+  void dismiss(Loan loan) {
+    known.remove(loan);
+    if (known.isEmpty() && selection != null) {
+      selection.close();
+      selection = null;
+    }
+  }
+
+  void addLender(Loans lender) {
+    lenders.add(lender);
+  }
+
+  void removeLender(Loans lender) {
+    lenders.remove(lender);
+  }
+
+  void countHeld(int change) {
+    held += change;
+    inUse = held > 0 ? selection : null;
+  }
+
+  /** Needs no lock. */
+  void giveBackAll() {
+    if (inUse != null) {
+      synchronized (Loan.LOCK) {
+        known.forEach(Loan::reclaim);
+      }
+    }
+  }
+}

@@ -1,0 +1,23 @@
+package io.verbs4j.spi;
+
+import io.verbs4j.RdmaException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** The end of a connection that makes the request. */
+public interface ConnectingDriver extends ConnectionDriver {
+  /** Ends in {@link ConnectionSink#addressResolved} or a failure. */
+  void resolveAddress(
+      @Nullable InetSocketAddress source, InetSocketAddress destination, Duration timeout)
+      throws RdmaException;
+
+  /** Ends in {@link ConnectionSink#routeResolved} or a failure. */
+  void resolveRoute(Duration timeout) throws RdmaException;
+
+  /** Ends in {@link ConnectionSink#responded} or a failure. */
+  void connect(QueuePairDriver queuePair, Duration timeout) throws RdmaException;
+
+  /** The queue pair is ready: completes the handshake after {@link ConnectionSink#responded}. */
+  void establish() throws RdmaException;
+}

@@ -1,0 +1,141 @@
+package io.verbs4j.spi;
+
+import java.lang.ref.WeakReference;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A thread's way to sleep. A platform thread that has descriptors on {@link Loan} waits for them
+ * and runs their handlers, so that a message wakes one thread and not two. Any other parks.
+ */
+public final class Sleeper implements Wakeable {
+  private static final int AWAKE = 0;
+  private static final int ASLEEP = 1;
+  private static final int WOKEN = 2;
+  private static final int PASSES_PER_GLANCE = 32;
+
+  // Weak, so that a thread keeps neither a device nor this class's loader alive.
+  private static final ThreadLocal<@Nullable WeakReference<Sleeper>> OWN = new ThreadLocal<>();
+
+  final Borrowings borrowings = new Borrowings();
+  final boolean mayBorrow = !Thread.currentThread().isVirtual();
+
+  // An id, since a thread that has ended keeps all that its task refers to.
+  private final long threadId = Thread.currentThread().threadId();
+  private final AtomicInteger state = new AtomicInteger();
+  private volatile @Nullable Thread parked;
+  private volatile @Nullable Selection selecting;
+
+  // Only its own thread uses these.
+  private @Nullable Sleeper firstWoken;
+  private boolean wokeSeveral;
+  private int passes;
+
+  private Sleeper() {}
+
+  /** The caller's, for a wait on something that the given one waited on last. */
+  public static Sleeper after(@Nullable Sleeper previous) {
+    if (previous != null && previous.isCallers()) {
+      return previous;
+    }
+    if (previous != null) {
+      // It may be busy with other things now, and the caller needs those descriptors served.
+      previous.borrowings.giveBackAll();
+    }
+    Sleeper own = ofCallerIfAny();
+    if (own == null) {
+      own = new Sleeper();
+      OWN.set(new WeakReference<>(own));
+    }
+    return own;
+  }
+
+  /**
+   * On its thread, with no lock held: sleeps until it is woken or interrupted. It may end early.
+   */
+  public void sleep(long nanos) {
+    Selection selection = borrowings.selectionInUse();
+    if (selection != null && nanos < selection.shortestWaitNanos()) {
+      borrowings.giveBackAll();
+      selection = null;
+    }
+    passes = 0;
+    selecting = selection;
+    parked = selection == null ? Thread.currentThread() : null;
+    try {
+      if (state.compareAndSet(AWAKE, ASLEEP)) {
+        if (selection == null) {
+          LockSupport.parkNanos(nanos);
+        } else {
+          borrowings.attend(selection, nanos);
+        }
+      }
+    } finally {
+      state.set(AWAKE);
+      parked = null;
+    }
+  }
+
+  /**
+   * Call it, with no lock held, in each pass of a loop that sleeps only when it has no work. Now
+   * and then this serves the borrowed descriptors, which a busy thread would otherwise neglect.
+   */
+  public void glance() {
+    Selection selection = borrowings.selectionInUse();
+    if (selection != null && isCallers() && ++passes >= PASSES_PER_GLANCE) {
+      passes = 0;
+      borrowings.serve(selection, 0);
+    }
+  }
+
+  @Override
+  public void wake() {
+    Sleeper waker = isCallers() ? this : ofCallerIfAny();
+    if (waker != null) {
+      waker.noteWoken(this);
+    }
+    rouse();
+  }
+
+  /** Ends its sleep, or else its next. */
+  void rouse() {
+    if (state.getAndSet(WOKEN) == ASLEEP && !isCallers()) {
+      Selection selection = selecting;
+      if (selection != null) {
+        selection.wakeup();
+      } else {
+        LockSupport.unpark(parked);
+      }
+    }
+  }
+
+  /** On its thread: runs a handler, and returns whom that woke, if anybody. */
+  @Nullable Sleeper wokenBy(Runnable handler) {
+    firstWoken = null;
+    wokeSeveral = false;
+    handler.run();
+    return firstWoken;
+  }
+
+  /** Whether the last {@link #wokenBy} woke others too. */
+  boolean wokeSeveral() {
+    return wokeSeveral;
+  }
+
+  boolean isCallers() {
+    return threadId == Thread.currentThread().threadId();
+  }
+
+  private void noteWoken(Sleeper woken) {
+    if (firstWoken == null) {
+      firstWoken = woken;
+    }
+    wokeSeveral |= !woken.equals(firstWoken);
+  }
+
+  private static @Nullable Sleeper ofCallerIfAny() {
+    WeakReference<Sleeper> own = OWN.get();
+    return own == null ? null : own.get();
+  }
+}

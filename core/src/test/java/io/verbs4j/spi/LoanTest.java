@@ -1,0 +1,194 @@
+package io.verbs4j.spi;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** The test's thread is the device's, and each sleeper has a thread of its own. */
+class LoanTest {
+  private static final int WAKES_TO_LEND = 8;
+
+  private static final class Watch implements Selection {
+    final List<Runnable> ready = new ArrayList<>();
+    boolean closed;
+
+    @Override
+    public void await(long timeoutNanos) {
+      List.copyOf(ready).forEach(Runnable::run);
+    }
+
+    @Override
+    public void wakeup() {}
+
+    @Override
+    public void close() {
+      closed = true;
+    }
+  }
+
+  private final class Descriptor extends Loan {
+    final Runnable onLoan = this::readyOnLoan;
+    Watch watch;
+    boolean away;
+    boolean refuses;
+
+    Descriptor() {
+      super(loans, () -> handled());
+    }
+
+    @Override
+    protected Selection newSelection() {
+      return new Watch();
+    }
+
+    @Override
+    protected boolean fits(Selection selection) {
+      return true;
+    }
+
+    @Override
+    protected void moveTo(Selection selection) throws IOException {
+      watch = (Watch) selection;
+      if (refuses) {
+        throw new IOException("on purpose");
+      }
+      watch.ready.add(onLoan);
+      away = true;
+    }
+
+    @Override
+    protected void moveHome() {
+      watch.ready.remove(onLoan);
+      away = false;
+    }
+  }
+
+  private final Loans loans = new Loans(() -> {});
+  private final ExecutorService thread = Executors.newSingleThreadExecutor();
+  private final Descriptor descriptor = new Descriptor();
+  private Sleeper sleeper;
+  private List<Sleeper> toWake;
+  private Thread handler;
+
+  @BeforeEach
+  void start() throws Exception {
+    sleeper = thread.submit(() -> Sleeper.after(null)).get();
+    toWake = List.of(sleeper);
+  }
+
+  @AfterEach
+  void stop() {
+    thread.close();
+  }
+
+  @Test
+  void aThreadThatIsWokenTimeAndAgainServesTheDescriptorItself() throws Exception {
+    ring(descriptor, WAKES_TO_LEND - 1);
+    assertThat(descriptor.away).isFalse();
+    ring(descriptor, 1);
+    sleep();
+
+    assertThat(descriptor.away).isTrue();
+    assertThat(handler).isEqualTo(thread.submit(Thread::currentThread).get());
+  }
+
+  @Test
+  void oneSelectionHoldsAllOfAThreadsLoansAndClosesWithTheLast() {
+    Descriptor second = new Descriptor();
+    ring(descriptor, WAKES_TO_LEND);
+    ring(second, WAKES_TO_LEND);
+    assertThat(second.watch).isSameAs(descriptor.watch);
+
+    descriptor.end();
+    assertThat(second.watch.closed).isFalse();
+    second.end();
+
+    assertThat(second.watch.closed).isTrue();
+    ring(second, 10 * WAKES_TO_LEND);
+    assertThat(second.away).isFalse();
+  }
+
+  @Test
+  void aReviewLeavesItWithOneWhoComesBackAndTakesItFromOneWhoDoesNot() throws Exception {
+    ring(descriptor, WAKES_TO_LEND);
+    for (int review = 0; review < 20; review++) {
+      sleep();
+      loans.review();
+    }
+    assertThat(descriptor.away).isTrue();
+
+    loans.review();
+
+    assertThat(descriptor.away).isFalse();
+  }
+
+  @Test
+  void itGoesHomeAndStaysThereOnceItWakesAnotherThreadToo() throws Exception {
+    ring(descriptor, WAKES_TO_LEND);
+    try (ExecutorService other = Executors.newSingleThreadExecutor()) {
+      toWake = List.of(sleeper, other.submit(() -> Sleeper.after(null)).get());
+      sleep();
+      assertThat(descriptor.away).isFalse();
+
+      ring(descriptor, 10 * WAKES_TO_LEND);
+    }
+
+    assertThat(descriptor.away).isFalse();
+  }
+
+  @Test
+  void aThreadThatTakesOverTheWaitingSendsItHome() {
+    ring(descriptor, WAKES_TO_LEND);
+    assertThat(descriptor.away).isTrue();
+
+    Sleeper.after(sleeper);
+
+    assertThat(descriptor.away).isFalse();
+  }
+
+  @Test
+  void aVirtualThreadBorrowsNothing() throws Exception {
+    try (ExecutorService virtual = Executors.newVirtualThreadPerTaskExecutor()) {
+      toWake = List.of(virtual.submit(() -> Sleeper.after(null)).get());
+    }
+
+    ring(descriptor, 10 * WAKES_TO_LEND);
+
+    assertThat(descriptor.watch).isNull();
+  }
+
+  @Test
+  void aMoveThatFailsLeavesNoSelectionOpen() {
+    descriptor.refuses = true;
+
+    ring(descriptor, WAKES_TO_LEND);
+
+    assertThat(descriptor.away).isFalse();
+    assertThat(descriptor.watch.closed).isTrue();
+  }
+
+  private void handled() {
+    handler = Thread.currentThread();
+    toWake.forEach(Sleeper::wake);
+  }
+
+  private static void ring(Descriptor descriptor, int times) {
+    for (int i = 0; i < times; i++) {
+      descriptor.readyAtHome();
+    }
+  }
+
+  /** Twice, since a wake-up that came while it was awake ends the first before it begins. */
+  private void sleep() throws Exception {
+    for (int i = 0; i < 2; i++) {
+      thread.submit(() -> sleeper.sleep(1_000_000)).get();
+    }
+  }
+}

@@ -1,0 +1,70 @@
+package io.verbs4j.roce.engine;
+
+/**
+ * Decides which messages ask for an acknowledgement. In a quick exchange those are half of all
+ * packets, so a requester lets several messages share one. If no message that asks follows, the
+ * responder acknowledges by itself after {@link #QUIET_NANOS}.
+ *
+ * <p>A program that waits for each completion would lose that time on every message. So this keeps
+ * an account of what sharing has saved and cost, and shares only while it is in credit.
+ */
+final class AckRequests {
+  /** How long after a message that did not ask a responder waits for another. */
+  static final long QUIET_NANOS = 50_000;
+
+  private static final int MOST_PACKETS_SHARING = 16;
+
+  // A quick message that asks earns 1, so a program that waits is tried again, but rarely.
+  private static final int SAVING = 64;
+  private static final int COST_OF_A_WAIT = 4096;
+  private static final int FIRST_CREDIT = -32;
+  private static final int MOST_CREDIT = 8 * COST_OF_A_WAIT;
+
+  // Keeps a pause for an acknowledgement from holding up much of the window, however large.
+  private static final int MOST_PACKETS_BETWEEN = 256;
+
+  private final int mostSharing;
+  private boolean peerVolunteers;
+  private int credit = FIRST_CREDIT;
+  private int unasked;
+  private boolean sharing;
+  private long lastMessage;
+
+  /** Programs take a reply to mean room in the send queue, so most of it must stay free. */
+  AckRequests(int queueDepth) {
+    mostSharing = Math.min(MOST_PACKETS_SHARING, queueDepth / 4);
+  }
+
+  /** Whether the peer acknowledges what did not ask for it. Linux's rxe does not. */
+  void setPeerVolunteers(boolean value) {
+    peerVolunteers = value;
+  }
+
+  /** Whether a packet that does not end its message is to ask. */
+  boolean isDueWithin(int window) {
+    return unasked + 1 >= Math.min(MOST_PACKETS_BETWEEN, window / 4);
+  }
+
+  /** Whether a new packet that ends its message is to ask. */
+  boolean isDueAtEnd(int window, long now) {
+    boolean quick = Long.compareUnsigned(now - lastMessage, QUIET_NANOS) < 0;
+    lastMessage = now;
+    if (!quick || !peerVolunteers) {
+      return true;
+    }
+    credit = Math.min(MOST_CREDIT, credit + (sharing ? SAVING : 1));
+    return credit <= 0 || unasked + 1 >= Math.min(mostSharing, window / 2);
+  }
+
+  void sent(boolean asked, boolean endsMessage) {
+    unasked = asked ? 0 : unasked + 1;
+    sharing = endsMessage && !asked;
+  }
+
+  /** Every packet has been answered. If the last did not ask, the program may have waited. */
+  void allAnswered() {
+    credit -= sharing ? COST_OF_A_WAIT : 0;
+    sharing = false;
+    unasked = 0;
+  }
+}
