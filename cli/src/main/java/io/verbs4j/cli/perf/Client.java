@@ -28,6 +28,7 @@ final class Client implements AutoCloseable {
   private final int id = ThreadLocalRandom.current().nextInt();
   private final Connection session;
   private final Device device;
+  private Duration spareTimeUsed = Duration.ZERO;
 
   Client(InetSocketAddress server, DeviceOptions options)
       throws RdmaException, InterruptedException {
@@ -58,7 +59,11 @@ final class Client implements AutoCloseable {
     try (var _ = CpuPin.to(cpu)) {
       report.heading(
           device.info().provider(),
-          "device " + device.info().name() + ", server " + HostPort.text(server));
+          "device %s, server %s, %s"
+              .formatted(
+                  device.info().name(),
+                  HostPort.text(server),
+                  schedule.plans().getFirst().style()));
       int number = 0;
       for (Plan plan : schedule.plans()) {
         String step = "[%s/%s] %s".formatted(++number, schedule.plans().size(), plan.title());
@@ -87,7 +92,8 @@ final class Client implements AutoCloseable {
       Meter meter =
           new Meter(workload(link, peer), plan.size(), plan.test().messagesPerOperation());
       report.progress(step + ": warming up");
-      meter.warmUp(schedule.warmUp());
+      Duration taken = meter.warmUp(schedule.warmUp(), schedule.warmUpLimit(spareTimeUsed));
+      spareTimeUsed = spareTimeUsed.plus(taken).minus(schedule.warmUp());
       report.progress(step + ": measuring");
       report.add(plan, meter.measure(schedule.duration()));
     } catch (RdmaException e) {

@@ -13,11 +13,14 @@ import io.verbs4j.MemoryRegion;
 import io.verbs4j.PostFlags;
 import io.verbs4j.ProtectionDomain;
 import io.verbs4j.QueuePair;
+import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
+import io.verbs4j.WaitSet;
 import io.verbs4j.cli.perf.Greeting.Target;
 import io.verbs4j.cli.support.CommandFailure;
 import io.verbs4j.cli.support.Scope;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One end of one run: its queues, its memory, and counts of what has completed. For one thread.
@@ -56,7 +59,8 @@ final class Link implements CompletionHandler, AutoCloseable {
   private final boolean receivesData;
   private final int receiveLength;
   private final boolean checksReceives;
-  private final boolean sleeps;
+  // Null unless this end sleeps between completions.
+  private final @Nullable WaitSet sleeping;
   private final Duration patience;
   private long replaced;
   private long receivesPosted;
@@ -72,15 +76,16 @@ final class Link implements CompletionHandler, AutoCloseable {
     receiveLength = receivesData ? plan.size() : 1;
     checksReceives = receivesData && plan.verify();
     boolean passive = server && !receivesData && !test.isPingPong();
-    sleeps = plan.events() || passive;
+
     patience = device.patience().plus(passive ? plan.length() : Duration.ZERO);
     watchesLastByte =
         !plan.verify() && (plan.size() <= Long.BYTES || device.info().has(Feature.DATA_IN_ORDER));
 
     ProtectionDomain domain = scope.add(device.newProtectionDomain(), ProtectionDomain::close);
     long bytes = plan.regionBytes();
-    // With this right, shm has the receiver of a large send copy it straight from here.
-    source = scope.add(domain.allocate(bytes, Access.REMOTE_READ), MemoryRegion::close);
+    // With REMOTE_READ, shm has the receiver of a large send copy it straight from here.
+    Access sourceRight = plan.tuned() ? Access.REMOTE_READ : Access.LOCAL_WRITE;
+    source = scope.add(domain.allocate(bytes, sourceRight), MemoryRegion::close);
     target = scope.add(domain.allocate(bytes, rights(test, server)), MemoryRegion::close);
     inbox =
         receivesData
@@ -97,6 +102,11 @@ final class Link implements CompletionHandler, AutoCloseable {
     completions =
         scope.add(
             (plan.threadSafe() ? queue : queue.singleThreaded()).build(), CompletionQueue::close);
+    sleeping =
+        plan.events() || passive ? scope.add(Rdma.newWaitSet(Duration.ZERO), WaitSet::close) : null;
+    if (sleeping != null) {
+      sleeping.add(completions);
+    }
     queuePair =
         scope.add(
             domain
@@ -143,7 +153,8 @@ final class Link implements CompletionHandler, AutoCloseable {
       throw down(completion.status());
     }
     if (!completion.isReceive()) {
-      completed = completion.id();
+      // Marks and credits have the id 0.
+      completed = Math.max(completed, completion.id());
       return;
     }
     if (completion.length() == 0) {
@@ -152,18 +163,17 @@ final class Link implements CompletionHandler, AutoCloseable {
       check(completion.id(), completion.length());
     }
     received++;
+    if (!plan.tuned()) {
+      replaceReceives();
+    }
   }
 
   /** Takes what has completed, and sleeps until there is some if the run uses events. */
   int advance() throws InterruptedException {
-    if (!sleeps) {
-      return poll();
-    }
-    int taken = completions.await(this, POLL_LIMIT, patience);
-    if (taken == 0) {
+    if (sleeping != null && sleeping.await((_, _) -> {}, patience) == 0) {
       throw silence();
     }
-    return taken;
+    return poll();
   }
 
   /** Takes what has completed, and never sleeps. */
@@ -184,9 +194,10 @@ final class Link implements CompletionHandler, AutoCloseable {
     }
   }
 
-  /** Sends without asking for a completion. */
+  /** Sends, and never waits for the completion. */
   void send(long offset, int length) throws InterruptedException {
-    while (!queuePair.tryPostSend(0, source, offset, length, PostFlags.UNSIGNALLED)) {
+    int flags = plan.tuned() ? PostFlags.UNSIGNALLED : PostFlags.NONE;
+    while (!queuePair.tryPostSend(0, source, offset, length, flags)) {
       poll();
     }
   }

@@ -33,7 +33,7 @@ final class Pipeline implements Workload {
     plan = link.plan;
     operation = plan.test().operation;
     batch = link.queuePair.newSendBatch(plan.batch());
-    signalMask = Integer.highestOneBit(Math.max(1, plan.depth() / 4)) - 1;
+    signalMask = plan.tuned() ? Integer.highestOneBit(Math.max(1, plan.depth() / 4)) - 1 : 0;
   }
 
   @Override
@@ -102,7 +102,7 @@ final class Pipeline implements Workload {
       } else {
         batch.read(id, peer, remoteOffset(id - 1)).buffer(link.target, offset, plan.size());
       }
-      if (left > 1) {
+      if (left > 1 && plan.tuned()) {
         batch.unsignalled();
       }
     }

@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param depth how many requests may be outstanding
  * @param batch how many requests share a doorbell
+ * @param tuned whether it departs from the plain program, as {@link #TUNING} says
  * @param length about how long the client will take
  */
 record Plan(
@@ -26,8 +27,10 @@ record Plan(
     boolean events,
     boolean verify,
     boolean threadSafe,
+    boolean tuned,
     Duration length) {
   static final int DEEPEST = 1 << 16;
+  static final String TUNING = "unsignalled sends, late reposts, REMOTE_READ on the source";
 
   private static final long MOST_BUFFER_BYTES = 2L * MessageSizes.LARGEST;
   private static final int NAME_BYTES = 10;
@@ -113,6 +116,14 @@ record Plan(
     return null;
   }
 
+  /** How the program differs from the first that a user would write. */
+  String style() {
+    if (!tuned) {
+      return "plain program";
+    }
+    return "tuned: " + TUNING + (threadSafe ? "" : ", single-threaded queues");
+  }
+
   String title() {
     return test.label() + " at " + Sizes.text(size);
   }
@@ -120,7 +131,7 @@ record Plan(
   void encode(ByteBuffer out) {
     out.put(("%-" + NAME_BYTES + "s").formatted(test.label()).getBytes(StandardCharsets.US_ASCII));
     out.putInt(size).putInt(depth).putInt(batch).putInt((int) length.toSeconds());
-    out.put((byte) ((events ? 1 : 0) | (verify ? 2 : 0) | (threadSafe ? 4 : 0)));
+    out.put((byte) ((events ? 1 : 0) | (verify ? 2 : 0) | (threadSafe ? 4 : 0) | (tuned ? 8 : 0)));
   }
 
   static Plan decode(ByteBuffer in) {
@@ -133,6 +144,14 @@ record Plan(
     Duration length = Duration.ofSeconds(Integer.toUnsignedLong(in.getInt()));
     int flags = in.get();
     return new Plan(
-        test, size, depth, batch, (flags & 1) != 0, (flags & 2) != 0, (flags & 4) != 0, length);
+        test,
+        size,
+        depth,
+        batch,
+        (flags & 1) != 0,
+        (flags & 2) != 0,
+        (flags & 4) != 0,
+        (flags & 8) != 0,
+        length);
   }
 }

@@ -2,7 +2,6 @@ package io.verbs4j.cli.perf;
 
 import io.verbs4j.cli.support.Ranges;
 import io.verbs4j.cli.timing.DurationConverter;
-import io.verbs4j.cli.timing.Meter;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,6 +19,9 @@ final class RunOptions {
   private static final int MOST_BYTES_IN_FLIGHT = 16 << 20;
   private static final Duration USUAL_TIME = Duration.ofSeconds(1);
   private static final Duration OVERVIEW_TIME = Duration.ofSeconds(14);
+  private static final Duration OVERVIEW_SPARE_TIME = Duration.ofSeconds(36);
+  private static final Duration OVERVIEW_LONGEST_WARM_UP = Duration.ofSeconds(6);
+  private static final int MOST_WARM_UPS = 4;
 
   @Parameters(
       paramLabel = "TEST",
@@ -53,7 +55,7 @@ final class RunOptions {
       paramLabel = "TIME",
       converter = DurationConverter.class,
       description = {
-        "How long to run before that, or up to 4 times as long while the compiler is busy.",
+        "How long a test must be steady before that. It gets up to 4 times as long.",
         "Default: the duration, at most 1s."
       })
   @Nullable Duration warmUp;
@@ -79,8 +81,11 @@ final class RunOptions {
   boolean verify;
 
   @Option(
-      names = "--thread-safe",
-      description = "Use thread-safe queues, not single-threaded ones.")
+      names = "--tuned",
+      description = "Depart from the plain program: " + Plan.TUNING + ", single-threaded queues.")
+  boolean tuned;
+
+  @Option(names = "--thread-safe", description = "Keep the thread-safe queues with --tuned.")
   boolean threadSafe;
 
   private record Row(Benchmark test, int size) {}
@@ -91,17 +96,20 @@ final class RunOptions {
       throw new IllegalArgumentException("--duration must be above 0");
     }
     List<Row> rows = rows();
+    boolean overview = tests.isEmpty() && sizes == null;
     Duration usual =
-        tests.isEmpty() && sizes == null
+        overview
             ? shorter(USUAL_TIME, OVERVIEW_TIME.dividedBy(2L * rows.size() * providers))
             : USUAL_TIME;
     Duration measured = Objects.requireNonNullElse(duration, usual);
     Duration before = Objects.requireNonNullElse(warmUp, shorter(measured, USUAL_TIME));
-    List<Plan> plans =
-        rows.stream()
-            .map(row -> plan(row, before.multipliedBy(Meter.MOST_WARM_UPS).plus(measured)))
-            .toList();
-    return new Schedule(plans, before, measured);
+    // The overview's runs are too short for a multiple of them to outlast the compiler.
+    boolean shares = overview && duration == null && warmUp == null;
+    Duration longest = shares ? OVERVIEW_LONGEST_WARM_UP : before.multipliedBy(MOST_WARM_UPS);
+    Duration spare =
+        shares ? OVERVIEW_SPARE_TIME.dividedBy(providers) : longest.multipliedBy(rows.size());
+    List<Plan> plans = rows.stream().map(row -> plan(row, longest.plus(measured))).toList();
+    return new Schedule(plans, before, longest, spare, measured);
   }
 
   private List<Row> rows() {
@@ -127,12 +135,13 @@ final class RunOptions {
   }
 
   private Plan plan(Row row, Duration length) {
+    boolean safe = threadSafe || !tuned;
     if (row.test.latency) {
-      return new Plan(row.test, row.size, 1, 1, events, verify, threadSafe, length);
+      return new Plan(row.test, row.size, 1, 1, events, verify, safe, tuned, length);
     }
     int usual = Math.max(batch, Math.clamp(MOST_BYTES_IN_FLIGHT / row.size, 1, USUAL_DEPTH));
     int chosen = depth != null ? depth : Math.min(usual, Plan.DEEPEST);
-    return new Plan(row.test, row.size, chosen, batch, events, verify, threadSafe, length);
+    return new Plan(row.test, row.size, chosen, batch, events, verify, safe, tuned, length);
   }
 
   private static Duration shorter(Duration a, Duration b) {

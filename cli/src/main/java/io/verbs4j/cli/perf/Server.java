@@ -57,7 +57,7 @@ final class Server {
       QueuePair control = scope.add(domain.queuePair().depth(1).build(), QueuePair::close);
       control.postReceive(0, goodbye, 0, 1);
       scope.add(opening.accept(control, TIMEOUT), Connection::close);
-      WaitSet news = scope.add(Rdma.newWaitSet(), WaitSet::close);
+      WaitSet news = scope.add(Rdma.newWaitSet(Duration.ZERO), WaitSet::close);
       news.add(listener);
       news.add(control.receiveCompletions());
       while (control.receiveCompletions().poll(last -> saidGoodbye = last.isSuccess(), 1) == 0) {

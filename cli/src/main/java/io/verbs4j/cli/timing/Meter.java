@@ -8,18 +8,16 @@ import java.time.Duration;
 
 /** Runs a workload for a time. It reads the clock between chunks of work, not for each message. */
 public final class Meter {
-  /** How many times its length a warm-up may take. */
-  public static final int MOST_WARM_UPS = 4;
-
   private static final ThreadMXBean THREADS =
       ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
   private static final OperatingSystemMXBean SYSTEM =
       ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
-  private static final int SLICES_IN_A_LOOK = 4;
+  private static final int SLICES_IN_A_LOOK = 10;
+  private static final long STEADY_LOOKS = 2;
+  private static final double STALLED_SHARE = 0.2;
   private static final double BUSY_SHARE = 0.12;
   private static final long CHUNK_NANOS = 100_000;
   private static final int LARGEST_CHUNK = 4096;
-  private static final int WARM_UP_SLICES = 20;
 
   private final int size;
   private final int messagesPerOperation;
@@ -33,22 +31,38 @@ public final class Meter {
   }
 
   /**
-   * Runs for this long, and then for as long as the compiler is busy, up to {@link #MOST_WARM_UPS}
-   * times as long in all. The measurements are short, so that it also sees how one begins and ends.
+   * Runs until it has been steady for the first time given, but no longer than the second. Returns
+   * how long that took.
    */
-  public void warmUp(Duration time) throws IOException, InterruptedException {
-    long end = System.nanoTime() + time.toNanos();
-    long latestEnd = end + (MOST_WARM_UPS - 1) * time.toNanos();
-    boolean compiling = false;
-    for (long now = System.nanoTime(); (compiling ? latestEnd : end) - now > 0; ) {
-      long start = now;
-      long othersBefore = nanosOfOtherThreads();
-      for (int slice = 0; slice < SLICES_IN_A_LOOK && latestEnd - now > 0; slice++) {
-        measure(time.dividedBy(WARM_UP_SLICES));
-        now = System.nanoTime();
-      }
-      compiling = nanosOfOtherThreads() - othersBefore > BUSY_SHARE * (double) (now - start);
+  public Duration warmUp(Duration steady, Duration most) throws IOException, InterruptedException {
+    long start = System.nanoTime();
+    Duration slice = steady.dividedBy(STEADY_LOOKS * SLICES_IN_A_LOOK);
+    int looks = 0;
+    while (looks < STEADY_LOOKS && System.nanoTime() - start < most.toNanos()) {
+      looks = looksSteady(slice, start + most.toNanos()) ? looks + 1 : 0;
     }
+    return Duration.ofNanos(System.nanoTime() - start);
+  }
+
+  /**
+   * Our own compiler shows in the CPU time of other threads. The server's shows only as stalls,
+   * which lift a mean above its median. Slices are short, so that both see how a measurement begins
+   * and ends.
+   */
+  private boolean looksSteady(Duration slice, long deadline)
+      throws IOException, InterruptedException {
+    long start = System.nanoTime();
+    long othersBefore = nanosOfOtherThreads();
+    double stalled = 0;
+    for (int i = 0; i < SLICES_IN_A_LOOK && deadline - System.nanoTime() > 0; i++) {
+      Result result = measure(slice);
+      if (result.samples() != null) {
+        stalled += result.nanos() * (1 - result.percentileMicros(50) / result.meanMicros());
+      }
+    }
+    double nanos = (double) (System.nanoTime() - start);
+    return stalled < STALLED_SHARE * nanos
+        && nanosOfOtherThreads() - othersBefore < BUSY_SHARE * nanos;
   }
 
   // The compiler's own account leaves out a method until it is done, which can take a second.

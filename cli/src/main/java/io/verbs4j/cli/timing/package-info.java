@@ -1,4 +1,4 @@
-/** How {@code perf} times work. The benchmarks time their peers with the same code. */
+/** How {@code perf} times work. */
 @NullMarked
 package io.verbs4j.cli.timing;
 

@@ -18,7 +18,7 @@ import picocli.CommandLine;
 
 class ArgumentsTest {
   private static final Plan PLAN =
-      new Plan(Benchmark.ATOMIC_LAT, 8, 9, 3, true, false, true, Duration.ofSeconds(70));
+      new Plan(Benchmark.ATOMIC_LAT, 8, 9, 3, true, false, true, true, Duration.ofSeconds(70));
   private static final Greeting GREETING =
       new Greeting(
           -5, new Greeting.Run(PLAN, new Greeting.Target(new RemoteRegion(1, 2, 1L << 32), true)));
@@ -74,6 +74,37 @@ class ArgumentsTest {
                 .plus(schedule.duration())
                 .multipliedBy((long) providers * schedule.plans().size()))
         .isBetween(Duration.ofSeconds(13), Duration.ofSeconds(14));
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 3, 4})
+  void anOverviewThatNeverGetsSteadyStillPlansForFiftySeconds(int providers) {
+    Schedule schedule = options().schedule(providers);
+    Duration used = Duration.ZERO;
+    Duration total = Duration.ZERO;
+    for (int run = 0; run < schedule.plans().size(); run++) {
+      Duration limit = schedule.warmUpLimit(used);
+      assertThat(limit).isGreaterThanOrEqualTo(schedule.warmUp());
+      used = used.plus(limit).minus(schedule.warmUp());
+      total = total.plus(limit).plus(schedule.duration());
+    }
+
+    assertThat(total.multipliedBy(providers))
+        .isBetween(Duration.ofSeconds(30), Duration.ofSeconds(50));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "send-lat, true, plain program",
+    "--thread-safe, true, plain program",
+    "--tuned, false, single-threaded queues",
+    "--tuned --thread-safe, true, on the source"
+  })
+  void thePlainProgramIsTheDefaultAndTuningIsNamed(String flags, boolean safe, String style) {
+    Plan plan = options(flags.split(" ", -1)).schedule(1).plans().getFirst();
+
+    assertThat(plan.threadSafe()).isEqualTo(safe);
+    assertThat(plan.style()).endsWith(style);
   }
 
   @Test

@@ -120,7 +120,7 @@ class MessagesFuzzTest {
   }
 
   private static Plan plan(Benchmark test) {
-    return new Plan(test, Long.BYTES, 4, 2, false, true, false, Duration.ofSeconds(3));
+    return new Plan(test, Long.BYTES, 4, 2, false, true, false, false, Duration.ofSeconds(3));
   }
 
   private static byte[] seed(Parser parser, byte[] message) {

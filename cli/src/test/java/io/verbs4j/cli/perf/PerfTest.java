@@ -101,10 +101,10 @@ class PerfTest {
     return Commands.providers().stream()
         .flatMap(provider ->
             Stream.of(
-                    "--size 1,8,100",
+                    "--size 1,8,100 --tuned",
                     "--size 3,4099,300k --verify",
                     "--size 24 --verify --depth 1",
-                    "--size 24,70k --verify --depth 7 --batch 3 --thread-safe",
+                    "--size 24,70k --verify --depth 7 --batch 3 --tuned --thread-safe",
                     "--size 8 --depth 16 --batch 16")
                 .map(flags -> Arguments.of(provider, flags)));
   }
@@ -234,7 +234,8 @@ class PerfTest {
       throws Exception {
     Run server = verbs4j.start(SERVER + "shm");
     InetSocketAddress address = server.address();
-    Plan plan = new Plan(Benchmark.WRITE_LAT, size, 1, 1, false, false, false, Duration.ZERO);
+    Plan plan =
+        new Plan(Benchmark.WRITE_LAT, size, 1, 1, false, false, false, false, Duration.ZERO);
     ByteBuffer request =
         ByteBuffer.wrap(new Greeting(7, null).encode()).put(6, (byte) 1).position(7);
     plan.encode(request);

@@ -148,7 +148,7 @@ class WorkloadTest {
 
   private static Plan plan(Benchmark test, boolean verify) {
     int size = test == Benchmark.ATOMIC_LAT ? 8 : 100;
-    return new Plan(test, size, test.latency ? 1 : 4, 1, false, verify, true, Duration.ZERO);
+    return new Plan(test, size, test.latency ? 1 : 4, 1, false, verify, true, false, Duration.ZERO);
   }
 
   private Workload workload() {
