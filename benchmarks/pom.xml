@@ -11,13 +11,13 @@
   </parent>
 
   <artifactId>verbs4j-benchmarks</artifactId>
-  <description>The comparisons behind bin/bench, and JMH benchmarks.</description>
+  <description>The comparisons behind bin/bench.</description>
 
   <properties>
     <maven.install.skip>true</maven.install.skip>
     <maven.deploy.skip>true</maven.deploy.skip>
     <executable.jar>${project.build.directory}/benchmarks.jar</executable.jar>
-    <executable.main>org.openjdk.jmh.Main</executable.main>
+    <executable.main>io.verbs4j.benchmarks.Bench</executable.main>
   </properties>
 
   <dependencyManagement>
@@ -62,29 +62,12 @@
     <dependency>
       <groupId>io.aeron</groupId>
       <artifactId>aeron-all</artifactId>
-      <version>1.49.3</version>
-    </dependency>
-    <dependency>
-      <groupId>org.openjdk.jmh</groupId>
-      <artifactId>jmh-core</artifactId>
+      <version>1.51.0</version>
     </dependency>
   </dependencies>
 
   <build>
     <plugins>
-      <plugin>
-        <artifactId>maven-compiler-plugin</artifactId>
-        <configuration>
-          <proc>full</proc>
-          <annotationProcessorPaths combine.children="append">
-            <path>
-              <groupId>org.openjdk.jmh</groupId>
-              <artifactId>jmh-generator-annprocess</artifactId>
-              <version>${jmh.version}</version>
-            </path>
-          </annotationProcessorPaths>
-        </configuration>
-      </plugin>
       <plugin>
         <artifactId>maven-shade-plugin</artifactId>
       </plugin>

@@ -1,27 +1,25 @@
 package io.verbs4j.benchmarks;
 
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.verbs4j.benchmarks.driver.Report;
-import io.verbs4j.benchmarks.driver.Rounds;
-import io.verbs4j.benchmarks.driver.Row;
-import io.verbs4j.benchmarks.driver.Section;
-import io.verbs4j.benchmarks.program.Settings;
-import io.verbs4j.benchmarks.rows.Sections;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.verbs4j.benchmarks.conductor.Round;
+import io.verbs4j.benchmarks.conductor.Workshop;
+import io.verbs4j.benchmarks.report.Page;
+import io.verbs4j.benchmarks.rows.Row;
+import io.verbs4j.benchmarks.rows.Rows;
 import io.verbs4j.cli.support.OneLineErrors;
+import io.verbs4j.cli.support.Parsing;
 import io.verbs4j.cli.support.Ranges;
 import io.verbs4j.cli.timing.CpuPin;
-import io.verbs4j.cli.timing.DurationConverter;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
@@ -30,51 +28,51 @@ import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
-/** The command behind {@code bin/bench}, which runs it from the root of the checkout. */
+/** The command behind {@code bin/bench}, which runs it from the top of the checkout. */
 @Command(
     name = "bin/bench",
     sortOptions = false,
     usageHelpWidth = 100,
     description = {
       "Compare verbs4j with its peers and with the limits of this machine.",
-      "The report goes to benchmarks/target/bench. A row whose contenders all ran, with at least 9"
-          + " pairs, also replaces its results in docs/performance.md."
+      "Every slice's time goes to benchmarks/target/bench/ROW.json."
     },
     footerHeading = "%nExamples:%n",
-    footer = {"  bin/bench", "  bin/bench --pairs 3 shm-lat shm-rate", "  bin/bench --list"})
+    footer = {
+      "  bin/bench --quick shm-lat",
+      "  bin/bench --size 3000,5000 shm-sizes",
+      "  bin/bench --write"
+    })
 public final class Bench implements Callable<Integer> {
-  private static final int PAIRS_TO_PUBLISH = 9;
-  private static final Duration SHORTEST = Duration.ofMillis(1);
+  private static final long LARGEST_SIZE = 1 << 30;
 
-  private final List<Section> sections;
-  private final Path page;
-  private final Path output;
+  private final List<Row> rows;
+  private final Path root;
 
   @Spec CommandSpec spec;
 
-  @Parameters(paramLabel = "NAME", description = "Sections, rows, or 'all'. Default: see --list.")
+  @Parameters(
+      paramLabel = "NAME",
+      description = "A row, or else the first word of several rows' names. Default: see --list.")
   List<String> names = List.of();
 
+  @Option(names = "--quick", description = "One launch of each row.")
+  boolean quick;
+
   @Option(
-      names = "--pairs",
+      names = "--launches",
       paramLabel = "N",
       converter = Ranges.Positive.class,
-      description = "Rounds, in each of which every contender runs once. Default: 9.")
-  int pairs = PAIRS_TO_PUBLISH;
+      description = "How often each row's contenders are started afresh. Default: up to 3.")
+  @Nullable Integer launches;
 
   @Option(
-      names = "--duration",
-      paramLabel = "TIME",
-      converter = DurationConverter.class,
-      description = "How long each run measures. Default: 0.3s.")
-  Duration duration = Duration.ofMillis(300);
-
-  @Option(
-      names = "--warmup",
-      paramLabel = "TIME",
-      converter = DurationConverter.class,
-      description = "How long a JVM runs before that. Default: 2s.")
-  Duration warmUp = Duration.ofSeconds(2);
+      names = "--size",
+      paramLabel = "SIZE",
+      split = ",",
+      converter = Parsing.Size.class,
+      description = "Message sizes in place of the row's own.")
+  List<Long> sizes = List.of();
 
   @Option(
       names = "--cpus",
@@ -84,7 +82,10 @@ public final class Bench implements Callable<Integer> {
       description = "The CPUs of the client and the server. Default: 0,1.")
   List<Integer> cpus = List.of(0, 1);
 
-  @Option(names = "--list", description = "Name the sections and their rows.")
+  @Option(names = "--write", description = "Put the results in docs/performance.md and README.md.")
+  boolean write;
+
+  @Option(names = "--list", description = "Name the rows.")
   boolean list;
 
   @Option(
@@ -93,19 +94,14 @@ public final class Bench implements Callable<Integer> {
       description = "Show this help.")
   boolean help;
 
-  private boolean failed;
-
-  Bench(List<Section> sections, Path page, Path output) {
-    this.sections = sections;
-    this.page = page;
-    this.output = output;
+  Bench(List<Row> rows, Path root) {
+    this.rows = rows;
+    this.root = root;
   }
 
   /** Exits with 1 if a contender failed. A missed target is a result, and no failure. */
   public static void main(String[] args) {
-    Bench bench =
-        new Bench(
-            Sections.all(), Path.of("docs/performance.md"), Path.of("benchmarks/target/bench"));
+    Bench bench = new Bench(Rows.all(), Path.of("").toAbsolutePath());
     System.exit(OneLineErrors.on(new CommandLine(bench)).execute(args));
   }
 
@@ -113,93 +109,76 @@ public final class Bench implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     PrintWriter out = spec.commandLine().getOut();
     if (list) {
-      for (Section section : sections) {
-        String rows = section.rows().stream().map(Row::name).collect(Collectors.joining(" "));
-        out.printf(
-            "%-10s %s%s%n", section.name(), rows, section.byDefault() ? "" : " (on request)");
+      for (Row row : rows) {
+        out.printf("%-17s %s%s%n", row.name(), row.title(), row.byDefault() ? "" : " (if named)");
       }
       return 0;
     }
-    Settings settings = checkedSettings();
-    Files.createDirectories(output);
-    try (PrintWriter samples = writer("samples.jsonl");
-        PrintWriter text = writer("report.md")) {
-      for (Section section : sections) {
-        List<Row> rows = section.rows().stream().filter(row -> isChosen(section, row)).toList();
-        if (!rows.isEmpty()) {
-          run(section, rows, settings, samples, text);
-        }
-      }
-    }
-    return failed ? 1 : 0;
-  }
-
-  private void run(
-      Section section, List<Row> rows, Settings settings, PrintWriter samples, PrintWriter text)
-      throws IOException, InterruptedException {
-    PrintWriter out = spec.commandLine().getOut();
-    Report report = new Report(section);
-    Report published = Report.publishedIn(page, section);
-    List<Row> complete = new ArrayList<>();
-    for (Row row : rows) {
+    List<Row> chosen = chosenRows();
+    Row.Options options = checkedOptions();
+    Path output = Files.createDirectories(root.resolve("benchmarks/target/bench"));
+    Workshop workshop = new Workshop(root, output, cpus);
+    Map<String, List<Round>> written = new HashMap<>();
+    boolean failed = false;
+    for (Row row : chosen) {
       try {
-        Rounds rounds =
-            Rounds.run(row.contenders(), row.rounds(pairs), settings, progress(row, samples));
-        report.add(row, rounds);
-        if (rounds.isComplete()) {
-          complete.add(row);
-          published.add(row, rounds);
+        long start = System.nanoTime();
+        Row.Outcome outcome = row.run(workshop, options);
+        long seconds = (System.nanoTime() - start) / 1_000_000_000;
+        out.printf("%s%nTook %s s.%n%n", outcome.markdown(), seconds);
+        new ObjectMapper()
+            .writeValue(output.resolve(row.name() + ".json").toFile(), outcome.rounds());
+        if (write && outcome.isComplete()) {
+          publish(row, outcome);
+          written.put(row.name(), outcome.rounds());
         }
-      } catch (IOException | IllegalArgumentException e) {
+      } catch (IOException e) {
         failed = true;
         OneLineErrors.print(spec.commandLine(), row.name() + " failed: " + e.getMessage());
       }
     }
-    report.describe(rows, method(rows));
-    report.writePlots(output);
-    for (PrintWriter to : List.of(out, text)) {
-      to.printf("%n## %s%n%n%s", section.name(), report.markdown()).flush();
+    Optional<String> headline = Rows.headline(written);
+    if (headline.isPresent()) {
+      new Page(root.resolve("README.md")).write("headline", headline.get());
     }
-    if (pairs >= PAIRS_TO_PUBLISH && !complete.isEmpty()) {
-      published.describe(complete, method(complete));
-      published.publish(page);
-      out.printf("%nWrote %s of %s rows to %s.%n", complete.size(), rows.size(), page);
+    if (write) {
+      out.printf("Wrote %s of %s rows.%n", written.size(), chosen.size());
+    }
+    return failed ? 1 : 0;
+  }
+
+  private void publish(Row row, Row.Outcome outcome) throws IOException, InterruptedException {
+    Page page = new Page(root.resolve("docs/performance.md"));
+    page.write(row.name(), outcome.markdown());
+    page.write("machine", Machine.describe() + "\n");
+    if (!outcome.plot().isEmpty()) {
+      Files.writeString(root.resolve("docs/plots/" + row.name() + ".svg"), outcome.plot());
     }
   }
 
-  private Rounds.Observer progress(Row row, PrintWriter samples) {
-    return (round, contender, sample) -> {
-      spec.commandLine()
-          .getErr()
-          .printf(
-              "%s %s/%s: %s: %s%n",
-              row.name(), round, row.rounds(pairs), contender.name(), row.summary(sample));
-      ObjectNode line = JsonNodeFactory.instance.objectNode();
-      line.put("row", row.name()).put("contender", contender.name()).put("round", round);
-      sample.figures().forEach(line::put);
-      samples.println(line);
-    };
-  }
-
-  private boolean isChosen(Section section, Row row) {
+  private List<Row> chosenRows() {
     return names.isEmpty()
-        ? section.byDefault()
-        : Stream.of("all", section.name(), row.name()).anyMatch(names::contains);
+        ? rows.stream().filter(Row::byDefault).toList()
+        : names.stream().flatMap(name -> named(name).stream()).distinct().toList();
   }
 
-  private Settings checkedSettings() throws IOException, InterruptedException {
-    List<String> known = new ArrayList<>(List.of("all"));
-    for (Section section : sections) {
-      known.add(section.name());
-      section.rows().forEach(row -> known.add(row.name()));
+  private List<Row> named(String name) {
+    List<Row> found = rows.stream().filter(row -> row.name().equals(name)).toList();
+    if (found.isEmpty()) {
+      found = rows.stream().filter(row -> row.name().startsWith(name + "-")).toList();
     }
-    for (String name : names) {
-      if (!known.contains(name)) {
-        throw badInput("no section or row is named '" + name + "'; --list names them");
-      }
+    if (found.isEmpty()) {
+      throw badInput("no row is named '" + name + "'; --list names them");
     }
-    if (duration.compareTo(SHORTEST) < 0) {
-      throw badInput("--duration must be at least 1ms");
+    return found;
+  }
+
+  private Row.Options checkedOptions() throws IOException, InterruptedException {
+    if (write && (quick || !sizes.isEmpty())) {
+      throw badInput("--write takes full rows, so it excludes --quick and --size");
+    }
+    if (sizes.stream().anyMatch(size -> size > LARGEST_SIZE)) {
+      throw badInput("--size is at most 1GiB");
     }
     if (cpus.size() != 2) {
       throw badInput("--cpus takes two CPUs, such as 0,1");
@@ -207,27 +186,9 @@ public final class Bench implements Callable<Integer> {
     for (int cpu : cpus) {
       CpuPin.to(cpu).close();
     }
-    return new Settings(warmUp, duration, cpus.get(0), cpus.get(1));
-  }
-
-  private String method(List<Row> rows) throws IOException, InterruptedException {
-    int rounds = rows.stream().mapToInt(row -> row.rounds(pairs)).max().orElseThrow();
-    String taken = rounds == 1 ? "1 round" : "medians of " + rounds + " rounds";
-    if (rows.stream().noneMatch(Row::usesSettings)) {
-      return taken + " on " + Machine.describe(rows) + ".";
-    }
-    return "%s, each %s ms after a base warm-up of %s ms, on CPUs %s and %s of %s."
-        .formatted(
-            taken,
-            duration.toMillis(),
-            warmUp.toMillis(),
-            cpus.get(0),
-            cpus.get(1),
-            Machine.describe(rows));
-  }
-
-  private PrintWriter writer(String name) throws IOException {
-    return new PrintWriter(Files.newBufferedWriter(output.resolve(name)), true);
+    return new Row.Options(
+        quick ? Integer.valueOf(1) : launches,
+        sizes.stream().map(Long::intValue).distinct().toList());
   }
 
   private ParameterException badInput(String message) {

@@ -1,16 +1,11 @@
 package io.verbs4j.benchmarks;
 
-import static java.util.stream.Collectors.joining;
-
 import io.aeron.AeronVersion;
-import io.verbs4j.benchmarks.driver.Contender;
-import io.verbs4j.benchmarks.driver.Row;
+import io.verbs4j.benchmarks.rows.Programs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -22,29 +17,16 @@ final class Machine {
 
   private Machine() {}
 
-  /** Names only the peers that these rows use. */
-  static String describe(List<Row> rows) throws IOException, InterruptedException {
-    String contenders =
-        rows.stream()
-            .flatMap(row -> row.contenders().stream())
-            .map(Contender::name)
-            .collect(joining());
-    List<String> parts = new ArrayList<>();
-    parts.add("Linux " + System.getProperty("os.version"));
-    parts.add("JDK " + System.getProperty("java.version"));
-    if (contenders.contains("UCX")) {
-      parts.add("UCX " + version("ucx_info", "-v"));
-    }
-    if (contenders.contains("libfabric")) {
-      parts.add("libfabric " + version("fi_info", "--version"));
-    }
-    if (contenders.contains("Aeron")) {
-      parts.add("Aeron " + AeronVersion.VERSION);
-    }
-    String model =
-        find(MODEL, Files.readString(Path.of("/proc/cpuinfo")), System.getProperty("os.arch"));
-    return "%s with %s CPUs (%s)"
-        .formatted(model, Runtime.getRuntime().availableProcessors(), String.join(", ", parts));
+  static String describe() throws IOException, InterruptedException {
+    return "%s with %s CPUs; Linux %s, JDK %s, UCX %s, Aeron %s, Open MPI %s."
+        .formatted(
+            find(MODEL, Files.readString(Path.of("/proc/cpuinfo")), System.getProperty("os.arch")),
+            Runtime.getRuntime().availableProcessors(),
+            System.getProperty("os.version"),
+            System.getProperty("java.version"),
+            version(Programs.ucxHome() + "/bin/ucx_info", "-v"),
+            AeronVersion.VERSION,
+            version("mpirun", "--version"));
   }
 
   private static String version(String... command) throws InterruptedException {

@@ -1,4 +1,4 @@
-/** The benchmarks: {@code bin/bench}, and JMH classes. */
+/** The command {@code bin/bench}. */
 @NullMarked
 package io.verbs4j.benchmarks;
 

@@ -1,4 +1,4 @@
-/** What {@code bin/bench} measures. */
+/** What is compared with what, and the targets. */
 @NullMarked
 package io.verbs4j.benchmarks.rows;
 

@@ -1,0 +1,23 @@
+package io.verbs4j.benchmarks.conductor;
+
+import java.io.IOException;
+import java.time.Duration;
+
+/** A contender that has been started, and waits for its turns. */
+public interface Player {
+  /** Works for about so long, and returns the nanoseconds of one message or operation. */
+  double time(Work work, int size, Duration slice) throws IOException, InterruptedException;
+
+  /** Exchanges messages for at most a slice, and returns the nanoseconds of each. */
+  default double[] timeEach(int size) throws IOException, InterruptedException {
+    return new double[0];
+  }
+
+  /** Does the match's work until it is fit to be measured. */
+  default void warmUp(Match match) throws IOException, InterruptedException {}
+
+  /** What it has to add to the report, or nothing. */
+  default String remark() {
+    return "";
+  }
+}

@@ -1,0 +1,67 @@
+package io.verbs4j.benchmarks.conductor;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** The processes and scratch files of one launch. Closing it ends and removes them. */
+public final class Rig implements AutoCloseable {
+  private static final Duration PATIENCE = Duration.ofSeconds(60);
+  private static final int LONG_PATH_MICROS_EACH_WAY = 2500;
+
+  private final Workshop workshop;
+  private final Path scratch = Files.createTempDirectory(Path.of("/dev/shm"), "verbs4j-bench");
+  private final List<Crew> crews = new ArrayList<>();
+  private List<String> longPath = List.of();
+
+  /** Starts nothing yet. */
+  public Rig(Workshop workshop) throws IOException {
+    this.workshop = workshop;
+  }
+
+  /** The CPUs and the compiler. */
+  public Workshop workshop() {
+    return workshop;
+  }
+
+  /** A crew whose answers take seconds at most. */
+  public Crew newCrew() {
+    return newCrew(PATIENCE);
+  }
+
+  /** A crew that has so long for each answer. */
+  public Crew newCrew(Duration patience) {
+    crews.add(new Crew(patience));
+    return crews.getLast();
+  }
+
+  Path newFolder() throws IOException {
+    return Files.createTempDirectory(scratch, "");
+  }
+
+  /** The files of two network namespaces with a round trip of 5 ms between them. */
+  List<String> longPath() throws IOException, InterruptedException {
+    if (longPath.isEmpty()) {
+      Crew relay = newCrew();
+      List<String> command = List.of(workshop.program("long_path"), "" + LONG_PATH_MICROS_EACH_WAY);
+      longPath = List.of(relay.answer(relay.start(command, Map.of())).split(" ", -1));
+    }
+    return longPath;
+  }
+
+  @Override
+  public void close() throws IOException {
+    crews.reversed().forEach(Crew::close);
+    try (Stream<Path> files = Files.walk(scratch)) {
+      for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
+        Files.delete(file);
+      }
+    }
+  }
+}

@@ -1,0 +1,131 @@
+package io.verbs4j.benchmarks.rows;
+
+import io.verbs4j.benchmarks.conductor.Contender;
+import io.verbs4j.benchmarks.conductor.Effort;
+import io.verbs4j.benchmarks.conductor.Match;
+import io.verbs4j.benchmarks.conductor.Program;
+import io.verbs4j.benchmarks.conductor.Work;
+import io.verbs4j.benchmarks.conductor.Workshop;
+import io.verbs4j.benchmarks.report.Plot;
+import io.verbs4j.benchmarks.report.Relation;
+import io.verbs4j.benchmarks.report.Tables;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A row whose contenders play a {@link Match}. Unless told otherwise, its messages have 8 bytes.
+ */
+public final class Comparison implements Row {
+  /** For the rows that have no target of the data path. */
+  static final Effort BRIEF = Effort.of(1, 30, 10);
+
+  private final String name;
+  private final String title;
+  private final Work work;
+  private final List<Contender> ours = new ArrayList<>();
+  private final List<Contender> peers = new ArrayList<>();
+  private final List<Relation> relations = new ArrayList<>();
+  private List<Integer> sizes = List.of(Long.BYTES);
+  private Effort effort = Effort.of(3, 45, 10);
+  private @Nullable Contender ruler;
+  private boolean plotted;
+
+  /** With no contender yet. */
+  public Comparison(String name, String title, Work work) {
+    this.name = name;
+    this.title = title;
+    this.work = work;
+  }
+
+  /** Adds a contender, to which the next relations belong. */
+  public Comparison of(Contender contender) {
+    ours.add(contender);
+    return this;
+  }
+
+  /** Divides the last contender's time by a peer's, with a target for that ratio. */
+  public Comparison against(Contender peer, double most) {
+    return relate(peer, false, most);
+  }
+
+  Comparison against(Contender peer) {
+    return against(peer, Relation.NO_TARGET);
+  }
+
+  Comparison beyond(Contender peer, double mostNanos) {
+    return relate(peer, true, mostNanos);
+  }
+
+  private Comparison relate(Contender peer, boolean isDifference, double most) {
+    peers.add(peer);
+    relations.add(new Relation(ours.getLast().name(), peer.name(), isDifference, most));
+    return this;
+  }
+
+  Comparison sizes(Integer... bytes) {
+    sizes = List.of(bytes);
+    return this;
+  }
+
+  /** In place of the usual effort. */
+  public Comparison taking(Effort other) {
+    effort = other;
+    return this;
+  }
+
+  /** Reports near and far CPUs apart. */
+  Comparison byPlacement() {
+    return byPlacement(Program.limit("line").named("ruler"));
+  }
+
+  /** The same, as this cache line tells them. */
+  public Comparison byPlacement(Contender line) {
+    ruler = line;
+    return this;
+  }
+
+  Comparison plotted() {
+    plotted = true;
+    return this;
+  }
+
+  @Override
+  public String name() {
+    return name;
+  }
+
+  @Override
+  public String title() {
+    return title;
+  }
+
+  @Override
+  public Outcome run(Workshop workshop, Options options) throws IOException, InterruptedException {
+    List<Contender> all = Stream.concat(ours.stream(), peers.stream()).distinct().toList();
+    List<Integer> chosen = options.sizes().isEmpty() ? sizes : options.sizes();
+    Effort spent = options.launches() == null ? effort : effort.withLaunches(options.launches());
+    Match.Result result = new Match(all, work, chosen, spent, ruler).play(workshop);
+
+    List<String> ran =
+        all.stream().map(Contender::name).filter(n -> !result.absences().containsKey(n)).toList();
+    Tables tables =
+        new Tables(
+            ran,
+            relations.stream().filter(r -> ran.containsAll(List.of(r.ours(), r.peer()))).toList());
+    StringBuilder text = new StringBuilder();
+    text.append(
+        "**%s** (`bin/bench %s`, %s × %s rounds)\n\n"
+            .formatted(title, name, spent.launches(), spent.rounds()));
+    text.append(
+        chosen.size() == 1
+            ? tables.ofOneSize(result.rounds(), chosen.getFirst(), work == Work.STREAM)
+            : tables.ofSizes(result.rounds(), chosen));
+    result.remarks().forEach((who, what) -> text.append("\nWith %s, %s.\n".formatted(who, what)));
+    result.absences().forEach((who, why) -> text.append("\nNot run: %s: %s\n".formatted(who, why)));
+    String plot = plotted ? Plot.svg(ran, result.rounds(), chosen) : "";
+    return new Outcome(text.toString(), result.absences().isEmpty(), result.rounds(), plot);
+  }
+}

@@ -1,0 +1,39 @@
+package io.verbs4j.benchmarks.rows;
+
+import io.verbs4j.benchmarks.conductor.Round;
+import io.verbs4j.benchmarks.conductor.Workshop;
+import java.io.IOException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One table of the page, which can be run alone. */
+public interface Row {
+  /**
+   * What the user changed.
+   *
+   * @param sizes the sizes to use in place of the row's own, unless empty
+   */
+  record Options(@Nullable Integer launches, List<Integer> sizes) {}
+
+  /**
+   * A row's results.
+   *
+   * @param isComplete whether every contender ran
+   * @param plot SVG, or empty
+   */
+  record Outcome(String markdown, boolean isComplete, List<Round> rounds, String plot) {}
+
+  /** As the command takes it. */
+  String name();
+
+  /** The work, in a few words. */
+  String title();
+
+  /** Whether it runs when no row is named. */
+  default boolean byDefault() {
+    return true;
+  }
+
+  /** Measures it. */
+  Outcome run(Workshop workshop, Options options) throws IOException, InterruptedException;
+}

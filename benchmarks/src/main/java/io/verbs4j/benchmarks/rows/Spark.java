@@ -1,0 +1,113 @@
+package io.verbs4j.benchmarks.rows;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.verbs4j.benchmarks.conductor.Crew;
+import io.verbs4j.benchmarks.conductor.Rig;
+import io.verbs4j.benchmarks.conductor.Round;
+import io.verbs4j.benchmarks.conductor.Round.Placement;
+import io.verbs4j.benchmarks.conductor.Workshop;
+import io.verbs4j.benchmarks.report.Relation;
+import io.verbs4j.benchmarks.report.Tables;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** The RDMA shuffle against Spark's own. Two clusters do not fit, so each run has a new one. */
+final class Spark implements Row {
+  private static final Duration PATIENCE = Duration.ofMinutes(15);
+  private static final String OWN = "Spark's own";
+  private static final String WAIT = ", fetch wait";
+  private static final String JOB = ", job time";
+  private static final String LOCAL = ", local files read directly";
+
+  private record Trial(String provider, boolean readsLocalFiles) {
+    String name() {
+      return (provider.equals("spark") ? OWN : provider) + (readsLocalFiles ? LOCAL : "");
+    }
+  }
+
+  private static final List<Trial> TRIALS =
+      List.of(
+          new Trial("shm", false),
+          new Trial("iwarp", false),
+          new Trial("spark", false),
+          new Trial("shm", true),
+          new Trial("spark", true));
+  private static final List<Relation> RELATIONS =
+      List.of(
+          new Relation("shm" + WAIT, OWN + WAIT, false, 0.5),
+          new Relation("iwarp" + WAIT, OWN + WAIT, false, Relation.NO_TARGET),
+          new Relation("shm" + JOB, OWN + JOB, false, 1),
+          new Relation("iwarp" + JOB, OWN + JOB, false, 1.1),
+          new Relation("shm" + LOCAL + JOB, OWN + LOCAL + JOB, false, Relation.NO_TARGET));
+
+  @Override
+  public String name() {
+    return "spark";
+  }
+
+  @Override
+  public String title() {
+    return "A shuffle of 2 GiB";
+  }
+
+  @Override
+  public boolean byDefault() {
+    return false;
+  }
+
+  @Override
+  public Outcome run(Workshop workshop, Options options) throws IOException, InterruptedException {
+    List<Round> rounds = new ArrayList<>();
+    while (rounds.size() < Objects.requireNonNullElse(options.launches(), 3)) {
+      Map<String, Double> times = new HashMap<>();
+      for (Trial trial : rounds.size() % 2 == 0 ? TRIALS : TRIALS.reversed()) {
+        JsonNode figures = shuffle(workshop, trial, 2);
+        times.put(trial.name() + WAIT, 1e6 * figures.required("fetch_wait_ms").asDouble());
+        times.put(trial.name() + JOB, 1e6 * figures.required("job_ms").asDouble());
+      }
+      rounds.add(new Round(0, 0, Placement.ANY, Double.NaN, times, Map.of()));
+    }
+    List<String> names = new ArrayList<>();
+    RELATIONS.forEach(relation -> names.addAll(List.of(relation.ours(), relation.peer())));
+    String table =
+        new Tables(names.stream().distinct().toList(), RELATIONS).ofOneSize(rounds, 0, false);
+    String text =
+        "**%s** (`bin/bench %s`, %s rounds)\n\n%s\n"
+                .formatted(title(), name(), rounds.size(), table)
+            + "An executor's peak memory on shm is %s MiB, and %s MiB in a shuffle of 20 GiB.\n"
+                .formatted(peakMemory(workshop, 2), peakMemory(workshop, 20));
+    return new Outcome(text, true, rounds, "");
+  }
+
+  private static long peakMemory(Workshop workshop, int gib)
+      throws IOException, InterruptedException {
+    return shuffle(workshop, TRIALS.getFirst(), gib).required("executor_peak_mib").asLong();
+  }
+
+  private static JsonNode shuffle(Workshop workshop, Trial trial, int gib)
+      throws IOException, InterruptedException {
+    String provider = trial.provider;
+    List<String> command =
+        List.of(
+            "bin/example", "SparkTrial", "" + (gib << 10), provider, "" + trial.readsLocalFiles);
+    try (Rig rig = new Rig(workshop)) {
+      Crew crew = rig.newCrew(PATIENCE);
+      Process process = crew.start(command, Map.of());
+      JsonNode figures = new ObjectMapper().readTree(crew.line(process, "{"));
+      process.waitFor(PATIENCE);
+      boolean usesRdma = !provider.equals("spark") && !trial.readsLocalFiles;
+      if (usesRdma
+          && figures.path(provider + "_bytes").asLong()
+              < figures.required("remote_bytes").asLong()) {
+        throw new IOException("not all remote blocks came over " + provider);
+      }
+      return figures;
+    }
+  }
+}
