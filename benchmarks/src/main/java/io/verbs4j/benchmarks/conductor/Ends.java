@@ -40,6 +40,11 @@ final class Ends implements Player {
     return remark;
   }
 
+  @Override
+  public long compilerNanos() {
+    return crew.compilerNanos();
+  }
+
   /** Goes on until the compilers stay nearly idle. */
   @Override
   public void warmUp(Match match) throws IOException, InterruptedException {

@@ -26,6 +26,8 @@ public record Match(
   private static final Duration RULER_SLICE = Duration.ofNanos(500_000);
   private static final int RULER_WARM_UPS = 8;
   private static final int ROUNDS_PER_TAIL = 3;
+  private static final int CALMS_PER_LOOK = 3;
+  private static final double BUSY_SHARE = 0.03;
 
   /**
    * What a match found.
@@ -47,7 +49,11 @@ public record Match(
     for (int launch = 0; launch < effort.launches(); launch++) {
       try (Rig rig = new Rig(workshop)) {
         Map<String, Player> players = start(rig, result);
-        play(launch, players, ruler == null ? null : startRuler(ruler, rig), result.rounds());
+        rehearse(players);
+        Player line = ruler == null ? null : startRuler(ruler, rig);
+        for (int number = 0; number < effort.rounds(); number++) {
+          result.rounds().addAll(playRound(launch, number, players, line));
+        }
       }
     }
     return result;
@@ -82,31 +88,56 @@ public record Match(
     return line;
   }
 
-  private void play(int launch, Map<String, Player> players, @Nullable Player line, List<Round> to)
+  /**
+   * A contender that has warmed up alone has never rested between slices. What it does on waking is
+   * new to its compilers, which then throw away code that was warm.
+   */
+  private void rehearse(Map<String, Player> players) throws IOException, InterruptedException {
+    long deadline = System.nanoTime() + effort.longestWarmUp().toNanos();
+    long compiled = compilerNanos(players);
+    boolean calm = compiled == 0;
+    for (int number = 0; !calm && deadline - System.nanoTime() > 0; ) {
+      long start = System.nanoTime();
+      do {
+        playRound(0, number++, players, null);
+      } while (System.nanoTime() - start < CALMS_PER_LOOK * effort.calm().toNanos());
+      long before = compiled;
+      compiled = compilerNanos(players);
+      calm = Math.abs(compiled - before) < BUSY_SHARE * (double) (System.nanoTime() - start);
+    }
+  }
+
+  private static long compilerNanos(Map<String, Player> players) {
+    return players.values().stream().mapToLong(Player::compilerNanos).sum();
+  }
+
+  /** Gives a round for each size. */
+  private List<Round> playRound(
+      int launch, int number, Map<String, Player> players, @Nullable Player line)
       throws IOException, InterruptedException {
+    List<Round> rounds = new ArrayList<>();
     List<Map.Entry<String, Player>> order = new ArrayList<>(players.entrySet());
     double before = crossing(line);
-    for (int number = 0; number < effort.rounds(); number++) {
-      for (int size : sizes) {
-        Collections.shuffle(order);
-        Map<String, Double> times = new LinkedHashMap<>();
-        Map<String, double[]> tails = new LinkedHashMap<>();
-        for (Map.Entry<String, Player> next : order) {
-          try {
-            times.put(next.getKey(), next.getValue().time(work, size, effort.slice()));
-            if (hasTails() && number % ROUNDS_PER_TAIL == 0) {
-              tails.put(next.getKey(), next.getValue().timeEach(size));
-            }
-          } catch (IOException e) {
-            throw blame(next.getKey(), e);
+    for (int size : sizes) {
+      Collections.shuffle(order);
+      Map<String, Double> times = new LinkedHashMap<>();
+      Map<String, double[]> tails = new LinkedHashMap<>();
+      for (Map.Entry<String, Player> next : order) {
+        try {
+          times.put(next.getKey(), next.getValue().time(work, size, effort.slice()));
+          if (hasTails() && number % ROUNDS_PER_TAIL == 0) {
+            tails.put(next.getKey(), next.getValue().timeEach(size));
           }
+        } catch (IOException e) {
+          throw blame(next.getKey(), e);
         }
-        double after = crossing(line);
-        Placement placement = line == null ? Placement.ANY : Placement.of(before, after);
-        to.add(new Round(launch, size, placement, after, times, tails));
-        before = after;
       }
+      double after = crossing(line);
+      Placement placement = line == null ? Placement.ANY : Placement.of(before, after);
+      rounds.add(new Round(launch, size, placement, after, times, tails));
+      before = after;
     }
+    return rounds;
   }
 
   private static double crossing(@Nullable Player line) throws IOException, InterruptedException {

@@ -16,6 +16,11 @@ public interface Player {
   /** Does the match's work until it is fit to be measured. */
   default void warmUp(Match match) throws IOException, InterruptedException {}
 
+  /** The CPU time that its JIT compilers have taken. */
+  default long compilerNanos() {
+    return 0;
+  }
+
   /** What it has to add to the report, or nothing. */
   default String remark() {
     return "";

@@ -1,8 +1,6 @@
 package io.verbs4j.linux;
 
 import io.verbs4j.spi.Fence;
-import io.verbs4j.support.Threads;
-import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * The fence that {@code membarrier} gives. It lets the rare side of a handshake pay for both, so
@@ -16,36 +14,26 @@ public final class ProcessFence implements Fence {
   private static final int PRIVATE_EXPEDITED = 8;
   private static final int REGISTER_PRIVATE_EXPEDITED = 16;
 
-  private final AtomicBoolean asked = new AtomicBoolean();
-  private volatile boolean ready;
+  // The kernel takes milliseconds to register a process.
+  private final Preparation registration =
+      new Preparation("verbs4j-fence") {
+        @Override
+        boolean prepare() {
+          return membarrier(REGISTER_PRIVATE_EXPEDITED) && membarrier(PRIVATE_EXPEDITED);
+        }
+      };
 
   private ProcessFence() {}
 
-  /** The kernel takes milliseconds to register a process, so the first call has a thread do it. */
   @Override
   public boolean isReady() {
-    if (!ready && !asked.getAndSet(true)) {
-      try {
-        Threads.daemon("verbs4j-fence", this::register).start();
-      } catch (OutOfMemoryError _) {
-        asked.set(false);
-      }
-    }
-    return ready;
+    return registration.isReady();
   }
 
   @Override
   public void run() {
     if (!membarrier(PRIVATE_EXPEDITED)) {
       throw new IllegalStateException("membarrier failed after it had worked");
-    }
-  }
-
-  private void register() {
-    try {
-      ready = membarrier(REGISTER_PRIVATE_EXPEDITED) && membarrier(PRIVATE_EXPEDITED);
-    } catch (OutOfMemoryError _) {
-      asked.set(false);
     }
   }
 

@@ -268,6 +268,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
         responding.dropBacklog();
       }
     } else if (responding != null && responding.awaitsReceive()) {
+      expectPolls();
       if (isParked()) {
         hurry();
         progress();

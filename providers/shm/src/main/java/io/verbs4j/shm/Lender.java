@@ -11,7 +11,7 @@ import io.verbs4j.spi.WorkQueue;
  */
 final class Lender {
   /** Below this, the wait for the peer's verdict costs more than the second copy. */
-  private static final int SHORTEST = 32 << 10;
+  private static final int SHORTEST = 128 << 10;
 
   private static final int READ = RemoteAccess.rightFor(Opcodes.READ);
   private static final long NO_LOAN = 0;

@@ -74,7 +74,7 @@ final class Requester {
     reader = new ResponseReader(sends, payloads);
     direct = new DirectPath(sends, payloads);
     silence = new Silence(endpoint);
-    nudger = new Nudger(endpoint);
+    nudger = Nudger.ofReader(endpoint);
     ackTimer = new AckTimer(endpoint, this::blockWay, this::giveUpOnFrozenPeer);
   }
 
@@ -255,7 +255,7 @@ final class Requester {
     if (link != null && (link.peerIsGone() || link.peerFault() != 0)) {
       endpoint.progressAgain();
     } else if (link != null && reliable && !sends.isEmpty()) {
-      nudger.stillWaiting(link);
+      nudge(link);
     }
   }
 
@@ -284,9 +284,15 @@ final class Requester {
       return true;
     }
     if (!gone) {
-      nudger.stillWaiting(open);
+      nudge(open);
     }
     return false;
+  }
+
+  private void nudge(Link open) {
+    if (nudger.isDue() && !open.peerAwaitsReceive()) {
+      nudger.check(open, open.peerProgress());
+    }
   }
 
   private boolean finishAnswered(Link open) {

@@ -33,6 +33,7 @@ final class Responder {
   private final ShortSends shortSends;
   private final Records.Head head = new Records.Head();
   private final Silence lackOfReceives;
+  private final Nudger nudger;
   private final BooleanSupplier step = this::progress;
   private int expectedOffset;
   private int answered;
@@ -52,6 +53,7 @@ final class Responder {
     memory = endpoint.remoteAccess();
     reliable = queues.type() == QueuePairType.RELIABLE_CONNECTED;
     lackOfReceives = new Silence(endpoint);
+    nudger = Nudger.ofWriter(endpoint);
     queues.wantReceiveDoorbell(!reliable);
   }
 
@@ -78,11 +80,11 @@ final class Responder {
   boolean progress(int most) {
     long header = ring.peek();
     if (header == RingReader.EMPTY) {
-      link.requests.noteQuiet();
+      noteEmpty();
       return false;
     }
     endpoint.noteArrival();
-    if (isBetweenMessages() && shortSends.receiveRun(most)) {
+    if (isBetweenMessages() && shortSends.receiveRuns(most)) {
       requester.expectAnswer();
       if (endpoint.isParked() && ring.peek() != RingReader.EMPTY) {
         endpoint.progressAgain();
@@ -98,8 +100,15 @@ final class Responder {
     if ((header & Records.LAP_MASK) == ring.lap()) {
       return header;
     }
-    link.requests.noteQuiet();
+    noteEmpty();
     return RingReader.EMPTY;
+  }
+
+  private void noteEmpty() {
+    link.requests.noteQuiet();
+    if (expectedOffset != 0 && nudger.isDue()) {
+      nudger.check(link, ring.head());
+    }
   }
 
   /** Runs only the record that was glimpsed. */

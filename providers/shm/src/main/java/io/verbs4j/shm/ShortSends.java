@@ -11,6 +11,8 @@ final class ShortSends {
   /** The most that one run copies, so that the sender soon gets the room back. */
   private static final int BYTES_PER_RUN = 2 * Records.PIECE_BYTES;
 
+  private static final int BYTES_PER_STEP = 1 << 20;
+
   private final Link link;
   private final RingReader ring;
   private final QueuePairContext queues;
@@ -45,7 +47,19 @@ final class ShortSends {
   }
 
   /** Receives up to so many, and tells whether there were any. */
-  boolean receiveRun(int most) {
+  boolean receiveRuns(int most) {
+    long start = ring.head();
+    int left = most;
+    for (int taken = receiveRun(left); taken > 0; taken = receiveRun(left)) {
+      left -= taken;
+      if (left == 0 || ring.head() - start >= BYTES_PER_STEP) {
+        break;
+      }
+    }
+    return left < most;
+  }
+
+  private int receiveRun(int most) {
     int count = Math.min(Math.min(most, receives.size()), receives.slotsToEnd(receives.finished()));
     int expected = Records.PLAIN_SEND | ring.lap();
     int at = receives.oldest();
@@ -75,7 +89,7 @@ final class ShortSends {
       queues.completeReceives(taken);
       pass((int) (record - first), last);
     }
-    return taken > 0;
+    return taken;
   }
 
   private void pass(int bytes, long lastHeader) {

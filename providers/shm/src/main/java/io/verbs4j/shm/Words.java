@@ -1,5 +1,6 @@
 package io.verbs4j.shm;
 
+import io.verbs4j.linux.BulkCopy;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
@@ -93,7 +94,7 @@ final class Words {
       copyEnds(from, to, length - Long.BYTES);
       copyEnds(from + Long.BYTES, to + Long.BYTES, length - 3 * Long.BYTES);
     } else {
-      MemorySegment.copy(Pages.ALL, from, Pages.ALL, to, length);
+      BulkCopy.copy(from, to, length);
     }
   }
 

@@ -20,11 +20,13 @@ final class Activity {
   /** For {@link #park}: whatever arrives later is about to be waited for. */
   static final int ONE_ROUND = 1;
 
+  /** The longest period between checks, unless the peer can say that it is kept waiting. */
+  static final long USUAL_CHECK_NANOS = 1 << 22;
+
   private static final long TICK_NANOS = Loans.REVIEW_NANOS;
-  private static final int LONG_SEND_BYTES = 16 << 10;
   private static final int IDLE_POLLS_TO_PARK = 2048;
   private static final int ROUNDS_BEFORE_YIELDING = 8;
-  private static final int POSTS_TO_TRUST = 64;
+  private static final int POSTS_TO_TRUST = 8;
   private static final int TICKS_FOR_LONG_SENDS = 8;
 
   /** Whether it waits in the list of a shared queue, whose lock guards this field. */
@@ -47,12 +49,14 @@ final class Activity {
 
   // The reactor and the lock's holder race on these, which moves a check by one period at most.
   private volatile long period = TICK_NANOS;
-  private boolean keepsPeriod;
+  private boolean workWaits;
+  private volatile boolean justWoken;
   // Only the reactor uses these.
   private long pollsSeen;
   private long sendsSeen;
   private int ticksUnpolled;
   private long lastServed = System.nanoTime() - TICK_NANOS;
+  private long lastPolled = lastServed;
 
   Activity(Endpoint endpoint, QueuePairContext queues, Reactor reactor) {
     this.endpoint = endpoint;
@@ -116,16 +120,13 @@ final class Activity {
     if (parked && (isSpunOn() || (++postsWhileParked > POSTS_TO_TRUST && !isWatched()))) {
       wake();
     }
-    if (!sends.isEmpty() && sends.length(sends.at(sends.posted() - 1)) > LONG_SEND_BYTES) {
-      checkSoon();
-    }
   }
 
   /** There is work that would stall if the pollers stopped now. */
   void checkSoon() {
-    keepsPeriod = true;
-    if (period != TICK_NANOS && !parked) {
-      period = TICK_NANOS;
+    workWaits = true;
+    if (period > USUAL_CHECK_NANOS && !parked) {
+      period = USUAL_CHECK_NANOS;
       scheduleTick();
     }
   }
@@ -144,7 +145,6 @@ final class Activity {
   /** The same, going on for up to this many rounds before it first tries to stop. */
   void park(int eagerRounds) {
     markParked();
-    postsWhileParked = 0;
     for (int round = 1; round <= ROUNDS_BEFORE_YIELDING; round++) {
       if ((!endpoint.progress() || round >= eagerRounds) && endpoint.sleep()) {
         return;
@@ -172,20 +172,20 @@ final class Activity {
         return;
       }
       endpoint.hurry();
+      boolean busy = onReactor && wasJustServed();
+      if (polled) {
+        lastPolled = lastServed;
+      }
       if (!onReactor) {
         serveForBorrower();
-      } else if (polled && isSpunOn() && (!parked || wasJustServed())) {
+      } else if (polled && isSpunOn() && (!parked || busy)) {
         wakeIfSpunOn();
         endpoint.progress();
+      } else if (justWoken && !parked) {
+        // The peer rang before it saw that, and the first check is still to come.
+        endpoint.progress();
       } else {
-        if (!polled) {
-          sent.rest();
-          received.rest();
-        }
-        park(isWatched() ? ONE_ROUND : ROUNDS_BEFORE_YIELDING);
-        if (endpoint.remoteAccess().takeUsed()) {
-          reactor.linger();
-        }
+        takeOver(polled, busy);
       }
     } catch (RuntimeException | Error e) {
       endpoint.breakDown(e);
@@ -195,9 +195,28 @@ final class Activity {
     }
   }
 
+  private void takeOver(boolean polled, boolean busy) {
+    // A poller that is waiting for the lock, or for the reactor's own CPU, has not left.
+    if (!polled && (!parked || lastServed - lastPolled > TICK_NANOS / 4)) {
+      sent.rest();
+      received.rest();
+    }
+    boolean watched = isWatched();
+    park(watched ? ONE_ROUND : ROUNDS_BEFORE_YIELDING);
+    boolean usedByPeer = endpoint.remoteAccess().takeUsed();
+    if (usedByPeer) {
+      reactor.linger();
+    }
+    // Acknowledgements do not end a run of posts. Anything that needs the reactor does.
+    if (!busy || watched || usedByPeer) {
+      postsWhileParked = 0;
+    }
+  }
+
   /** A thread that has the socket on loan comes back for whatever is left there. */
   private void serveForBorrower() {
     if (parked) {
+      postsWhileParked = 0;
       park(ONE_ROUND);
     } else {
       endpoint.progress();
@@ -222,14 +241,15 @@ final class Activity {
     if (parked) {
       return;
     }
+    justWoken = false;
     ticksUnpolled = wasPolled() ? 0 : ticksUnpolled + 1;
     // A few large posts take longer than a tick, and the poll comes after them.
     boolean sending = haveSendsMoved() && ticksUnpolled <= TICKS_FOR_LONG_SENDS;
     if (ticksUnpolled == 0 || sending) {
       endpoint.hurry();
-      boolean steady = ticksUnpolled == 0 && !keepsPeriod;
-      keepsPeriod = false;
-      period = steady ? Math.min(2 * period, endpoint.longestCheckNanos()) : TICK_NANOS;
+      long longest = workWaits ? USUAL_CHECK_NANOS : endpoint.longestCheckNanos();
+      workWaits = false;
+      period = ticksUnpolled == 0 ? Math.min(2 * period, longest) : TICK_NANOS;
       scheduleTick();
     } else {
       serve();
@@ -262,6 +282,7 @@ final class Activity {
 
   private void wake() {
     parked = false;
+    justWoken = true;
     idlePolls = 0;
     for (SoftCompletions.Member member : memberships) {
       member.wake();
@@ -274,6 +295,7 @@ final class Activity {
   private void markParked() {
     if (!parked) {
       parked = true;
+      postsWhileParked = 0;
       endpoint.parked();
       for (SoftCompletions.Member member : memberships) {
         member.park();

@@ -82,7 +82,7 @@ public abstract class Endpoint implements QueuePairDriver {
 
   /** The longest period, a power of two, between the reactor's checks that it is still polled. */
   protected long longestCheckNanos() {
-    return 1 << 22;
+    return Activity.USUAL_CHECK_NANOS;
   }
 
   /** No poll or tick is sure to follow from now on. */

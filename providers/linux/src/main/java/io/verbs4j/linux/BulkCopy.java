@@ -1,0 +1,56 @@
+package io.verbs4j.linux;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+
+/**
+ * Copies with the C library, which knows this processor. On x86 it moves whole cache lines without
+ * first fetching those that it overwrites, and so between two CPUs takes a half or a third of the
+ * time of the JVM's loop.
+ */
+public final class BulkCopy {
+  private static final Preparation LINKING =
+      new Preparation("verbs4j-link") {
+        @Override
+        boolean prepare() {
+          Memmove.call(0, 0, 0);
+          return true;
+        }
+      };
+
+  private BulkCopy() {}
+
+  /**
+   * The ranges may overlap. As with {@link Pages#ALL}, the library must own both: a fault here ends
+   * the process. The collector waits for the copy, so keep it to a megabyte or so.
+   */
+  public static void copy(long from, long to, int length) {
+    if (LINKING.isReady()) {
+      Memmove.call(from, to, length);
+    } else {
+      MemorySegment.copy(Pages.ALL, from, Pages.ALL, to, length);
+    }
+  }
+
+  private static final class Memmove {
+    @SuppressWarnings("restricted")
+    private static final MethodHandle HANDLE =
+        Linker.nativeLinker()
+            .downcallHandle(
+                Linker.nativeLinker().defaultLookup().findOrThrow("memmove"),
+                FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG, JAVA_LONG),
+                Linker.Option.critical(false));
+
+    static void call(long from, long to, long length) {
+      try {
+        HANDLE.invokeExact(to, from, length);
+      } catch (Throwable t) {
+        throw Handles.unchecked(t);
+      }
+    }
+  }
+}
