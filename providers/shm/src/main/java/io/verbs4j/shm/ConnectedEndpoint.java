@@ -19,11 +19,19 @@ import org.jspecify.annotations.Nullable;
 final class ConnectedEndpoint extends ShmEndpoint {
   private static final int MOST_WAITING_CALLS = 8;
 
+  // How far a poller has come with a message that it waited for.
+  private static final int NO_EXCHANGE = 0;
+  private static final int RECEIVED = 1;
+  private static final int ANSWERED = 2;
+
   private final Requester requester;
   private final boolean reliable;
   // Calls that came before this queue pair was told its peer.
   private final SequencedMap<Link, Switchboard.Address> waitingCalls = new LinkedHashMap<>(0);
   private final BooleanSupplier step = this::progress;
+  private final ReplyPace pace = new ReplyPace();
+  private int exchange;
+  private boolean missed;
   private @Nullable Link link;
   private @Nullable Responder responder;
   private Switchboard.@Nullable Address awaitedCaller;
@@ -172,6 +180,16 @@ final class ConnectedEndpoint extends ShmEndpoint {
 
   @Override
   protected boolean poll(int wanted) {
+    boolean paused = false;
+    if (exchange != NO_EXCHANGE) {
+      if (exchange == RECEIVED && link != null && link.requests.hasAnswered()) {
+        exchange = ANSWERED;
+        pace.learn(missed, queues().sends().posted() + queues().receives().finished());
+        return finishStep(requester.poll());
+      }
+      paused = exchange == ANSWERED && pauseForReply();
+      exchange = NO_EXCHANGE;
+    }
     Responder responding = responder;
     long header = responding == null ? RingReader.EMPTY : responding.glimpse();
     if (responding == null || header == RingReader.EMPTY) {
@@ -180,12 +198,22 @@ final class ConnectedEndpoint extends ShmEndpoint {
     // A caller who has been waiting gets the first message at once, since the next slot's cache
     // line is cold. Its next poll reports the sends that the message has acknowledged, unless
     // the answer may need their slots.
-    boolean worked = wasIdle() && requester.hasRoomToSpare() && responding.takeFirst(header);
-    if (!worked) {
-      worked = responding.progress(wanted);
-      worked |= requester.poll();
+    if ((paused || idlePolls() > 0) && requester.hasRoomToSpare() && responding.takeFirst(header)) {
+      exchange = RECEIVED;
+      missed = idlePolls() > 0;
+      return finishStep(true);
     }
+    boolean worked = responding.progress(wanted);
+    worked |= requester.poll();
     return finishStep(worked);
+  }
+
+  private boolean pauseForReply() {
+    int spins = isPolledAlone() ? pace.spins() : 0;
+    for (int i = 0; i < spins; i++) {
+      Thread.onSpinWait();
+    }
+    return spins > 0;
   }
 
   private boolean finishStep(boolean worked) {

@@ -5,6 +5,7 @@ final class RingWriter {
   static final long FULL = 0;
   private static final int CACHE_LINE_BYTES = 64;
   private static final int SWEEP_BYTES = 1024;
+  private static final int MOST_PREPARED_BYTES = 512;
 
   private final long base;
   private final int capacity;
@@ -88,14 +89,35 @@ final class RingWriter {
   }
 
   /**
-   * A message has come, and the last was answered: takes the next slot's cache line from the reader
-   * while the program works on its answer.
+   * A message has come, and the last was answered: takes the cache lines for an answer of the same
+   * size from the reader while the program works on it.
    */
   void prepareForAnswer() {
-    if (tail != tailAtLastMessage && tail < plainUntil) {
-      Words.set(tail + addressShift, 0);
-    }
+    long answered = tail - tailAtLastMessage;
     tailAtLastMessage = tail;
+    if (answered != 0 && tail < plainUntil) {
+      Words.set(tail + addressShift, 0);
+      if (tail < staleDataUntil) {
+        prepareFurtherLines(answered);
+      }
+    }
+  }
+
+  /** Whether anything has been written since {@link #prepareForAnswer}. */
+  boolean hasAnswered() {
+    return tail != tailAtLastMessage;
+  }
+
+  /** Up to the line of the next header, which will need clearing. */
+  private void prepareFurtherLines(long size) {
+    if (size <= MOST_PREPARED_BYTES && tail + size < plainUntil) {
+      long last = tail + size + addressShift;
+      for (long line = ((tail + addressShift) | (CACHE_LINE_BYTES - 1)) + 1;
+          line <= last;
+          line += CACHE_LINE_BYTES) {
+        Words.set(line, 0);
+      }
+    }
   }
 
   /** Moves past the record that was claimed, and returns its address. */

@@ -94,6 +94,10 @@ final class Activity {
     return parked;
   }
 
+  boolean isPolledAlone() {
+    return received.awake() == 1;
+  }
+
   void poll(int wanted) {
     if (parked) {
       endpoint.progress();

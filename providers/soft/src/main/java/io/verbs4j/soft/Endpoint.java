@@ -138,6 +138,11 @@ public abstract class Endpoint implements QueuePairDriver {
     return activity.isParked();
   }
 
+  /** Whether a poll for its receives drives no other queue pair that is awake. */
+  protected final boolean isPolledAlone() {
+    return activity.isPolledAlone();
+  }
+
   /** Without the lock, on the reactor or a socket's borrower: the peer has moved. */
   public final void serve() {
     activity.serve();

@@ -92,6 +92,10 @@ final class SoftCompletions implements CompletionDriver {
     return polls - pollsAtLastRest > POLLS_TO_TRUST;
   }
 
+  int awake() {
+    return awake;
+  }
+
   boolean isWatched() {
     return context.isWatched();
   }
