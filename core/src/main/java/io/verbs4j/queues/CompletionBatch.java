@@ -129,12 +129,13 @@ final class CompletionBatch extends CompletionView {
 
   /** Passes the holder's entries. One that throws counts as passed. */
   void deliver(CompletionHandler handler) {
-    do {
-      int index = ++current;
-      header = entries.header(index);
-      id = entries.id(index);
+    Entries all = entries;
+    for (int index = current + 1, end = stop; index < end; index++) {
+      current = index;
+      header = all.header(index);
+      id = all.id(index);
       handler.onCompletion(this);
-    } while (current + 1 < stop);
+    }
   }
 
   /** After {@link #deliver}: frees it, unless entries are left. */

@@ -43,7 +43,12 @@ public final class Polling {
       throw new IllegalArgumentException("the limit must be at least 1, not " + limit);
     }
     CompletionBatch batch = take(limit, true);
-    return batch == null ? 0 : handOver(batch, handler, limit);
+    if (batch == null) {
+      return 0;
+    }
+    boolean more = batch.mayHaveMore();
+    int passed = handOver(batch, handler);
+    return more && passed < limit ? passed + pollOn(handler, limit - passed) : passed;
   }
 
   /** Sends later completions, and polls, through the ring. */
@@ -73,22 +78,26 @@ public final class Polling {
     justDriven = true;
   }
 
-  private int handOver(CompletionBatch taken, CompletionHandler handler, int limit) {
+  private int pollOn(CompletionHandler handler, int limit) {
     int passed = 0;
-    for (CompletionBatch batch = taken; batch != null; ) {
-      int count = batch.toPass();
-      boolean more = batch.mayHaveMore();
-      passed += count;
-      try {
-        batch.deliver(handler);
-      } finally {
-        if (!batch.freeIfExhausted()) {
-          keep(batch);
-        }
-      }
-      batch = more && passed < limit ? take(limit - passed, false) : null;
+    for (boolean more = true; more && passed < limit; ) {
+      CompletionBatch batch = take(limit - passed, false);
+      more = batch != null && batch.mayHaveMore();
+      passed += batch == null ? 0 : handOver(batch, handler);
     }
     return passed;
+  }
+
+  private int handOver(CompletionBatch batch, CompletionHandler handler) {
+    int count = batch.toPass();
+    try {
+      batch.deliver(handler);
+    } finally {
+      if (!batch.freeIfExhausted()) {
+        keep(batch);
+      }
+    }
+    return count;
   }
 
   /**

@@ -5,8 +5,8 @@ import java.time.Duration;
 /**
  * Decides how a wait polls before it sleeps. Nothing tells a thread that its peer is waiting for
  * the same CPU, so it finds out: every few passes it yields, and if another thread has run then, it
- * yields after every pass. A spin that finds nothing, or that loses the CPU for long, makes the
- * next waits sleep at once, and each in a row makes more of them.
+ * yields after every pass. A spin that finds nothing makes the next waits sleep at once, and so does one
+ * that loses the CPU for long. Each in a row makes that last longer.
  *
  * {@snippet :
  * for (int passes = 0; ; passes++) {
@@ -38,13 +38,19 @@ public final class SpinPolicy {
   // And one that takes this long has fed a thread that does not give way in its turn.
   private static final long LOST_YIELD_NANOS = 500_000;
 
+  // While others have the CPU, the clock says little about what a spin has cost.
+  private static final int LEAST_PASSES_IN_A_CROWD = 16;
+
   private static final int MOST_WAITS_AFTER_A_MISS = 255;
-  private static final int MOST_WAITS_AFTER_A_LOSS = 1 << 14;
+  private static final int REST_PER_LOSS = 4;
+  private static final long LONGEST_REST_NANOS = 1_000_000_000;
 
   private final long longestNanos;
   private boolean crowded;
   private int penalty;
   private int waitsWithout;
+  private long restStart;
+  private long restNanos;
 
   /** A policy that spins for up to this long. A year or more never sleeps. */
   public SpinPolicy(Duration longest) {
@@ -67,8 +73,9 @@ public final class SpinPolicy {
       throw new InterruptedException();
     }
     long now = System.nanoTime();
-    if (now - start >= longestNanos) {
-      holdOff(2, MOST_WAITS_AFTER_A_MISS);
+    if (now - start >= longestNanos && (!crowded || passes >= LEAST_PASSES_IN_A_CROWD)) {
+      waitsWithout = penalty;
+      penalty = Math.min(2 * penalty + 1, MOST_WAITS_AFTER_A_MISS);
       return false;
     }
     if (deadline - now <= 0) {
@@ -89,7 +96,7 @@ public final class SpinPolicy {
   }
 
   private boolean begins(long start, long deadline) {
-    if (longestNanos == 0 || deadline - start <= 0) {
+    if (longestNanos == 0 || deadline - start <= 0 || isResting(start)) {
       return false;
     }
     if (waitsWithout > 0) {
@@ -105,14 +112,21 @@ public final class SpinPolicy {
     long away = System.nanoTime() - now;
     crowded = away > LONE_YIELD_NANOS;
     if (away > LOST_YIELD_NANOS && longestNanos != Long.MAX_VALUE) {
-      holdOff(16, MOST_WAITS_AFTER_A_LOSS);
+      lost(now, away);
       return false;
     }
     return true;
   }
 
-  private void holdOff(int factor, int most) {
-    waitsWithout = Math.min(penalty, most);
-    penalty = Math.max(penalty, Math.min(factor * penalty + factor - 1, most));
+  /** A yield at this time has lost the CPU for so long. */
+  void lost(long at, long nanos) {
+    boolean again = at - (restStart + restNanos) < REST_PER_LOSS * nanos && restNanos > 0;
+    long rest = Math.max(REST_PER_LOSS * nanos, again ? 2 * restNanos : 0);
+    restStart = at + nanos;
+    restNanos = Math.min(rest, LONGEST_REST_NANOS);
+  }
+
+  private boolean isResting(long now) {
+    return Long.compareUnsigned(now - restStart, restNanos) < 0;
   }
 }

@@ -1,5 +1,7 @@
 package io.verbs4j.support;
 
+import java.util.ArrayList;
+import java.util.List;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -7,6 +9,7 @@ import java.time.Duration;
 import org.junit.jupiter.api.Test;
 
 class SpinPolicyTest {
+  private static final long MILLI = 1_000_000;
   private static final long HOUR = Duration.ofHours(1).toNanos();
 
   private final SpinPolicy policy = new SpinPolicy(SpinPolicy.USUAL);
@@ -39,6 +42,21 @@ class SpinPolicyTest {
   }
 
   @Test
+  void aLossOfTheCpuStopsSpinsForAWhileThatGrowsOnlyIfItHappensAgainAtOnce() throws Exception {
+    long now = System.nanoTime();
+    List<Long> rests = new ArrayList<>();
+    for (int loss = 0; loss < 10; loss++) {
+      policy.lost(now, MILLI);
+      rests.add(millisWithoutSpin(now + MILLI));
+      now += (1 + rests.getLast()) * MILLI;
+    }
+    assertThat(rests).containsExactly(4L, 8L, 16L, 32L, 64L, 128L, 256L, 512L, 1000L, 1000L);
+
+    policy.lost(now + 100 * MILLI, MILLI);
+    assertThat(millisWithoutSpin(now + 101 * MILLI)).isEqualTo(4);
+  }
+
+  @Test
   void anEndlessSpinStopsOnlyAtItsDeadlineOrAnInterrupt() throws InterruptedException {
     SpinPolicy endless = new SpinPolicy(Duration.ofDays(1000));
     long start = System.nanoTime();
@@ -51,6 +69,14 @@ class SpinPolicyTest {
 
     Thread.currentThread().interrupt();
     assertThatThrownBy(() -> spinInVain(endless)).isInstanceOf(InterruptedException.class);
+  }
+
+  private long millisWithoutSpin(long from) throws InterruptedException {
+    long millis = 0;
+    while (!policy.goesOn(0, from + millis * MILLI, from + HOUR)) {
+      millis++;
+    }
+    return millis;
   }
 
   /** A wait that began long ago, so that it ends at its first look at the clock. */

@@ -13,7 +13,7 @@ import java.lang.invoke.MethodHandle;
  * time of the JVM's loop.
  */
 public final class BulkCopy {
-  private static final Preparation LINKING =
+  static final Preparation LINKING =
       new Preparation("verbs4j-link") {
         @Override
         boolean prepare() {

@@ -172,6 +172,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
 
   @Override
   protected boolean progress() {
+    exchange = NO_EXCHANGE;
     Responder responding = responder;
     boolean worked = responding != null && responding.progress();
     worked |= requester.progress();
@@ -180,27 +181,28 @@ final class ConnectedEndpoint extends ShmEndpoint {
 
   @Override
   protected boolean poll(int wanted) {
-    boolean paused = false;
-    if (exchange != NO_EXCHANGE) {
-      if (exchange == RECEIVED && link != null && link.requests.hasAnswered()) {
-        exchange = ANSWERED;
-        pace.learn(missed, queues().sends().posted() + queues().receives().finished());
-        return finishStep(requester.poll());
-      }
-      paused = exchange == ANSWERED && pauseForReply();
-      exchange = NO_EXCHANGE;
-    }
     Responder responding = responder;
-    long header = responding == null ? RingReader.EMPTY : responding.glimpse();
-    if (responding == null || header == RingReader.EMPTY) {
+    if (responding == null) {
+      return finishStep(requester.poll());
+    }
+    if (exchange == RECEIVED && responding.settleFirst()) {
+      exchange = ANSWERED;
+      pace.learn(missed, queues().sends().posted() + queues().receives().finished());
       return finishStep(requester.poll());
     }
     // A caller who has been waiting gets the first message at once, since the next slot's cache
     // line is cold. Its next poll reports the sends that the message has acknowledged, unless
     // the answer may need their slots.
-    if ((paused || idlePolls() > 0) && requester.hasRoomToSpare() && responding.takeFirst(header)) {
+    boolean eager =
+        requester.hasRoomToSpare() && ((exchange == ANSWERED && pauseForReply()) || wasIdle());
+    exchange = NO_EXCHANGE;
+    long header = responding.glimpse();
+    if (header == RingReader.EMPTY) {
+      return finishStep(requester.poll());
+    }
+    if (eager && responding.takeFirst(header)) {
       exchange = RECEIVED;
-      missed = idlePolls() > 0;
+      missed = wasIdle();
       return finishStep(true);
     }
     boolean worked = responding.progress(wanted);

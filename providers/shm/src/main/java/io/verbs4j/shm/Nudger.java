@@ -16,50 +16,53 @@ final class Nudger {
   // By then the peer's reactor has checked by itself.
   private static final long LAST_WAIT_NANOS = 8_000_000;
 
-  private final ConnectedEndpoint endpoint;
   private final long firstWaitNanos;
   private int looks;
   private long progressSeen = -1;
   private long waitNanos;
   private long due;
 
-  private Nudger(ConnectedEndpoint endpoint, long firstWaitNanos) {
-    this.endpoint = endpoint;
+  private Nudger(long firstWaitNanos) {
     this.firstWaitNanos = firstWaitNanos;
   }
 
   /** For a peer that leaves our requests in the ring. */
-  static Nudger ofReader(ConnectedEndpoint endpoint) {
-    return new Nudger(endpoint, WAIT_FOR_READER_NANOS);
+  static Nudger ofReader() {
+    return new Nudger(WAIT_FOR_READER_NANOS);
   }
 
   /** For a peer that has stopped in the middle of a message. */
-  static Nudger ofWriter(ConnectedEndpoint endpoint) {
-    return new Nudger(endpoint, WAIT_FOR_WRITER_NANOS);
+  static Nudger ofWriter() {
+    return new Nudger(WAIT_FOR_WRITER_NANOS);
   }
 
   /** Counts a look that found nothing, and tells whether it is time to {@link #check}. */
-  boolean isDue() {
+  boolean isDue(ShmEndpoint endpoint) {
     return endpoint.isParked() || (++looks & (LOOKS_PER_CLOCK_READING - 1)) == 0;
   }
 
   /** Rings if this number, which grows when the peer moves, has stood still for too long. */
-  void check(Link link, long progress) {
+  void check(ShmEndpoint endpoint, Link link, long progress) {
     if (!link.peerIsAwake()) {
       return;
     }
-    long now = System.nanoTime();
-    if (progress != progressSeen) {
-      progressSeen = progress;
-      waitNanos = firstWaitNanos;
-      due = now + waitNanos;
-    } else if (waitNanos <= LAST_WAIT_NANOS && now - due >= 0) {
+    if (isOverdue(progress, System.nanoTime())) {
       link.ring();
-      waitNanos *= 2;
-      due = now + waitNanos;
     }
     if (waitNanos <= LAST_WAIT_NANOS && endpoint.isParked()) {
       endpoint.progressBy(due);
     }
+  }
+
+  /** Each yes doubles the wait for the next. */
+  boolean isOverdue(long progress, long now) {
+    boolean moved = progress != progressSeen;
+    if (!moved && (waitNanos > LAST_WAIT_NANOS || now - due < 0)) {
+      return false;
+    }
+    progressSeen = progress;
+    waitNanos = moved ? firstWaitNanos : 2 * waitNanos;
+    due = now + waitNanos;
+    return !moved;
   }
 }

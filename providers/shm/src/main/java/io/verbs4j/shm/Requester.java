@@ -74,7 +74,7 @@ final class Requester {
     reader = new ResponseReader(sends, payloads);
     direct = new DirectPath(sends, payloads);
     silence = new Silence(endpoint);
-    nudger = Nudger.ofReader(endpoint);
+    nudger = Nudger.ofReader();
     ackTimer = new AckTimer(endpoint, this::blockWay, this::giveUpOnFrozenPeer);
   }
 
@@ -290,8 +290,8 @@ final class Requester {
   }
 
   private void nudge(Link open) {
-    if (nudger.isDue() && !open.peerAwaitsReceive()) {
-      nudger.check(open, open.peerProgress());
+    if (nudger.isDue(endpoint) && !open.peerAwaitsReceive()) {
+      nudger.check(endpoint, open, open.peerProgress());
     }
   }
 

@@ -35,6 +35,7 @@ final class Responder {
   private final Silence lackOfReceives;
   private final Nudger nudger;
   private final BooleanSupplier step = this::progress;
+  private long firstHeader;
   private int expectedOffset;
   private int answered;
   private boolean stalled;
@@ -53,7 +54,7 @@ final class Responder {
     memory = endpoint.remoteAccess();
     reliable = queues.type() == QueuePairType.RELIABLE_CONNECTED;
     lackOfReceives = new Silence(endpoint);
-    nudger = Nudger.ofWriter(endpoint);
+    nudger = Nudger.ofWriter();
     queues.wantReceiveDoorbell(!reliable);
   }
 
@@ -106,20 +107,33 @@ final class Responder {
 
   private void noteEmpty() {
     link.requests.noteQuiet();
-    if (expectedOffset != 0 && nudger.isDue()) {
-      nudger.check(link, ring.head());
+    if (expectedOffset != 0 && nudger.isDue(endpoint)) {
+      nudger.check(endpoint, link, ring.head());
     }
   }
 
-  /** Runs only the record that was glimpsed. */
+  /** For a poller: runs only the record that was glimpsed, and no more of it than it must. */
   boolean takeFirst(long header) {
     link.requests.prepareForAnswer();
+    firstHeader = header;
     if (isBetweenMessages() && shortSends.receiveOne(header)) {
       endpoint.noteArrival();
-      requester.expectAnswer();
       return true;
     }
+    firstHeader = RingReader.EMPTY;
     return progress(1);
+  }
+
+  /**
+   * In the very next step, if at all: takes the acknowledgement that came with that record, and
+   * tells whether the program has answered it.
+   */
+  boolean settleFirst() {
+    if (firstHeader != RingReader.EMPTY) {
+      link.requests.acknowledge(Records.acknowledged(firstHeader));
+      requester.expectAnswer();
+    }
+    return link.requests.hasAnswered();
   }
 
   private boolean isBetweenMessages() {

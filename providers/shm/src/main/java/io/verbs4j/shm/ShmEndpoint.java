@@ -40,9 +40,9 @@ abstract class ShmEndpoint extends Endpoint {
     idlePolls = 0;
   }
 
-  /** How many steps in a row have found nothing to do. */
-  final long idlePolls() {
-    return idlePolls;
+  /** Whether the last step found nothing to do. */
+  final boolean wasIdle() {
+    return idlePolls > 0;
   }
 
   /** Counts an idle step, and tells whether it is time for {@link Link#confirmAnnouncement}. */

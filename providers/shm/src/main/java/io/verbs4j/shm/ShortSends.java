@@ -27,7 +27,7 @@ final class ShortSends {
     receives = queues.receives();
   }
 
-  /** Receives the record with this unchecked header, and tells whether it could. */
+  /** For a poller: receives the record with this unchecked header, and tells whether it could. */
   boolean receiveOne(long header) {
     int length = Records.bodyBytes(header);
     int size = Records.size(length);
@@ -42,7 +42,9 @@ final class ShortSends {
     }
     Words.copy(ring.body(), to, length);
     queues.completeReceive(QueuePairContext.RECEIVE, length, 0, 0);
-    pass(size, header);
+    ring.skip(size);
+    ring.release();
+    link.announceAwake();
     return true;
   }
 
@@ -87,15 +89,11 @@ final class ShortSends {
     }
     if (taken > 0) {
       queues.completeReceives(taken);
-      pass((int) (record - first), last);
+      ring.skip((int) (record - first));
+      link.requests.acknowledge(Records.acknowledged(last));
+      ring.release();
+      link.announce();
     }
     return taken;
-  }
-
-  private void pass(int bytes, long lastHeader) {
-    ring.skip(bytes);
-    link.requests.acknowledge(Records.acknowledged(lastHeader));
-    ring.release();
-    link.announce();
   }
 }

@@ -17,7 +17,7 @@ import org.junit.jupiter.api.Test;
 /** Large sends that the receiver copies from the sender's own buffer. */
 class LoanTest {
   /** The ring would take it whole, so if it is still in its buffer later, it was lent. */
-  private static final int FITS_THE_RING = 64 << 10;
+  private static final int FITS_THE_RING = 128 << 10;
 
   @AutoClose private final End sender = new End();
   @AutoClose private final End receiver = new End();

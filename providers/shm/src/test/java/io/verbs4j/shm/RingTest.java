@@ -42,6 +42,9 @@ class RingTest {
             .as("room in an empty ring")
             .isTrue();
       } else {
+        if (random.nextBoolean()) {
+          writer.prepareForAnswer();
+        }
         assertThat(take()).isEqualTo(inFlight.poll());
       }
     }

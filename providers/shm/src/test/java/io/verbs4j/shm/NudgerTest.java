@@ -1,0 +1,34 @@
+package io.verbs4j.shm;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.function.LongUnaryOperator;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+
+class NudgerTest {
+  @Test
+  void aReaderThatHasStoppedIsRungEverLessOftenAndThenLeftToItsReactor() {
+    assertThat(microsOfRings(Nudger.ofReader(), _ -> 7)).containsExactly(1000L, 3000L, 7000L, 15_000L);
+  }
+
+  @Test
+  void aWriterThatHasStoppedInAMessageIsRungSooner() {
+    assertThat(microsOfRings(Nudger.ofWriter(), _ -> 7)).startsWith(30L, 90L, 210L).hasSize(9);
+  }
+
+  @Test
+  void eachMoveOfThePeerStartsTheWaitAfresh() {
+    assertThat(microsOfRings(Nudger.ofReader(), micros -> micros / 900)).isEmpty();
+    assertThat(microsOfRings(Nudger.ofReader(), micros -> micros / 50_000))
+        .containsSequence(15_000L, 51_000L, 53_000L);
+  }
+
+  private static List<Long> microsOfRings(Nudger nudger, LongUnaryOperator progress) {
+    return LongStream.range(0, 100_000)
+        .filter(micros -> nudger.isOverdue(progress.applyAsLong(micros), 1000 * micros))
+        .boxed()
+        .toList();
+  }
+}
