@@ -11,8 +11,10 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
 /**
- * Every downcall. Linking one generates classes and takes milliseconds, so each has a holder that
- * links it on first use. Pointers travel as {@code long}, which needs no segment.
+ * Every downcall. Linking a shape of call generates classes and takes milliseconds, so there are
+ * only two, each linked on first use: seven words in and one out, with and without errno. On both
+ * processors a C function ignores the arguments that it does not declare. Pointers travel as {@code
+ * long}, which needs no segment.
  */
 final class Libc {
   /** The bytes that a caller of {@link #syscall} provides for errno. */
@@ -21,13 +23,18 @@ final class Libc {
   private static final long ERRNO_OFFSET =
       Linker.Option.captureStateLayout().byteOffset(MemoryLayout.PathElement.groupElement("errno"));
 
+  private static final MemorySegment SYSCALL = find("syscall");
+  private static final MemorySegment MALLOC = find("malloc");
+  private static final MemorySegment FREE = find("free");
+  private static final MemorySegment STRERROR = find("strerror");
+
   private Libc() {}
 
   /** Returns the result, or minus errno as the kernel does. */
   static long syscall(
       MemorySegment errno, long number, long a, long b, long c, long d, long e, long f) {
     try {
-      long result = (long) Syscall.HANDLE.invokeExact(errno, number, a, b, c, d, e, f);
+      long result = (long) WithErrno.HANDLE.invokeExact(SYSCALL, errno, number, a, b, c, d, e, f);
       return result == -1 ? -errno.get(JAVA_INT, ERRNO_OFFSET) : result;
     } catch (Throwable t) {
       throw unchecked(t);
@@ -37,86 +44,59 @@ final class Libc {
   /** Returns the result, or -1. Capturing errno allocates until C2 has compiled the caller. */
   static long syscallWithoutErrno(long number, long a, long b, long c, long d, long e, long f) {
     try {
-      return (long) SyscallWithoutErrno.HANDLE.invokeExact(number, a, b, c, d, e, f);
+      return (long) WithoutErrno.HANDLE.invokeExact(SYSCALL, number, a, b, c, d, e, f);
     } catch (Throwable t) {
       throw unchecked(t);
     }
   }
 
   static long malloc(long size) {
-    try {
-      return (long) Malloc.HANDLE.invokeExact(size);
-    } catch (Throwable t) {
-      throw unchecked(t);
-    }
+    return call(MALLOC, size);
   }
 
   static void free(long address) {
-    try {
-      Free.HANDLE.invokeExact(address);
-    } catch (Throwable t) {
-      throw unchecked(t);
-    }
+    call(FREE, address);
   }
 
   static long strerror(int errno) {
-    try {
-      return (long) Strerror.HANDLE.invokeExact(errno);
-    } catch (Throwable t) {
-      throw unchecked(t);
-    }
+    return call(STRERROR, errno);
   }
 
   static long pageSize() {
     return PageSize.BYTES;
   }
 
+  private static long call(MemorySegment function, long argument) {
+    try {
+      return (long) WithoutErrno.HANDLE.invokeExact(function, argument, 0L, 0L, 0L, 0L, 0L, 0L);
+    } catch (Throwable t) {
+      throw unchecked(t);
+    }
+  }
+
+  private static MemorySegment find(String name) {
+    return Linker.nativeLinker().defaultLookup().findOrThrow(name);
+  }
+
   @SuppressWarnings("restricted")
-  private static MethodHandle link(String name, FunctionDescriptor type, Linker.Option... options) {
-    Linker linker = Linker.nativeLinker();
-    return linker.downcallHandle(linker.defaultLookup().findOrThrow(name), type, options);
+  private static MethodHandle link(Linker.Option... options) {
+    FunctionDescriptor sevenWords =
+        FunctionDescriptor.of(
+            JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
+    return Linker.nativeLinker().downcallHandle(sevenWords, options);
   }
 
-  private static FunctionDescriptor syscallType() {
-    return FunctionDescriptor.of(
-        JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
-  }
-
-  private static final class Syscall {
+  private static final class WithErrno {
     static final MethodHandle HANDLE =
-        link(
-            "syscall",
-            syscallType(),
-            Linker.Option.firstVariadicArg(1),
-            Linker.Option.captureCallState("errno"));
+        link(Linker.Option.firstVariadicArg(1), Linker.Option.captureCallState("errno"));
   }
 
-  private static final class SyscallWithoutErrno {
-    static final MethodHandle HANDLE =
-        link("syscall", syscallType(), Linker.Option.firstVariadicArg(1));
-  }
-
-  private static final class Malloc {
-    static final MethodHandle HANDLE = link("malloc", FunctionDescriptor.of(JAVA_LONG, JAVA_LONG));
-  }
-
-  private static final class Free {
-    static final MethodHandle HANDLE = link("free", FunctionDescriptor.ofVoid(JAVA_LONG));
-  }
-
-  private static final class Strerror {
-    static final MethodHandle HANDLE = link("strerror", FunctionDescriptor.of(JAVA_LONG, JAVA_INT));
+  private static final class WithoutErrno {
+    static final MethodHandle HANDLE = link(Linker.Option.firstVariadicArg(1));
   }
 
   private static final class PageSize {
-    static final long BYTES = query();
-
-    private static int query() {
-      try {
-        return (int) link("getpagesize", FunctionDescriptor.of(JAVA_INT)).invokeExact();
-      } catch (Throwable t) {
-        throw unchecked(t);
-      }
-    }
+    // It returns an int, and leaves the rest of the register undefined.
+    static final long BYTES = (int) call(find("getpagesize"), 0);
   }
 }
