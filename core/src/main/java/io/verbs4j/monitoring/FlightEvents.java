@@ -5,20 +5,18 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.Route;
 import io.verbs4j.support.HostPort;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicBoolean;
 import jdk.jfr.Category;
 import jdk.jfr.Description;
 import jdk.jfr.Enabled;
 import jdk.jfr.Event;
 import jdk.jfr.FlightRecorder;
-import jdk.jfr.FlightRecorderListener;
 import jdk.jfr.Label;
 import jdk.jfr.Name;
 import jdk.jfr.Period;
 import jdk.jfr.StackTrace;
 import org.jspecify.annotations.Nullable;
 
-/** The Flight Recorder events. No event class is loaded before a recorder has started. */
+/** The Flight Recorder events. Use it only while {@link RecorderWatch#isHooked}. */
 final class FlightEvents {
   @Category("verbs4j")
   @StackTrace(false)
@@ -83,61 +81,39 @@ final class FlightEvents {
 
   private static final Runnable DEVICE_HOOK = FlightEvents::recordDevices;
   private static final Runnable QUEUE_PAIR_HOOK = FlightEvents::recordQueuePairs;
-  private static final AtomicBoolean HOOKED = new AtomicBoolean();
-  private static final FlightRecorderListener LISTENER =
-      new FlightRecorderListener() {
-        @Override
-        public void recorderInitialized(FlightRecorder recorder) {
-          if (HOOKED.compareAndSet(false, true)) {
-            FlightRecorder.register(ConnectionChange.class);
-            FlightRecorder.register(Failure.class);
-            FlightRecorder.addPeriodicEvent(DeviceCounter.class, DEVICE_HOOK);
-            FlightRecorder.addPeriodicEvent(QueuePairCounter.class, QUEUE_PAIR_HOOK);
-          }
-        }
-      };
-
-  private static boolean listening;
 
   private FlightEvents() {}
 
-  /** Stays hooked only while a device is open, since a hook would keep this class loader alive. */
-  static synchronized void follow() {
-    boolean wanted = Monitoring.isAnyOpen();
-    if (wanted && !listening) {
-      FlightRecorder.addListener(LISTENER);
-    } else if (!wanted && listening) {
-      FlightRecorder.removeListener(LISTENER);
-      if (HOOKED.compareAndSet(true, false)) {
-        FlightRecorder.removePeriodicEvent(DEVICE_HOOK);
-        FlightRecorder.removePeriodicEvent(QUEUE_PAIR_HOOK);
-      }
-    }
-    listening = wanted;
+  static void hook() {
+    FlightRecorder.register(ConnectionChange.class);
+    FlightRecorder.register(Failure.class);
+    FlightRecorder.addPeriodicEvent(DeviceCounter.class, DEVICE_HOOK);
+    FlightRecorder.addPeriodicEvent(QueuePairCounter.class, QUEUE_PAIR_HOOK);
+  }
+
+  static void unhook() {
+    FlightRecorder.removePeriodicEvent(DEVICE_HOOK);
+    FlightRecorder.removePeriodicEvent(QUEUE_PAIR_HOOK);
   }
 
   static void connectionChanged(
       DeviceMonitor device, String change, @Nullable Route route, @Nullable RdmaException cause) {
-    if (HOOKED.get()) {
-      ConnectionChange event = new ConnectionChange();
-      event.device = device.label;
-      event.change = change;
-      event.local = route == null ? null : HostPort.text(route.source());
-      event.peer = route == null ? null : HostPort.text(route.destination());
-      event.cause = cause == null ? null : cause.getMessage();
-      event.commit();
-    }
+    ConnectionChange event = new ConnectionChange();
+    event.device = device.label;
+    event.change = change;
+    event.local = route == null ? null : HostPort.text(route.source());
+    event.peer = route == null ? null : HostPort.text(route.destination());
+    event.cause = cause == null ? null : cause.getMessage();
+    event.commit();
   }
 
   static void failed(DeviceMonitor device, Object subject, RdmaException cause) {
-    if (HOOKED.get()) {
-      Failure event = new Failure();
-      event.device = device.label;
-      event.subject = subject.toString();
-      event.reason = cause.reason().name();
-      event.message = cause.getMessage();
-      event.commit();
-    }
+    Failure event = new Failure();
+    event.device = device.label;
+    event.subject = subject.toString();
+    event.reason = cause.reason().name();
+    event.message = cause.getMessage();
+    event.commit();
   }
 
   private static void recordDevices() {

@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Knows the open devices, and shows them to Flight Recorder and JMX. A runtime may lack either
- * module, so no other class of core touches {@link FlightEvents} or {@link DeviceBean}.
+ * module, so no other class of core touches {@link RecorderWatch}, {@link FlightEvents} or {@link
+ * DeviceBean}.
  */
 final class Monitoring {
   private static final boolean HAS_RECORDER = canUse("jdk.jfr");
@@ -26,7 +27,7 @@ final class Monitoring {
       OPEN.add(device);
     }
     if (HAS_RECORDER) {
-      FlightEvents.follow();
+      RecorderWatch.follow();
     }
     if (HAS_JMX && device.showsInJmx) {
       DeviceBean.register(device);
@@ -43,7 +44,7 @@ final class Monitoring {
   /** A device has been closed or collected. */
   static void gone(String label, boolean showedInJmx) {
     if (HAS_RECORDER) {
-      FlightEvents.follow();
+      RecorderWatch.follow();
     }
     if (HAS_JMX && showedInJmx) {
       DeviceBean.unregister(label);
@@ -64,13 +65,13 @@ final class Monitoring {
 
   static void connectionChanged(
       DeviceMonitor device, String change, @Nullable Route route, @Nullable RdmaException cause) {
-    if (HAS_RECORDER) {
+    if (HAS_RECORDER && RecorderWatch.isHooked()) {
       FlightEvents.connectionChanged(device, change, route, cause);
     }
   }
 
   static void failed(DeviceMonitor device, Object subject, RdmaException cause) {
-    if (HAS_RECORDER) {
+    if (HAS_RECORDER && RecorderWatch.isHooked()) {
       FlightEvents.failed(device, subject, cause);
     }
   }
