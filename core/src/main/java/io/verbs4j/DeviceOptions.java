@@ -39,7 +39,7 @@ public final class DeviceOptions {
   private PortSpace portSpace = PortSpace.RELIABLE;
   private @Nullable Duration patience;
   private Map<String, String> settings = Map.of();
-  private UnaryOperator<Provider> interceptor = UnaryOperator.identity();
+  private UnaryOperator<Provider> interceptor = provider -> provider;
 
   private DeviceOptions() {}
 

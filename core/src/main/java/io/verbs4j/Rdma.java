@@ -2,6 +2,7 @@ package io.verbs4j;
 
 import io.verbs4j.devices.DeviceSearch;
 import io.verbs4j.devices.Providers;
+import io.verbs4j.support.Durations;
 import io.verbs4j.support.SpinPolicy;
 import io.verbs4j.values.Checks;
 import io.verbs4j.waiting.Deadline;
@@ -88,7 +89,7 @@ public final class Rdma {
     for (Device device = search.openNext(); device != null; device = search.openNext()) {
       boolean connected = false;
       try {
-        Duration share = Deadline.left(deadline).dividedBy(search.remaining() + 1L);
+        Duration share = Durations.share(Deadline.left(deadline), search.remaining() + 1L);
         Connection connection = setup.connect(device, share);
         connection.own(device);
         connected = true;

@@ -5,6 +5,7 @@ import io.verbs4j.Attributes;
 import io.verbs4j.ConnectionOptions;
 import io.verbs4j.Device;
 import io.verbs4j.Feature;
+import io.verbs4j.support.Durations;
 import java.time.Duration;
 
 /**
@@ -26,8 +27,11 @@ public record Patience(
     if (!waitsForPrograms() || options.ackTimeout().isZero()) {
       return Duration.ZERO;
     }
+    if (!choosesRetries) {
+      return device.patience();
+    }
     Duration retries = options.ackTimeout().multipliedBy(1L + options.retryCount());
-    return choosesRetries && retries.compareTo(device.patience()) > 0 ? retries : device.patience();
+    return retries.compareTo(device.patience()) > 0 ? retries : device.patience();
   }
 
   Attributes retryCounts() {
@@ -45,7 +49,7 @@ public record Patience(
     if (choosesRetries || !waitsForPrograms()) {
       return options.ackTimeout();
     }
-    Duration share = device.patience().dividedBy(1L + retryCount);
+    Duration share = Durations.share(device.patience(), 1L + retryCount);
     return share.compareTo(LONGEST_ACK_TIMEOUT) < 0 ? share : LONGEST_ACK_TIMEOUT;
   }
 

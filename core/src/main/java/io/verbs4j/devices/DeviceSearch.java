@@ -28,7 +28,7 @@ public final class DeviceSearch {
   private final DeviceOptions options;
   private final Opener opener;
   private final @Nullable InetSocketAddress destination;
-  private final ArrayDeque<Provider> providers;
+  private final List<Provider> providers;
   private final ArrayDeque<Candidate> candidates = new ArrayDeque<>();
   private final List<String> passedOver = new ArrayList<>();
   private @Nullable RdmaException lastFailure;
@@ -43,7 +43,7 @@ public final class DeviceSearch {
     this.opener = opener;
     this.options = options;
     this.destination = destination;
-    providers = new ArrayDeque<>(selected);
+    providers = new ArrayList<>(selected);
   }
 
   /** Opens the next device that fits, or returns null. Later providers are not loaded early. */
@@ -101,7 +101,7 @@ public final class DeviceSearch {
 
   private @Nullable Candidate nextCandidate() {
     while (candidates.isEmpty() && !providers.isEmpty()) {
-      Provider provider = providers.remove();
+      Provider provider = providers.removeFirst();
       Survey found = Survey.of(provider);
       found.problems().forEach(problem -> passedOver.add(provider.name() + ": " + problem));
       for (DeviceInfo info : found.devices()) {

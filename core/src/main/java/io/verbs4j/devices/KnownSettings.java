@@ -43,13 +43,15 @@ public final class KnownSettings {
           "testkit.seed",
           "via.address");
 
-  private static final List<String> PROPERTIES =
-      Stream.concat(OF_DEVICES.stream(), OF_THE_PROCESS.stream()).map(PREFIX::concat).toList();
-
   private static final List<String> VARIABLES =
-      Stream.of("AGGREGATORS", "PROVIDER", "RANK", "RENDEZVOUS", "SECRET", "SIZE", "TRACE")
-          .map("VERBS4J_"::concat)
-          .toList();
+      List.of(
+          "VERBS4J_AGGREGATORS",
+          "VERBS4J_PROVIDER",
+          "VERBS4J_RANK",
+          "VERBS4J_RENDEZVOUS",
+          "VERBS4J_SECRET",
+          "VERBS4J_SIZE",
+          "VERBS4J_TRACE");
 
   private KnownSettings() {}
 
@@ -68,7 +70,7 @@ public final class KnownSettings {
   static void checkProcess() {
     for (String name : System.getProperties().stringPropertyNames()) {
       if (startsWith(name, PREFIX) && !isOfOutsideProvider(name.substring(PREFIX.length()))) {
-        SettingNames.check(name, PROPERTIES);
+        SettingNames.check(name, properties());
       }
     }
     // Others make up variables with our prefix, as Kubernetes does for a service named verbs4j.
@@ -79,9 +81,13 @@ public final class KnownSettings {
     }
   }
 
+  private static List<String> properties() {
+    return Stream.concat(OF_DEVICES.stream(), OF_THE_PROCESS.stream()).map(PREFIX::concat).toList();
+  }
+
   private static boolean isOfOutsideProvider(String name) {
     String group = name.substring(0, name.indexOf('.') + 1);
-    return PROPERTIES.stream().noneMatch(known -> known.startsWith(PREFIX + group))
+    return properties().stream().noneMatch(known -> known.startsWith(PREFIX + group))
         && Providers.all().stream().anyMatch(provider -> group.equals(provider.name() + "."));
   }
 

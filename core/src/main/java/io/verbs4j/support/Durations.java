@@ -7,8 +7,8 @@ import java.util.regex.Pattern;
 
 /** Reads times. */
 public final class Durations {
-  private static final Pattern FORM =
-      Pattern.compile("([0-9]{1,7}|[0-9]{0,7}\\.[0-9]+)\\s*(ms|s|sec|m|min|)");
+  // Compiled where it is used: every connection needs share(), and should not pay for this.
+  private static final String FORM = "([0-9]{1,7}|[0-9]{0,7}\\.[0-9]+)\\s*(ms|s|sec|m|min|)";
 
   private Durations() {}
 
@@ -18,7 +18,7 @@ public final class Durations {
    * @throws IllegalArgumentException if it is none
    */
   public static Duration parse(String text) {
-    Matcher form = FORM.matcher(text.strip().toLowerCase(Locale.ROOT));
+    Matcher form = Pattern.compile(FORM).matcher(text.strip().toLowerCase(Locale.ROOT));
     if (!form.matches()) {
       throw new IllegalArgumentException(
           Text.quoted(text) + " is not a time such as 2, 0.5s or 200ms");
@@ -30,5 +30,15 @@ public final class Durations {
           default -> 1e9;
         };
     return Duration.ofNanos(Math.round(Double.parseDouble(form.group(1)) * nanosPerUnit));
+  }
+
+  /**
+   * One of so many equal parts. {@link Duration#dividedBy(long)} initialises {@code BigDecimal},
+   * which takes a new JVM over ten milliseconds, so it serves only where nanoseconds overflow.
+   */
+  public static Duration share(Duration whole, long parts) {
+    return !whole.isNegative() && whole.getSeconds() < Long.MAX_VALUE / 1_000_000_000
+        ? Duration.ofNanos(whole.toNanos() / parts)
+        : whole.dividedBy(parts);
   }
 }

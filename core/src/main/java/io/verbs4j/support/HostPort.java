@@ -15,14 +15,14 @@ import java.util.regex.Pattern;
  * @param name the host as it was written, not yet looked up
  */
 public record HostPort(String name, OptionalInt port) {
-  private static final Pattern WITH_PORT = Pattern.compile("(\\[.*]|[^:]*):([^:]*)");
-  private static final Pattern MEANS_LOOPBACK =
-      Pattern.compile("(?i)[0-9.]+|.*:.*|(.*[.-])?(localhost|loopback).*");
-  private static final Pattern NUMERIC = Pattern.compile("[0-9.]*|.*:.*");
+  // Compiled where they are used: every connection needs text(), and should not pay for these.
+  private static final String WITH_PORT = "(\\[.*]|[^:]*):([^:]*)";
+  private static final String MEANS_LOOPBACK = "(?i)[0-9.]+|.*:.*|(.*[.-])?(localhost|loopback).*";
+  private static final String NUMERIC = "[0-9.]*|.*:.*";
 
   /** Reads it, and looks nothing up. */
   public static HostPort parse(String text) {
-    Matcher parts = WITH_PORT.matcher(text.strip());
+    Matcher parts = Pattern.compile(WITH_PORT).matcher(text.strip());
     return parts.matches()
         ? new HostPort(
             parts.group(1).strip(),
@@ -42,7 +42,7 @@ public record HostPort(String name, OptionalInt port) {
 
   /** Looks a host up. What has the form of an address never goes to the name service. */
   public static InetAddress resolve(String host) {
-    if (NUMERIC.matcher(host.strip()).matches()) {
+    if (host.strip().matches(NUMERIC)) {
       return literal(host);
     }
     try {
@@ -58,7 +58,7 @@ public record HostPort(String name, OptionalInt port) {
    */
   public static boolean isOwnNameOnLoopback(InetAddress host) {
     return host.isLoopbackAddress()
-        && !MEANS_LOOPBACK.matcher(new InetSocketAddress(host, 0).getHostString()).matches();
+        && !new InetSocketAddress(host, 0).getHostString().matches(MEANS_LOOPBACK);
   }
 
   /** Reads an IPv4 or IPv6 address. */
@@ -72,7 +72,8 @@ public record HostPort(String name, OptionalInt port) {
 
   /** The host as people write it, such as {@code ::1}. */
   public static String text(InetAddress host) {
-    return host.getHostAddress().replaceFirst("(^|:)0(:0)+(:|$)", "::");
+    String full = host.getHostAddress();
+    return host instanceof Inet6Address ? full.replaceFirst("(^|:)0(:0)+(:|$)", "::") : full;
   }
 
   /** The address in the form that {@link #parse} reads, such as {@code [::1]:7471}. */

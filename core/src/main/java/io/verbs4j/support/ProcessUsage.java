@@ -6,6 +6,8 @@ import java.io.File;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.NoSuchElementException;
+import java.util.StringTokenizer;
 
 /** What Linux says of this process's limits, and of its use of them. */
 public final class ProcessUsage {
@@ -79,9 +81,9 @@ public final class ProcessUsage {
       if (at < 0) {
         return UNKNOWN;
       }
-      String word = text.substring(at + label.length()).strip().split("\\s", 2)[0];
+      String word = new StringTokenizer(text.substring(at + label.length())).nextToken();
       return word.equals("unlimited") ? UNLIMITED : Long.parseLong(word, radix);
-    } catch (IOException | NumberFormatException e) {
+    } catch (IOException | NumberFormatException | NoSuchElementException e) {
       return UNKNOWN;
     }
   }

@@ -1,8 +1,10 @@
 package io.verbs4j.support;
 
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
-import java.util.stream.Stream;
+import java.util.Set;
+import java.util.StringTokenizer;
 
 /** Reads the names of providers. Whether one is installed is checked where it is used. */
 public final class ProviderNames {
@@ -10,10 +12,12 @@ public final class ProviderNames {
 
   /** Reads names between commas or spaces, in any letter case. Each is kept once, in order. */
   public static List<String> parse(String text) {
-    return Stream.of(text.toLowerCase(Locale.ROOT).split("[,\\s]+", -1))
-        .filter(name -> !name.isEmpty())
-        .distinct()
-        .toList();
+    Set<String> names = new LinkedHashSet<>();
+    StringTokenizer words = new StringTokenizer(text.toLowerCase(Locale.ROOT), ", \t\n\r\f");
+    while (words.hasMoreTokens()) {
+      names.add(words.nextToken());
+    }
+    return List.copyOf(names);
   }
 
   /** Those of the property {@code verbs4j.provider}, or else of {@code VERBS4J_PROVIDER}. */

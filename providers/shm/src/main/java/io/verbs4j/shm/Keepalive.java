@@ -2,6 +2,7 @@ package io.verbs4j.shm;
 
 import io.verbs4j.RdmaException;
 import io.verbs4j.soft.Timer;
+import io.verbs4j.support.Durations;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -31,7 +32,7 @@ final class Keepalive {
             List.of(
                 SHORTEST_INTERVAL,
                 Collections.min(
-                    List.of(patience.dividedBy(PROBES_PER_PERIOD), Duration.ofDays(1)))));
+                    List.of(Durations.share(patience, PROBES_PER_PERIOD), Duration.ofDays(1)))));
     timer = new Timer(device.reactor(), this::probe);
     timer.restart(interval);
   }

@@ -8,8 +8,10 @@ import io.verbs4j.support.HostPort;
 import io.verbs4j.support.Unpredictable;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +29,7 @@ public record ListenerNames(String prefix) {
   private static final int FIRST_EPHEMERAL_PORT = 32768;
   private static final int EPHEMERAL_PORTS = 28232;
   private static final InetAddress ANY_IPV4 = InetAddress.ofLiteral("0.0.0.0");
-  private static final InetAddress ANY_IPV6 = InetAddress.ofLiteral("::");
+  private static final InetAddress ANY_IPV6 = new Gid(0, 0).toAddress();
 
   /** The port that a caller asked to connect from, or else a random one. */
   public static int sourcePort(@Nullable InetSocketAddress source) {
@@ -50,11 +52,11 @@ public record ListenerNames(String prefix) {
    * server sockets, either wildcard serves both IP versions.
    */
   public List<String> serving(PortSpace space, InetSocketAddress destination) {
-    InetAddress address = destination.getAddress();
-    return Stream.of(address, ANY_IPV4, ANY_IPV6)
-        .map(host -> of(space, host, destination.getPort()))
-        .distinct()
-        .toList();
+    Set<String> names = new LinkedHashSet<>();
+    for (InetAddress host : List.of(destination.getAddress(), ANY_IPV4, ANY_IPV6)) {
+      names.add(of(space, host, destination.getPort()));
+    }
+    return List.copyOf(names);
   }
 
   /** Binds an address that clashes with no name that is held. Port 0 stands for any free one. */

@@ -2,8 +2,8 @@ package io.verbs4j.soft;
 
 import io.verbs4j.Gid;
 import io.verbs4j.PortInfo;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /**
  * The one port of a software device, which is always up.
@@ -47,9 +47,10 @@ public record SoftPort(List<Gid> table, int best, int roceVersion, int mtu) impl
 
   @Override
   public List<GidEntry> gids() {
-    return IntStream.concat(IntStream.of(best), IntStream.range(0, table.size()))
-        .distinct()
-        .<GidEntry>mapToObj(index -> new Entry(index, table.get(index), roceVersion))
-        .toList();
+    List<GidEntry> bestFirst = new ArrayList<>();
+    for (int index = 0; index < table.size(); index++) {
+      bestFirst.add(index == best ? 0 : index, new Entry(index, table.get(index), roceVersion));
+    }
+    return List.copyOf(bestFirst);
   }
 }

@@ -69,7 +69,10 @@ public record Startup(
     }
 
     private int word() {
-      int flags = ready.stream().mapToInt(message -> message.bit).sum();
+      int flags = 0;
+      for (Ready message : ready) {
+        flags |= message.bit;
+      }
       return (peerToPeer ? PEER_TO_PEER : 0) | flags | inbound << 16 | outbound;
     }
   }
