@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.devices.LogStarter;
 import io.verbs4j.monitoring.DeviceMonitor;
 import io.verbs4j.spi.DeviceContext;
 import io.verbs4j.spi.DeviceDriver;
@@ -15,7 +16,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -72,6 +72,7 @@ public final class Device implements AutoCloseable {
       throws RdmaException {
     Device device = new Device(provider, info, options, passedOver);
     device.monitor.opened(device.driver.closerIfDropped());
+    LogStarter.start();
     return device;
   }
 
@@ -199,6 +200,7 @@ public final class Device implements AutoCloseable {
       driver.close();
     } finally {
       monitor.closed();
+      LogStarter.finish();
     }
     if (firstFailure != null) {
       throw firstFailure;
@@ -248,8 +250,11 @@ public final class Device implements AutoCloseable {
   }
 
   void checkRoom(Limit limit, Resource.Kind... kinds) throws RdmaException {
-    if (Stream.of(kinds).mapToInt(kind -> counts.getOrDefault(kind, 0)).sum()
-        >= info.limit(limit)) {
+    int open = 0;
+    for (Resource.Kind kind : kinds) {
+      open += counts.getOrDefault(kind, 0);
+    }
+    if (open >= info.limit(limit)) {
       throw new RdmaException(
           RdmaException.Reason.OUT_OF_RESOURCES,
           info.name() + " has reached its " + limit + " limit of " + info.limit(limit),

@@ -1,6 +1,7 @@
 package io.verbs4j;
 
 import io.verbs4j.devices.DeviceSearch;
+import io.verbs4j.devices.LogStarter;
 import io.verbs4j.values.Checks;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -59,6 +60,8 @@ public final class ListenerBuilder {
    * @throws RdmaException if no device can bind the address, saying why for each
    */
   public Listener listen() throws RdmaException {
+    // Peers can use up a server's descriptors at any time from now on.
+    LogStarter.finish();
     DeviceOptions chosen = space == null ? options : options.withPortSpace(space);
     for (int tries = 1; ; tries++) {
       boolean mayRetry = address.getPort() == 0 && tries < TRIES_FOR_A_FREE_PORT;

@@ -1,47 +1,84 @@
 package io.verbs4j.spi;
 
+import java.io.File;
+import java.io.FileInputStream;
+import java.io.IOException;
 import java.time.ZoneId;
 import java.util.ResourceBundle;
 import org.jspecify.annotations.Nullable;
 
-/** Logging for code that is already handling a fault, and must finish doing so. */
+/**
+ * Logging for code that is already handling a fault, and must finish doing so. The JDK's logging is
+ * not started until {@link #prepare} or the first message.
+ */
 public final class Logs {
+  private static volatile boolean prepared;
+
   private Logs() {}
 
   /** The system logger of that name, except that a message it cannot write is dropped. */
   public static System.Logger named(String name) {
-    return new Guarded(System.getLogger(name));
+    return new Guarded(name);
   }
 
   /**
-   * Loads the time zone, which the JDK otherwise reads from a file for the first log record. If
-   * that record is about a lack of descriptors, the read fails, and dates stay broken in the whole
-   * JVM.
+   * Loads the logging configuration and the time zone, which the JDK otherwise reads from files for
+   * the first log record. If that record is about a lack of descriptors, the reads fail, and
+   * logging and dates stay broken in the whole JVM.
+   *
+   * @return false if no file can be opened now, so that it did not try
    */
-  public static void prepare() {
+  public static boolean prepare() {
     try {
-      var _ = ZoneId.systemDefault();
+      if (!prepared && canOpenFiles()) {
+        var _ = System.getLogger("io.verbs4j");
+        var _ = ZoneId.systemDefault();
+        prepared = true;
+      }
     } catch (RuntimeException | Error _) {
-      // RDMA works without dates.
+      // RDMA works without either, and a second try would fail as well.
+      prepared = true;
+    }
+    return prepared;
+  }
+
+  private static boolean canOpenFiles() {
+    File zones = new File(System.getProperty("java.home"), "lib/tzdb.dat");
+    try {
+      new FileInputStream(zones).close();
+      return true;
+    } catch (IOException _) {
+      return !zones.canRead();
     }
   }
 
-  private record Guarded(System.Logger logger) implements System.Logger {
+  private static final class Guarded implements System.Logger {
+    private final String name;
+    private volatile System.@Nullable Logger found;
+
+    Guarded(String name) {
+      this.name = name;
+    }
+
     @Override
     public String getName() {
-      return logger.getName();
+      return name;
     }
 
     @Override
     public boolean isLoggable(Level level) {
-      return logger.isLoggable(level);
+      try {
+        return logger().isLoggable(level);
+      } catch (RuntimeException | Error _) {
+        return false;
+      }
     }
 
     @Override
     public void log(
         Level level, @Nullable ResourceBundle bundle, String text, @Nullable Throwable thrown) {
       try {
-        logger.log(level, bundle, text, thrown);
+        logger().log(level, bundle, text, thrown);
       } catch (RuntimeException | Error _) {
         // There is nowhere left to report it.
       }
@@ -51,10 +88,22 @@ public final class Logs {
     public void log(
         Level level, @Nullable ResourceBundle bundle, String format, Object @Nullable ... values) {
       try {
-        logger.log(level, bundle, format, values);
+        logger().log(level, bundle, format, values);
       } catch (RuntimeException | Error _) {
         // As above.
       }
+    }
+
+    private System.Logger logger() {
+      System.Logger logger = found;
+      if (logger == null) {
+        if (!prepare()) {
+          throw new IllegalStateException("logging cannot start without a descriptor");
+        }
+        logger = System.getLogger(name);
+        found = logger;
+      }
+      return logger;
     }
   }
 }
