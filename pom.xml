@@ -60,6 +60,8 @@
     <brief.jvm>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</brief.jvm>
     <!-- javac's "processing" lint objects to every annotation that no processor claims. -->
     <javac.lint>all,-processing</javac.lint>
+    <!-- Otherwise the JVM generates classes for each shape of string concatenation that it meets. -->
+    <javac.concat>-XDstringConcat=inline</javac.concat>
     <errorprone.options>-XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/generated-.*</errorprone.options>
     <!-- picocli fills these fields in after construction. -->
     <nullaway.options>-Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.verbs4j -XepOpt:NullAway:JSpecifyMode=true -XepOpt:NullAway:ExcludedFieldAnnotations=picocli.CommandLine.Spec,picocli.CommandLine.Mixin,picocli.CommandLine.ParentCommand,picocli.CommandLine.Option,picocli.CommandLine.Parameters</nullaway.options>
@@ -161,6 +163,11 @@
         <plugin>
           <artifactId>maven-compiler-plugin</artifactId>
           <version>3.16.0</version>
+          <configuration>
+            <compilerArgs>
+              <arg>${javac.concat}</arg>
+            </compilerArgs>
+          </configuration>
           <executions>
             <execution>
               <id>default-testCompile</id>
@@ -262,6 +269,25 @@
                     </manifestEntries>
                   </transformer>
                 </transformers>
+              </configuration>
+            </execution>
+          </executions>
+        </plugin>
+        <!-- For core and the providers, whose jars decide how soon a program has its first connection. -->
+        <plugin>
+          <groupId>org.codehaus.mojo</groupId>
+          <artifactId>exec-maven-plugin</artifactId>
+          <version>3.6.4</version>
+          <executions>
+            <execution>
+              <id>finish-jar</id>
+              <phase>package</phase>
+              <goals>
+                <goal>exec</goal>
+              </goals>
+              <configuration>
+                <executable>${java.home}/bin/java</executable>
+                <commandlineArgs>${brief.jvm} "${project.parent.basedir}/bin/FinishJar.java" "${project.build.directory}/${project.build.finalName}.jar"</commandlineArgs>
               </configuration>
             </execution>
           </executions>
@@ -459,6 +485,7 @@
             <configuration>
               <failOnWarning>true</failOnWarning>
               <compilerArgs>
+                <arg>${javac.concat}</arg>
                 <arg>-Xlint:${javac.lint}</arg>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>

@@ -12,4 +12,13 @@
 
   <artifactId>verbs4j-core</artifactId>
   <description>The verbs API, the connection manager and the provider interface.</description>
+
+  <build>
+    <plugins>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+      </plugin>
+    </plugins>
+  </build>
 </project>
