@@ -13,6 +13,7 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -96,7 +97,8 @@ class LaunchTest {
 
   private List<Loaded> untilFirstReply(String provider) throws Exception {
     DeviceOptions options = DeviceOptions.DEFAULT.withProviders(provider);
-    try (Listener listener = Rdma.listen(new InetSocketAddress("127.0.0.1", 0), options)) {
+    try (Listener listener =
+        Rdma.listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), options)) {
       Process child = start(Client.class, provider, "" + listener.address().getPort());
       try (ConnectionRequest request = listener.take(Client.PATIENCE)) {
         Client server = new Client(request.device());
@@ -152,7 +154,8 @@ class LaunchTest {
     }
 
     public static void main(String[] args) throws Exception {
-      InetSocketAddress server = new InetSocketAddress("127.0.0.1", Integer.parseInt(args[1]));
+      InetSocketAddress server =
+          new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(args[1]));
       Client client =
           new Client(Rdma.deviceFor(server, DeviceOptions.DEFAULT.withProviders(args[0])));
       client.pair.connect(server, PATIENCE);

@@ -37,7 +37,7 @@ public final class Durations {
    * which takes a new JVM over ten milliseconds, so it serves only where nanoseconds overflow.
    */
   public static Duration share(Duration whole, long parts) {
-    return !whole.isNegative() && whole.getSeconds() < Long.MAX_VALUE / 1_000_000_000
+    return !whole.isNegative() && whole.toSeconds() < Long.MAX_VALUE / 1_000_000_000
         ? Duration.ofNanos(whole.toNanos() / parts)
         : whole.dividedBy(parts);
   }
