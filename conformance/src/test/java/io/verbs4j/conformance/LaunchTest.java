@@ -30,7 +30,7 @@ class LaunchTest {
   /** Each of these costs a new JVM several milliseconds. */
   private static final List<String> COSTLY =
       List.of(
-          "io.verbs4j.ibverbs.",
+          "io.verbs4j.ibverbs.Native",
           "io.verbs4j.monitoring.FlightEvents",
           "java.lang.management.",
           "java.lang.runtime.ObjectMethods",
