@@ -14,6 +14,9 @@ import org.jspecify.annotations.Nullable;
  * through the ring.
  */
 public final class Polling {
+  // Enough for a message that a wait has found, and for the completion of its answer. A drive may
+  // be a system call, but without any the peer would starve.
+  private static final int MOST_POLLS_WITHOUT_DRIVING = 2;
 
   final CompletionBatch first;
 
@@ -25,7 +28,9 @@ public final class Polling {
   private final List<CompletionBatch> others = new ArrayList<>(0);
   private @Nullable CompletionBatch suspended;
   private boolean diverted;
-  private boolean justDriven;
+  
+  // How many more polls may take waiting entries without driving the device.
+  private int pollsWithoutDriving;
 
   // The entries that the first batch had when the current poll was diverted.
   private int takenDirectly;
@@ -69,13 +74,13 @@ public final class Polling {
 
   /** Drives the device for a poller or a waiter. */
   void drive(int wanted) {
-    justDriven = true;
+    pollsWithoutDriving = MOST_POLLS_WITHOUT_DRIVING;
     queue.driver.poll(wanted);
   }
 
   /** The device has been driven some other way. */
   void noteDriven() {
-    justDriven = true;
+    pollsWithoutDriving = MOST_POLLS_WITHOUT_DRIVING;
   }
 
   private int pollOn(CompletionHandler handler, int limit) {
@@ -113,7 +118,7 @@ public final class Polling {
       if (direct) {
         int most = Math.min(limit, batch.capacity());
         batch.open(most);
-        justDriven = true;
+        pollsWithoutDriving = MOST_POLLS_WITHOUT_DRIVING;
         queue.driver.poll(most);
         batch.seal();
         if (diverted && fresh && batch.count() == 0 && ring.size() == 0) {
@@ -165,9 +170,8 @@ public final class Polling {
     }
     batch = freeBatch();
     int most = Math.min(limit, batch.capacity());
-    if (ring.size() > 0 && justDriven) {
-      // Whoever drove it last has found these. Every other poll still drives, so none starves.
-      justDriven = false;
+    if (ring.size() > 0 && pollsWithoutDriving > 0) {
+      pollsWithoutDriving--;
     } else {
       // At least one, or a program whose own requests keep the ring filled would never hear its
       // peer.

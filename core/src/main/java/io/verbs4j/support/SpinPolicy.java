@@ -36,10 +36,10 @@ public final class SpinPolicy {
   private static final long LONE_YIELD_NANOS = 1_500;
 
   // And one that takes this long has fed a thread that does not give way in its turn.
-  private static final long LOST_YIELD_NANOS = 500_000;
+  private static final long LOST_YIELD_NANOS = 900_000;
 
   // While others have the CPU, the clock says little about what a spin has cost.
-  private static final int LEAST_PASSES_IN_A_CROWD = 16;
+  private static final long NANOS_PER_CROWDED_PASS = 1_000;
 
   private static final int MOST_WAITS_AFTER_A_MISS = 255;
   private static final int REST_PER_LOSS = 4;
@@ -73,7 +73,8 @@ public final class SpinPolicy {
       throw new InterruptedException();
     }
     long now = System.nanoTime();
-    if (now - start >= longestNanos && (!crowded || passes >= LEAST_PASSES_IN_A_CROWD)) {
+    long spent = crowded ? Math.min(now - start, passes * NANOS_PER_CROWDED_PASS) : now - start;
+    if (spent >= longestNanos) {
       waitsWithout = penalty;
       penalty = Math.min(2 * penalty + 1, MOST_WAITS_AFTER_A_MISS);
       return false;

@@ -5,7 +5,6 @@ import io.verbs4j.spi.Loans;
 import io.verbs4j.spi.QueueLock;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.WorkQueue;
-import java.util.stream.Stream;
 
 /**
  * Decides who drives a queue pair. While it is <em>awake</em>, those who poll its completion queues
@@ -27,7 +26,7 @@ final class Activity {
   private static final int IDLE_POLLS_TO_PARK = 2048;
   private static final int ROUNDS_BEFORE_YIELDING = 8;
   private static final int POSTS_TO_TRUST = 8;
-  private static final int TICKS_FOR_LONG_SENDS = 8;
+  private static final long LONGEST_POSTING_NANOS = 8 * TICK_NANOS;
 
   /** Whether it waits in the list of a shared queue, whose lock guards this field. */
   boolean starved;
@@ -54,7 +53,7 @@ final class Activity {
   // Only the reactor uses these.
   private long pollsSeen;
   private long sendsSeen;
-  private int ticksUnpolled;
+  private long nanosUnpolled;
   private long lastServed = System.nanoTime() - TICK_NANOS;
   private long lastPolled = lastServed;
 
@@ -66,10 +65,9 @@ final class Activity {
     sent = (SoftCompletions) queues.sendCompletions();
     received = (SoftCompletions) queues.receiveCompletions();
     memberships =
-        Stream.of(sent, received)
-            .distinct()
-            .map(queue -> queue.memberFor(this))
-            .toArray(SoftCompletions.Member[]::new);
+        sent == received
+            ? new SoftCompletions.Member[] {sent.memberFor(this)}
+            : new SoftCompletions.Member[] {sent.memberFor(this), received.memberFor(this)};
     tick = new Timer(reactor, this::checkPollers);
     call = new Timer(reactor, this::serveIfParked);
   }
@@ -246,16 +244,18 @@ final class Activity {
       return;
     }
     justWoken = false;
-    ticksUnpolled = wasPolled() ? 0 : ticksUnpolled + 1;
+    nanosUnpolled = wasPolled() ? 0 : nanosUnpolled + period;
     // A few large posts take longer than a tick, and the poll comes after them.
-    boolean sending = haveSendsMoved() && ticksUnpolled <= TICKS_FOR_LONG_SENDS;
-    if (ticksUnpolled == 0 || sending) {
+    boolean sending = haveSendsMoved() && nanosUnpolled <= LONGEST_POSTING_NANOS;
+    if (nanosUnpolled == 0 || sending) {
       endpoint.hurry();
-      long longest = workWaits ? USUAL_CHECK_NANOS : endpoint.longestCheckNanos();
+      long longest =
+          workWaits || nanosUnpolled > 0 ? USUAL_CHECK_NANOS : endpoint.longestCheckNanos();
       workWaits = false;
-      period = ticksUnpolled == 0 ? Math.min(2 * period, longest) : TICK_NANOS;
+      period = Math.min(2 * period, longest);
       scheduleTick();
     } else {
+      nanosUnpolled = 0;
       serve();
       if (!parked) {
         scheduleTick();
