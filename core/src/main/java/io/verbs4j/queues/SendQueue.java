@@ -19,6 +19,9 @@ public final class SendQueue extends RequestQueue {
   @SuppressWarnings("NullAway.Init") // The driver is made once its queues exist.
   QueuePairDriver driver;
 
+  /** How many of the oldest sends, if unsignalled, may have finished without the driver knowing. */
+  private int spare;
+
   SendQueue(WorkQueues owner, WorkQueue requests, Completions completions, SendRules rules) {
     super(owner, requests, completions, false);
     this.rules = rules;
@@ -149,6 +152,11 @@ public final class SendQueue extends RequestQueue {
     }
   }
 
+  void addSpare(int count) {
+    requests.allocate(depth() + count);
+    spare = count;
+  }
+
   void addTo(Tally total) {
     total.requestsCompleted += completed;
     total.bytesSent += bytes - bytesFetched;
@@ -190,7 +198,20 @@ public final class SendQueue extends RequestQueue {
         && (requests.flags(requests.oldest()) & PostFlags.UNSIGNALLED) != 0) {
       completions.driver.progress();
     }
-    return hasRoom(count);
+    return mayHaveFinished(requests.size() + unpolled + count - depth());
+  }
+
+  /** Whether this many of the oldest sends can be taken to have freed their slots. */
+  private boolean mayHaveFinished(int count) {
+    if (count > Math.min(spare, requests.size())) {
+      return false;
+    }
+    for (int i = 0; i < count; i++) {
+      if ((requests.flags(requests.at(requests.finished() + i)) & PostFlags.UNSIGNALLED) == 0) {
+        return false;
+      }
+    }
+    return true;
   }
 
   private void ring() {

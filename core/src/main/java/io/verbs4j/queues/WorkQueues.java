@@ -135,6 +135,12 @@ final class WorkQueues implements QueuePairContext {
   }
 
   @Override
+  public boolean addSpareSends(int count) {
+    sends.addSpare(count);
+    return true;
+  }
+
+  @Override
   public void completeSend() {
     sends.completeOldest();
   }

@@ -26,25 +26,32 @@ public final class WorkQueue {
   private static final int FIRST_OPERAND = 2;
   private static final int SECOND_OPERAND = 3;
 
-  private final long[] words;
-  private final long[] rest;
-  private final long[] notes;
-  private final byte[] inlineData;
   private final int depth;
   private final int maxBuffers;
   private final int maxInline;
-  private final int mask;
   private final int restWords;
+  private final boolean sends;
+  private long[] words;
+  private long[] rest;
+  private long[] notes;
+  private byte[] inlineData;
+  private int mask;
   private long posted;
   private long finished;
 
   private WorkQueue(int depth, int maxBuffers, int maxInline, boolean sends) {
-    int slots = depth <= 1 ? 1 : Integer.highestOneBit(depth - 1) << 1;
     this.depth = depth;
     this.maxBuffers = maxBuffers;
     this.maxInline = maxInline;
-    mask = slots - 1;
+    this.sends = sends;
     restWords = 2 * Math.max(0, maxBuffers - 1) + (sends ? OPERAND_WORDS : 0);
+    allocate(depth);
+  }
+
+  /** Replaces the ring, which must be empty, with one that has room for this many requests. */
+  public void allocate(int capacity) {
+    int slots = capacity <= 1 ? 1 : Integer.highestOneBit(capacity - 1) << 1;
+    mask = slots - 1;
     words = new long[Math.multiplyExact(slots, STRIDE)];
     rest = new long[Math.multiplyExact(slots, restWords)];
     notes = new long[sends ? slots : 0];
@@ -61,7 +68,9 @@ public final class WorkQueue {
     return new WorkQueue(depth, maxBuffers, 0, false);
   }
 
-  /** The most requests that it holds. */
+  /**
+   * The most requests that it holds, apart from {@linkplain QueuePairContext#addSpareSends spares}.
+   */
   public int depth() {
     return depth;
   }
