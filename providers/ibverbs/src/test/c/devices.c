@@ -18,8 +18,9 @@
 int mock_device_count = 3;  /* -1 for a kernel without RDMA */
 int mock_interrupts;        /* this many calls give EINTR */
 int mock_modify_result;     /* what modifying gives; with -1, errno is ENOSPC */
+int mock_deepest = RING;    /* a deeper send queue is refused, whatever the device declares */
 /* Tests read these. */
-int mock_objects, mock_fields, mock_gid_index, mock_port;
+int mock_objects, mock_fields, mock_gid_index, mock_port, mock_access;
 
 static struct ibv_device devices[] = {
     {.name = "nic0", .transport_type = IBV_TRANSPORT_IB},
@@ -190,6 +191,7 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length,
   static uint32_t keys;
   struct ibv_mr *mr = make(sizeof *mr);
   mr->lkey = mr->rkey = ++keys << 8;
+  mock_access = access;
   return mr;
 }
 
@@ -203,7 +205,7 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init) {
   if (efa && init->qp_type != IBV_QPT_UD) {
     return failure(EOPNOTSUPP);
   }
-  if (init->cap.max_inline_data > (efa ? 32 : 828)) {
+  if (init->cap.max_inline_data > (efa ? 32 : 828) || init->cap.max_send_wr > mock_deepest) {
     return failure(EINVAL);
   }
   struct mock_qp *qp = make(sizeof *qp);
@@ -212,6 +214,7 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init) {
   qp->efa = efa;
   qp->copies_in_poll = !efa;
   qp->depth = init->cap.max_send_wr;
+  qp->inline_bytes = init->cap.max_inline_data;
   return &qp->qp;
 }
 

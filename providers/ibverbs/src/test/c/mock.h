@@ -20,7 +20,7 @@ struct mock_cq {
   struct ibv_cq_ex ex;
   struct entry *current;
   unsigned head, tail;
-  struct mock_qp *flushing;
+  struct mock_qp *flushing, *stalled;
   bool armed, polling;
   struct entry entries[RING];
 };
@@ -35,7 +35,7 @@ struct mock_qp {
   struct ibv_qp qp;
   struct ibv_qp_attr attributes;
   bool efa, copies_in_poll;
-  unsigned depth, posted, finished, freed, receives_posted, receives_finished;
+  unsigned depth, inline_bytes, posted, finished, freed, receives_posted, receives_finished;
   struct request sends[RING];
   uint64_t receives[RING];
 };
@@ -46,7 +46,7 @@ struct mock_channel {
 };
 
 /* Tests set these. */
-extern int mock_stalled;      /* sends stay outstanding */
+extern int mock_stalled;      /* sends stay outstanding until a post or a poll finds this clear */
 extern int mock_accepted;     /* how many more sends are taken, or -1 for all */
 extern int mock_busy_polls;   /* start_poll gives EBUSY this many times */
 extern int mock_next_error;   /* what next_poll gives once in place of an entry */
@@ -54,6 +54,8 @@ extern int mock_slow_flush;   /* the error state flushes nothing until a poll fi
 extern int mock_send_status;  /* the status of the next send, which then enters the error state */
 /* Tests read these. */
 extern int mock_posts, mock_polls, mock_misuses;
+extern int mock_requests, mock_signals;    /* how many sends were taken, and how many signalled */
+extern int mock_last_flags, mock_last_address;  /* of the last send; the address's lower half */
 
 bool mock_is_efa(struct ibv_context *context);
 void mock_add_queue_operations(struct ibv_context_ops *operations);

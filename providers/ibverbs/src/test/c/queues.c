@@ -6,6 +6,7 @@
 int mock_stalled, mock_accepted = -1, mock_busy_polls, mock_next_error;
 int mock_slow_flush, mock_send_status;
 int mock_posts, mock_polls, mock_misuses;
+int mock_requests, mock_signals, mock_last_flags, mock_last_address;
 
 static struct ibv_wc *add(struct ibv_cq *to, struct mock_qp *qp, uint64_t id, unsigned frees) {
   struct mock_cq *cq = (struct mock_cq *)to;
@@ -84,27 +85,38 @@ static void erase_from(struct mock_cq *cq, struct mock_qp *qp) {
 /* As mlx4 and mlx5 do on a reset or a destroy. */
 void mock_erase(struct mock_qp *qp) {
   ((struct mock_cq *)qp->qp.send_cq)->flushing = NULL;
+  ((struct mock_cq *)qp->qp.send_cq)->stalled = NULL;
   erase_from((struct mock_cq *)qp->qp.send_cq, qp);
   erase_from((struct mock_cq *)qp->qp.recv_cq, qp);
   qp->freed = qp->finished = qp->posted;
   qp->receives_finished = qp->receives_posted;
 }
 
-static int refusal(struct mock_qp *qp, unsigned flags) {
-  if (qp->posted - qp->freed == qp->depth) {
+static int refusal(struct mock_qp *qp, struct ibv_send_wr *wr) {
+  unsigned flags = wr->send_flags;
+  if (qp->posted - qp->freed == qp->depth ||
+      (flags & IBV_SEND_INLINE && wr->sg_list->length > qp->inline_bytes)) {
     return ENOMEM;
   }
   if (qp->efa && (flags & ~IBV_SEND_INLINE) != IBV_SEND_SIGNALED) {
     return EINVAL;
   }
-  return mock_accepted < 0 || mock_accepted-- > 0 ? 0 : EINVAL;
+  if (mock_accepted == 0) {
+    return EINVAL;
+  }
+  mock_accepted -= mock_accepted > 0;
+  return 0;
 }
 
 static int post_send(struct ibv_qp *to, struct ibv_send_wr *wr, struct ibv_send_wr **bad) {
   struct mock_qp *qp = (struct mock_qp *)to;
   int error = 0;
   mock_posts++;
-  for (; wr && !(error = refusal(qp, wr->send_flags)); wr = wr->next) {
+  for (; wr && !(error = refusal(qp, wr)); wr = wr->next) {
+    mock_requests++;
+    mock_signals += !!(wr->send_flags & IBV_SEND_SIGNALED);
+    mock_last_flags = wr->send_flags;
+    mock_last_address = wr->num_sge ? wr->sg_list->addr : 0;
     qp->sends[qp->posted++ % RING] = (struct request){
         wr->wr_id, wr->num_sge ? wr->sg_list->length : 0, wr->imm_data,
         wr->send_flags & IBV_SEND_SIGNALED, wr->opcode == IBV_WR_SEND_WITH_IMM};
@@ -112,7 +124,11 @@ static int post_send(struct ibv_qp *to, struct ibv_send_wr *wr, struct ibv_send_
   if (error) {
     *bad = wr;
   }
-  if (!mock_stalled) {
+  if (qp->qp.state == IBV_QPS_ERR) {
+    mock_flush(qp);
+  } else if (mock_stalled) {
+    ((struct mock_cq *)to->send_cq)->stalled = qp;
+  } else {
     run(qp);
   }
   return error;
@@ -142,6 +158,9 @@ static int poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *into) {
   mock_polls++;
   if (((struct mock_cq *)cq)->flushing) {
     mock_flush(((struct mock_cq *)cq)->flushing);
+  }
+  if (((struct mock_cq *)cq)->stalled && !mock_stalled) {
+    run(((struct mock_cq *)cq)->stalled);
   }
   for (struct entry *entry; count < most && (entry = take((struct mock_cq *)cq));) {
     into[count++] = entry->wc;

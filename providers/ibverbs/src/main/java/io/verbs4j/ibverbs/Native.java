@@ -18,8 +18,7 @@ import java.util.Arrays;
 
 /**
  * Calls C. Every function here takes integers and pointers only, and x86-64 and AArch64 pass and
- * return those in whole registers, so two downcall shapes serve them all. None is linked as
- * critical, since a driver may make a system call anywhere, as rxe does to ring its doorbell.
+ * return those in whole registers, so two downcall shapes serve them all.
  */
 @SuppressWarnings("restricted")
 final class Native {
@@ -35,12 +34,27 @@ final class Native {
 
   private record Result(long value, int errno) {}
 
+  /** Linked only in a process that needs it. */
+  private static final class Critical {
+    static final MethodHandle HANDLE =
+        Linker.nativeLinker().downcallHandle(taking(3), Linker.Option.critical(false));
+  }
+
   private Native() {}
 
   /** For the data path: it allocates nothing. Cast the result down to the function's type. */
   static long call(MemorySegment function, long a, long b, long c) {
     try {
       return (long) PLAIN.invokeExact(function, a, b, c);
+    } catch (Throwable t) {
+      throw unchecked(t);
+    }
+  }
+
+  /** The same, more cheaply, for a function that never blocks: a collection waits for it. */
+  static long callCritical(MemorySegment function, long a, long b, long c) {
+    try {
+      return (long) Critical.HANDLE.invokeExact(function, a, b, c);
     } catch (Throwable t) {
       throw unchecked(t);
     }

@@ -79,9 +79,7 @@ final class NativeCompletionQueue implements CompletionDriver {
       pointer = made;
       entries =
           new PolledEntries(
-              adapter.context,
-              pointer,
-              extended ? new ExtendedPoll(pointer, context.fields()) : null);
+              adapter, pointer, extended ? new ExtendedPoll(pointer, context.fields()) : null);
     } catch (ErrnoException e) {
       if (made != 0) {
         Call.IBV_DESTROY_CQ.quietly(made);
@@ -175,9 +173,13 @@ final class NativeCompletionQueue implements CompletionDriver {
     }
   }
 
-  /** Keeps signals that the user did not ask for, and will not poll for, from filling it. */
-  void expectHiddenSignals(int most) {
-    hiddenSignals += most;
+  /** The user did not ask for it and will not poll for it, so {@link #makeRoom} has to. */
+  void countHiddenSignal() {
+    hiddenSignals++;
+  }
+
+  /** Call it before each post, and not during one: core has yet to add a request that starts. */
+  void makeRoom() {
     if (hiddenSignals >= SPARE_ENTRIES / 4) {
       progress();
     }
@@ -268,19 +270,20 @@ final class NativeCompletionQueue implements CompletionDriver {
   private void deliver(int first, int end) {
     int i = first;
     try {
-      for (; i < end; i++) {
+      while (i < end) {
         long entry = entries.at(i);
-        NativeQueuePair queuePair = queuePairOf(entry);
-        if (queuePair == null) {
-          continue;
-        }
-        entries.copyTimes(i, queuePair.details);
         long id = Wc.ID.get(entry);
-        if (RequestIds.isSend(id)) {
-          queuePair.sends.completed(RequestIds.index(id), entry);
+        int owner = (int) Wc.QUEUE_PAIR.get(entry);
+        NativeQueuePair queuePair = queuePair(owner);
+        if (queuePair == null) {
+          i++;
+        } else if (Wc.STATUS.get(entry) == 0 && queuePair.sends.isNext(id) && !entries.hasTimes()) {
+          int run = i + 1 < end ? entries.runOfSends(i, end, id, owner) : 1;
+          queuePair.sends.succeeded(run);
+          i += run;
         } else {
-          receivedWhileArmed = true;
-          queuePair.receives.completed(RequestIds.index(id), entry);
+          deliverOne(queuePair, i, id);
+          i++;
         }
       }
     } catch (OutOfMemoryError e) {
@@ -294,8 +297,17 @@ final class NativeCompletionQueue implements CompletionDriver {
     }
   }
 
-  private @Nullable NativeQueuePair queuePairOf(long entry) {
-    int wanted = Wc.QUEUE_PAIR.getInt(entry);
+  private void deliverOne(NativeQueuePair queuePair, int index, long id) {
+    entries.copyTimes(index, queuePair.details);
+    if (RequestIds.isSend(id)) {
+      queuePair.sends.completed(id, entries.at(index));
+    } else {
+      receivedWhileArmed = true;
+      queuePair.receives.completed(RequestIds.index(id), entries.at(index));
+    }
+  }
+
+  private @Nullable NativeQueuePair queuePair(int wanted) {
     NativeQueuePair found = recent;
     if (found == null || found.nativeNumber != wanted) {
       found = queuePairs.get(wanted);

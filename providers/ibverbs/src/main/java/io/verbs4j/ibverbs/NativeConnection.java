@@ -151,6 +151,7 @@ final class NativeConnection
   @Override
   public void connect(QueuePairDriver driver, Duration timeout) throws RdmaException {
     NativeQueuePair queuePair = (NativeQueuePair) driver;
+    queuePair.sends.signals.setPeerTakesWrites(true);
     if (adapter.iwarp) {
       connectInBackground(queuePair.nativeNumber, queuePair.hasSharedQueue());
     } else {
@@ -207,6 +208,7 @@ final class NativeConnection
   public void accept(QueuePairDriver driver, ConnectionOptions chosen, Duration timeout)
       throws RdmaException {
     NativeQueuePair queuePair = (NativeQueuePair) driver;
+    queuePair.sends.signals.setPeerTakesWrites(true);
     try {
       Ids.offer(Call.RDMA_ACCEPT, id, chosen, queuePair.nativeNumber, queuePair.hasSharedQueue());
     } catch (ErrnoException e) {

@@ -33,10 +33,21 @@ final class NativeDomain implements DomainDriver {
     private final int localKey;
     private final int remoteKey;
     private final boolean bindable;
+    private final long address;
+    private final long bareAddress;
 
-    Region(long pointer, boolean bindable) {
+    // None of borrowed memory, which the program may have unmapped.
+    private final long copyableBytes;
+
+    // Passing through the domain's queue locks publishes this, before the memory is freed.
+    private boolean revoked;
+
+    Region(long pointer, boolean bindable, MemorySegment segment, boolean borrowed, long address) {
       this.pointer = pointer;
       this.bindable = bindable;
+      this.address = address;
+      bareAddress = segment.address();
+      copyableBytes = borrowed ? 0 : segment.byteSize();
       localKey = Mr.LOCAL_KEY.getInt(pointer);
       remoteKey = Mr.REMOTE_KEY.getInt(pointer);
     }
@@ -51,13 +62,23 @@ final class NativeDomain implements DomainDriver {
       return remoteKey;
     }
 
+    /** False once it is revoked, since the device may then give its key to another. */
+    boolean hasKey(int key) {
+      return key == localKey && !revoked;
+    }
+
+    /** Where in this process to copy a buffer from, or 0 if that is not safe. */
+    long bareAddress(long buffer, int length) {
+      long offset = buffer - address;
+      return offset >= 0 && offset <= copyableBytes - length ? bareAddress + offset : 0;
+    }
+
     /** Only the device knows whether a window is bound, and it tells by refusing this. */
     @Override
     public void revoke() {
       if (bindable) {
         synchronized (bindLock) {
           deregister();
-          bindableRegions.remove(localKey);
         }
       } else {
         deregister();
@@ -77,6 +98,8 @@ final class NativeDomain implements DomainDriver {
               "the region is still used, as by a window that is bound to it: " + e.getMessage(), e);
         }
       }
+      regions.remove(localKey);
+      revoked = true;
     }
   }
 
@@ -145,7 +168,7 @@ final class NativeDomain implements DomainDriver {
   /** Held from looking up a bind's region until the driver has read it. */
   final Object bindLock = new Object();
 
-  final NumberMap<Region> bindableRegions = new NumberMap<>();
+  final NumberMap<Region> regions = new NumberMap<>();
   final NumberMap<Address> addresses = new NumberMap<>();
 
   private final NumberMap<Window> windows = new NumberMap<>();
@@ -183,10 +206,11 @@ final class NativeDomain implements DomainDriver {
           new Region(
               Call.IBV_REG_MR_IOVA2.pointer(
                   pointer, segment.address(), segment.byteSize(), address, nativeAccess(access)),
-              bindable);
-      if (bindable) {
-        bindableRegions.add(region.localKey, region);
-      }
+              bindable,
+              segment,
+              memory == null,
+              address);
+      regions.add(region.localKey, region);
       return region;
     } catch (ErrnoException e) {
       throw Errors.ofPinning("register " + segment.byteSize() + " bytes with " + adapter.name, e);
@@ -255,6 +279,10 @@ final class NativeDomain implements DomainDriver {
   private int nativeAccess(int access) {
     // The address of 0 says zero-based already, and few drivers take the flag for a region.
     int flags = access & ~(Access.READ_SINK.code() | Access.ZERO_BASED.code());
+    // Relaxed writes may pass each other, even on the same bytes. Reads have no order to lose.
+    if ((access & Access.LOCAL_WRITE.code()) == 0) {
+      flags |= Access.RELAXED_ORDERING.code();
+    }
     boolean writtenByResponses = adapter.iwarp && (access & Access.READ_SINK.code()) != 0;
     return writtenByResponses ? flags | Access.REMOTE_WRITE.code() : flags;
   }

@@ -8,6 +8,8 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import io.verbs4j.Attribute;
 import io.verbs4j.Attributes;
 import io.verbs4j.Gid;
+import io.verbs4j.Limit;
+import io.verbs4j.PostFlags;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.RdmaException;
 import io.verbs4j.ibverbs.ControlLayout.Qp;
@@ -15,8 +17,10 @@ import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.spi.CompletionDetails;
 import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.QueuePairDriver;
+import io.verbs4j.spi.Registration;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
@@ -56,7 +60,7 @@ final class NativeQueuePair implements QueuePairDriver {
     sendCompletions = (NativeCompletionQueue) context.sendCompletions();
     receiveCompletions = (NativeCompletionQueue) context.receiveCompletions();
     shared = (NativeSharedQueue) context.sharedQueue();
-    shape =
+    QueuePairShape asked =
         new QueuePairShape(
             context.type(),
             sendCompletions.pointer,
@@ -68,10 +72,16 @@ final class NativeQueuePair implements QueuePairDriver {
             context.receives().maxBuffers(),
             context.sends().maxInline());
     stopping = new Stopping(this, context, device);
-    firstPointer = create();
+    int longestRun = Signals.longestRun(adapter.info.transport(), asked.type(), asked.sendDepth());
+    // Beyond the user's depth, it holds a run that has finished unseen, and a marker.
+    QueuePairShape deeper = asked.withSendDepth(asked.sendDepth() + longestRun + 1);
+    long deep = longestRun > 0 ? createIfAllowed(deeper) : 0;
+    shape = deep != 0 ? deeper : asked;
+    firstPointer = deep != 0 ? deep : create();
+    boolean lazy = deep != 0 && context.addSpareSends(longestRun);
     Sends made = null;
     try {
-      made = new Sends(this, context, domain);
+      made = new Sends(this, context, domain, lazy ? longestRun : 0);
       sends = made;
       receives = new Receives(this, context, adapter);
     } catch (ErrnoException e) {
@@ -97,9 +107,35 @@ final class NativeQueuePair implements QueuePairDriver {
   }
 
   @Override
+  public boolean startSend(int flags, Registration memory, long offset, int length) {
+    return prepareToSend() && sends.start(Opcodes.SEND, flags, memory, offset, length, 0, 0);
+  }
+
+  @Override
+  public boolean startInline(int flags, byte[] data, int offset, int length) {
+    return prepareToSend() && sends.startInline(flags, data, offset, length);
+  }
+
+  @Override
+  public Start startTransfer(
+      int opcode, Registration memory, long offset, int length, long address, int key) {
+    return prepareToSend()
+            && sends.start(opcode, PostFlags.NONE, memory, offset, length, address, key)
+        ? Start.STARTED
+        : Start.DECLINED;
+  }
+
+  @Override
   public void sendsPosted() {
-    if (stopping.takesSends()) {
+    if (prepareToSend()) {
       sends.submit();
+    }
+  }
+
+  @Override
+  public void draining() {
+    if (stopping.takesSends()) {
+      sends.mark();
     }
   }
 
@@ -123,6 +159,9 @@ final class NativeQueuePair implements QueuePairDriver {
         } else if (from == QueuePairState.SEND_QUEUE_DRAINED) {
           // Even an empty queue takes a moment to drain, and until then the device refuses a move.
           stopping.awaitFlush(() -> !QueuePairCalls.isDraining(pointer));
+        } else if (to == QueuePairState.SEND_QUEUE_DRAINED) {
+          // Afterwards the device would hold a marker too.
+          stopping.awaitFlush(sends::hasPassedMarkers);
         }
         move(to, changes);
       } else if (to == QueuePairState.INIT) {
@@ -136,6 +175,7 @@ final class NativeQueuePair implements QueuePairDriver {
     if (from == QueuePairState.READY_TO_SEND && to == QueuePairState.SEND_QUEUE_DRAINED) {
       notifyWhenDrained = changes.getOrDefault(Attribute.NOTIFY_WHEN_DRAINED, false);
     }
+    sends.setRunning(to == QueuePairState.READY_TO_SEND);
     if (from == QueuePairState.SEND_QUEUE_ERROR) {
       sends.discard();
     }
@@ -219,6 +259,12 @@ final class NativeQueuePair implements QueuePairDriver {
     }
   }
 
+  /** Tells whether the device is to be given more sends. */
+  private boolean prepareToSend() {
+    sendCompletions.makeRoom();
+    return stopping.takesSends();
+  }
+
   private boolean hasTwoCompletionQueues() {
     return sendCompletions.pointer != receiveCompletions.pointer;
   }
@@ -249,6 +295,7 @@ final class NativeQueuePair implements QueuePairDriver {
     }
     receives.settle();
     sends.discard();
+    sends.signals.setPeerTakesWrites(false);
     receives.discard();
     stopping.forgetFailure();
     tookLastReceive = false;
@@ -263,6 +310,18 @@ final class NativeQueuePair implements QueuePairDriver {
           ? Errors.of(
               action, e, "its limits hold one at a time: ask for less depth, or less inline")
           : Errors.ofPinning(action, e);
+    }
+  }
+
+  /** Returns 0 if the device's limits, or the process's, rule it out. */
+  private long createIfAllowed(QueuePairShape wanted) {
+    if (wanted.sendDepth() > adapter.info.limit(Limit.QUEUE_DEPTH)) {
+      return 0;
+    }
+    try {
+      return wanted.create(domain.pointer, adapter.mlx5);
+    } catch (ErrnoException _) {
+      return 0;
     }
   }
 

@@ -65,10 +65,10 @@ final class NativeSharedQueue implements SharedQueueDriver {
       int at = queue.at(queue.finished() + i);
       int slot = freeSlots[freeCount - 1 - i];
       ids[slot] = queue.id(at);
-      list.writeReceive(i, i == count - 1, RequestIds.ofReceive(slot), queue, at);
+      list.writeReceive(i, RequestIds.ofReceive(slot), queue, at);
     }
-    int errno = list.post(pointer);
-    int accepted = errno == 0 ? count : list.accepted(count);
+    int errno = list.post(pointer, count);
+    int accepted = errno == 0 ? count : list.accepted();
     for (int i = 0; i < accepted; i++) {
       taken[freeSlots[--freeCount]] = true;
     }

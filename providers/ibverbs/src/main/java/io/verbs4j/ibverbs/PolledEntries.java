@@ -4,7 +4,6 @@ import io.verbs4j.ibverbs.ControlLayout.Context;
 import io.verbs4j.ibverbs.DataLayout.PollAttr;
 import io.verbs4j.ibverbs.DataLayout.Wc;
 import io.verbs4j.linux.ErrnoException;
-import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /** The array of {@code ibv_wc} that a poll fills. */
@@ -12,27 +11,45 @@ final class PolledEntries {
   static final int CAPACITY = 64;
 
   private final long queue;
-  private final MemorySegment poll;
+  private final DriverCall poll;
   private final @Nullable ExtendedPoll extended;
   private final long array;
 
-  PolledEntries(long context, long queue, @Nullable ExtendedPoll extended) throws ErrnoException {
+  PolledEntries(Adapter adapter, long queue, @Nullable ExtendedPoll extended)
+      throws ErrnoException {
     this.queue = queue;
     this.extended = extended;
-    poll = Context.POLL.function(context);
+    poll = new DriverCall(adapter, Context.POLL);
     // The extended poll takes a structure that stays zero, which follows the entries.
     array = Native.allocate((long) CAPACITY * Wc.STRUCT.size() + PollAttr.STRUCT.size());
   }
 
   /** Returns how many entries there now are, or less than 0 if the queue has failed. */
   int poll() {
-    return extended == null
-        ? (int) Native.call(poll, queue, CAPACITY, array)
-        : extended.poll(this, at(CAPACITY));
+    return extended == null ? poll.call(queue, CAPACITY, array) : extended.poll(this, at(CAPACITY));
   }
 
   long at(int index) {
     return array + (long) index * Wc.STRUCT.size();
+  }
+
+  /** How many entries from this one, which has this id, are successes of consecutive sends. */
+  int runOfSends(int first, int end, long id, int queuePair) {
+    int count = 1;
+    for (long entry = at(first + 1); count < end - first; entry += Wc.STRUCT.size()) {
+      if (Wc.ID.get(entry) != id + RequestIds.ofSend(count)
+          || Wc.STATUS.get(entry) != 0
+          || (int) Wc.QUEUE_PAIR.get(entry) != queuePair) {
+        break;
+      }
+      count++;
+    }
+    return count;
+  }
+
+  /** Whether each entry has times of its own, which core takes one entry at a time. */
+  boolean hasTimes() {
+    return extended != null;
   }
 
   void copyTimes(int index, Details to) {

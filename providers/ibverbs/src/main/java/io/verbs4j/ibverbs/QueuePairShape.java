@@ -18,6 +18,19 @@ record QueuePairShape(
     int receiveEntries,
     int inlineBytes) {
 
+  QueuePairShape withSendDepth(int depth) {
+    return new QueuePairShape(
+        type,
+        sendQueue,
+        receiveQueue,
+        sharedQueue,
+        depth,
+        receiveDepth,
+        sendEntries,
+        receiveEntries,
+        inlineBytes);
+  }
+
   long create(long domain, boolean mlx5) throws ErrnoException {
     try (Arena arena = Arena.ofConfined()) {
       long init = QpInitEx.STRUCT.allocate(arena);

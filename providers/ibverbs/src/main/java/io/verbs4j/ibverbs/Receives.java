@@ -52,14 +52,13 @@ final class Receives {
     }
     for (int i = 0; i < count; i++) {
       long sequence = submitted + i;
-      list.writeReceive(
-          i, i == count - 1, RequestIds.ofReceive(sequence), queue, queue.at(sequence));
+      list.writeReceive(i, RequestIds.ofReceive(sequence), queue, queue.at(sequence));
     }
-    int errno = list.post(queuePair.pointer);
+    int errno = list.post(queuePair.pointer, count);
     if (errno == 0) {
       submitted += count;
     } else {
-      submitted += list.accepted(count);
+      submitted += list.accepted();
       blocked = true;
       queuePair.stopping.refused("post a receive", errno);
     }

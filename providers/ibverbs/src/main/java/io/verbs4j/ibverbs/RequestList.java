@@ -4,58 +4,68 @@ import io.verbs4j.ibverbs.DataLayout.RecvWr;
 import io.verbs4j.ibverbs.DataLayout.Sge;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.spi.WorkQueue;
-import java.lang.foreign.MemorySegment;
 
 /**
- * Room for a linked list of C requests, each followed by its buffers and its inline bytes, and the
- * call that posts it.
+ * A linked list of C requests, each followed by its buffers and its inline bytes, and the call that
+ * posts it. A request is linked to the next, and to its buffers, once. A send starts with the same
+ * four members as a receive.
  */
-final class RequestList {
-  private final MemorySegment post;
+sealed class RequestList permits SendRequests {
+  private final DriverCall post;
   private final long refusal;
   private final long first;
+  private final int requestBytes;
   private final int stride;
   private final boolean needsABuffer;
 
+  // Requests are linked when they are first needed, since pages that are never written are free.
+  private int linked;
+  private int length;
+
   RequestList(Adapter adapter, Field post, Struct request, WorkQueue shape, int capacity)
       throws ErrnoException {
-    this.post = post.function(adapter.context);
+    this.post = new DriverCall(adapter, post);
     // With no buffer, siw refuses a receive and gives a read the length of an earlier request. A
     // NIC, though, may take an empty buffer for one of 2 GiB.
     needsABuffer = adapter.siw;
-    int bytes = request.size() + shape.maxBuffers() * Sge.STRUCT.size() + shape.maxInline();
+    requestBytes = request.size();
+    int bytes = requestBytes + shape.maxBuffers() * Sge.STRUCT.size() + shape.maxInline();
     stride = Math.ceilDiv(bytes, Long.BYTES) * Long.BYTES;
     refusal = Native.allocate(Long.BYTES + (long) stride * Math.max(1, capacity));
     first = refusal + Long.BYTES;
+  }
+
+  long first() {
+    return first;
   }
 
   long at(int index) {
     return first + (long) index * stride;
   }
 
-  /** Posts the list to a C queue, and returns 0 or the error number. */
-  int post(long queue) {
-    return Math.abs((int) Native.call(post, queue, first, refusal));
+  /** Posts this many requests, at least one, to a C queue, and returns 0 or the error number. */
+  int post(long queue, int count) {
+    if (count != length) {
+      endAfter(count);
+    }
+    return Math.abs(post.call(queue, first, refusal));
   }
 
   /** After a failed post, how many requests the driver took. */
-  int accepted(int count) {
+  int accepted() {
     long refused = Native.readPointer(refusal);
     Native.writePointer(refusal, 0);
     // rxe names no request when it took them all and its doorbell failed.
-    return refused == 0 ? count : Math.clamp((refused - first) / stride, 0, count);
+    return refused == 0 ? length : Math.clamp((refused - first) / stride, 0, length);
   }
 
-  /** Writes a receive, linked to the next unless it is the last. */
-  void writeReceive(int index, boolean last, long id, WorkQueue queue, int at) {
+  void writeReceive(int index, long id, WorkQueue queue, int at) {
     long request = at(index);
-    long buffers = request + RecvWr.STRUCT.size();
     RecvWr.ID.set(request, id);
-    RecvWr.NEXT.set(request, last ? 0 : request + stride);
-    RecvWr.BUFFERS.set(request, buffers);
-    RecvWr.BUFFER_COUNT.set(request, writeBuffers(buffers, queue, at));
+    RecvWr.BUFFER_COUNT.set(request, writeBuffers(request + RecvWr.STRUCT.size(), queue, at));
   }
 
+  /** Returns how many the driver is to be told of. */
   int writeBuffers(long to, WorkQueue queue, int at) {
     int count = queue.bufferCount(at);
     if (count == 1) {
@@ -73,6 +83,18 @@ final class RequestList {
 
   void free() {
     Native.free(refusal);
+  }
+
+  private void endAfter(int count) {
+    for (; linked < count; linked++) {
+      RecvWr.NEXT.set(at(linked), at(linked + 1));
+      RecvWr.BUFFERS.set(at(linked), at(linked) + requestBytes);
+    }
+    if (length > 0) {
+      RecvWr.NEXT.set(at(length - 1), at(length));
+    }
+    RecvWr.NEXT.set(at(count - 1), 0);
+    length = count;
   }
 
   private static void writeBuffer(long to, WorkQueue queue, int at, int buffer) {

@@ -7,7 +7,6 @@ import static io.verbs4j.ibverbs.Constants.IBV_SEND_SIGNALED;
 import static io.verbs4j.ibverbs.Constants.IBV_SEND_SOLICITED;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
-import io.verbs4j.PostFlags;
 import io.verbs4j.Transport;
 import io.verbs4j.ibverbs.ControlLayout.Context;
 import io.verbs4j.ibverbs.ControlLayout.Mw;
@@ -21,31 +20,79 @@ import io.verbs4j.linux.Pages;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.WorkQueue;
 import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 
-/** Writes core's sends as {@code ibv_send_wr}, and posts them. */
-final class SendRequests {
-  final RequestList list;
-
+/**
+ * Writes sends as {@code ibv_send_wr}. A short one goes inline, which saves the device from
+ * fetching it, unless the driver's copy could fault or be made too early.
+ */
+final class SendRequests extends RequestList {
   private final NativeDomain domain;
   private final WorkQueue queue;
   private final boolean datagram;
-  private final int solicited;
+  private final int passedFlags;
   private final MemorySegment bindType1;
+  private int longestInline;
+
+  /** The region that the last short request of a list came from. */
+  private NativeDomain.@Nullable Region source;
 
   /** The address handle of the datagram that was last found to fit. */
   private long handle;
 
   SendRequests(NativeDomain domain, WorkQueue queue, boolean datagram) throws ErrnoException {
+    super(domain.device.adapter, Context.POST_SEND, SendWr.STRUCT, queue, queue.depth());
     this.domain = domain;
     this.queue = queue;
     this.datagram = datagram;
-    // efa refuses the flag. Its receivers wake for every message, so nothing is lost.
-    solicited = domain.device.adapter.info.transport() == Transport.OTHER ? 0 : IBV_SEND_SOLICITED;
-    long context = domain.device.adapter.context;
-    bindType1 = Context.BIND_WINDOW.function(context);
-    list =
-        new RequestList(
-            domain.device.adapter, Context.POST_SEND, SendWr.STRUCT, queue, queue.depth());
+    Adapter adapter = domain.device.adapter;
+    // efa refuses the solicited flag. Its receivers wake for every message, so nothing is lost.
+    passedFlags =
+        IBV_SEND_FENCE | (adapter.info.transport() == Transport.OTHER ? 0 : IBV_SEND_SOLICITED);
+    bindType1 = Context.BIND_WINDOW.function(adapter.context);
+  }
+
+  /** A request that the device holds must fail if its region closes, and so is not copied. */
+  void setRunning(boolean running) {
+    longestInline = running ? queue.maxInline() : 0;
+  }
+
+  /** The flags of a request that was posted with these. Core uses the same bits. */
+  int flags(int postFlags, boolean signalled) {
+    return (postFlags & passedFlags) | (signalled ? IBV_SEND_SIGNALED : 0);
+  }
+
+  /** The source of a fenced request may be the sink of a read that has yet to fill it. */
+  boolean mayGoInline(int opcode, int flags, int length) {
+    return length <= longestInline
+        && opcode <= Opcodes.SEND_WITH_IMMEDIATE
+        && (flags & IBV_SEND_FENCE) == 0;
+  }
+
+  /** Writes a request with one buffer, which is not empty. */
+  static void write(
+      long request, long sequence, int opcode, int flags, long address, int length, int key) {
+    SendWr.ID.set(request, RequestIds.ofSend(sequence));
+    SendWr.BUFFER_COUNT.set(request, 1);
+    SendWr.OPCODE.set(request, opcode);
+    SendWr.FLAGS.set(request, flags);
+    Sge.ADDRESS.set(buffersOf(request), address);
+    Sge.LENGTH.set(buffersOf(request), length);
+    Sge.KEY.set(buffersOf(request), key);
+  }
+
+  /** Writes a request with at least one byte from the heap. */
+  static void writeInline(
+      long request, long sequence, int opcode, int flags, byte[] data, int offset, int length) {
+    long copy = buffersOf(request) + Sge.STRUCT.size();
+    MemorySegment.copy(data, offset, Pages.ALL, JAVA_BYTE, copy, length);
+    write(request, sequence, opcode, flags | IBV_SEND_INLINE, copy, length, 0);
+  }
+
+  /** Writes the first request as an empty write, whose address and key no peer looks at. */
+  void writeMarker(long id) {
+    writeHeader(first(), id, Opcodes.WRITE, IBV_SEND_SIGNALED, 0);
+    writeRemote(first(), 0, 0);
   }
 
   /** Whether the request can be written: not a bind, nor a datagram whose handle is closed. */
@@ -53,36 +100,36 @@ final class SendRequests {
     return datagram ? resolveHandle(at) : queue.opcode(at) != Opcodes.BIND_WINDOW;
   }
 
-  /** Writes a request that fits, linked to the next. */
-  void write(int index, long sequence, int at, boolean signalled) {
-    long request = list.at(index);
-    long buffers = request + SendWr.STRUCT.size();
+  /** Writes one of core's requests, which must fit. */
+  void writeStored(long request, long sequence, int at, int flags) {
     int opcode = queue.opcode(at);
-    int flags = sendFlags(at, signalled);
-    int count;
-    if ((queue.flags(at) & WorkQueue.INLINE) != 0 && queue.length(at) > 0) {
-      writeInline(buffers, sequence, queue.length(at));
-      flags |= IBV_SEND_INLINE;
-      count = 1;
+    int length = queue.length(at);
+    if (queue.bufferCount(at) == 1) {
+      long address = queue.bufferAddress(at, 0);
+      int key = queue.bufferKey(at, 0);
+      long bare = mayGoInline(opcode, flags, length) ? bareAddress(key, address, length) : 0;
+      int inline = bare == 0 ? 0 : IBV_SEND_INLINE;
+      write(request, sequence, opcode, flags | inline, bare == 0 ? address : bare, length, key);
+    } else if ((queue.flags(at) & WorkQueue.INLINE) != 0 && length > 0) {
+      int offset = queue.inlineOffset(sequence);
+      writeInline(request, sequence, opcode, flags, queue.inlineData(), offset, length);
     } else {
-      count = list.writeBuffers(buffers, queue, at);
+      int count = writeBuffers(buffersOf(request), queue, at);
+      writeHeader(request, RequestIds.ofSend(sequence), opcode, flags, count);
     }
-    writeHeader(request, list.at(index + 1), sequence, opcode, flags);
-    SendWr.BUFFERS.set(request, buffers);
-    SendWr.BUFFER_COUNT.set(request, count);
     if (datagram) {
       writeDestination(request, at);
-    } else if (opcode == Opcodes.WRITE || opcode == Opcodes.READ) {
-      writeRemote(request, at);
     } else if (opcode != Opcodes.SEND) {
       writeOperands(request, at, opcode);
     }
   }
 
-  /** Ends the list with this request, which is signalled whatever the user asked. */
-  void finish(int index) {
-    long request = list.at(index);
-    SendWr.NEXT.set(request, 0);
+  static void writeRemote(long request, long address, int key) {
+    SendWr.REMOTE_ADDRESS.set(request, address);
+    SendWr.REMOTE_KEY.set(request, key);
+  }
+
+  static void signal(long request) {
     SendWr.FLAGS.set(request, SendWr.FLAGS.get(request) | IBV_SEND_SIGNALED);
   }
 
@@ -92,27 +139,29 @@ final class SendRequests {
    */
   int bind(long queuePair, long sequence, int at, NativeDomain.Window window) {
     int key = queue.remoteKey(at);
-    long request = list.at(0);
+    int flags = flags(queue.flags(at), true);
+    long request = first();
     synchronized (domain.bindLock) {
-      NativeDomain.Region region = domain.bindableRegions.get(queue.immediate(at));
+      NativeDomain.Region region = domain.regions.get(queue.immediate(at));
       if (region == null) {
         return Errno.ENOENT;
       }
       int errno;
       // The call for type 1 picks the next tag itself, so another tag goes as a plain request.
       if (window.type == IBV_MW_TYPE_1 && (byte) key == (byte) (Mw.KEY.get(window.pointer) + 1)) {
-        MwBind.ID.set(request, RequestIds.ofSend(sequence));
-        MwBind.FLAGS.set(request, sendFlags(at, true));
-        writeBindInfo(MwBind.BIND_INFO.address(request), at, region);
-        errno = Math.abs((int) Native.call(bindType1, queuePair, window.pointer, request));
+        // Its argument is as long as the request's own members for a bind, and leaves the links.
+        long bind = SendWr.WINDOW.address(request);
+        MwBind.ID.set(bind, RequestIds.ofSend(sequence));
+        MwBind.FLAGS.set(bind, flags);
+        writeBindInfo(MwBind.BIND_INFO.address(bind), at, region);
+        errno = Math.abs((int) Native.call(bindType1, queuePair, window.pointer, bind));
       } else {
-        writeHeader(request, 0, sequence, Opcodes.BIND_WINDOW, sendFlags(at, true));
-        SendWr.BUFFER_COUNT.set(request, 0);
+        writeHeader(request, RequestIds.ofSend(sequence), Opcodes.BIND_WINDOW, flags, 0);
         SendWr.IMMEDIATE.set(request, 0);
         SendWr.WINDOW.set(request, window.pointer);
         SendWr.WINDOW_KEY.set(request, key);
         writeBindInfo(SendWr.BIND_INFO.address(request), at, region);
-        errno = list.post(queuePair);
+        errno = post(queuePair, 1);
       }
       if (errno == 0) {
         Mw.KEY.set(window.pointer, key);
@@ -121,27 +170,25 @@ final class SendRequests {
     }
   }
 
-  private int sendFlags(int at, boolean signalled) {
-    int flags = queue.flags(at);
-    return (signalled ? IBV_SEND_SIGNALED : 0)
-        | ((flags & PostFlags.FENCE) != 0 ? IBV_SEND_FENCE : 0)
-        | ((flags & PostFlags.SOLICITED) != 0 ? solicited : 0);
+  /** Where a staged buffer can be copied from, or 0. Its region may have closed since. */
+  private long bareAddress(int key, long address, int length) {
+    NativeDomain.Region region = source;
+    if (region == null || !region.hasKey(key)) {
+      region = domain.regions.get(key);
+      source = region;
+    }
+    return region == null ? 0 : region.bareAddress(address, length);
   }
 
-  private static void writeHeader(long request, long next, long sequence, int opcode, int flags) {
-    SendWr.ID.set(request, RequestIds.ofSend(sequence));
-    SendWr.NEXT.set(request, next);
+  private static long buffersOf(long request) {
+    return request + SendWr.STRUCT.size();
+  }
+
+  private static void writeHeader(long request, long id, int opcode, int flags, int buffers) {
+    SendWr.ID.set(request, id);
+    SendWr.BUFFER_COUNT.set(request, buffers);
     SendWr.OPCODE.set(request, opcode);
     SendWr.FLAGS.set(request, flags);
-  }
-
-  private void writeInline(long buffer, long sequence, int length) {
-    long data = buffer + Sge.STRUCT.size();
-    MemorySegment.copy(
-        queue.inlineData(), queue.inlineOffset(sequence), Pages.ALL, JAVA_BYTE, data, length);
-    Sge.ADDRESS.set(buffer, data);
-    Sge.LENGTH.set(buffer, length);
-    Sge.KEY.set(buffer, 0);
   }
 
   private boolean resolveHandle(int at) {
@@ -155,11 +202,6 @@ final class SendRequests {
     SendWr.DESTINATION.set(request, queue.secondOperand(at));
     SendWr.QUEUE_KEY.set(request, queue.remoteKey(at));
     writeImmediate(request, at);
-  }
-
-  private void writeRemote(long request, int at) {
-    SendWr.REMOTE_ADDRESS.set(request, queue.remoteAddress(at));
-    SendWr.REMOTE_KEY.set(request, queue.remoteKey(at));
   }
 
   private void writeImmediate(long request, int at) {
@@ -177,7 +219,7 @@ final class SendRequests {
       case Opcodes.LOCAL_INVALIDATE, Opcodes.SEND_WITH_INVALIDATE ->
           SendWr.INVALIDATED_KEY.set(request, queue.remoteKey(at));
       default -> {
-        writeRemote(request, at);
+        writeRemote(request, queue.remoteAddress(at), queue.remoteKey(at));
         writeImmediate(request, at);
       }
     }

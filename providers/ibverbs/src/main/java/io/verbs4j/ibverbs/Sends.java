@@ -1,5 +1,7 @@
 package io.verbs4j.ibverbs;
 
+import static io.verbs4j.ibverbs.Constants.IBV_SEND_INLINE;
+
 import io.verbs4j.CompletionStatus;
 import io.verbs4j.PostFlags;
 import io.verbs4j.QueuePairType;
@@ -9,56 +11,101 @@ import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueuePairContext;
+import io.verbs4j.spi.Registration;
 import io.verbs4j.spi.WorkQueue;
 
 /**
  * Follows a queue pair's sends through the device.
  *
- * <p>A device frees the slots of unsignalled requests only with a later completion, so the last
- * request of every list is signalled, and core hides what the user did not ask for. siw completes a
- * send before an earlier read, so a result may have to wait in its request's note.
+ * <p>siw completes a send before an earlier read, and a failure is shown only once the device has
+ * stopped. So a result may have to wait in its request's note, which is cleared when it is taken.
  */
 final class Sends {
-  // A note is: the window's earlier key:32, vendor error:16, status:8, and these flags.
-  private static final long SIGNALLED = 1;
-  private static final long ENDED = 2;
+  // A note is: the window's earlier key:32, vendor error:16, status:8, and this flag.
+  private static final long ENDED = 1;
   private static final int STATUS_SHIFT = 8;
   private static final int VENDOR_SHIFT = 16;
   private static final int KEY_SHIFT = 32;
-  private static final int EVERY_OPCODE = -1;
   private static final int FLUSHED = CompletionStatus.FLUSHED.code();
+  private static final long NO_MARKER = -1;
+
+  final Signals signals;
 
   private final NativeQueuePair queuePair;
   private final QueuePairContext context;
   private final NativeDomain domain;
   private final WorkQueue queue;
   private final SendRequests requests;
-  private final int alwaysSignalled;
 
   /** How many requests the device was given, and how far its completions have come. */
   private long submitted;
 
   private long reported;
 
+  /** How many requests came before the marker that the device has. It has room for one. */
+  private long marked = NO_MARKER;
+
   /** A request was refused, so nothing after it may run. */
   private boolean blocked;
 
-  Sends(NativeQueuePair queuePair, QueuePairContext context, NativeDomain domain)
+  Sends(NativeQueuePair queuePair, QueuePairContext context, NativeDomain domain, int longestRun)
       throws ErrnoException {
     this.queuePair = queuePair;
     this.context = context;
     this.domain = domain;
     queue = context.sends();
+    signals = new Signals(domain.device.adapter.info.transport(), longestRun);
     requests = new SendRequests(domain, queue, context.type() == QueuePairType.UNRELIABLE_DATAGRAM);
-    // A bit for each opcode. efa refuses a request that is not signalled.
-    alwaysSignalled =
-        switch (domain.device.adapter.info.transport()) {
-          case IWARP -> 1 << Opcodes.READ;
-          case OTHER -> EVERY_OPCODE;
-          default -> 0;
-        };
   }
 
+  /** Says whether the device runs new requests, or holds them. */
+  void setRunning(boolean running) {
+    signals.setRunning(running);
+    requests.setRunning(running);
+  }
+
+  /**
+   * Posts a send, write or read that core has checked under the lock and has yet to add. If false,
+   * it has to come by {@link #submit}.
+   */
+  boolean start(
+      int opcode,
+      int postFlags,
+      Registration memory,
+      long offset,
+      int length,
+      long remote,
+      int key) {
+    if (blocked || length == 0) {
+      return false;
+    }
+    int flags = flagsOf(submitted, opcode, postFlags, true);
+    long address = memory.address();
+    // The program may have unmapped borrowed memory, which a device survives and a copy does not.
+    if (requests.mayGoInline(opcode, flags, length) && !memory.isBorrowed()) {
+      flags |= IBV_SEND_INLINE;
+      address = memory.bareAddress();
+    }
+    long request = requests.first();
+    SendRequests.write(
+        request, submitted, opcode, flags, address + offset, length, memory.localKey());
+    if (opcode != Opcodes.SEND) {
+      SendRequests.writeRemote(request, remote, key);
+    }
+    return postFirst();
+  }
+
+  boolean startInline(int flags, byte[] data, int offset, int length) {
+    if (blocked || length == 0) {
+      return false;
+    }
+    int chosen = flagsOf(submitted, Opcodes.SEND, flags, true);
+    SendRequests.writeInline(
+        requests.first(), submitted, Opcodes.SEND, chosen, data, offset, length);
+    return postFirst();
+  }
+
+  /** Posts the requests that core has stored. */
   void submit() {
     while (submitted < queue.posted() && !blocked) {
       int count = writeList();
@@ -70,22 +117,66 @@ final class Sends {
     }
   }
 
-  void completed(long sequence, long entry) {
+  /** Sees to it that a completion will follow the last request. Call again if none is to come. */
+  void mark() {
+    if (marked != NO_MARKER || isQuiet() || !signals.needsMarker(submitted)) {
+      return;
+    }
+    requests.writeMarker(RequestIds.ofMarker(submitted));
+    int errno = requests.post(queuePair.pointer, 1);
+    if (errno == 0 || requests.accepted() == 1) {
+      marked = submitted;
+      signals.endRun();
+      queuePair.sendCompletions.countHiddenSignal();
+    }
+    if (errno != 0) {
+      queuePair.stopping.refused("post an empty write", errno);
+    }
+  }
+
+  /** Marks the last request, and tells whether no marker is left to wait for. */
+  boolean hasPassedMarkers() {
+    mark();
+    return marked == NO_MARKER;
+  }
+
+  /** Whether this is the id of the oldest request, and no result is waiting behind it. */
+  boolean isNext(long id) {
+    return id == RequestIds.ofSend(reported) && reported == queue.finished() && !blocked;
+  }
+
+  /** The next request has succeeded, and so many in all. */
+  void succeeded(int count) {
+    reported += count;
+    context.completeSends(count, false);
+  }
+
+  /** Takes any completion of a send or a marker. */
+  void completed(long id, long entry) {
     int status = Wc.STATUS.getInt(entry);
-    if (status == 0 && sequence == queue.finished() && sequence == reported && !blocked) {
-      reported++;
-      context.completeSend();
-    } else if (sequence >= queue.finished() && sequence < submitted) {
-      if (status != 0) {
-        queuePair.stopping.checkRoomToFail();
-      }
+    long sequence = RequestIds.index(id);
+    boolean marker = RequestIds.isMarker(id);
+    if (marker ? sequence != marked : sequence < queue.finished() || sequence >= submitted) {
+      return;
+    }
+    if (status != 0) {
+      queuePair.stopping.checkRoomToFail();
+    }
+    if (marker) {
+      // Whatever became of it, a request before it that had failed would have been reported.
+      marked = NO_MARKER;
+      reported = Math.max(reported, sequence);
+    } else {
       reported = Math.max(reported, sequence + 1);
       end(sequence, status, status == 0 ? 0 : Wc.VENDOR_ERROR.getInt(entry));
-      if (status != 0) {
-        queuePair.stopping.failed(status, "send", queue.id(queue.at(sequence)));
-      }
-      advance();
     }
+    if (status != 0) {
+      queuePair.stopping.failed(
+          status,
+          marker ? "the empty write after send" : "send",
+          queue.id(queue.at(marker ? sequence - 1 : sequence)));
+    }
+    advance();
   }
 
   /** Whether the device has reported on every request that it was given. */
@@ -96,16 +187,16 @@ final class Sends {
   /** Once the device has stopped: reports the first failure, and leaves the rest to be flushed. */
   void settle() {
     restoreWindowKeys();
-    long noted = Math.min(queue.posted(), blocked ? submitted + 1 : submitted);
     long failed = queue.finished();
-    while (failed < noted && !isOwnFailure(queue.note(queue.at(failed)))) {
+    while (failed < queue.posted() && !isOwnFailure(queue.note(queue.at(failed)))) {
       failed++;
     }
-    if (failed < noted) {
+    if (failed < queue.posted()) {
       while (queue.finished() < failed) {
+        takeOldestNote();
         context.failSend(FLUSHED, 0);
       }
-      long note = queue.note(queue.oldest());
+      long note = takeOldestNote();
       context.failSend(status(note), (int) note >>> VENDOR_SHIFT);
     }
     discard();
@@ -113,51 +204,78 @@ final class Sends {
 
   /** Forgets every posted request, since core is about to flush or drop them. */
   void discard() {
+    for (long sequence = queue.finished(); sequence < queue.posted(); sequence++) {
+      queue.setNote(queue.at(sequence), 0);
+    }
     submitted = queue.posted();
     reported = submitted;
+    signals.endRun();
+    marked = NO_MARKER;
     blocked = false;
   }
 
   void free() {
-    requests.list.free();
+    requests.free();
+  }
+
+  private int flagsOf(long sequence, int opcode, int postFlags, boolean endsPost) {
+    if (opcode <= Opcodes.WRITE_WITH_IMMEDIATE) {
+      signals.setPeerTakesWrites(true);
+    }
+    if ((postFlags & PostFlags.UNSIGNALLED) == 0) {
+      return requests.flags(postFlags, true);
+    }
+    boolean signalled = signals.signalsAnyway(sequence, opcode, endsPost);
+    if (signalled) {
+      queuePair.sendCompletions.countHiddenSignal();
+    }
+    return requests.flags(postFlags, signalled);
+  }
+
+  private boolean postFirst() {
+    int errno = requests.post(queuePair.pointer, 1);
+    if (errno != 0) {
+      if (requests.accepted() == 0) {
+        signals.assumeRun(reported, submitted);
+        return false;
+      }
+      refused(1, 1, errno);
+    } else {
+      submitted++;
+    }
+    return true;
   }
 
   private int writeList() {
+    long end = queue.posted();
     int count = 0;
-    for (long sequence = submitted; sequence < queue.posted(); sequence++) {
+    for (long sequence = submitted; sequence < end; sequence++) {
       int at = queue.at(sequence);
       if (!requests.fitsInList(at)) {
+        if (count > 0) {
+          // If this one cannot be posted, it fails once those before it are seen to have finished.
+          SendRequests.signal(requests.at(count - 1));
+          signals.endRun();
+        }
         break;
       }
-      boolean signalled =
-          (queue.flags(at) & PostFlags.UNSIGNALLED) == 0
-              || (alwaysSignalled >>> queue.opcode(at) & 1) != 0;
-      queue.setNote(at, signalled ? SIGNALLED : 0);
-      requests.write(count++, sequence, at, signalled);
+      int flags = flagsOf(sequence, queue.opcode(at), queue.flags(at), sequence + 1 == end);
+      requests.writeStored(requests.at(count++), sequence, at, flags);
     }
     return count;
   }
 
   private void postList(int count) {
-    int last = queue.at(submitted + count - 1);
-    queue.setNote(last, SIGNALLED);
-    requests.finish(count - 1);
-    int errno = requests.list.post(queuePair.pointer);
-    if (errno != 0) {
-      refused(requests.list.accepted(count), count, errno);
-      return;
-    }
-    submitted += count;
-    if (alwaysSignalled == EVERY_OPCODE) {
-      queuePair.sendCompletions.expectHiddenSignals(count);
-    } else if ((queue.flags(last) & PostFlags.UNSIGNALLED) != 0) {
-      queuePair.sendCompletions.expectHiddenSignals(1);
+    int errno = requests.post(queuePair.pointer, count);
+    if (errno == 0) {
+      submitted += count;
+    } else {
+      refused(requests.accepted(), count, errno);
     }
   }
 
   private void postSingle() {
     int at = queue.at(submitted);
-    queue.setNote(at, SIGNALLED);
     if (queue.opcode(at) != Opcodes.BIND_WINDOW) {
       block(CompletionStatus.LOCAL_OPERATION_ERROR, 0);
       return;
@@ -170,13 +288,14 @@ final class Sends {
       block(CompletionStatus.WINDOW_BIND_ERROR, errno);
       return;
     }
-    queue.setNote(at, earlierKey << KEY_SHIFT | SIGNALLED);
+    queue.setNote(at, earlierKey << KEY_SHIFT);
     submitted++;
   }
 
   /** A list cannot be taken back, so one that the driver took in part fails the queue pair. */
   private void refused(int accepted, int count, int errno) {
     submitted += accepted;
+    signals.assumeRun(reported, submitted);
     blocked = true;
     // siw says ENOTCONN when the connection has ended before we heard of it.
     if (errno == Errno.ENOTCONN) {
@@ -205,20 +324,28 @@ final class Sends {
   /** Completes the oldest requests for as long as they are known to have succeeded. */
   private void advance() {
     while (queue.finished() < reported) {
-      long note = queue.note(queue.oldest());
-      boolean succeeded = (note & ENDED) != 0 ? status(note) == 0 : (note & SIGNALLED) == 0;
-      if (!succeeded) {
+      int at = queue.oldest();
+      long note = queue.note(at);
+      boolean isReportedAlways =
+          (queue.flags(at) & PostFlags.UNSIGNALLED) == 0 || signals.isAlways(queue.opcode(at));
+      if ((note & ENDED) != 0 ? status(note) != 0 : isReportedAlways) {
         return;
       }
+      takeOldestNote();
       context.completeSend();
     }
     int at = queue.oldest();
-    if (blocked
-        && queue.finished() == submitted
-        && !queue.isEmpty()
-        && isOwnFailure(queue.note(at))) {
+    if (blocked && queue.finished() < submitted) {
+      mark();
+    } else if (blocked && !queue.isEmpty() && isOwnFailure(queue.note(at))) {
       queuePair.stopping.failed(status(queue.note(at)), "send", queue.id(at));
     }
+  }
+
+  private long takeOldestNote() {
+    long note = queue.note(queue.oldest());
+    queue.setNote(queue.oldest(), 0);
+    return note;
   }
 
   /** A bind that did not succeed has left its window with the key that it had. */

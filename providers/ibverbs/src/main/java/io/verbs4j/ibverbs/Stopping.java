@@ -233,6 +233,8 @@ final class Stopping {
   }
 
   private boolean isFlushed() {
+    // A device flushes only what has not finished, so it takes a marker to see that all has.
+    pair.sends.mark();
     return pair.sends.isQuiet()
         && (flush == Flush.SENDS || (pair.receives.isQuiet() && pair.hasLeftSharedQueue()));
   }

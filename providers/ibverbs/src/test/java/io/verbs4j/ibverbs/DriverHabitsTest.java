@@ -3,6 +3,7 @@ package io.verbs4j.ibverbs;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
+import io.verbs4j.Access;
 import io.verbs4j.AddressHandle;
 import io.verbs4j.AddressPath;
 import io.verbs4j.Attribute;
@@ -24,6 +25,7 @@ import java.net.InetAddress;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the drivers of NICs do, and rxe and siw do not. */
@@ -75,6 +77,65 @@ class DriverHabitsTest extends MockNic {
             "SEND 1 SUCCESS", "SEND 2 SUCCESS", "SEND 3 LOCAL_OPERATION_ERROR", "SEND 4 FLUSHED");
     assertThat(queuePair.state()).isEqualTo(QueuePairState.ERROR);
     assertThat(queuePair.failure()).hasMessageContaining("post send 3");
+  }
+
+  @Test
+  @Tag("F-17")
+  void aSendThatIsRefusedFailsTheQueuePairAndEndsOnce() throws Exception {
+    QueuePair queuePair = connected(builder());
+    set("accepted", 1);
+
+    queuePair.postSend(1, region, 0, 8);
+    queuePair.postSend(2, region, 0, 8);
+
+    assertThat(poll(queuePair.sendCompletions()))
+        .containsExactly("SEND 1 SUCCESS", "SEND 2 LOCAL_OPERATION_ERROR");
+    assertThat(queuePair.failure()).hasMessageContaining("post send 2");
+  }
+
+  @Test
+  void listsOfChangingLengthsPostEachRequestOnce() throws Exception {
+    QueuePair queuePair = connected(builder());
+    SendBatch batch = queuePair.newSendBatch(8);
+
+    for (int length : new int[] {3, 1, 8, 2, 2, 7, 8}) {
+      set("requests", 0);
+      for (int id = 0; id < length; id++) {
+        batch.send(id).buffer(region, 0, 8);
+      }
+      batch.post();
+      queuePair.postSend(length, region, 0, 8);
+
+      assertThat(get("requests")).isEqualTo(length + 1);
+      assertThat(poll(queuePair.sendCompletions())).hasSize(length + 1);
+    }
+  }
+
+  @Test
+  void sendsOfTwoQueuePairsWhoseNumbersRunOnAreToldApart() throws Exception {
+    CompletionQueue queue = nic.newCompletionQueue(16);
+    QueuePair first = connected(builder().completions(queue));
+    QueuePair second = connected(builder().completions(queue));
+    second.postSend(1, region, 0, 8);
+    assertThat(poll(queue)).hasSize(1);
+
+    first.postSend(2, region, 0, 8);
+    second.postSend(3, region, 0, 8);
+
+    assertThat(poll(queue)).containsExactly("SEND 2 SUCCESS", "SEND 3 SUCCESS");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"REMOTE_READ, true", "LOCAL_WRITE, false"})
+  void orderingIsRelaxedOnlyWhereTheDeviceNeverWrites(Access right, boolean relaxed)
+      throws Exception {
+    int bit = Access.RELAXED_ORDERING.code();
+
+    nic.defaultDomain().allocate(64, right);
+    assertThat(get("access")).isEqualTo(right.code() | (relaxed ? bit : 0));
+
+    nic.defaultDomain().allocate(64, right, Access.RELAXED_ORDERING);
+    assertThat(get("access")).isEqualTo(right.code() | bit);
   }
 
   @Test

@@ -10,6 +10,7 @@ import io.verbs4j.CompletionOpcode;
 import io.verbs4j.CompletionStatus;
 import io.verbs4j.ConnectionEvent;
 import io.verbs4j.PortSpace;
+import io.verbs4j.PostFlags;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.QueuePairType;
 import io.verbs4j.linux.Errno;
@@ -100,6 +101,8 @@ class LayoutTest {
             entry("BIND_MW", Opcodes.BIND_WINDOW),
             entry("SEND_WITH_INV", Opcodes.SEND_WITH_INVALIDATE))
         .forEach((name, code) -> expect("IBV_WR_" + name, code));
+    expect("IBV_SEND_FENCE", PostFlags.FENCE);
+    expect("IBV_SEND_SOLICITED", PostFlags.SOLICITED);
     expectEach(
         Stream.of(Access.values()).filter(right -> right != Access.READ_SINK),
         Access::code,

@@ -49,6 +49,7 @@ abstract class MockNic {
   void open() throws RdmaException {
     set("device_count", 3);
     set("accepted", -1);
+    set("deepest", 4096);
     List.of(
             "stalled",
             "slow_flush",

@@ -1,0 +1,96 @@
+package io.verbs4j.ibverbs;
+
+import io.verbs4j.QueuePairType;
+import io.verbs4j.Transport;
+import io.verbs4j.spi.Opcodes;
+
+/**
+ * Decides which of a queue pair's sends the device is to complete. Core hides the completions that
+ * the user did not ask for.
+ *
+ * <p>Only a later completion shows that an unsignalled request has finished. So a post may end with
+ * one only where a <em>marker</em>, an empty write, can fetch that completion when it is needed: on
+ * a reliable connection whose peer takes writes. Elsewhere the last request of a post is signalled.
+ */
+final class Signals {
+  private static final int EVERY_OPCODE = -1;
+  private static final long NO_RUN = -1;
+
+  // A bit for each opcode.
+  private final int always;
+  private final int longestRun;
+  private boolean peerTakesWrites;
+  private boolean running;
+
+  // The sequence numbers of the latest requests that went unsignalled in a row.
+  private long runStart;
+  private long runEnd = NO_RUN;
+
+  /** The queues, core's and the device's, must hold the longest run beyond the user's depth. */
+  Signals(Transport transport, int longestRun) {
+    this.longestRun = longestRun;
+    // siw completes a send before an earlier read, and efa refuses a request that is not signalled.
+    always =
+        switch (transport) {
+          case IWARP -> 1 << Opcodes.READ;
+          case OTHER -> EVERY_OPCODE;
+          default -> 0;
+        };
+  }
+
+  /**
+   * How many requests in a row should go unsignalled. None on iWARP: siw flushes nothing that is
+   * posted after a failure, so no marker could tell what had finished before it.
+   */
+  static int longestRun(Transport transport, QueuePairType type, int depth) {
+    boolean marks =
+        type == QueuePairType.RELIABLE_CONNECTED
+            && (transport == Transport.INFINIBAND || transport == Transport.ROCE);
+    return marks ? Math.max(0, depth / 2 - 1) : 0;
+  }
+
+  /** It does if the connection manager set it up. If the user writes to it, it has to. */
+  void setPeerTakesWrites(boolean value) {
+    peerTakesWrites = value;
+  }
+
+  void setRunning(boolean value) {
+    running = value;
+  }
+
+  /** Whether such a request is signalled wherever it comes, and whatever the user asked. */
+  boolean isAlways(int opcode) {
+    return (always >>> opcode & 1) != 0;
+  }
+
+  /** Decides for the next request that the user did not signal. */
+  boolean signalsAnyway(long sequence, int opcode, boolean endsPost) {
+    if (sequence != runEnd) {
+      runStart = sequence;
+    }
+    boolean signalled =
+        isAlways(opcode) || ((isLazy() && running) ? sequence - runStart >= longestRun : endsPost);
+    runEnd = signalled ? NO_RUN : sequence + 1;
+    return signalled;
+  }
+
+  /** Whether the requests before this one end with some that only a marker can show the end of. */
+  boolean needsMarker(long submitted) {
+    return runEnd == submitted && isLazy();
+  }
+
+  /** A completion is to come for the last request, or after it. */
+  void endRun() {
+    runEnd = NO_RUN;
+  }
+
+  /** The driver has refused what came after these requests, which may have been their signal. */
+  void assumeRun(long start, long end) {
+    runStart = start;
+    runEnd = end;
+  }
+
+  private boolean isLazy() {
+    return longestRun > 0 && peerTakesWrites;
+  }
+}
