@@ -27,13 +27,13 @@ public final class ReceiveBatch {
 
   /** Stages a receive, so far with no buffer. */
   public ReceiveBatch receive(long id) {
-    staged.start(id, 0);
+    staged.requests.setBuffer(staged.start(id, 0), 0, 0, 0, 0);
     return this;
   }
 
   /** Adds a buffer to the last receive. A message fills the buffers in order. */
   public ReceiveBatch buffer(MemoryRegion region, long offset, int length) {
-    staged.addBuffer(region.registration, offset, length, Rights.LOCAL_WRITE);
+    staged.addBuffer(staged.last(), region.registration, offset, length, Rights.LOCAL_WRITE);
     return this;
   }
 

@@ -41,6 +41,9 @@ public final class SendBatch {
   /** How many bytes the last request may have before it leaves its remote region. */
   private long room;
 
+  /** Whether the last request is of a kind that is not whole as it starts. */
+  private boolean needsMore;
+
   SendBatch(QueuePair queuePair, int capacity) {
     this.queuePair = queuePair;
     queue = queuePair.sends;
@@ -55,7 +58,11 @@ public final class SendBatch {
 
   /** Stages a send. A datagram also needs {@link #to}. */
   public SendBatch send(long id) {
-    return start(id, Opcodes.SEND, 0, 0, UNBOUNDED, NO_DESTINATION, 0);
+    if (rules.datagram) {
+      return start(id, Opcodes.SEND, 0, 0, UNBOUNDED, NO_DESTINATION, 0);
+    }
+    start(id, Opcodes.SEND, UNBOUNDED);
+    return this;
   }
 
   /** Stages a write. */
@@ -186,7 +193,7 @@ public final class SendBatch {
     } else if (isAtomic(opcode) && (length != 8 || requests.length(at) != 0)) {
       throw new IllegalArgumentException("an atomic takes one buffer of 8 bytes");
     }
-    staged.addBuffer(region.registration, offset, length, SendRules.localRights(opcode));
+    staged.addBuffer(at, region.registration, offset, length, SendRules.localRights(opcode));
     return this;
   }
 
@@ -215,7 +222,9 @@ public final class SendBatch {
     }
     change(
         at, opcode == Opcodes.SEND ? Opcodes.SEND_WITH_IMMEDIATE : Opcodes.WRITE_WITH_IMMEDIATE, 0);
-    requests.setRemote(at, requests.remoteAddress(at), requests.remoteKey(at), value);
+    boolean remote = opcode == Opcodes.WRITE || rules.datagram;
+    requests.setRemote(
+        at, remote ? requests.remoteAddress(at) : 0, remote ? requests.remoteKey(at) : 0, value);
     return this;
   }
 
@@ -282,17 +291,23 @@ public final class SendBatch {
 
   private SendBatch start(
       long id, int opcode, long address, int key, long newRoom, long first, long second) {
-    checkLastIsWhole();
-    rules.check(opcode, 0, 0, rules.datagram);
-    int at = staged.start(id, opcode);
+    int at = start(id, opcode, newRoom);
     requests.setRemote(at, address, key, 0);
     requests.setOperands(at, first, second);
-    room = newRoom;
     return this;
   }
 
+  private int start(long id, int opcode, long newRoom) {
+    checkLastIsWhole();
+    rules.check(opcode, 0, 0, rules.datagram);
+    int at = staged.start(id, opcode);
+    room = newRoom;
+    needsMore = rules.datagram || isAtomic(opcode);
+    return at;
+  }
+
   private void checkLastIsWhole() {
-    if (requests.isEmpty()) {
+    if (!needsMore || requests.isEmpty()) {
       return;
     }
     int at = staged.last();

@@ -9,6 +9,7 @@ import io.verbs4j.values.Checks;
 public final class Staging {
   public final WorkQueue requests;
   private final ProtectionDomain domain;
+  private int last;
 
   public Staging(WorkQueue requests, ProtectionDomain domain) {
     this.requests = requests;
@@ -24,20 +25,18 @@ public final class Staging {
     if (requests.size() == requests.depth()) {
       throw new IllegalStateException("the batch is full at " + requests.depth() + " requests");
     }
-    int at = requests.append(id, opcode, 0, 0, 0);
-    requests.setBuffer(at, 0, 0, 0, 0);
-    return at;
+    last = requests.append(id, opcode, 0, 0, 0);
+    return last;
   }
 
   public int last() {
     if (requests.isEmpty()) {
       throw new IllegalStateException("the batch has no request to add to");
     }
-    return requests.at(requests.posted() - 1);
+    return last;
   }
 
-  public void addBuffer(Registration memory, long offset, int length, int neededRights) {
-    int at = last();
+  public void addBuffer(int at, Registration memory, long offset, int length, int neededRights) {
     int count = requests.bufferCount(at);
     memory.check(domain, offset, length, neededRights);
     if (length == 0) {
@@ -50,14 +49,7 @@ public final class Staging {
     if (length > Integer.MAX_VALUE - requests.length(at)) {
       throw new IllegalArgumentException("a request has at most " + Integer.MAX_VALUE + " bytes");
     }
-    requests.setBuffer(at, count, memory.address() + offset, memory.localKey(), length);
-    requests.setHeader(
-        at,
-        requests.id(at),
-        requests.opcode(at),
-        requests.flags(at),
-        count + 1,
-        requests.length(at) + length);
+    requests.addBuffer(at, memory.address() + offset, memory.localKey(), length);
   }
 
   static IllegalStateException full(String side, Object owner, int depth) {

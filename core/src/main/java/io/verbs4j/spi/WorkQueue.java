@@ -225,6 +225,13 @@ public final class WorkQueue {
     to[word] = address;
   }
 
+  /** Gives a request one more buffer, and counts it in the header. */
+  public void addBuffer(int at, long address, int key, int length) {
+    long header = header(at);
+    setBuffer(at, (int) header >>> 16, address, key, length);
+    words[at + HEADER] = header + ((long) length << 32 | 1 << 16);
+  }
+
   /** Writes the remote side of a send. */
   public void setRemote(int at, long address, int key, int immediate) {
     rest[operandsOf(at) + REMOTE_ADDRESS] = address;
