@@ -50,6 +50,14 @@ final class Adapter {
     }
   }
 
+  /**
+   * Whether posting and polling never block. mlx5 does both under spin locks. Another driver may
+   * make a system call, as rxe and siw do to ring their doorbells.
+   */
+  boolean staysInUserSpace() {
+    return mlx5;
+  }
+
   Port port(int number) throws RdmaException {
     try {
       return Port.query(context, number, info.portCount(), info.transport());

@@ -51,10 +51,13 @@ final class Native {
     }
   }
 
-  /** The same, more cheaply, for a function that never blocks: a collection waits for it. */
-  static long callCritical(MemorySegment function, long a, long b, long c) {
+  /** The same for an {@code int}. A critical call is cheaper, but a collection waits for it. */
+  static int postOrPoll(MemorySegment function, boolean critical, long a, long b, long c) {
     try {
-      return (long) Critical.HANDLE.invokeExact(function, a, b, c);
+      return (int)
+          (critical
+              ? (long) Critical.HANDLE.invokeExact(function, a, b, c)
+              : (long) PLAIN.invokeExact(function, a, b, c));
     } catch (Throwable t) {
       throw unchecked(t);
     }

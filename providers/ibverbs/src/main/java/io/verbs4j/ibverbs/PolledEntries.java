@@ -4,6 +4,7 @@ import io.verbs4j.ibverbs.ControlLayout.Context;
 import io.verbs4j.ibverbs.DataLayout.PollAttr;
 import io.verbs4j.ibverbs.DataLayout.Wc;
 import io.verbs4j.linux.ErrnoException;
+import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /** The array of {@code ibv_wc} that a poll fills. */
@@ -11,7 +12,8 @@ final class PolledEntries {
   static final int CAPACITY = 64;
 
   private final long queue;
-  private final DriverCall poll;
+  private final MemorySegment poll;
+  private final boolean critical;
   private final @Nullable ExtendedPoll extended;
   private final long array;
 
@@ -19,14 +21,17 @@ final class PolledEntries {
       throws ErrnoException {
     this.queue = queue;
     this.extended = extended;
-    poll = new DriverCall(adapter, Context.POLL);
+    poll = Context.POLL.function(adapter.context);
+    critical = adapter.staysInUserSpace();
     // The extended poll takes a structure that stays zero, which follows the entries.
     array = Native.allocate((long) CAPACITY * Wc.STRUCT.size() + PollAttr.STRUCT.size());
   }
 
   /** Returns how many entries there now are, or less than 0 if the queue has failed. */
   int poll() {
-    return extended == null ? poll.call(queue, CAPACITY, array) : extended.poll(this, at(CAPACITY));
+    return extended == null
+        ? Native.postOrPoll(poll, critical, queue, CAPACITY, array)
+        : extended.poll(this, at(CAPACITY));
   }
 
   long at(int index) {

@@ -4,6 +4,7 @@ import io.verbs4j.ibverbs.DataLayout.RecvWr;
 import io.verbs4j.ibverbs.DataLayout.Sge;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.spi.WorkQueue;
+import java.lang.foreign.MemorySegment;
 
 /**
  * A linked list of C requests, each followed by its buffers and its inline bytes, and the call that
@@ -11,7 +12,8 @@ import io.verbs4j.spi.WorkQueue;
  * four members as a receive.
  */
 sealed class RequestList permits SendRequests {
-  private final DriverCall post;
+  private final MemorySegment post;
+  private final boolean critical;
   private final long refusal;
   private final long first;
   private final int requestBytes;
@@ -24,7 +26,8 @@ sealed class RequestList permits SendRequests {
 
   RequestList(Adapter adapter, Field post, Struct request, WorkQueue shape, int capacity)
       throws ErrnoException {
-    this.post = new DriverCall(adapter, post);
+    this.post = post.function(adapter.context);
+    critical = adapter.staysInUserSpace();
     // With no buffer, siw refuses a receive and gives a read the length of an earlier request. A
     // NIC, though, may take an empty buffer for one of 2 GiB.
     needsABuffer = adapter.siw;
@@ -48,7 +51,7 @@ sealed class RequestList permits SendRequests {
     if (count != length) {
       endAfter(count);
     }
-    return Math.abs(post.call(queue, first, refusal));
+    return Math.abs(Native.postOrPoll(post, critical, queue, first, refusal));
   }
 
   /** After a failed post, how many requests the driver took. */

@@ -247,20 +247,22 @@ final class Sends {
   }
 
   private int writeList() {
-    long end = queue.posted();
+    long first = submitted;
+    int waiting = (int) (queue.posted() - first);
     int count = 0;
-    for (long sequence = submitted; sequence < end; sequence++) {
+    while (count < waiting) {
+      long sequence = first + count;
       int at = queue.at(sequence);
       if (!requests.fitsInList(at)) {
-        if (count > 0) {
-          // If this one cannot be posted, it fails once those before it are seen to have finished.
-          SendRequests.signal(requests.at(count - 1));
-          signals.endRun();
-        }
         break;
       }
-      int flags = flagsOf(sequence, queue.opcode(at), queue.flags(at), sequence + 1 == end);
+      int flags = flagsOf(sequence, queue.opcode(at), queue.flags(at), count + 1 == waiting);
       requests.writeStored(requests.at(count++), sequence, at, flags);
+    }
+    if (count > 0 && count < waiting) {
+      // If the next cannot be posted, it fails once these are seen to have finished.
+      SendRequests.signal(requests.at(count - 1));
+      signals.endRun();
     }
     return count;
   }
