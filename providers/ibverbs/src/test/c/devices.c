@@ -8,6 +8,7 @@
 #include <arpa/inet.h>
 #include <infiniband/mlx5dv.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "mock.h"
@@ -21,6 +22,7 @@ int mock_modify_result;     /* what modifying gives; with -1, errno is ENOSPC */
 int mock_deepest = RING;    /* a deeper send queue is refused, whatever the device declares */
 /* Tests read these. */
 int mock_objects, mock_fields, mock_gid_index, mock_port, mock_access;
+int mock_channels, mock_event_thread;  /* how many there are; the thread that took the last event */
 
 static struct ibv_device devices[] = {
     {.name = "nic0", .transport_type = IBV_TRANSPORT_IB},
@@ -157,12 +159,14 @@ struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context) {
   }
   struct mock_channel *channel = make(sizeof *channel);
   *channel = (struct mock_channel){{.context = context, .fd = ends[0]}, ends[1]};
+  mock_channels++;
   return &channel->channel;
 }
 
 int ibv_destroy_comp_channel(struct ibv_comp_channel *channel) {
   close(channel->fd);
   close(((struct mock_channel *)channel)->write_end);
+  mock_channels--;
   return destroy(channel);
 }
 
@@ -170,6 +174,7 @@ int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void 
   if (read(channel->fd, cq, sizeof *cq) != sizeof *cq) {
     return -1;
   }
+  mock_event_thread = syscall(SYS_gettid);
   *user = (*cq)->cq_context;
   return 0;
 }

@@ -2,7 +2,9 @@ package io.verbs4j.ibverbs;
 
 import io.verbs4j.linux.Descriptors;
 import io.verbs4j.linux.ErrnoException;
+import io.verbs4j.linux.LendableDescriptor;
 import io.verbs4j.linux.Poller;
+import io.verbs4j.spi.Loans;
 import io.verbs4j.support.Threads;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -21,6 +23,7 @@ final class EventThread {
     }
   }
 
+  private static final long NEVER = -1;
   private static final Duration LONGEST_JOIN = Duration.ofSeconds(10);
 
   private final Poller poller;
@@ -28,7 +31,11 @@ final class EventThread {
   private final long epoch = System.nanoTime();
   private final TreeSet<Timer> timers = new TreeSet<>();
   private final ArrayDeque<Runnable> tasks = new ArrayDeque<>();
+  private final Loans loans = new Loans(this::reviewSoon);
   private long serial;
+  private volatile boolean reviewWanted;
+  // Only its own thread uses this.
+  private long reviewDue = NEVER;
   private volatile boolean closed;
 
   /** Work that recurs without allocating. */
@@ -58,6 +65,19 @@ final class EventThread {
   Poller.Registration watch(int descriptor, Runnable onReadable) throws ErrnoException {
     Descriptors.setNonBlocking(descriptor);
     return poller.register(descriptor, onReadable);
+  }
+
+  /** The same for a descriptor whose handler a sleeping thread may run in its place. */
+  LendableDescriptor watchLendably(int descriptor, Runnable onReadable) throws ErrnoException {
+    Descriptors.setNonBlocking(descriptor);
+    return new LendableDescriptor(poller, loans, descriptor, onReadable);
+  }
+
+  /** Has it run its chore, as it does anyway after a handler. This allocates nothing. */
+  void wake() {
+    if (!Thread.currentThread().equals(thread)) {
+      poller.wakeup();
+    }
   }
 
   /** A task that is handed in before {@link #close} runs before that returns. */
@@ -102,14 +122,37 @@ final class EventThread {
     if (last) {
       return false;
     }
-    long untilChore = chore.run();
-    long untilTimer = untilNextTimer();
+    long untilOther = sooner(chore.run(), reviewLoans());
     try {
-      poller.await(Long.compareUnsigned(untilChore, untilTimer) < 0 ? untilChore : untilTimer);
+      poller.await(sooner(untilOther, untilNextTimer()));
     } catch (ErrnoException e) {
       throw new UncheckedIOException(e);
     }
     return true;
+  }
+
+  private void reviewSoon() {
+    if (!reviewWanted) {
+      reviewWanted = true;
+      wake();
+    }
+  }
+
+  /** Returns the nanoseconds until the next review. A timer would allocate for each. */
+  private long reviewLoans() {
+    if (reviewDue != NEVER && now() >= reviewDue) {
+      reviewWanted = false;
+      loans.review();
+      reviewDue = NEVER;
+    }
+    if (reviewDue == NEVER && reviewWanted) {
+      reviewDue = now() + Loans.REVIEW_NANOS;
+    }
+    return reviewDue == NEVER ? NEVER : Math.max(0, reviewDue - now());
+  }
+
+  private static long sooner(long nanos, long others) {
+    return Long.compareUnsigned(nanos, others) < 0 ? nanos : others;
   }
 
   private synchronized @Nullable Runnable nextTask(long dueBy) {
@@ -121,7 +164,7 @@ final class EventThread {
   }
 
   private synchronized long untilNextTimer() {
-    return timers.isEmpty() ? -1 : Math.max(0, timers.first().due - now());
+    return timers.isEmpty() ? NEVER : Math.max(0, timers.first().due - now());
   }
 
   private long now() {

@@ -32,12 +32,13 @@ final class NativeCompletionQueue implements CompletionDriver {
 
   final long pointer;
 
-  /** Belongs to the pump's thread. */
-  boolean awaitsSweep;
+  /** Belongs to the {@link Sweep}. */
+  @Nullable NativeCompletionQueue nextInSweep;
 
   private final NativeDevice device;
   private final CompletionContext context;
   private final int number;
+  private final NativeChannel channel;
   private final int mostEntries;
   private final MemorySegment notify;
   private final PolledEntries entries;
@@ -58,6 +59,9 @@ final class NativeCompletionQueue implements CompletionDriver {
   // The pump reads and clears this without the lock. A stale view costs it one more sweep.
   private boolean polled;
 
+  // Set while an event is handled, so that the sweep finishes one that a full heap cuts short.
+  private volatile boolean unserved;
+
   NativeCompletionQueue(NativeDevice device, CompletionContext context) throws RdmaException {
     this.device = device;
     this.context = context;
@@ -65,17 +69,22 @@ final class NativeCompletionQueue implements CompletionDriver {
     number = device.pump.nextNumber();
     mostEntries = (int) adapter.info.limit(Limit.COMPLETION_QUEUE_DEPTH);
     notify = Context.NOTIFY.function(adapter.context);
+    channel = device.pump.takeChannel();
     long made = 0;
     try {
       int size = sizeFor(context.capacity());
-      long channel = device.pump.channel;
       boolean extended = ExtendedPoll.isNeededFor(context.fields());
       made =
           extended
               ? ExtendedPoll.createQueue(
-                  adapter.context, size, number, channel, context.vector(), context.fields())
+                  adapter.context,
+                  size,
+                  number,
+                  channel.pointer,
+                  context.vector(),
+                  context.fields())
               : Call.IBV_CREATE_CQ.pointer(
-                  adapter.context, size, number, channel, context.vector());
+                  adapter.context, size, number, channel.pointer, context.vector());
       pointer = made;
       entries =
           new PolledEntries(
@@ -84,6 +93,7 @@ final class NativeCompletionQueue implements CompletionDriver {
       if (made != 0) {
         Call.IBV_DESTROY_CQ.quietly(made);
       }
+      device.pump.giveBack(channel);
       throw Errors.ofPinning("create a completion queue on " + adapter.name, e);
     }
     adapter.events.route(pointer, type -> device.pump.execute(this::failed));
@@ -133,6 +143,7 @@ final class NativeCompletionQueue implements CompletionDriver {
     device.adapter.events.forget(pointer);
     entries.free();
     device.disposal.run(() -> Call.IBV_DESTROY_CQ.quietly(pointer));
+    device.pump.giveBack(channel);
   }
 
   boolean isBroken() {
@@ -197,18 +208,7 @@ final class NativeCompletionQueue implements CompletionDriver {
   void notified() {
     Hold held = context.lock().acquire();
     try {
-      if (closed) {
-        return;
-      }
-      boolean certain = armed == Armed.SOLICITED;
-      armed = Armed.NO;
-      drain();
-      // No entry says whether it was solicited. After a wider arm, any receive may have been.
-      announceIf(certain || receivedWhileArmed);
-      if (context.isWatched()) {
-        watch();
-        announceIf(receivedWhileArmed);
-      }
+      serveEvent();
     } finally {
       held.release();
     }
@@ -216,12 +216,16 @@ final class NativeCompletionQueue implements CompletionDriver {
 
   /** Arms it unless somebody has polled since the last call, and tells whether it is seen to. */
   boolean takeOverIfIdle() {
-    if (polled) {
+    if (polled && !unserved) {
       polled = false;
       return false;
     }
     Hold held = context.lock().acquire();
     try {
+      if (unserved) {
+        serveEvent();
+        return false;
+      }
       // An arm cannot be narrowed, so this one would spoil a user's arm for solicited entries.
       if (!closed && !context.hasChannel()) {
         arm(Armed.ANY);
@@ -231,6 +235,23 @@ final class NativeCompletionQueue implements CompletionDriver {
     } finally {
       held.release();
     }
+  }
+
+  private void serveEvent() {
+    unserved = !closed;
+    if (closed) {
+      return;
+    }
+    boolean certain = armed == Armed.SOLICITED;
+    armed = Armed.NO;
+    drain();
+    // No entry says whether it was solicited. After a wider arm, any receive may have been.
+    announceIf(certain || receivedWhileArmed);
+    if (context.isWatched()) {
+      watch();
+      announceIf(receivedWhileArmed);
+    }
+    unserved = false;
   }
 
   private void announceIf(boolean solicited) {
