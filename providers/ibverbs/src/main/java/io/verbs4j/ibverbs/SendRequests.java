@@ -33,6 +33,7 @@ final class SendRequests extends RequestList {
   private final int passedFlags;
   private final MemorySegment bindType1;
   private int longestInline;
+  private long lastFence = -1;
 
   /** The region that the last short request of a list came from. */
   private NativeDomain.@Nullable Region source;
@@ -58,15 +59,18 @@ final class SendRequests extends RequestList {
   }
 
   /** The flags of a request that was posted with these. Core uses the same bits. */
-  int flags(int postFlags, boolean signalled) {
+  int flags(long sequence, int postFlags, boolean signalled) {
+    if ((postFlags & IBV_SEND_FENCE) != 0) {
+      lastFence = sequence;
+    }
     return (postFlags & passedFlags) | (signalled ? IBV_SEND_SIGNALED : 0);
   }
 
-  /** The source of a fenced request may be the sink of a read that has yet to fill it. */
-  boolean mayGoInline(int opcode, int flags, int length) {
+  /** From a fence on, a source may be the sink of a read that has yet to fill it. */
+  boolean mayGoInline(int opcode, int length) {
     return length <= longestInline
         && opcode <= Opcodes.SEND_WITH_IMMEDIATE
-        && (flags & IBV_SEND_FENCE) == 0;
+        && lastFence < queue.finished();
   }
 
   /** Writes a request with one buffer, which is not empty. */
@@ -96,18 +100,17 @@ final class SendRequests extends RequestList {
   }
 
   /** Whether the request can be written: not a bind, nor a datagram whose handle is closed. */
-  boolean fitsInList(int at) {
-    return datagram ? resolveHandle(at) : queue.opcode(at) != Opcodes.BIND_WINDOW;
+  boolean fitsInList(int at, int opcode) {
+    return datagram ? resolveHandle(at) : opcode != Opcodes.BIND_WINDOW;
   }
 
   /** Writes one of core's requests, which must fit. */
-  void writeStored(long request, long sequence, int at, int flags) {
-    int opcode = queue.opcode(at);
+  void writeStored(long request, long sequence, int at, int opcode, int flags) {
     int length = queue.length(at);
     if (queue.bufferCount(at) == 1) {
       long address = queue.bufferAddress(at, 0);
       int key = queue.bufferKey(at, 0);
-      long bare = mayGoInline(opcode, flags, length) ? bareAddress(key, address, length) : 0;
+      long bare = mayGoInline(opcode, length) ? bareAddress(key, address, length) : 0;
       int inline = bare == 0 ? 0 : IBV_SEND_INLINE;
       write(request, sequence, opcode, flags | inline, bare == 0 ? address : bare, length, key);
     } else if ((queue.flags(at) & WorkQueue.INLINE) != 0 && length > 0) {
@@ -139,7 +142,7 @@ final class SendRequests extends RequestList {
    */
   int bind(long queuePair, long sequence, int at, NativeDomain.Window window) {
     int key = queue.remoteKey(at);
-    int flags = flags(queue.flags(at), true);
+    int flags = flags(sequence, queue.flags(at), true);
     long request = first();
     synchronized (domain.bindLock) {
       NativeDomain.Region region = domain.regions.get(queue.immediate(at));

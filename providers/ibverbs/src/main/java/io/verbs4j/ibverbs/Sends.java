@@ -82,7 +82,7 @@ final class Sends {
     int flags = flagsOf(submitted, opcode, postFlags, true);
     long address = memory.address();
     // The program may have unmapped borrowed memory, which a device survives and a copy does not.
-    if (requests.mayGoInline(opcode, flags, length) && !memory.isBorrowed()) {
+    if (requests.mayGoInline(opcode, length) && !memory.isBorrowed()) {
       flags |= IBV_SEND_INLINE;
       address = memory.bareAddress();
     }
@@ -223,13 +223,13 @@ final class Sends {
       signals.setPeerTakesWrites(true);
     }
     if ((postFlags & PostFlags.UNSIGNALLED) == 0) {
-      return requests.flags(postFlags, true);
+      return requests.flags(sequence, postFlags, true);
     }
     boolean signalled = signals.signalsAnyway(sequence, opcode, endsPost);
     if (signalled) {
       queuePair.sendCompletions.countHiddenSignal();
     }
-    return requests.flags(postFlags, signalled);
+    return requests.flags(sequence, postFlags, signalled);
   }
 
   private boolean postFirst() {
@@ -253,11 +253,12 @@ final class Sends {
     while (count < waiting) {
       long sequence = first + count;
       int at = queue.at(sequence);
-      if (!requests.fitsInList(at)) {
+      int opcode = queue.opcode(at);
+      if (!requests.fitsInList(at, opcode)) {
         break;
       }
-      int flags = flagsOf(sequence, queue.opcode(at), queue.flags(at), count + 1 == waiting);
-      requests.writeStored(requests.at(count++), sequence, at, flags);
+      int flags = flagsOf(sequence, opcode, queue.flags(at), count + 1 == waiting);
+      requests.writeStored(requests.at(count++), sequence, at, opcode, flags);
     }
     if (count > 0 && count < waiting) {
       // If the next cannot be posted, it fails once these are seen to have finished.

@@ -70,8 +70,22 @@ class InlineTest extends MockNic {
     queuePair.postSend(1, region, 0, 8, PostFlags.FENCE);
     assertThat(wentInline()).isFalse();
 
+    assertThat(poll(queuePair.sendCompletions())).hasSize(1);
     batch.send(2).buffer(region, 0, 8).fence().post();
     assertThat(wentInline()).isFalse();
+  }
+
+  @ParameterizedTest(name = "in a batch: {0}")
+  @ValueSource(booleans = {false, true})
+  void norIsASendThatWaitsBehindAFence(boolean batched) {
+    batch.send(2).fence().post();
+
+    send(batched, region, 0, 8);
+    assertThat(wentInline()).isFalse();
+
+    assertThat(poll(queuePair.sendCompletions())).hasSize(2);
+    send(batched, region, 0, 8);
+    assertThat(wentInline()).isTrue();
   }
 
   @ParameterizedTest(name = "in a batch: {0}")
