@@ -17,6 +17,7 @@ import io.verbs4j.MemoryRegion;
 import io.verbs4j.PostFlags;
 import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairBuilder;
+import io.verbs4j.QueuePairState;
 import io.verbs4j.RdmaException;
 import io.verbs4j.ReceiveBatch;
 import io.verbs4j.SendBatch;
@@ -190,6 +191,29 @@ class PostingTest extends DataPath {
 
     assertReceivedExactly(count);
     a.run(side -> side.expectNothing(sends(side)));
+  }
+
+  @Test
+  @Tag("WR-6")
+  @Tag("ST-4")
+  void unsignalledSendsThatHaveFinishedHoldNoSlotAndAreNotFlushed() throws Exception {
+    int depth = 16;
+    connect((side, builder) -> builder.depth(depth, depth));
+    for (int count : new int[] {3, depth}) {
+      postReceives(count);
+      a.run(side -> {
+        for (int id = 0; id < count; id++) {
+          side.queuePair().postSend(id, side.region(), 0, 8, PostFlags.UNSIGNALLED);
+        }
+      });
+      assertReceivedExactly(count);
+      a.run(side -> side.expectNothing(sends(side)));
+    }
+
+    a.run(side -> {
+      side.queuePair().modify(QueuePairState.ERROR);
+      side.expectNothing(sends(side));
+    });
   }
 
   @Test
