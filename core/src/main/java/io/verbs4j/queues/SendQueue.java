@@ -129,8 +129,12 @@ public final class SendQueue extends RequestQueue {
       if (!admits(staged.size())) {
         return false;
       }
-      staged.moveTo(requests, staged.size());
-      ring();
+      if (runningDepth > 0 && driver.startAll(staged)) {
+        staged.moveHeadersTo(requests);
+      } else {
+        staged.moveTo(requests, staged.size());
+        ring();
+      }
       return true;
     } finally {
       held.release();

@@ -43,6 +43,11 @@ public interface QueuePairDriver {
     return Start.DECLINED;
   }
 
+  /** The same for all the requests of a batch, which the driver reads and leaves staged. */
+  default boolean startAll(WorkQueue staged) {
+    return false;
+  }
+
   /** The doorbell: there are new sends. Never rung in an error state. */
   void sendsPosted();
 

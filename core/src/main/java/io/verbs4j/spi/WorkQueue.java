@@ -294,13 +294,22 @@ public final class WorkQueue {
             length(from));
       }
     }
+    move(target, count, restWords);
+  }
+
+  /** The same for all of them, of which the target needs only the ids and headers. */
+  public void moveHeadersTo(WorkQueue target) {
+    move(target, size(), 0);
+  }
+
+  private void move(WorkQueue target, int count, int furtherWords) {
     for (int left = count; left > 0; ) {
       int run = Math.min(left, Math.min(slotsToEnd(finished), target.slotsToEnd(target.posted)));
       int from = oldest();
       int to = target.at(target.posted);
       System.arraycopy(words, from, target.words, to, run * STRIDE);
-      if (restWords > 0) {
-        System.arraycopy(rest, restOf(from), target.rest, restOf(to), run * restWords);
+      if (furtherWords > 0) {
+        System.arraycopy(rest, restOf(from), target.rest, restOf(to), run * furtherWords);
       }
       finished += run;
       target.posted += run;

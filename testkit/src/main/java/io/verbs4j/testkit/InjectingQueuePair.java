@@ -119,6 +119,11 @@ final class InjectingQueuePair implements QueuePairDriver {
   }
 
   @Override
+  public boolean startAll(WorkQueue staged) {
+    return false;
+  }
+
+  @Override
   public void sendsPosted() {
     WorkQueue posted = core.sends();
     for (admitted = Math.max(admitted, posted.finished()); admitted < posted.posted(); admitted++) {
