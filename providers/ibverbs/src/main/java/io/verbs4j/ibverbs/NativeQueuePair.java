@@ -21,6 +21,7 @@ import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.QueuePairDriver;
 import io.verbs4j.spi.Registration;
+import io.verbs4j.spi.WorkQueue;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
@@ -123,6 +124,11 @@ final class NativeQueuePair implements QueuePairDriver {
             && sends.start(opcode, PostFlags.NONE, memory, offset, length, address, key)
         ? Start.STARTED
         : Start.DECLINED;
+  }
+
+  @Override
+  public boolean startAll(WorkQueue staged) {
+    return prepareToSend() && sends.startAll(staged);
   }
 
   @Override

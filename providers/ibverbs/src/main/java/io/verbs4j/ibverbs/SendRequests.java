@@ -100,30 +100,32 @@ final class SendRequests extends RequestList {
   }
 
   /** Whether the request can be written: not a bind, nor a datagram whose handle is closed. */
-  boolean fitsInList(int at, int opcode) {
-    return datagram ? resolveHandle(at) : opcode != Opcodes.BIND_WINDOW;
+  boolean fitsInList(WorkQueue from, int at, int opcode) {
+    return datagram ? resolveHandle(from, at) : opcode != Opcodes.BIND_WINDOW;
   }
 
-  /** Writes one of core's requests, which must fit. */
-  void writeStored(long request, long sequence, int at, int opcode, int flags) {
-    int length = queue.length(at);
-    if (queue.bufferCount(at) == 1) {
-      long address = queue.bufferAddress(at, 0);
-      int key = queue.bufferKey(at, 0);
+  /** Writes a request that fits, from its place in a batch or in core's queue. */
+  void writeStored(long request, long sequence, WorkQueue from, long stored, int flags) {
+    int at = from.at(stored);
+    int opcode = from.opcode(at);
+    int length = from.length(at);
+    if (from.bufferCount(at) == 1) {
+      long address = from.bufferAddress(at, 0);
+      int key = from.bufferKey(at, 0);
       long bare = mayGoInline(opcode, length) ? bareAddress(key, address, length) : 0;
       int inline = bare == 0 ? 0 : IBV_SEND_INLINE;
       write(request, sequence, opcode, flags | inline, bare == 0 ? address : bare, length, key);
-    } else if ((queue.flags(at) & WorkQueue.INLINE) != 0 && length > 0) {
-      int offset = queue.inlineOffset(sequence);
-      writeInline(request, sequence, opcode, flags, queue.inlineData(), offset, length);
+    } else if ((from.flags(at) & WorkQueue.INLINE) != 0 && length > 0) {
+      int offset = from.inlineOffset(stored);
+      writeInline(request, sequence, opcode, flags, from.inlineData(), offset, length);
     } else {
-      int count = writeBuffers(buffersOf(request), queue, at);
+      int count = writeBuffers(buffersOf(request), from, at);
       writeHeader(request, RequestIds.ofSend(sequence), opcode, flags, count);
     }
     if (datagram) {
-      writeDestination(request, at);
+      writeDestination(request, from, at);
     } else if (opcode != Opcodes.SEND) {
-      writeOperands(request, at, opcode);
+      writeOperands(request, from, at, opcode);
     }
   }
 
@@ -194,36 +196,36 @@ final class SendRequests extends RequestList {
     SendWr.FLAGS.set(request, flags);
   }
 
-  private boolean resolveHandle(int at) {
-    NativeDomain.Address address = domain.addresses.get((int) queue.firstOperand(at));
+  private boolean resolveHandle(WorkQueue from, int at) {
+    NativeDomain.Address address = domain.addresses.get((int) from.firstOperand(at));
     handle = address == null ? 0 : address.pointer;
     return address != null;
   }
 
-  private void writeDestination(long request, int at) {
+  private void writeDestination(long request, WorkQueue from, int at) {
     SendWr.HANDLE.set(request, handle);
-    SendWr.DESTINATION.set(request, queue.secondOperand(at));
-    SendWr.QUEUE_KEY.set(request, queue.remoteKey(at));
-    writeImmediate(request, at);
+    SendWr.DESTINATION.set(request, from.secondOperand(at));
+    SendWr.QUEUE_KEY.set(request, from.remoteKey(at));
+    writeImmediate(request, from, at);
   }
 
-  private void writeImmediate(long request, int at) {
-    SendWr.IMMEDIATE.set(request, Integer.reverseBytes(queue.immediate(at)));
+  private static void writeImmediate(long request, WorkQueue from, int at) {
+    SendWr.IMMEDIATE.set(request, Integer.reverseBytes(from.immediate(at)));
   }
 
-  private void writeOperands(long request, int at, int opcode) {
+  private static void writeOperands(long request, WorkQueue from, int at, int opcode) {
     switch (opcode) {
       case Opcodes.COMPARE_AND_SWAP, Opcodes.FETCH_AND_ADD -> {
-        SendWr.ATOMIC_ADDRESS.set(request, queue.remoteAddress(at));
-        SendWr.ATOMIC_KEY.set(request, queue.remoteKey(at));
-        SendWr.COMPARE_OR_ADD.set(request, queue.firstOperand(at));
-        SendWr.SWAP.set(request, queue.secondOperand(at));
+        SendWr.ATOMIC_ADDRESS.set(request, from.remoteAddress(at));
+        SendWr.ATOMIC_KEY.set(request, from.remoteKey(at));
+        SendWr.COMPARE_OR_ADD.set(request, from.firstOperand(at));
+        SendWr.SWAP.set(request, from.secondOperand(at));
       }
       case Opcodes.LOCAL_INVALIDATE, Opcodes.SEND_WITH_INVALIDATE ->
-          SendWr.INVALIDATED_KEY.set(request, queue.remoteKey(at));
+          SendWr.INVALIDATED_KEY.set(request, from.remoteKey(at));
       default -> {
-        writeRemote(request, queue.remoteAddress(at), queue.remoteKey(at));
-        writeImmediate(request, at);
+        writeRemote(request, from.remoteAddress(at), from.remoteKey(at));
+        writeImmediate(request, from, at);
       }
     }
   }

@@ -105,12 +105,25 @@ final class Sends {
     return postFirst();
   }
 
+  boolean startAll(WorkQueue staged) {
+    if (blocked || staged.isEmpty()) {
+      return false;
+    }
+    int count = writeList(staged, staged.finished());
+    if (count < staged.size()) {
+      signals.assumeRun(reported, submitted);
+      return false;
+    }
+    postList(count, staged, staged.finished());
+    return true;
+  }
+
   /** Posts the requests that core has stored. */
   void submit() {
     while (submitted < queue.posted() && !blocked) {
-      int count = writeList();
+      int count = writeList(queue, submitted);
       if (count > 0) {
-        postList(count);
+        postList(count, queue, submitted);
       } else {
         postSingle();
       }
@@ -239,26 +252,27 @@ final class Sends {
         signals.assumeRun(reported, submitted);
         return false;
       }
-      refused(1, 1, errno);
+      refused(1, 1, errno, 0);
     } else {
       submitted++;
     }
     return true;
   }
 
-  private int writeList() {
-    long first = submitted;
-    int waiting = (int) (queue.posted() - first);
+  /** Writes requests from this one on, for as long as they fit, and returns how many. */
+  private int writeList(WorkQueue from, long first) {
+    int waiting = (int) (from.posted() - first);
     int count = 0;
     while (count < waiting) {
-      long sequence = first + count;
-      int at = queue.at(sequence);
-      int opcode = queue.opcode(at);
-      if (!requests.fitsInList(at, opcode)) {
+      long sequence = submitted + count;
+      int at = from.at(first + count);
+      int opcode = from.opcode(at);
+      if (!requests.fitsInList(from, at, opcode)) {
         break;
       }
-      int flags = flagsOf(sequence, opcode, queue.flags(at), count + 1 == waiting);
-      requests.writeStored(requests.at(count++), sequence, at, opcode, flags);
+      int flags = flagsOf(sequence, opcode, from.flags(at), count + 1 == waiting);
+      requests.writeStored(requests.at(count), sequence, from, first + count, flags);
+      count++;
     }
     if (count > 0 && count < waiting) {
       // If the next cannot be posted, it fails once these are seen to have finished.
@@ -268,12 +282,13 @@ final class Sends {
     return count;
   }
 
-  private void postList(int count) {
+  private void postList(int count, WorkQueue from, long first) {
     int errno = requests.post(queuePair.pointer, count);
     if (errno == 0) {
       submitted += count;
     } else {
-      refused(requests.accepted(), count, errno);
+      int accepted = requests.accepted();
+      refused(accepted, count, errno, from.id(from.at(first + accepted)));
     }
   }
 
@@ -296,7 +311,7 @@ final class Sends {
   }
 
   /** A list cannot be taken back, so one that the driver took in part fails the queue pair. */
-  private void refused(int accepted, int count, int errno) {
+  private void refused(int accepted, int count, int errno, long refusedId) {
     submitted += accepted;
     signals.assumeRun(reported, submitted);
     blocked = true;
@@ -307,7 +322,7 @@ final class Sends {
       queuePair.stopping.refused("ring the doorbell", errno);
     } else {
       end(submitted, CompletionStatus.LOCAL_OPERATION_ERROR.code(), errno);
-      queuePair.stopping.refused("post send " + queue.id(queue.at(submitted)), errno);
+      queuePair.stopping.refused("post send " + refusedId, errno);
     }
   }
 
