@@ -8,6 +8,7 @@
 #include <arpa/inet.h>
 #include <infiniband/mlx5dv.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "mock.h"
@@ -18,8 +19,10 @@
 int mock_device_count = 3;  /* -1 for a kernel without RDMA */
 int mock_interrupts;        /* this many calls give EINTR */
 int mock_modify_result;     /* what modifying gives; with -1, errno is ENOSPC */
+int mock_deepest = RING;    /* a deeper send queue is refused, whatever the device declares */
 /* Tests read these. */
-int mock_objects, mock_fields, mock_gid_index, mock_port;
+int mock_objects, mock_fields, mock_gid_index, mock_port, mock_access;
+int mock_channels, mock_event_thread;  /* how many there are; the thread that took the last event */
 
 static struct ibv_device devices[] = {
     {.name = "nic0", .transport_type = IBV_TRANSPORT_IB},
@@ -156,12 +159,14 @@ struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context) {
   }
   struct mock_channel *channel = make(sizeof *channel);
   *channel = (struct mock_channel){{.context = context, .fd = ends[0]}, ends[1]};
+  mock_channels++;
   return &channel->channel;
 }
 
 int ibv_destroy_comp_channel(struct ibv_comp_channel *channel) {
   close(channel->fd);
   close(((struct mock_channel *)channel)->write_end);
+  mock_channels--;
   return destroy(channel);
 }
 
@@ -169,6 +174,7 @@ int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void 
   if (read(channel->fd, cq, sizeof *cq) != sizeof *cq) {
     return -1;
   }
+  mock_event_thread = syscall(SYS_gettid);
   *user = (*cq)->cq_context;
   return 0;
 }
@@ -190,6 +196,7 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length,
   static uint32_t keys;
   struct ibv_mr *mr = make(sizeof *mr);
   mr->lkey = mr->rkey = ++keys << 8;
+  mock_access = access;
   return mr;
 }
 
@@ -203,7 +210,7 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init) {
   if (efa && init->qp_type != IBV_QPT_UD) {
     return failure(EOPNOTSUPP);
   }
-  if (init->cap.max_inline_data > (efa ? 32 : 828)) {
+  if (init->cap.max_inline_data > (efa ? 32 : 828) || init->cap.max_send_wr > mock_deepest) {
     return failure(EINVAL);
   }
   struct mock_qp *qp = make(sizeof *qp);
@@ -212,6 +219,7 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init) {
   qp->efa = efa;
   qp->copies_in_poll = !efa;
   qp->depth = init->cap.max_send_wr;
+  qp->inline_bytes = init->cap.max_inline_data;
   return &qp->qp;
 }
 

@@ -26,25 +26,32 @@ public final class WorkQueue {
   private static final int FIRST_OPERAND = 2;
   private static final int SECOND_OPERAND = 3;
 
-  private final long[] words;
-  private final long[] rest;
-  private final long[] notes;
-  private final byte[] inlineData;
   private final int depth;
   private final int maxBuffers;
   private final int maxInline;
-  private final int mask;
   private final int restWords;
+  private final boolean sends;
+  private long[] words;
+  private long[] rest;
+  private long[] notes;
+  private byte[] inlineData;
+  private int mask;
   private long posted;
   private long finished;
 
   private WorkQueue(int depth, int maxBuffers, int maxInline, boolean sends) {
-    int slots = depth <= 1 ? 1 : Integer.highestOneBit(depth - 1) << 1;
     this.depth = depth;
     this.maxBuffers = maxBuffers;
     this.maxInline = maxInline;
-    mask = slots - 1;
+    this.sends = sends;
     restWords = 2 * Math.max(0, maxBuffers - 1) + (sends ? OPERAND_WORDS : 0);
+    allocate(depth);
+  }
+
+  /** Replaces the ring, which must be empty, with one that has room for this many requests. */
+  public void allocate(int capacity) {
+    int slots = capacity <= 1 ? 1 : Integer.highestOneBit(capacity - 1) << 1;
+    mask = slots - 1;
     words = new long[Math.multiplyExact(slots, STRIDE)];
     rest = new long[Math.multiplyExact(slots, restWords)];
     notes = new long[sends ? slots : 0];
@@ -61,7 +68,9 @@ public final class WorkQueue {
     return new WorkQueue(depth, maxBuffers, 0, false);
   }
 
-  /** The most requests that it holds. */
+  /**
+   * The most requests that it holds, apart from {@linkplain QueuePairContext#addSpareSends spares}.
+   */
   public int depth() {
     return depth;
   }
@@ -216,6 +225,13 @@ public final class WorkQueue {
     to[word] = address;
   }
 
+  /** Gives a request one more buffer, and counts it in the header. */
+  public void addBuffer(int at, long address, int key, int length) {
+    long header = header(at);
+    setBuffer(at, (int) header >>> 16, address, key, length);
+    words[at + HEADER] = header + ((long) length << 32 | 1 << 16);
+  }
+
   /** Writes the remote side of a send. */
   public void setRemote(int at, long address, int key, int immediate) {
     rest[operandsOf(at) + REMOTE_ADDRESS] = address;
@@ -278,13 +294,22 @@ public final class WorkQueue {
             length(from));
       }
     }
+    move(target, count, restWords);
+  }
+
+  /** The same for all of them, of which the target needs only the ids and headers. */
+  public void moveHeadersTo(WorkQueue target) {
+    move(target, size(), 0);
+  }
+
+  private void move(WorkQueue target, int count, int furtherWords) {
     for (int left = count; left > 0; ) {
       int run = Math.min(left, Math.min(slotsToEnd(finished), target.slotsToEnd(target.posted)));
       int from = oldest();
       int to = target.at(target.posted);
       System.arraycopy(words, from, target.words, to, run * STRIDE);
-      if (restWords > 0) {
-        System.arraycopy(rest, restOf(from), target.rest, restOf(to), run * restWords);
+      if (furtherWords > 0) {
+        System.arraycopy(rest, restOf(from), target.rest, restOf(to), run * furtherWords);
       }
       finished += run;
       target.posted += run;

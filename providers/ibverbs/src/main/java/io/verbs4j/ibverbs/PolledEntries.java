@@ -13,13 +13,16 @@ final class PolledEntries {
 
   private final long queue;
   private final MemorySegment poll;
+  private final boolean critical;
   private final @Nullable ExtendedPoll extended;
   private final long array;
 
-  PolledEntries(long context, long queue, @Nullable ExtendedPoll extended) throws ErrnoException {
+  PolledEntries(Adapter adapter, long queue, @Nullable ExtendedPoll extended)
+      throws ErrnoException {
     this.queue = queue;
     this.extended = extended;
-    poll = Context.POLL.function(context);
+    poll = Context.POLL.function(adapter.context);
+    critical = adapter.staysInUserSpace();
     // The extended poll takes a structure that stays zero, which follows the entries.
     array = Native.allocate((long) CAPACITY * Wc.STRUCT.size() + PollAttr.STRUCT.size());
   }
@@ -27,12 +30,31 @@ final class PolledEntries {
   /** Returns how many entries there now are, or less than 0 if the queue has failed. */
   int poll() {
     return extended == null
-        ? (int) Native.call(poll, queue, CAPACITY, array)
+        ? Native.postOrPoll(poll, critical, queue, CAPACITY, array)
         : extended.poll(this, at(CAPACITY));
   }
 
   long at(int index) {
     return array + (long) index * Wc.STRUCT.size();
+  }
+
+  /** How many entries from this one, which has this id, are successes of consecutive sends. */
+  int runOfSends(int first, int end, long id, int queuePair) {
+    int count = 1;
+    for (long entry = at(first + 1); count < end - first; entry += Wc.STRUCT.size()) {
+      if (Wc.ID.get(entry) != id + RequestIds.ofSend(count)
+          || Wc.STATUS.get(entry) != 0
+          || (int) Wc.QUEUE_PAIR.get(entry) != queuePair) {
+        break;
+      }
+      count++;
+    }
+    return count;
+  }
+
+  /** Whether each entry has times of its own, which core takes one entry at a time. */
+  boolean hasTimes() {
+    return extended != null;
   }
 
   void copyTimes(int index, Details to) {
