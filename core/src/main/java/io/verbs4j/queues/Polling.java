@@ -28,7 +28,7 @@ public final class Polling {
   private final List<CompletionBatch> others = new ArrayList<>(0);
   private @Nullable CompletionBatch suspended;
   private boolean diverted;
-  
+
   // How many more polls may take waiting entries without driving the device.
   private int pollsWithoutDriving;
 

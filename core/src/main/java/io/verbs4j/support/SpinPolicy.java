@@ -5,8 +5,8 @@ import java.time.Duration;
 /**
  * Decides how a wait polls before it sleeps. Nothing tells a thread that its peer is waiting for
  * the same CPU, so it finds out: every few passes it yields, and if another thread has run then, it
- * yields after every pass. A spin that finds nothing makes the next waits sleep at once, and so does one
- * that loses the CPU for long. Each in a row makes that last longer.
+ * yields after every pass. A spin that finds nothing makes the next waits sleep at once, and so
+ * does one that loses the CPU for long. Each in a row makes that last longer.
  *
  * {@snippet :
  * for (int passes = 0; ; passes++) {

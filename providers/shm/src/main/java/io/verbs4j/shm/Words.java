@@ -1,10 +1,10 @@
 package io.verbs4j.shm;
 
-import io.verbs4j.linux.BulkCopy;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
+import io.verbs4j.linux.BulkCopy;
 import io.verbs4j.linux.Pages;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;

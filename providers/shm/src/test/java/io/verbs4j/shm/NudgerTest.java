@@ -10,7 +10,8 @@ import org.junit.jupiter.api.Test;
 class NudgerTest {
   @Test
   void aReaderThatHasStoppedIsRungEverLessOftenAndThenLeftToItsReactor() {
-    assertThat(microsOfRings(Nudger.ofReader(), _ -> 7)).containsExactly(1000L, 3000L, 7000L, 15_000L);
+    assertThat(microsOfRings(Nudger.ofReader(), _ -> 7))
+        .containsExactly(1000L, 3000L, 7000L, 15_000L);
   }
 
   @Test
