@@ -1,6 +1,6 @@
 package io.verbs4j;
 
-import io.verbs4j.devices.LogStarter;
+import io.verbs4j.devices.LateStart;
 import io.verbs4j.monitoring.DeviceMonitor;
 import io.verbs4j.spi.DeviceContext;
 import io.verbs4j.spi.DeviceDriver;
@@ -72,7 +72,7 @@ public final class Device implements AutoCloseable {
       throws RdmaException {
     Device device = new Device(provider, info, options, passedOver);
     device.monitor.opened(device.driver.closerIfDropped());
-    LogStarter.start();
+    LateStart.start();
     return device;
   }
 
@@ -200,7 +200,7 @@ public final class Device implements AutoCloseable {
       driver.close();
     } finally {
       monitor.closed();
-      LogStarter.finish();
+      LateStart.finish();
     }
     if (firstFailure != null) {
       throw firstFailure;

@@ -1,7 +1,7 @@
 package io.verbs4j;
 
 import io.verbs4j.devices.DeviceSearch;
-import io.verbs4j.devices.LogStarter;
+import io.verbs4j.devices.LateStart;
 import io.verbs4j.values.Checks;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -61,7 +61,7 @@ public final class ListenerBuilder {
    */
   public Listener listen() throws RdmaException {
     // Peers can use up a server's descriptors at any time from now on.
-    LogStarter.finish();
+    LateStart.finish();
     DeviceOptions chosen = space == null ? options : options.withPortSpace(space);
     for (int tries = 1; ; tries++) {
       boolean mayRetry = address.getPort() == 0 && tries < TRIES_FOR_A_FREE_PORT;

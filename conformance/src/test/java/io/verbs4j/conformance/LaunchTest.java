@@ -181,7 +181,7 @@ class LaunchTest {
     public static void main(String[] args) throws Exception {
       Rdma.open(DeviceOptions.DEFAULT.withProviders("iwarp"));
       for (Thread thread : Thread.getAllStackTraces().keySet()) {
-        if (thread.getName().equals("verbs4j-log-starter")) {
+        if (thread.getName().equals("verbs4j-late-start")) {
           thread.join();
         }
       }

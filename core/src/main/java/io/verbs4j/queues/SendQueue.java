@@ -205,13 +205,17 @@ public final class SendQueue extends RequestQueue {
     return mayHaveFinished(requests.size() + unpolled + count - depth());
   }
 
-  /** Whether this many of the oldest sends can be taken to have freed their slots. */
+  /**
+   * Whether this many of the oldest sends can be taken to have freed their slots. A program may
+   * then reuse their buffers.
+   */
   private boolean mayHaveFinished(int count) {
     if (count > Math.min(spare, requests.size())) {
       return false;
     }
-    for (int i = 0; i < count; i++) {
-      if ((requests.flags(requests.at(requests.finished() + i)) & PostFlags.UNSIGNALLED) == 0) {
+    for (long sequence = requests.finished(); sequence < requests.finished() + count; sequence++) {
+      if ((requests.flags(requests.at(sequence)) & PostFlags.UNSIGNALLED) == 0
+          || !driver.hasCopied(sequence)) {
         return false;
       }
     }

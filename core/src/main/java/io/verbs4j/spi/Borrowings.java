@@ -3,9 +3,8 @@ package io.verbs4j.spi;
 import io.verbs4j.support.Headroom;
 import io.verbs4j.support.Threads;
 import java.io.IOException;
-import java.util.HashSet;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,8 +15,11 @@ final class Borrowings {
   // A selection costs descriptors, and only saves time.
   private static final int MOST_PERCENT_OF_DESCRIPTORS = 50;
 
-  private final Set<Loan> known = new HashSet<>(0);
-  private final Set<Loans> lenders = new HashSet<>(0);
+  private static final System.Logger LOG = Logs.named("io.verbs4j");
+
+  // Walked by index: giving loans back must need no memory, since a full heap is one cause of it.
+  private final List<Loan> known = new ArrayList<>(0);
+  private final List<Loans> lenders = new ArrayList<>(0);
   private @Nullable Selection selection;
   private int held;
   private volatile @Nullable Selection inUse;
@@ -50,12 +52,12 @@ final class Borrowings {
   @SuppressWarnings("NonAtomicVolatileUpdate") // one writer
   void attend(Selection in, long nanos) {
     turns++;
-    serve(in, nanos);
-    turns++;
-    if (unsupervised) {
-      synchronized (Loan.LOCK) {
-        unsupervised = false;
-        lenders.forEach(Loans::reviewSoon);
+    try {
+      serve(in, nanos);
+    } finally {
+      turns++;
+      if (unsupervised) {
+        askForReviews();
       }
     }
   }
@@ -66,7 +68,7 @@ final class Borrowings {
       in.await(nanos);
     } catch (Throwable e) {
       giveBackAll();
-      Threads.report(Logs.named("io.verbs4j"), "a waiting thread failed to serve a device", e);
+      Threads.report(LOG, "a waiting thread failed to serve a device", e);
     }
   }
 
@@ -92,7 +94,9 @@ final class Borrowings {
       }
       selection = loan.newSelection();
     }
-    known.add(loan);
+    if (!known.contains(loan)) {
+      known.add(loan);
+    }
     return selection;
   }
 
@@ -105,7 +109,9 @@ final class Borrowings {
   }
 
   void addLender(Loans lender) {
-    lenders.add(lender);
+    if (!lenders.contains(lender)) {
+      lenders.add(lender);
+    }
   }
 
   void removeLender(Loans lender) {
@@ -121,7 +127,18 @@ final class Borrowings {
   void giveBackAll() {
     if (inUse != null) {
       synchronized (Loan.LOCK) {
-        known.forEach(Loan::reclaim);
+        for (int i = 0; i < known.size(); i++) {
+          known.get(i).reclaim();
+        }
+      }
+    }
+  }
+
+  private void askForReviews() {
+    synchronized (Loan.LOCK) {
+      unsupervised = false;
+      for (int i = 0; i < lenders.size(); i++) {
+        lenders.get(i).reviewSoon();
       }
     }
   }

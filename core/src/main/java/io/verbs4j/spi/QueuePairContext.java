@@ -58,11 +58,10 @@ public interface QueuePairContext {
   /**
    * For a driver that is being made, and that may learn late of this many unsignalled sends in a
    * row that they have finished: asks that so many do not count against the depth, if they are the
-   * oldest. If it is agreed, {@link #sends} may hold that many more.
+   * oldest and it {@linkplain QueuePairDriver#hasCopied has copied} them. If it is agreed, {@link
+   * #sends} may hold that many more.
    */
-  default boolean addSpareSends(int count) {
-    return false;
-  }
+  boolean addSpareSends(int count);
 
   /** Finishes the oldest send successfully, with a completion if it is signalled. */
   void completeSend();

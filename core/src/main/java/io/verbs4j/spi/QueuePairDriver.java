@@ -48,6 +48,11 @@ public interface QueuePairDriver {
     return false;
   }
 
+  /** Whether the unsignalled send with this sequence number no longer needs its buffers. */
+  default boolean hasCopied(long sequence) {
+    return false;
+  }
+
   /** The doorbell: there are new sends. Never rung in an error state. */
   void sendsPosted();
 

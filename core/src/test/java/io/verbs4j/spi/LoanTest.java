@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -70,7 +71,8 @@ class LoanTest {
     }
   }
 
-  private final Loans loans = new Loans(() -> {});
+  private final AtomicInteger reviewsAsked = new AtomicInteger();
+  private final Loans loans = new Loans(reviewsAsked::incrementAndGet);
   private final ExecutorService thread = Executors.newSingleThreadExecutor();
   private final Descriptor descriptor = new Descriptor();
   private Sleeper sleeper;
@@ -172,6 +174,41 @@ class LoanTest {
 
     assertThat(descriptor.away).isFalse();
     assertThat(descriptor.watch.closed).isTrue();
+  }
+
+  @Test
+  void aHandlerThatThrowsSendsItHomeAndTheNextLoanIsStillReviewed() throws Exception {
+    ring(descriptor, WAKES_TO_LEND);
+    descriptor.watch.ready.addFirst(() -> {
+      throw new OutOfMemoryError("on purpose");
+    });
+    sleep();
+    assertThat(descriptor.away).isFalse();
+
+    ring(descriptor, WAKES_TO_LEND);
+    assertThat(descriptor.away).isTrue();
+    loans.review();
+    loans.review();
+
+    assertThat(descriptor.away).isFalse();
+  }
+
+  @Test
+  void reviewsEndDuringALongSleepAndResumeAfterIt() throws Exception {
+    ring(descriptor, WAKES_TO_LEND);
+    AtomicInteger askedWhileAsleep = new AtomicInteger(-1);
+    descriptor.watch.ready.addFirst(() -> {
+      for (int review = 0; review < 20; review++) {
+        reviewsAsked.set(0);
+        loans.review();
+      }
+      askedWhileAsleep.set(reviewsAsked.get());
+    });
+
+    sleep();
+
+    assertThat(askedWhileAsleep).hasValue(0);
+    assertThat(reviewsAsked).hasValue(1);
   }
 
   private void handled() {

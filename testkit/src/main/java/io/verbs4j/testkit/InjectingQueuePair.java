@@ -124,6 +124,11 @@ final class InjectingQueuePair implements QueuePairDriver {
   }
 
   @Override
+  public boolean hasCopied(long sequence) {
+    return false;
+  }
+
+  @Override
   public void sendsPosted() {
     WorkQueue posted = core.sends();
     for (admitted = Math.max(admitted, posted.finished()); admitted < posted.posted(); admitted++) {

@@ -146,6 +146,11 @@ final class ShadowQueues implements QueuePairContext {
   }
 
   @Override
+  public boolean addSpareSends(int count) {
+    return false;
+  }
+
+  @Override
   public void completeSend() {
     if (finishOldest()) {
       core.completeSend();

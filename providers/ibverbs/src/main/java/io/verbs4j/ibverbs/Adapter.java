@@ -39,6 +39,9 @@ final class Adapter {
       rxe = vendor == RXE;
       siw = vendor == SIW;
       mlx5 = !rxe && !siw && Mlx5.drives(context);
+      if (mlx5) {
+        Native.linkCritical();
+      }
       if (siw) {
         coverUnusableOffset();
       }

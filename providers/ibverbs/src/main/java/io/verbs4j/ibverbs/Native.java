@@ -51,7 +51,15 @@ final class Native {
     }
   }
 
-  /** The same for an {@code int}. A critical call is cheaper, but a collection waits for it. */
+  /** Call it before the first critical call, which must not take the time and memory to link. */
+  static void linkCritical() {
+    var _ = Critical.HANDLE;
+  }
+
+  /**
+   * The same as {@link #call} for an {@code int}. A critical call is cheaper, but a collection
+   * waits for it.
+   */
   static int postOrPoll(MemorySegment function, boolean critical, long a, long b, long c) {
     try {
       return (int)

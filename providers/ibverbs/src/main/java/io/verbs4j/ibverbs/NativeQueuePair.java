@@ -132,6 +132,11 @@ final class NativeQueuePair implements QueuePairDriver {
   }
 
   @Override
+  public boolean hasCopied(long sequence) {
+    return sends.hasCopied(sequence);
+  }
+
+  @Override
   public void sendsPosted() {
     if (prepareToSend()) {
       sends.submit();

@@ -134,6 +134,12 @@ final class SendRequests extends RequestList {
     SendWr.REMOTE_KEY.set(request, key);
   }
 
+  /** Whether the device will fetch and place nothing for a request that has been written. */
+  static boolean needsNoBuffer(long request) {
+    return (SendWr.FLAGS.get(request) & IBV_SEND_INLINE) != 0
+        || SendWr.BUFFER_COUNT.get(request) == 0;
+  }
+
   static void signal(long request) {
     SendWr.FLAGS.set(request, SendWr.FLAGS.get(request) | IBV_SEND_SIGNALED);
   }

@@ -54,7 +54,7 @@ final class Sends {
     this.context = context;
     this.domain = domain;
     queue = context.sends();
-    signals = new Signals(domain.device.adapter.info.transport(), longestRun);
+    signals = new Signals(domain.device.adapter.info.transport(), queue.depth(), longestRun);
     requests = new SendRequests(domain, queue, context.type() == QueuePairType.UNRELIABLE_DATAGRAM);
   }
 
@@ -79,7 +79,7 @@ final class Sends {
     if (blocked || length == 0) {
       return false;
     }
-    int flags = flagsOf(submitted, opcode, postFlags, true);
+    int flags = flagsOf(submitted, opcode, postFlags);
     long address = memory.address();
     // The program may have unmapped borrowed memory, which a device survives and a copy does not.
     if (requests.mayGoInline(opcode, length) && !memory.isBorrowed()) {
@@ -92,6 +92,7 @@ final class Sends {
     if (opcode != Opcodes.SEND) {
       SendRequests.writeRemote(request, remote, key);
     }
+    signalIfDue(request, submitted, opcode, postFlags, true);
     return postFirst();
   }
 
@@ -99,9 +100,10 @@ final class Sends {
     if (blocked || length == 0) {
       return false;
     }
-    int chosen = flagsOf(submitted, Opcodes.SEND, flags, true);
+    int chosen = flagsOf(submitted, Opcodes.SEND, flags);
     SendRequests.writeInline(
         requests.first(), submitted, Opcodes.SEND, chosen, data, offset, length);
+    signalIfDue(requests.first(), submitted, Opcodes.SEND, flags, true);
     return postFirst();
   }
 
@@ -128,6 +130,10 @@ final class Sends {
         postSingle();
       }
     }
+  }
+
+  boolean hasCopied(long sequence) {
+    return sequence < submitted && signals.wasCopied(sequence);
   }
 
   /** Sees to it that a completion will follow the last request. Call again if none is to come. */
@@ -231,18 +237,20 @@ final class Sends {
     requests.free();
   }
 
-  private int flagsOf(long sequence, int opcode, int postFlags, boolean endsPost) {
+  private int flagsOf(long sequence, int opcode, int postFlags) {
     if (opcode <= Opcodes.WRITE_WITH_IMMEDIATE) {
       signals.setPeerTakesWrites(true);
     }
-    if ((postFlags & PostFlags.UNSIGNALLED) == 0) {
-      return requests.flags(sequence, postFlags, true);
-    }
-    boolean signalled = signals.signalsAnyway(sequence, opcode, endsPost);
-    if (signalled) {
+    return requests.flags(sequence, postFlags, (postFlags & PostFlags.UNSIGNALLED) == 0);
+  }
+
+  private void signalIfDue(
+      long request, long sequence, int opcode, int postFlags, boolean endsPost) {
+    if ((postFlags & PostFlags.UNSIGNALLED) != 0
+        && signals.signalsAnyway(sequence, opcode, SendRequests.needsNoBuffer(request), endsPost)) {
+      SendRequests.signal(request);
       queuePair.sendCompletions.countHiddenSignal();
     }
-    return requests.flags(sequence, postFlags, signalled);
   }
 
   private boolean postFirst() {
@@ -270,8 +278,11 @@ final class Sends {
       if (!requests.fitsInList(from, at, opcode)) {
         break;
       }
-      int flags = flagsOf(sequence, opcode, from.flags(at), count + 1 == waiting);
-      requests.writeStored(requests.at(count), sequence, from, first + count, flags);
+      int flags = from.flags(at);
+      long request = requests.at(count);
+      requests.writeStored(
+          request, sequence, from, first + count, flagsOf(sequence, opcode, flags));
+      signalIfDue(request, sequence, opcode, flags, count + 1 == waiting);
       count++;
     }
     if (count > 0 && count < waiting) {

@@ -10,7 +10,9 @@ import io.verbs4j.spi.Opcodes;
  *
  * <p>Only a later completion shows that an unsignalled request has finished. So a post may end with
  * one only where a <em>marker</em>, an empty write, can fetch that completion when it is needed: on
- * a reliable connection whose peer takes writes. Elsewhere the last request of a post is signalled.
+ * a reliable connection whose peer takes writes. And only if all of the run went inline, since a
+ * program may take room in the queue to mean that the oldest buffers are free. Otherwise the last
+ * request of a post is signalled.
  */
 final class Signals {
   private static final int EVERY_OPCODE = -1;
@@ -26,9 +28,14 @@ final class Signals {
   private long runStart;
   private long runEnd = NO_RUN;
 
+  // A ring that says of each unsignalled request whether it went inline, and the last that did not.
+  private final boolean[] copied;
+  private long lastUncopied = -1;
+
   /** The queues, core's and the device's, must hold the longest run beyond the user's depth. */
-  Signals(Transport transport, int longestRun) {
+  Signals(Transport transport, int depth, int longestRun) {
     this.longestRun = longestRun;
+    copied = new boolean[longestRun == 0 ? 1 : 2 * Integer.highestOneBit(depth + longestRun)];
     // siw completes a send before an earlier read, and efa refuses a request that is not signalled.
     always =
         switch (transport) {
@@ -64,14 +71,24 @@ final class Signals {
   }
 
   /** Decides for the next request that the user did not signal. */
-  boolean signalsAnyway(long sequence, int opcode, boolean endsPost) {
+  boolean signalsAnyway(long sequence, int opcode, boolean inline, boolean endsPost) {
     if (sequence != runEnd) {
       runStart = sequence;
     }
+    copied[(int) sequence & (copied.length - 1)] = inline;
+    lastUncopied = inline ? lastUncopied : sequence;
+    boolean lazy = isLazy() && running;
     boolean signalled =
-        isAlways(opcode) || ((isLazy() && running) ? sequence - runStart >= longestRun : endsPost);
+        isAlways(opcode)
+            || (lazy && sequence - runStart >= longestRun)
+            || (endsPost && (!lazy || lastUncopied >= runStart));
     runEnd = signalled ? NO_RUN : sequence + 1;
     return signalled;
+  }
+
+  /** Whether an unfinished request that the user did not signal went inline. */
+  boolean wasCopied(long sequence) {
+    return copied[(int) sequence & (copied.length - 1)];
   }
 
   /** Whether the requests before this one end with some that only a marker can show the end of. */

@@ -96,6 +96,39 @@ class SignallingTest extends MockNic {
     assertThat(poll(queue)).hasSize(DEPTH);
   }
 
+  @ParameterizedTest(name = "in batches of {0}")
+  @ValueSource(ints = {1, 2, DEPTH})
+  void sendsThatStillNeedTheirBuffersFillTheQueueAtItsDepth(int size) throws Exception {
+    QueuePair queuePair = writtenTo(DEPTH);
+    set("stalled", 1);
+    SendBatch batch = queuePair.newSendBatch(size);
+    for (int id = 0; id < DEPTH; id++) {
+      batch.send(id).buffer(region, 0, id % 2 == 0 ? 1024 : 8).unsignalled();
+      if (batch.size() == size) {
+        batch.post();
+      }
+    }
+
+    assertThat(queuePair.tryPostSend(99, region, 0, 8, PostFlags.UNSIGNALLED)).isFalse();
+
+    set("stalled", 0);
+    postUnsignalled(queuePair, 0, 1);
+  }
+
+  @Test
+  void longSendsThatHaveFinishedLeaveRoomForAWholeQueue() throws Exception {
+    QueuePair queuePair = writtenTo(DEPTH);
+    SendBatch batch = queuePair.newSendBatch(2);
+    batch.send(1).buffer(region, 0, 1024).unsignalled();
+    batch.send(2).buffer(region, 0, 8).unsignalled().post();
+    set("stalled", 1);
+
+    postUnsignalled(queuePair, 3, DEPTH);
+
+    set("stalled", 0);
+    assertThat(queuePair.drain(PATIENCE)).isTrue();
+  }
+
   @Test
   void signalledSendsFillTheQueueAtItsDepth() throws Exception {
     QueuePair queuePair = writtenTo(DEPTH);

@@ -24,6 +24,9 @@ public final class BulkCopy {
 
   private BulkCopy() {}
 
+  /** Call it while setting up, so that the first copy needs no memory. It links nothing. */
+  public static void load() {}
+
   /**
    * The ranges may overlap. As with {@link Pages#ALL}, the library must own both: a fault here ends
    * the process. The collector waits for the copy, so keep it to a megabyte or so.

@@ -1,6 +1,8 @@
 package io.verbs4j.linux;
 
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 
 /**
  * A memfd that cannot shrink, so that no other holder can make a mapping of it fault. It has no
@@ -18,6 +20,8 @@ public final class MemoryFile implements AutoCloseable {
   private static final int F_SEAL_SHRINK = 2;
   private static final int F_SEAL_GROW = 4;
   private static final int SEEK_END = 2;
+  private static final int STATFS_BYTES = 120;
+  private static final long TMPFS_MAGIC = 0x0102_1994;
 
   private final long size;
   private int descriptor;
@@ -43,7 +47,7 @@ public final class MemoryFile implements AutoCloseable {
   /**
    * Takes over a descriptor from a peer, and closes it on failure.
    *
-   * @throws ErrnoException unless it is a memfd sealed against shrinking
+   * @throws ErrnoException unless it is a memfd of ordinary pages, sealed against shrinking
    */
   public static MemoryFile adopt(int fd) throws ErrnoException {
     try {
@@ -52,6 +56,10 @@ public final class MemoryFile implements AutoCloseable {
         throw new ErrnoException(
             "adopt a file that is not sealed against shrinking",
             seals < 0 ? (int) -seals : Errno.EPERM);
+      }
+      // A hole in a file of huge pages faults when there are none left.
+      if (fileSystemOf(fd) != TMPFS_MAGIC) {
+        throw new ErrnoException("adopt a file of huge pages", Errno.EPERM);
       }
       SystemCall.FCNTL.call(fd, F_SETFD, FD_CLOEXEC);
       // Measured after the seal was seen, so the file is never smaller than this.
@@ -79,6 +87,14 @@ public final class MemoryFile implements AutoCloseable {
   public synchronized void close() {
     Descriptors.close(descriptor);
     descriptor = Descriptors.NONE;
+  }
+
+  private static long fileSystemOf(int fd) throws ErrnoException {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment status = arena.allocate(STATFS_BYTES, Long.BYTES);
+      SystemCall.FSTATFS.call(fd, status.address());
+      return status.get(ValueLayout.JAVA_LONG, 0);
+    }
   }
 
   private static int create(String name) throws ErrnoException {

@@ -8,9 +8,14 @@ import java.util.concurrent.atomic.AtomicBoolean;
  * has a thread do the work, and everybody does without meanwhile.
  */
 abstract class Preparation implements Runnable {
+  // A try that fails costs a full collection, or a system call and a warning from the JVM.
+  private static final long NANOS_BETWEEN_TRIES = 60_000_000_000L;
+
   private final String threadName;
   private final AtomicBoolean asked = new AtomicBoolean();
   private volatile boolean ready;
+  private volatile boolean failed;
+  private volatile long retryAt;
 
   Preparation(String threadName) {
     this.threadName = threadName;
@@ -28,20 +33,31 @@ abstract class Preparation implements Runnable {
     try {
       ready = prepare();
     } catch (OutOfMemoryError _) {
-      asked.set(false);
+      askAgainLater();
     } catch (LinkageError _) {
       // A class whose initialiser once met a full heap stays unusable.
     }
   }
 
+  /** Starts the thread. It throws {@link OutOfMemoryError} if the process may have no more. */
+  void startThread() {
+    Threads.daemon(threadName, this).start();
+  }
+
   private boolean start() {
-    if (!asked.get() && !asked.getAndSet(true)) {
+    if (!asked.get() && (!failed || System.nanoTime() - retryAt >= 0) && !asked.getAndSet(true)) {
       try {
-        Threads.daemon(threadName, this).start();
+        startThread();
       } catch (OutOfMemoryError _) {
-        asked.set(false);
+        askAgainLater();
       }
     }
     return false;
+  }
+
+  private void askAgainLater() {
+    retryAt = System.nanoTime() + NANOS_BETWEEN_TRIES;
+    failed = true;
+    asked.set(false);
   }
 }

@@ -4,6 +4,7 @@ import static io.verbs4j.linux.Checks.assertErrno;
 import static io.verbs4j.linux.Checks.isCloseOnExec;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -52,6 +53,21 @@ class MemoryFileTest {
     }
     assertErrno(Errno.EINVAL, () -> MemoryFile.adopt(new EventCounter().descriptor));
     assertErrno(Errno.EBADF, () -> MemoryFile.adopt(-1));
+  }
+
+  @Test
+  void refusesHugePagesThoughTheyAreSealed() throws IOException {
+    int hugeAndSealable = 4 | 2;
+    int addSeals = 1033;
+    int againstShrinking = 2;
+    try (Arena arena = Arena.ofConfined()) {
+      long name = arena.allocateFrom("test").address();
+      long huge = SystemCall.MEMFD_CREATE.attempt(name, hugeAndSealable);
+      assumeTrue(huge >= 0, "this kernel has no huge pages");
+      SystemCall.FCNTL.call(huge, addSeals, againstShrinking);
+
+      assertErrno(Errno.EPERM, () -> MemoryFile.adopt((int) huge));
+    }
   }
 
   @Test

@@ -7,6 +7,7 @@ import io.verbs4j.PortSpace;
 import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
 import io.verbs4j.Route;
+import io.verbs4j.linux.BulkCopy;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.linux.Poller;
@@ -41,6 +42,7 @@ final class ShmDevice extends LinuxDevice {
     super("shm", context, poller);
     this.users = users;
     this.patience = patience;
+    BulkCopy.load();
   }
 
   static RdmaException onAnotherHost(InetSocketAddress address) {

@@ -4,6 +4,7 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.Transport;
+import io.verbs4j.support.Durations;
 import java.time.Duration;
 
 /** A link's orderly close: its last frame, and the wait until the peer's device has everything. */
@@ -29,7 +30,7 @@ public final class Closing {
     }
     if (!begun) {
       onlyLastFrameIsLeft = isAllInSharedMemoryTaken();
-      lastFrameDue = Times.deadline(link.queuePair().device().patience().dividedBy(12));
+      lastFrameDue = Times.deadline(Durations.share(link.queuePair().device().patience(), 12));
       out.sayLast();
       begun = true;
     }

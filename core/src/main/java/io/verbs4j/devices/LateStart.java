@@ -2,30 +2,34 @@ package io.verbs4j.devices;
 
 import io.verbs4j.spi.Logs;
 import io.verbs4j.support.Threads;
+import java.lang.invoke.MethodHandles;
+import java.lang.runtime.ObjectMethods;
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Has {@link Logs#prepare} run soon after the process opens its first device. That is tens of
- * milliseconds of work, which a first connection should not wait for. Nor can it be left to the
- * first message, which may be about a full heap: a JDK class that fails to initialise then stays
- * broken for the whole program.
+ * Starts logging, and the costly parts of the JDK that failures and closing use, soon after the
+ * process opens its first device. That is tens of milliseconds of work, which a first connection
+ * should not wait for. Nor can it be left to the first use, which may meet a full heap: a JDK class
+ * that fails to initialise then stays broken for the whole program.
  */
-public final class LogStarter {
+public final class LateStart {
   private static final Duration DELAY = Duration.ofMillis(500);
   private static final Duration LONGEST_WAIT = Duration.ofSeconds(5);
 
   private static @Nullable Thread thread;
   private static volatile boolean hurried;
+  private static volatile boolean initialised;
 
-  private LogStarter() {}
+  private LateStart() {}
 
   /** Only the first call does anything. */
   public static synchronized void start() {
     if (thread == null && !hurried) {
       try {
-        Thread starter = Threads.daemon("verbs4j-log-starter", LogStarter::run);
+        Thread starter = Threads.daemon("verbs4j-late-start", LateStart::run);
         starter.start();
         thread = starter;
       } catch (OutOfMemoryError _) {
@@ -34,10 +38,10 @@ public final class LogStarter {
     }
   }
 
-  /** Prepares the logs now, and waits for the thread to end. */
+  /** Does the work now, and waits for the thread to end. */
   public static void finish() {
     Thread running = hurry();
-    Logs.prepare();
+    prepare();
     if (running != null) {
       LockSupport.unpark(running);
       Threads.join(running, LONGEST_WAIT);
@@ -55,9 +59,23 @@ public final class LogStarter {
       while (!hurried && due - System.nanoTime() > 0 && !Thread.interrupted()) {
         LockSupport.parkNanos(due - System.nanoTime());
       }
-      Logs.prepare();
+      prepare();
     } catch (Throwable _) {
       // The first message tries again.
+    }
+  }
+
+  private static void prepare() {
+    Logs.prepare();
+    try {
+      if (!initialised) {
+        // Scaling a Duration uses BigDecimal, messages a Formatter, and a record ObjectMethods.
+        var _ = "%s %d".formatted(DELAY.dividedBy(3), Pattern.compile("\\w+").flags());
+        var _ = MethodHandles.lookup().ensureInitialized(ObjectMethods.class);
+        initialised = true;
+      }
+    } catch (IllegalAccessException | Error _) {
+      // Whoever needs them tries for itself.
     }
   }
 }
