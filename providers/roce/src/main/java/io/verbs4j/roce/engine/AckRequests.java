@@ -46,14 +46,22 @@ final class AckRequests {
   }
 
   /** Whether a new packet that ends its message is to ask. */
-  boolean isDueAtEnd(int window, long now) {
+  boolean isDueAtEnd(CongestionWindow window, long now) {
     boolean quick = Long.compareUnsigned(now - lastMessage, QUIET_NANOS) < 0;
     lastMessage = now;
     if (!quick || !peerVolunteers) {
       return true;
     }
     credit = Math.min(MOST_CREDIT, credit + (sharing ? SAVING : 1));
-    return credit <= 0 || unasked + 1 >= Math.min(mostSharing, window / 2);
+    if (credit <= 0 || unasked + 1 >= mostSharing) {
+      return true;
+    }
+    if (unasked + 1 < window.size() / 2) {
+      return false;
+    }
+    // Or a window that a pause of the peer has shrunk would never be filled, and so never grow.
+    window.noteFilled();
+    return true;
   }
 
   void sent(boolean asked, boolean endsMessage) {

@@ -191,7 +191,7 @@ final class Requester {
 
   private boolean asksForAck(boolean last, long now) {
     return last
-        ? next < highest || ackRequests.isDueAtEnd(window.size(), now)
+        ? next < highest || ackRequests.isDueAtEnd(window, now)
         : ackRequests.isDueWithin(window.size());
   }
 

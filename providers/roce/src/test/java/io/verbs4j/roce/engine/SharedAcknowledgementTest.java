@@ -107,6 +107,26 @@ class SharedAcknowledgementTest {
   }
 
   @Test
+  void theyAreSharedAsWidelyAgainAfterALongSilence() throws RdmaException {
+    connect(64);
+    sendUntilOneDoesNotAsk();
+    network.loss = 1;
+    send(SECOND / 10);
+    network.loss = 0;
+    assertThat(network.runUntil(() -> reap() == posted, 10 * SECOND)).isTrue();
+    for (int i = 0; i < 10 * MESSAGES; i++) {
+      send(GAP);
+    }
+
+    acknowledgements = 0;
+    for (int i = 0; i < MESSAGES; i++) {
+      send(GAP);
+    }
+
+    assertThat(acknowledgements).isLessThan(MESSAGES / 15);
+  }
+
+  @Test
   void slowMessagesAllAsk() throws RdmaException {
     connect(64);
     for (int i = 0; i < MESSAGES; i++) {
