@@ -76,13 +76,15 @@ final class RingWriter {
     if (body == FULL) {
       return false;
     }
+    int inFirstLine = CACHE_LINE_BYTES - ((int) body & (CACHE_LINE_BYTES - 1));
+    // In a stream the reader is not waiting at this record, and one copy is quicker than two.
+    int last = isStreaming() ? length : Math.min(length, inFirstLine);
     long at = pass(header);
     long word = header | lap;
-    int inFirstLine = Math.min(length, CACHE_LINE_BYTES - ((int) body & (CACHE_LINE_BYTES - 1)));
-    if (length > inFirstLine) {
-      Words.copy(data + inFirstLine, body + inFirstLine, length - inFirstLine);
+    if (length > last) {
+      Words.copy(data + last, body + last, length - last);
     }
-    Words.copy(data, body, inFirstLine);
+    Words.copy(data, body, last);
     Words.setRelease(at, word);
     oneSlotUntil = tail < staleDataUntil ? 0 : plainUntil;
     return true;
@@ -144,8 +146,7 @@ final class RingWriter {
     nextSweep = (tail + size + SWEEP_BYTES) & -SWEEP_BYTES;
     long start = nextSweep + SWEEP_BYTES;
     // In a ping-pong it would only take away the lines that the reader is about to poll.
-    boolean streaming = size <= SWEEP_BYTES / 4 && tail - consumed > SWEEP_BYTES / 2;
-    if (streaming && start + SWEEP_BYTES - consumed <= capacity) {
+    if (size <= SWEEP_BYTES / 4 && isStreaming() && start + SWEEP_BYTES - consumed <= capacity) {
       long first = base + (start & (capacity - 1));
       for (int line = 0; line < SWEEP_BYTES; line += CACHE_LINE_BYTES) {
         Words.set(first + line, 0);
@@ -203,6 +204,10 @@ final class RingWriter {
   private void enterLap() {
     lap = Records.lap(tail, capacity);
     addressShift = base + offset() - tail;
+  }
+
+  private boolean isStreaming() {
+    return tail - consumed > SWEEP_BYTES / 2;
   }
 
   // One slot more, whose header may need clearing.
