@@ -71,6 +71,7 @@ public final class Handshake implements ConnectionSink {
   private @Nullable ConnectionDriver driver;
   private @Nullable Backlog backlog;
   private @Nullable PeerOffer offer;
+  private boolean cameToListener;
   private @Nullable DatagramPeer datagramPeer;
   private @Nullable QueuePairControl queuePair;
   private @Nullable Route route;
@@ -159,6 +160,10 @@ public final class Handshake implements ConnectionSink {
     events.post(type, connection, cause, group);
   }
 
+  boolean cameToListener() {
+    return cameToListener;
+  }
+
   ConnectionDriver driver() {
     return Objects.requireNonNull(driver);
   }
@@ -169,6 +174,7 @@ public final class Handshake implements ConnectionSink {
 
   public void beginPassive(AcceptingDriver passive, PeerOffer request, Backlog listener) {
     driver = passive;
+    cameToListener = true;
     offer = request;
     route = passive.route();
     backlog = listener;

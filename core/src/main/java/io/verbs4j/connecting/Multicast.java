@@ -72,7 +72,7 @@ public final class Multicast {
         || handshake.state() == Handshake.State.ENDED) {
       throw new IllegalStateException(connection + " must resolve the group's address first");
     }
-    if (!(handshake.driver() instanceof MulticastDriver)) {
+    if (handshake.cameToListener()) {
       throw new IllegalStateException(connection + " came to a listener, and cannot join a group");
     }
     if (groups.containsKey(group)) {

@@ -170,7 +170,7 @@ public final class Polling {
     }
     batch = freeBatch();
     int most = Math.min(limit, batch.capacity());
-    if (ring.size() > 0 && pollsWithoutDriving > 0) {
+    if (ring.size() > 0 && pollsWithoutDriving > 0 && !queue.driver.hasOwnQueue()) {
       pollsWithoutDriving--;
     } else {
       // At least one, or a program whose own requests keep the ring filled would never hear its
@@ -187,8 +187,19 @@ public final class Polling {
   private @Nullable CompletionBatch finish(CompletionBatch batch, int most) {
     takenDirectly = 0;
     ring.moveTo(batch, most);
-    diverted = ring.size() > 0 || suspended != null || !others.isEmpty() || !queue.isPlain();
-    return batch.claim();
+    CompletionBatch claimed = batch.claim();
+    diverted = ring.size() > 0 || suspended != null || isAnyOtherHeld() || !queue.isPlain();
+    return claimed;
+  }
+
+  /** Its holder's handler may try to poll, which only a diverted poll would notice. */
+  private boolean isAnyOtherHeld() {
+    for (int i = 0; i < others.size(); i++) {
+      if (!others.get(i).isFree()) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private void keep(CompletionBatch batch) {

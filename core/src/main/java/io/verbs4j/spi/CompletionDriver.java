@@ -16,6 +16,14 @@ public interface CompletionDriver {
   }
 
   /**
+   * Whether requests complete in a queue of the device's own, with no call. A poll must then ask it
+   * however lately it was asked, or would miss what has completed.
+   */
+  default boolean hasOwnQueue() {
+    return false;
+  }
+
+  /**
    * The caller may now sleep: from here on, completions must be added without anybody calling
    * {@link #progress}, for as long as the queue {@linkplain CompletionContext#isWatched is
    * watched}. Work that is already waiting must not be missed.

@@ -1,6 +1,7 @@
 package io.verbs4j.spi;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
 import java.util.ArrayList;
@@ -39,6 +40,7 @@ class LoanTest {
     Watch watch;
     boolean away;
     boolean refuses;
+    boolean failsOnReturn;
 
     Descriptor() {
       super(loans, () -> handled());
@@ -68,6 +70,9 @@ class LoanTest {
     protected void moveHome() {
       watch.ready.remove(onLoan);
       away = false;
+      if (failsOnReturn) {
+        throw new OutOfMemoryError("on purpose");
+      }
     }
   }
 
@@ -191,6 +196,19 @@ class LoanTest {
     loans.review();
 
     assertThat(descriptor.away).isFalse();
+  }
+
+  @Test
+  void aThreadThatFailsEvenToGiveItBackIsNotTakenForAsleep() {
+    ring(descriptor, WAKES_TO_LEND);
+    descriptor.failsOnReturn = true;
+    descriptor.watch.ready.addFirst(() -> {
+      throw new OutOfMemoryError("on purpose");
+    });
+
+    assertThatThrownBy(this::sleep).hasCauseInstanceOf(OutOfMemoryError.class);
+
+    assertThat(sleeper.borrowings.turns()).isPositive().isEven();
   }
 
   @Test

@@ -29,6 +29,11 @@ final class InjectingCompletions implements CompletionDriver {
   }
 
   @Override
+  public boolean hasOwnQueue() {
+    return real.hasOwnQueue();
+  }
+
+  @Override
   public void watch() {
     real.watch();
   }

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 record Greeting(int session, @Nullable Run run) {
   private static final int BYTES = 56;
   private static final byte MAGIC = 'p';
-  private static final byte VERSION = 1;
+  private static final byte VERSION = 2;
 
   record Run(Plan plan, Target target) {
     Run {

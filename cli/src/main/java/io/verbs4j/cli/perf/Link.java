@@ -2,7 +2,6 @@ package io.verbs4j.cli.perf;
 
 import io.verbs4j.Access;
 import io.verbs4j.Completion;
-import io.verbs4j.CompletionField;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.CompletionQueueBuilder;
@@ -97,8 +96,7 @@ final class Link implements CompletionHandler, AutoCloseable {
 
     int sendDepth = Math.max(plan.window(), SPARE_DEPTH);
     int receiveDepth = receivesData ? plan.window() : SPARE_DEPTH;
-    CompletionQueueBuilder queue =
-        device.completionQueue(sendDepth + receiveDepth).fields(CompletionField.LENGTH);
+    CompletionQueueBuilder queue = device.completionQueue(sendDepth + receiveDepth);
     completions =
         scope.add(
             (plan.threadSafe() ? queue : queue.singleThreaded()).build(), CompletionQueue::close);

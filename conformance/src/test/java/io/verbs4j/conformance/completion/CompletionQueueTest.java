@@ -209,6 +209,33 @@ class CompletionQueueTest extends QueueConformance {
   }
 
   @Test
+  void aHandlerThatOutlastsAnEarlierPollStillMayNotPoll() throws Exception {
+    connectTo(side -> side.device().completionQueue(16));
+    deliver(1, 2);
+    b.run(side -> {
+      CompletableFuture<Void> inFirst = new CompletableFuture<>();
+      CompletableFuture<Void> inSecond = new CompletableFuture<>();
+      CompletionHandler waiting =
+          _ -> {
+            inFirst.complete(null);
+            inSecond.join();
+          };
+      CompletableFuture<Integer> earlier =
+          CompletableFuture.supplyAsync(() -> queue(side).poll(waiting, 1) + poll(side, 1).size());
+      CompletionHandler outlasting =
+          _ -> {
+            inSecond.complete(null);
+            assertThat(earlier.join()).isOne();
+            assertThatIllegalStateException()
+                .isThrownBy(() -> poll(side, 1))
+                .withMessageContaining("its own queue");
+          };
+      inFirst.join();
+      assertThat(queue(side).poll(outlasting, 1)).isOne();
+    });
+  }
+
+  @Test
   @Tag("CQ-2")
   void threadsThatPollAtOnceGetEachEntryOnce() throws Exception {
     connectTo(side -> side.device().completionQueue(128));

@@ -106,6 +106,11 @@ final class NativeCompletionQueue implements CompletionDriver {
     drain();
   }
 
+  @Override
+  public boolean hasOwnQueue() {
+    return true;
+  }
+
   /** Takes what the device has, leaving failed queue pairs until the lock is released. */
   void drain() {
     hiddenSignals = 0;

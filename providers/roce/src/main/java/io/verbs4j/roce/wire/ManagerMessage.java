@@ -61,11 +61,6 @@ public final class ManagerMessage {
       privateDataAt = BODY + privateDataInBody;
     }
 
-    /** How many bytes a user can send in it. */
-    public int privateDataBytes() {
-      return BYTES - privateDataAt;
-    }
-
     /** Whether it starts an exchange. */
     public boolean opens() {
       return this == REQUEST || this == LOOK_UP;
