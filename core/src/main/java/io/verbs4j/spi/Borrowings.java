@@ -9,11 +9,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The descriptors that one thread has on loan, and the selection that holds them. That stays open
- * while any loan may be renewed. Changes need {@link Loan#LOCK}.
+ * for a moment after the last, which may well be renewed. Changes need {@link Loan#LOCK}.
  */
 final class Borrowings {
   // A selection costs descriptors, and only saves time.
   private static final int MOST_PERCENT_OF_DESCRIPTORS = 50;
+
+  // Nor is it worth them to a thread that nothing has woken for this long.
+  private static final long LONGEST_SLEEP_NANOS = 1_000_000_000;
 
   private static final System.Logger LOG = Logs.named("io.verbs4j");
 
@@ -51,9 +54,13 @@ final class Borrowings {
   /** On the thread: sleeps in the selection, and shows the lenders that it does. */
   @SuppressWarnings("NonAtomicVolatileUpdate") // one writer
   void attend(Selection in, long nanos) {
+    long start = System.nanoTime();
     turns++;
     try {
-      serve(in, nanos);
+      serve(in, Math.min(nanos, LONGEST_SLEEP_NANOS));
+      if (System.nanoTime() - start >= LONGEST_SLEEP_NANOS) {
+        giveBackAll();
+      }
     } finally {
       turns++;
       if (unsupervised) {
@@ -102,6 +109,10 @@ final class Borrowings {
 
   void dismiss(Loan loan) {
     known.remove(loan);
+    if (!knowsAnyFrom(loan.lender)) {
+      lenders.remove(loan.lender);
+      loan.lender.forget(this);
+    }
     if (known.isEmpty() && selection != null) {
       selection.close();
       selection = null;
@@ -114,8 +125,12 @@ final class Borrowings {
     }
   }
 
-  void removeLender(Loans lender) {
-    lenders.remove(lender);
+  void dismissAllFrom(Loans lender) {
+    for (int i = known.size() - 1; i >= 0; i--) {
+      if (known.get(i).lender.equals(lender)) {
+        known.get(i).leaveBorrower();
+      }
+    }
   }
 
   void countHeld(int change) {
@@ -132,6 +147,15 @@ final class Borrowings {
         }
       }
     }
+  }
+
+  private boolean knowsAnyFrom(Loans lender) {
+    for (int i = 0; i < known.size(); i++) {
+      if (known.get(i).lender.equals(lender)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private void askForReviews() {

@@ -16,7 +16,8 @@ public abstract class Loan {
   private static final int FIRST_WAKES_TO_LEND = 8;
   private static final int MOST_WAKES_TO_LEND = 1 << 13;
 
-  private final Loans lender;
+  final Loans lender;
+
   private final Runnable handler;
   private @Nullable Sleeper borrower;
   private boolean lent;

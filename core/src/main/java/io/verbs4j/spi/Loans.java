@@ -17,11 +17,15 @@ public final class Loans {
   // After this many, a borrower that has slept throughout is left alone until it wakes.
   private static final int REVIEWS_OF_ONE_SLEEP = 10;
 
+  // A borrower that has had nothing for this many gives up its selection's descriptors.
+  private static final int REVIEWS_TO_FORGET = 10;
+
   private static final class Account {
     final Borrowings borrower;
     final Set<Loan> held = new HashSet<>();
     long turnsSeen = -1;
     int reviewsAsleep;
+    int reviewsEmpty;
 
     Account(Borrowings borrower) {
       this.borrower = borrower;
@@ -70,18 +74,31 @@ public final class Loans {
       accounts.add(account);
     }
     account.held.add(loan);
+    account.reviewsEmpty = 0;
     reviewSoon();
   }
 
   void remove(Loan loan, Borrowings borrower) {
     Account account = accountOf(borrower);
     if (account != null && account.held.remove(loan) && account.held.isEmpty()) {
-      accounts.remove(account);
-      borrower.removeLender(this);
+      account.turnsSeen = -1;
+      reviewSoon();
     }
   }
 
+  /** The borrower's selection is kept for none of these loans any more. */
+  void forget(Borrowings borrower) {
+    accounts.remove(accountOf(borrower));
+  }
+
   private boolean review(Account account) {
+    if (account.held.isEmpty()) {
+      if (++account.reviewsEmpty < REVIEWS_TO_FORGET) {
+        return true;
+      }
+      account.borrower.dismissAllFrom(this);
+      return false;
+    }
     long turns = account.borrower.turns();
     account.reviewsAsleep = turns == account.turnsSeen ? account.reviewsAsleep + 1 : 0;
     account.turnsSeen = turns;

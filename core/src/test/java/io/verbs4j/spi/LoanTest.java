@@ -8,7 +8,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -20,10 +22,17 @@ class LoanTest {
   private static final class Watch implements Selection {
     final List<Runnable> ready = new ArrayList<>();
     boolean closed;
+    boolean quiet;
 
     @Override
     public void await(long timeoutNanos) {
-      List.copyOf(ready).forEach(Runnable::run);
+      long end = System.nanoTime() + timeoutNanos;
+      while (quiet && end - System.nanoTime() > 0) {
+        LockSupport.parkNanos(end - System.nanoTime());
+      }
+      if (!quiet) {
+        List.copyOf(ready).forEach(Runnable::run);
+      }
     }
 
     @Override
@@ -132,6 +141,36 @@ class LoanTest {
     assertThat(descriptor.away).isTrue();
 
     loans.review();
+
+    assertThat(descriptor.away).isFalse();
+  }
+
+  @Test
+  void aSelectionThatStaysEmptyIsClosedAndALaterLoanGetsANewOne() {
+    ring(descriptor, WAKES_TO_LEND);
+    Watch first = descriptor.watch;
+    descriptor.giveBack();
+    loans.review();
+    assertThat(first.closed).isFalse();
+
+    while (reviewsAsked.getAndSet(0) > 0) {
+      loans.review();
+    }
+
+    assertThat(first.closed).isTrue();
+    ring(descriptor, WAKES_TO_LEND);
+    assertThat(descriptor.away).isTrue();
+    assertThat(descriptor.watch.closed).isFalse();
+  }
+
+  @Test
+  void aThreadThatNothingWakesGivesItBack() throws Exception {
+    ring(descriptor, WAKES_TO_LEND);
+    // This takes the wake-up that came with the loan.
+    thread.submit(() -> sleeper.sleep(1)).get();
+    descriptor.watch.quiet = true;
+
+    thread.submit(() -> sleeper.sleep(TimeUnit.SECONDS.toNanos(20))).get(10, TimeUnit.SECONDS);
 
     assertThat(descriptor.away).isFalse();
   }
