@@ -27,6 +27,7 @@
     <module>providers/roce</module>
     <module>providers/ibverbs</module>
     <module>providers/all</module>
+    <module>layers/link</module>
     <module>layers/channel</module>
     <module>layers/fabric</module>
     <module>layers/via</module>

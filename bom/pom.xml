@@ -68,6 +68,11 @@
       </dependency>
       <dependency>
         <groupId>io.verbs4j</groupId>
+        <artifactId>verbs4j-link</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.verbs4j</groupId>
         <artifactId>verbs4j-channel</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -21,7 +21,7 @@
   <dependencies>
     <dependency>
       <groupId>io.verbs4j</groupId>
-      <artifactId>verbs4j-core</artifactId>
+      <artifactId>verbs4j-link</artifactId>
     </dependency>
     <dependency>
       <groupId>io.verbs4j</groupId>

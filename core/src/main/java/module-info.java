@@ -15,6 +15,7 @@ module io.verbs4j {
       io.verbs4j.fabric,
       io.verbs4j.ibverbs,
       io.verbs4j.iwarp,
+      io.verbs4j.link,
       io.verbs4j.linux,
       io.verbs4j.netty,
       io.verbs4j.roce,

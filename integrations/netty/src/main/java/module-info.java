@@ -5,6 +5,7 @@ module io.verbs4j.netty {
   requires transitive io.netty.common;
   requires transitive io.netty.transport;
   requires transitive io.verbs4j.channel;
+  requires io.verbs4j.link;
 
   exports io.verbs4j.netty;
 }

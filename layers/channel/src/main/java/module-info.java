@@ -3,8 +3,9 @@
 module io.verbs4j.channel {
   requires static transitive org.jspecify;
   requires transitive io.verbs4j;
+  requires io.verbs4j.link;
 
   exports io.verbs4j.channel;
-  exports io.verbs4j.channel.link to
+  exports io.verbs4j.channel.protocol to
       io.verbs4j.netty;
 }

@@ -9,6 +9,7 @@ module io.verbs4j.fabric {
   requires static transitive org.jspecify;
   requires transitive io.verbs4j;
   requires transitive io.verbs4j.channel;
+  requires io.verbs4j.link;
 
   exports io.verbs4j.fabric;
   exports io.verbs4j.fabric.spi;

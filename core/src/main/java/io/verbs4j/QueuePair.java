@@ -1,5 +1,7 @@
 package io.verbs4j;
 
+import java.lang.foreign.MemorySegment;
+
 import io.verbs4j.connecting.ByHand;
 import io.verbs4j.monitoring.Tally;
 import io.verbs4j.queues.QueuePairControl;
@@ -247,6 +249,22 @@ public final class QueuePair extends Resource {
   public boolean tryPostWrite(
       long id, MemoryRegion region, long offset, int length, long address, int key) {
     return sends.postTransfer(id, Opcodes.WRITE, region.registration, offset, length, address, key);
+  }
+
+  /**
+   * Copies any memory, registered or not, into the peer's, if this thread can do that by itself. On
+   * {@code shm} it can for an allocation that has had one ordinary request from this queue pair.
+   *
+   * <p>It is no request: nothing completes, and it does not wait for earlier requests. The peer has
+   * the bytes before any request that is posted afterwards, and the source is the caller's again on
+   * return.
+   *
+   * @return false if the range must be written with {@link #postWrite}, which also reports a wrong
+   *     key; some of it may have been written all the same
+   * @throws IndexOutOfBoundsException if the range lies outside the source
+   */
+  public boolean tryCopyTo(MemorySegment source, long offset, int length, long address, int key) {
+    return sends.copyTo(source, offset, length, address, key);
   }
 
   /** Reads the peer's memory into a region that has {@link Access#READ_SINK}. */

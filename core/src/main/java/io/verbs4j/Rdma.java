@@ -23,7 +23,7 @@ public final class Rdma {
   /** Builds a queue pair on a device and connects it. It is called once for each device tried. */
   @FunctionalInterface
   public interface Setup {
-    /** Returns the connection, within the timeout. If this throws, the device is closed. */
+    /** Returns the connection, in time. If this throws, a device that is not shared is closed. */
     Connection connect(Device device, Duration timeout) throws RdmaException, InterruptedException;
   }
 
@@ -79,34 +79,35 @@ public final class Rdma {
    * Tries each device that reaches an address in turn. It moves on when nothing listens or answers,
    * never after a rejection.
    *
+   * <p>Each call opens a handle, which on a software device has a thread. For many connections, use
+   * {@link #share}.
+   *
    * @return the connection, which owns its device: closing it closes all that the set-up made
    */
   public static Connection connect(
       InetSocketAddress address, DeviceOptions options, Duration timeout, Setup setup)
       throws RdmaException, InterruptedException {
-    long deadline = Deadline.after(timeout);
-    DeviceSearch search = options.search(Checks.resolved(address));
-    for (Device device = search.openNext(); device != null; device = search.openNext()) {
-      boolean connected = false;
-      try {
-        Duration share = Durations.share(Deadline.left(deadline), search.remaining() + 1L);
-        Connection connection = setup.connect(device, share);
-        connection.own(device);
-        connected = true;
-        return connection;
-      } catch (RdmaException e) {
-        switch (e.reason()) {
-          case NO_LISTENER, TIMED_OUT, UNREACHABLE, UNSUPPORTED ->
-              search.passOver(device.info(), e);
-          default -> throw e;
-        }
-      } finally {
-        if (!connected) {
-          device.close();
-        }
-      }
-    }
-    throw search.failure();
+    return options
+        .search(Checks.resolved(address))
+        .connect(
+            timeout,
+            (device, share) -> {
+              Connection connection = null;
+              try {
+                connection = setup.connect(device, share);
+                connection.own(device);
+                return connection;
+              } finally {
+                if (connection == null) {
+                  device.close();
+                }
+              }
+            });
+  }
+
+  /** Creates a set of handles, with none open yet, that any number of connections can share. */
+  public static SharedDevices share(DeviceOptions options) {
+    return new SharedDevices(options);
   }
 
   /** Listens on every default device that can bind the address. Port 0 picks a free port. */

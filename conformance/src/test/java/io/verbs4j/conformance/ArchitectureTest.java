@@ -43,6 +43,7 @@ class ArchitectureTest {
   private static final String IWARP = "io.verbs4j.iwarp..";
   private static final String ROCE = "io.verbs4j.roce..";
   private static final String IBVERBS = "io.verbs4j.ibverbs..";
+  private static final String LINK = "io.verbs4j.link..";
   private static final String CHANNEL = "io.verbs4j.channel..";
   private static final String FABRIC = "io.verbs4j.fabric..";
   private static final String VIA = "io.verbs4j.via..";
@@ -62,7 +63,7 @@ class ArchitectureTest {
           new Row(MONITORING, SUPPORT, API, SPI, WAITING),
           new Row(QUEUES, SUPPORT, API, SPI, VALUES, WAITING, MEMORY, MONITORING),
           new Row(CONNECTING, SUPPORT, API, SPI, VALUES, WAITING, MONITORING, QUEUES),
-          new Row(DEVICES, SUPPORT, API, SPI, CONNECTING),
+          new Row(DEVICES, SUPPORT, API, SPI, WAITING, CONNECTING),
           new Row(SPI, SUPPORT, API),
           new Row(SUPPORT),
           new Row(LINUX, SUPPORT, SPI),
@@ -71,11 +72,12 @@ class ArchitectureTest {
           new Row(IWARP, SUPPORT, API, SPI, SOFT),
           new Row(ROCE, SUPPORT, API, SPI, SOFT, LINUX),
           new Row(IBVERBS, SUPPORT, API, SPI, LINUX),
-          new Row(CHANNEL, SUPPORT, API),
-          new Row(FABRIC, SUPPORT, API, CHANNEL),
-          new Row(VIA, SUPPORT, API),
-          new Row(NETTY, SUPPORT, API, CHANNEL, FABRIC, VIA),
-          new Row(SPARK, SUPPORT, API, CHANNEL, FABRIC, VIA),
+          new Row(LINK, SUPPORT, API),
+          new Row(CHANNEL, SUPPORT, API, LINK),
+          new Row(FABRIC, SUPPORT, API, LINK, CHANNEL),
+          new Row(VIA, SUPPORT, API, LINK),
+          new Row(NETTY, SUPPORT, API, LINK, CHANNEL, FABRIC, VIA),
+          new Row(SPARK, SUPPORT, API, LINK, CHANNEL, FABRIC, VIA),
           new Row(TESTKIT, SUPPORT, API, SPI, SHM, IWARP, ROCE, IBVERBS),
           new Row(
               CLI, SUPPORT, API, SHM, IWARP, ROCE, IBVERBS, CHANNEL, FABRIC, VIA, NETTY, SPARK,
@@ -116,7 +118,7 @@ class ArchitectureTest {
   void coreAndProvidersNeedOnlyTheJdk() {
     classes()
         .that()
-        .resideOutsideOfPackages(CHANNEL, FABRIC, VIA, NETTY, SPARK, TESTKIT, CLI)
+        .resideOutsideOfPackages(LINK, CHANNEL, FABRIC, VIA, NETTY, SPARK, TESTKIT, CLI)
         .should()
         .onlyDependOnClassesThat()
         .resideInAnyPackage("io.verbs4j..", "java..", "javax..", "jdk..", "org.jspecify..")

@@ -1,5 +1,11 @@
 package io.verbs4j.devices;
 
+import io.verbs4j.Connection;
+import io.verbs4j.waiting.Deadline;
+import java.time.Duration;
+import io.verbs4j.support.Durations;
+import io.verbs4j.Rdma;
+
 import io.verbs4j.Device;
 import io.verbs4j.DeviceInfo;
 import io.verbs4j.DeviceOptions;
@@ -70,8 +76,25 @@ public final class DeviceSearch {
     return device;
   }
 
+  /** Tries each device in turn, with its share of the time, until one finds a listener. */
+  public Connection connect(Duration timeout, Rdma.Setup setup)
+      throws RdmaException, InterruptedException {
+    long deadline = Deadline.after(timeout);
+    for (Device device = openNext(); device != null; device = openNext()) {
+      try {
+        return setup.connect(device, Durations.share(Deadline.left(deadline), remaining() + 1L));
+      } catch (RdmaException e) {
+        switch (e.reason()) {
+          case NO_LISTENER, TIMED_OUT, UNREACHABLE, UNSUPPORTED -> passOver(device.info(), e);
+          default -> throw e;
+        }
+      }
+    }
+    throw failure();
+  }
+
   /** At most how many providers and devices are still to come. */
-  public int remaining() {
+  private int remaining() {
     return candidates.size() + providers.size();
   }
 
@@ -79,13 +102,13 @@ public final class DeviceSearch {
     return passedOver;
   }
 
-  public void passOver(DeviceInfo device, RdmaException why) {
+  private void passOver(DeviceInfo device, RdmaException why) {
     passedOver.add(device.name() + ": " + why.getMessage());
     lastFailure = why;
   }
 
   /** The error when nothing worked, with the reason of the last device that was tried. */
-  public RdmaException failure() {
+  private RdmaException failure() {
     return failure(lastFailure == null ? RdmaException.Reason.NO_DEVICE : lastFailure.reason());
   }
 

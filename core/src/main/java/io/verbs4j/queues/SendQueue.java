@@ -1,5 +1,7 @@
 package io.verbs4j.queues;
 
+import java.lang.foreign.MemorySegment;
+
 import io.verbs4j.PostFlags;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.monitoring.Tally;
@@ -65,6 +67,19 @@ public final class SendQueue extends RequestQueue {
         completeOldest();
       }
       return true;
+    } finally {
+      held.release();
+    }
+  }
+
+  /** See {@link io.verbs4j.QueuePair#tryCopyTo}. */
+  public boolean copyTo(MemorySegment source, long offset, int length, long address, int key) {
+    Objects.checkFromIndexSize(offset, length, source.byteSize());
+    Hold held = lock.acquire();
+    try {
+      boolean copied = runningDepth > 0 && driver.copyTo(source, offset, length, address, key);
+      bytes += copied ? length : 0;
+      return copied;
     } finally {
       held.release();
     }

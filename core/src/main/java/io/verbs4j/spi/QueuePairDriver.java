@@ -1,5 +1,7 @@
 package io.verbs4j.spi;
 
+import java.lang.foreign.MemorySegment;
+
 import io.verbs4j.Attributes;
 import io.verbs4j.Gid;
 import io.verbs4j.QueuePairState;
@@ -45,6 +47,11 @@ public interface QueuePairDriver {
 
   /** The same for all the requests of a batch, which the driver reads and leaves staged. */
   default boolean startAll(WorkQueue staged) {
+    return false;
+  }
+
+  /** Writes a checked range to the peer's memory at once and outside the queue, if it can. */
+  default boolean copyTo(MemorySegment source, long offset, int length, long address, int key) {
     return false;
   }
 

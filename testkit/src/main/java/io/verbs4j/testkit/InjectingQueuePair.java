@@ -1,5 +1,7 @@
 package io.verbs4j.testkit;
 
+import java.lang.foreign.MemorySegment;
+
 import io.verbs4j.AsyncEvent;
 import io.verbs4j.Attribute;
 import io.verbs4j.Attributes;
@@ -120,6 +122,11 @@ final class InjectingQueuePair implements QueuePairDriver {
 
   @Override
   public boolean startAll(WorkQueue staged) {
+    return false;
+  }
+
+  @Override
+  public boolean copyTo(MemorySegment source, long offset, int length, long address, int key) {
     return false;
   }
 

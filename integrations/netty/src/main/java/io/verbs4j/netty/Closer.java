@@ -1,11 +1,12 @@
 package io.verbs4j.netty;
 
+import io.verbs4j.link.work.Chore;
+import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.work.Times;
+
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelPromise;
 import io.verbs4j.RdmaException;
-import io.verbs4j.channel.link.Caretaker;
-import io.verbs4j.channel.link.Link;
-import io.verbs4j.channel.link.Times;
 import io.verbs4j.support.Threads;
 import io.verbs4j.support.Workers;
 import java.time.Duration;
@@ -27,7 +28,7 @@ final class Closer {
   private static final String FAILURE = "cannot close a channel";
 
   private final RdmaChannel channel;
-  private final Link link;
+  private final Circuit circuit;
   private final Duration linger;
   private final ExitDelivery atExit;
   private final ChannelPromise first;
@@ -49,12 +50,12 @@ final class Closer {
    */
   Closer(
       RdmaChannel channel,
-      Link link,
+      Circuit circuit,
       ExitDelivery atExit,
       ChannelPromise first,
       Runnable nettysPart) {
     this.channel = channel;
-    this.link = link;
+    this.circuit = circuit;
     this.atExit = atExit;
     this.first = first;
     this.nettysPart = nettysPart;
@@ -100,15 +101,15 @@ final class Closer {
 
   private void start() {
     long deadline = Times.deadline(linger);
-    Caretaker.add(
+    Chore.start(
         () -> {
-          boolean over = System.nanoTime() - deadline >= 0 || link.closing().tryFinish();
+          boolean over = System.nanoTime() - deadline >= 0 || circuit.tryFinish();
           if (over) {
             POOL.execute(() -> Threads.repeat(RdmaIoHandler.LOG, FAILURE, freeing));
           }
           return over;
         },
-        link.completions());
+        circuit.waitable());
     started = true;
   }
 
@@ -117,12 +118,12 @@ final class Closer {
       judged = true;
       try {
         // The waiting is done.
-        link.closing().close(Duration.ZERO);
+        circuit.close(Duration.ZERO);
       } catch (RdmaException | RuntimeException | Error e) {
         failure = e;
       }
     }
-    link.destroy();
+    circuit.destroy();
     atExit.linkClosed();
     freed = true;
     ended.release();
@@ -144,7 +145,7 @@ final class Closer {
     if (finished) {
       return;
     }
-    if (!pipelineKnows && failure instanceof RdmaException e && link.hasPeerClosed() && !hasTls()) {
+    if (!pipelineKnows && failure instanceof RdmaException e && circuit.link().hasPeerClosed() && !hasTls()) {
       String text = "connection closed by the peer before it had all that was written";
       channel.pipeline().fireExceptionCaught(new RdmaException(e.reason(), text, null, e));
     }
@@ -160,7 +161,7 @@ final class Closer {
 
   /** As with TCP's reset, closing succeeds if the peer has closed first. */
   private void report(ChannelPromise promise) {
-    if (failure == null || (failure instanceof RdmaException && link.hasPeerClosed())) {
+    if (failure == null || (failure instanceof RdmaException && circuit.link().hasPeerClosed())) {
       promise.trySuccess();
     } else {
       promise.tryFailure(failure);

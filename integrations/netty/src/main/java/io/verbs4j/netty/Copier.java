@@ -1,10 +1,11 @@
 package io.verbs4j.netty;
 
+import io.verbs4j.link.Cursor;
+import io.verbs4j.link.Link;
+
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.FileRegion;
 import io.verbs4j.RdmaException;
-import io.verbs4j.channel.link.Cursor;
-import io.verbs4j.channel.link.Link;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.WritableByteChannel;
@@ -50,12 +51,12 @@ final class Copier {
     try {
       if (target.nioBufferCount() != 1) {
         byte[] bytes = new byte[room];
-        int length = link.read(cursor.over(bytes, 0, room));
+        int length = link.reader().read(cursor.over(bytes, 0, room));
         target.writeBytes(bytes, 0, Math.max(0, length));
         return length;
       }
       ByteBuffer view = target.internalNioBuffer(target.writerIndex(), room);
-      int length = link.read(cursor.over(view, view.position(), room));
+      int length = link.reader().read(cursor.over(view, view.position(), room));
       target.writerIndex(target.writerIndex() + Math.max(0, length));
       return length;
     } finally {
@@ -89,7 +90,7 @@ final class Copier {
 
   private int offer(ByteBuffer source) {
     try {
-      link.out().write(cursor.over(source, source.position(), source.remaining()));
+      link.writer().write(cursor.over(source, source.position(), source.remaining()));
       full = cursor.remaining() > 0;
       return source.remaining() - (int) cursor.remaining();
     } finally {

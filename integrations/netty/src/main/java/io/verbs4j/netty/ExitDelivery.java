@@ -1,7 +1,8 @@
 package io.verbs4j.netty;
 
-import io.verbs4j.channel.link.ExitHook;
-import io.verbs4j.channel.link.Link;
+import io.verbs4j.link.work.ExitHook;
+import io.verbs4j.link.Link;
+
 import java.time.Duration;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BooleanSupplier;
@@ -15,7 +16,7 @@ final class ExitDelivery implements ExitHook.Channel {
   private volatile @Nullable Thread loop;
   private volatile boolean asked;
   private volatile boolean done;
-  private long requests = -1;
+  private long mark = -1;
 
   ExitDelivery(RdmaChannel channel, Link link) {
     this.channel = channel;
@@ -61,11 +62,11 @@ final class ExitDelivery implements ExitHook.Channel {
   /** Runs on the event loop, or in its place once that will never run again. */
   private void deliver() {
     if (channel.isOpen()) {
-      requests = requests < 0 ? link.out().acceptedRequests() : requests;
+      mark = mark < 0 ? link.accepted() : mark;
       if (link.poll()) {
         channel.askForTurn();
       }
-      done = link.tryDeliver(requests);
+      done = link.tryDeliver(mark);
     }
     asked = false;
   }

@@ -1,5 +1,9 @@
 package io.verbs4j.netty;
 
+import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.connect.Dial;
+import io.verbs4j.link.Link;
+
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
@@ -17,7 +21,8 @@ import io.netty.channel.socket.ServerSocketChannel;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.channel.socket.SocketChannelConfig;
 import io.verbs4j.DeviceInfo;
-import io.verbs4j.channel.link.Link;
+import io.verbs4j.channel.ChannelOptions;
+import io.verbs4j.channel.protocol.ChannelProtocol;
 import io.verbs4j.netty.RdmaIoHandle.Watch;
 import java.io.IOException;
 import java.net.BindException;
@@ -50,7 +55,8 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
   private @Nullable ExitDelivery atExit;
   private @Nullable Future<?> timer;
 
-  private @Nullable Dialer dialer;
+  private @Nullable Dial dial;
+  private ChannelOptions dialled = ChannelOptions.DEFAULT;
   private @Nullable ChannelPromise connecting;
   private volatile @Nullable InetSocketAddress local;
   private volatile @Nullable InetSocketAddress remote;
@@ -63,10 +69,10 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
     super(null);
   }
 
-  RdmaChannel(RdmaServerChannel parent, Link link) {
+  RdmaChannel(RdmaServerChannel parent, Circuit circuit, ChannelOptions options) {
     super(parent);
-    config.setOption(RdmaChannelOption.OPTIONS, link.options());
-    adopt(link);
+    config.setOption(RdmaChannelOption.OPTIONS, options);
+    adopt(circuit, options);
   }
 
   /** The device that it runs on; null until it is connected. */
@@ -146,7 +152,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
 
   @Override
   boolean hasInput() {
-    return transfers != null && !inputShutdown && transfers.link.isReadable();
+    return transfers != null && !inputShutdown && transfers.link.reader().isReadable();
   }
 
   /** The peer has finished, and this end may go on writing. */
@@ -159,15 +165,11 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
   @Override
   void joined() {
     if (transfers != null) {
-      submit(new Watch(transfers.link.completions()));
+      submit(new Watch(transfers.circuit.waitable()));
       askForTurn();
       Objects.requireNonNull(atExit).joined();
-      long period = transfers.link.peerCheckNanos();
       // This ends the connect timeout last, so that it also covers a failure above.
-      setTimer(
-          period > 0
-              ? eventLoop().scheduleWithFixedDelay(this::checkPeer, period, period, NANOSECONDS)
-              : null);
+      askForTick();
     }
   }
 
@@ -211,7 +213,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
   protected void doShutdownOutput() {
     outputShutdown = true;
     if (transfers != null) {
-      transfers.link.out().finish();
+      transfers.link.finish();
     }
   }
 
@@ -224,7 +226,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
     Transfers last = transfers;
     detach();
     if (last != null) {
-      last.link.destroy();
+      last.circuit.destroy();
       Objects.requireNonNull(atExit).linkClosed();
     }
   }
@@ -246,18 +248,28 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
     Objects.requireNonNull(transfers).write(messages);
   }
 
-  private void adopt(Link link) {
+  private void adopt(Circuit circuit, ChannelOptions options) {
+    Link link = circuit.link();
+    link.onNeedOfTicks(this::askForTick);
     atExit = new ExitDelivery(this, link);
-    transfers = new Transfers(this, link);
-    config.settle(link.options().withWindowBytes(Math.max(8 << 10, link.windowBytes())));
-    local = link.route().source();
-    remote = link.route().destination();
-    device = link.queuePair().device().info();
+    transfers = new Transfers(this, circuit);
+    config.settle(options.withWindowBytes(Math.max(8 << 10, link.windowBytes())));
+    local = circuit.route().source();
+    remote = circuit.route().destination();
+    device = circuit.queuePair().device().info();
   }
 
-  private void checkPeer() {
-    if (transfers != null && transfers.link.checkPeer(System.nanoTime())) {
+  private void askForTick() {
+    long nanos = transfers == null ? 0 : transfers.link.tickNanos();
+    setTimer(nanos > 0 ? eventLoop().schedule(this::tick, nanos, NANOSECONDS) : null);
+  }
+
+  private void tick() {
+    if (transfers != null) {
       askForTurn();
+      askForTick();
+      transfers.link.poll();
+      transfers.link.tick(System.nanoTime());
     }
   }
 
@@ -274,8 +286,8 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
     transfers = null;
     setTimer(null);
     submit(new Watch(null));
-    if (dialer != null) {
-      dialer.cancel();
+    if (dial != null) {
+      dial.cancel();
     }
     if (connecting != null && !connecting.isDone()) {
       connecting.tryFailure(new ClosedChannelException());
@@ -318,8 +330,9 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
         if (from != null) {
           doBind(from);
         }
-        dialer = new Dialer(resolved(to), config.dialOptions(local), eventLoop(), this);
-        dialer.start();
+        dialled = config.dialOptions(local);
+        dial =
+ new Dial(resolved(to), ChannelProtocol.linkOptions(dialled), new byte[0], new Dialer(eventLoop(), this));
       } catch (BindException | RuntimeException e) {
         promise.tryFailure(e);
         close();
@@ -328,7 +341,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
       connecting = promise;
       int millis = config.getConnectTimeoutMillis();
       if (millis > 0) {
-        // The dialer's own time starts only when the pool has a thread for it.
+        // The dial's own time starts only when the pool has a thread for it.
         String late = "connecting to " + to + " took more than " + millis + " ms";
         setTimer(
             eventLoop()
@@ -343,13 +356,13 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
 
     @Override
     @SuppressWarnings("deprecation") // the only way to drop the address of the bind
-    public void connected(Link link) {
-      dialer = null;
+    public void connected(Circuit circuit) {
+      dial = null;
       if (!open) {
-        link.destroy();
+        circuit.destroy();
         return;
       }
-      adopt(link);
+      adopt(circuit, dialled);
       invalidateLocalAddress();
       joined();
       boolean wanted = Objects.requireNonNull(connecting).trySuccess();
@@ -361,7 +374,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
 
     @Override
     public void failed(Throwable cause) {
-      dialer = null;
+      dial = null;
       giveUp(cause);
     }
 
@@ -412,7 +425,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
         closer =
             new Closer(
                 RdmaChannel.this,
-                Objects.requireNonNull(transfers).link,
+                Objects.requireNonNull(transfers).circuit,
                 Objects.requireNonNull(atExit),
                 promise,
                 () -> super.close(voidPromise(), cause, closed));
@@ -428,12 +441,8 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
       if (closer != null) {
         closer.await();
       }
-      try {
-        if (dialer != null) {
-          dialer.join();
-        }
-      } catch (InterruptedException e) {
-        Thread.currentThread().interrupt();
+      if (dial != null) {
+        dial.join();
       }
     }
   }

@@ -1,5 +1,8 @@
 package io.verbs4j.netty;
 
+import io.verbs4j.link.connect.Acceptor;
+import io.verbs4j.link.connect.Circuit;
+
 import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.IoEvent;
@@ -9,8 +12,7 @@ import io.netty.channel.socket.ServerSocketChannel;
 import io.netty.channel.socket.ServerSocketChannelConfig;
 import io.verbs4j.RdmaException;
 import io.verbs4j.channel.ChannelOptions;
-import io.verbs4j.channel.link.Acceptor;
-import io.verbs4j.channel.link.Link;
+import io.verbs4j.channel.protocol.ChannelProtocol;
 import java.io.IOException;
 import java.net.SocketAddress;
 import java.nio.channels.AlreadyBoundException;
@@ -76,7 +78,7 @@ public final class RdmaServerChannel extends AbstractRdmaChannel implements Serv
     }
     ChannelOptions options = config.listenOptions();
     try {
-      acceptor = Acceptor.listen(resolved(address), options, this::announce);
+      acceptor = Acceptor.listen(resolved(address), ChannelProtocol.linkOptions(options), this::announce);
       config.settle(options);
     } catch (RdmaException e) {
       throw SocketFailures.translate(e);
@@ -107,11 +109,11 @@ public final class RdmaServerChannel extends AbstractRdmaChannel implements Serv
     }
   }
 
-  private RdmaChannel childOf(Link link) {
+  private RdmaChannel childOf(Circuit circuit) {
     try {
-      return new RdmaChannel(this, link);
+      return new RdmaChannel(this, circuit, config.options());
     } catch (RuntimeException | Error e) {
-      link.destroy();
+      circuit.destroy();
       throw e;
     }
   }
@@ -153,11 +155,11 @@ public final class RdmaServerChannel extends AbstractRdmaChannel implements Serv
       RecvByteBufAllocator.Handle reads = recvBufAllocHandle();
       reads.reset(config);
       try {
-        Link link;
-        while (open && (link = bound.take(Duration.ZERO)) != null) {
+        Circuit circuit;
+        while (open && (circuit = bound.take(Duration.ZERO)) != null) {
           reads.incMessagesRead(1);
           satisfyRead();
-          pipeline().fireChannelRead(childOf(link));
+          pipeline().fireChannelRead(childOf(circuit));
           if (!reads.continueReading()) {
             break;
           }

@@ -1,17 +1,20 @@
 package io.verbs4j.netty;
 
+import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.Link;
+
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.FileRegion;
 import io.netty.channel.RecvByteBufAllocator;
 import io.netty.channel.socket.SocketChannelConfig;
 import io.verbs4j.RdmaException;
-import io.verbs4j.channel.link.Link;
 import java.io.IOException;
 
 /** A connected channel's reads and writes, on its event loop. */
 @SuppressWarnings("deprecation") // Netty's own transports use RecvByteBufAllocator.Handle
 final class Transfers {
+  final Circuit circuit;
   final Link link;
   private final RdmaChannel channel;
   private final SocketChannelConfig config;
@@ -19,9 +22,10 @@ final class Transfers {
   private boolean writeBlocked;
   private boolean justPolled;
 
-  Transfers(RdmaChannel channel, Link link) {
+  Transfers(RdmaChannel channel, Circuit circuit) {
     this.channel = channel;
-    this.link = link;
+    this.circuit = circuit;
+    link = circuit.link();
     config = channel.config();
     copier = new Copier(link);
   }
@@ -92,7 +96,7 @@ final class Transfers {
       }
       if (done) {
         budget--;
-        link.out().markAccepted();
+        link.markAccepted();
         messages.remove();
       } else if (writeBlocked) {
         if (!copier.isFull()) {
@@ -108,7 +112,7 @@ final class Transfers {
     try {
       link.checkTakesData();
     } catch (RdmaException e) {
-      if (config.isAutoClose() && !link.isAtEnd()) {
+      if (config.isAutoClose() && !link.reader().isAtEnd()) {
         channel.eventLoop().execute(() -> channel.pipeline().fireExceptionCaught(e));
       }
       throw e;
@@ -160,10 +164,10 @@ final class Transfers {
   }
 
   private boolean shouldRead() {
-    return channel.hasInput() && (channel.wantsRead() || link.isExhausted());
+    return channel.hasInput() && (channel.wantsRead() || link.reader().isExhausted());
   }
 
   private boolean hasUnreadData() {
-    return channel.hasInput() && !link.isExhausted();
+    return channel.hasInput() && !link.reader().isExhausted();
   }
 }

@@ -7,7 +7,7 @@ import io.verbs4j.DeviceOptions;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.channel.SharedSecret;
-import io.verbs4j.channel.link.Caretaker;
+import io.verbs4j.link.work.Chore;
 import io.verbs4j.support.Threads;
 import io.verbs4j.support.Workers;
 import java.io.IOException;
@@ -174,7 +174,7 @@ final class BlockClient implements AutoCloseable {
         for (Fetch fetch = next(false); fetch != null; fetch = next(true)) {
           if (fetcher == null) {
             fetcher = connect(executor);
-            Caretaker.add(this::closeIfUnused, null);
+            Chore.start(this::closeIfUnused, null);
           }
           fetcher.run(fetch);
         }

@@ -1,8 +1,12 @@
 package io.verbs4j.channel;
 
+import io.verbs4j.link.connect.Acceptor;
+import io.verbs4j.link.connect.Circuit;
+import org.jspecify.annotations.Nullable;
+
 import io.verbs4j.Rdma;
-import io.verbs4j.channel.link.Acceptor;
-import io.verbs4j.channel.link.Link;
+import io.verbs4j.channel.protocol.ChannelProtocol;
+import java.util.concurrent.atomic.AtomicReference;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
@@ -17,12 +21,15 @@ import java.util.List;
  * never reach it. Thread-safe.
  */
 public final class ChannelListener implements Channel {
+  /** Its selector's, if it is in one. */
+  final AtomicReference<@Nullable Runnable> onNews = new AtomicReference<>();
+
   private final Acceptor acceptor;
   private final ChannelOptions options;
 
-  private ChannelListener(Acceptor acceptor, ChannelOptions options) {
-    this.acceptor = acceptor;
+  private ChannelListener(InetSocketAddress address, ChannelOptions options) throws IOException {
     this.options = options;
+    acceptor = Acceptor.listen(address, ChannelProtocol.linkOptions(options), this::announce);
   }
 
   /** Listens with the default options. Port 0 picks a free port. */
@@ -33,7 +40,7 @@ public final class ChannelListener implements Channel {
   /** Listens. The options also hold for the channels that it accepts. */
   public static ChannelListener listen(InetSocketAddress address, ChannelOptions options)
       throws IOException {
-    return new ChannelListener(Acceptor.listen(address, options, () -> {}), options);
+    return new ChannelListener(address, options);
   }
 
   /** Its address, with the port that was bound. */
@@ -54,15 +61,20 @@ public final class ChannelListener implements Channel {
    * @throws ClosedChannelException if the listener is, or gets, closed
    */
   public MessageChannel accept(Duration timeout) throws IOException {
-    try {
-      Link link = acceptor.take(ChannelOptions.notNegative("the timeout", timeout));
-      if (link == null) {
-        throw new SocketTimeoutException("nobody connected within " + timeout.toMillis() + " ms");
-      }
-      return new MessageChannel(link, options);
-    } catch (InterruptedException e) {
-      throw Driver.interrupted();
+    MessageChannel channel = take(ChannelOptions.notNegative("the timeout", timeout));
+    if (channel == null) {
+      throw new SocketTimeoutException("nobody connected within " + timeout.toMillis() + " ms");
     }
+    return channel;
+  }
+
+  /**
+   * The next channel, or null if none is ready. It never waits.
+   *
+   * @throws ClosedChannelException if the listener is closed
+   */
+  public @Nullable MessageChannel tryAccept() throws IOException {
+    return take(Duration.ZERO);
   }
 
   @Override
@@ -74,10 +86,31 @@ public final class ChannelListener implements Channel {
   @Override
   public void close() {
     acceptor.close();
+    announce();
   }
 
   @Override
   public String toString() {
     return "channel " + acceptor.listener();
+  }
+
+  boolean hasNews() {
+    return acceptor.hasNews();
+  }
+
+  private @Nullable MessageChannel take(Duration timeout) throws IOException {
+    try {
+      Circuit circuit = acceptor.take(timeout);
+      return circuit == null ? null : new MessageChannel(circuit, options);
+    } catch (InterruptedException e) {
+      throw Driver.interrupted();
+    }
+  }
+
+  private void announce() {
+    Runnable selector = onNews.get();
+    if (selector != null) {
+      selector.run();
+    }
   }
 }

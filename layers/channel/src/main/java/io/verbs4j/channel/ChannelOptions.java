@@ -44,7 +44,7 @@ public final class ChannelOptions {
 
   /**
    * How much the peer may send ahead of this end's reading; 512 KiB unless set. The smaller of the
-   * two ends' values holds. A channel registers about 2.3 times its own.
+   * two ends' values holds. A channel takes that memory, at both ends, only while it is busy.
    */
   public int windowBytes() {
     return windowBytes;

@@ -39,6 +39,11 @@ final class ChannelStreams {
     }
 
     @Override
+    public int available() throws IOException {
+      return (int) Math.min(receiver.available(), Integer.MAX_VALUE);
+    }
+
+    @Override
     public void close() throws IOException {
       channel.close();
     }

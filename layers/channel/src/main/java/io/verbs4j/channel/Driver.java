@@ -1,71 +1,74 @@
 package io.verbs4j.channel;
 
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
-
-import io.verbs4j.MemoryRegion;
-import io.verbs4j.Rdma;
-import io.verbs4j.RdmaException;
-import io.verbs4j.WaitSet;
-import io.verbs4j.channel.link.ExitHook;
-import io.verbs4j.channel.link.Link;
-import io.verbs4j.channel.link.Times;
+import java.nio.channels.AsynchronousCloseException;
+import java.util.function.BooleanSupplier;
+import io.verbs4j.link.work.Caretaker;
+import io.verbs4j.link.connect.Circuit;
+import java.nio.channels.ClosedChannelException;
+import io.verbs4j.CompletionQueue;
+import java.util.concurrent.CountDownLatch;
+import java.time.Duration;
+import io.verbs4j.link.work.ExitHook;
 import java.io.IOException;
 import java.io.InterruptedIOException;
-import java.net.SocketTimeoutException;
-import java.nio.channels.AsynchronousCloseException;
-import java.nio.channels.ClosedChannelException;
-import java.time.Duration;
-import java.util.Objects;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.locks.Condition;
-import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.BooleanSupplier;
+import io.verbs4j.link.Link;
+import io.verbs4j.MemoryRegion;
 import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import io.verbs4j.RdmaException;
+import java.net.SocketTimeoutException;
+import java.util.concurrent.TimeUnit;
+import io.verbs4j.link.work.Times;
+import io.verbs4j.link.work.Turn;
+import io.verbs4j.link.work.Worker;
+import io.verbs4j.link.work.WorkerLock;
 
 /**
- * Shares a link among threads, and makes it blocking. A call takes a turn at its kind of work and
- * then the lock. Of those that must wait, one leads: it watches the device without the lock, and
- * wakes the others. So however many threads use a channel, only the few with a turn are woken.
+ * Shares a link among threads, and makes it blocking. A call takes the lock and then a turn at its
+ * kind of work, so however many threads use a channel, only the few with a turn are woken.
  *
  * <p>A deadline is a value of the clock, or {@link #UNSET} until its call first waits.
  */
-final class Driver implements ExitHook.Channel {
+final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
   static final long UNSET = Long.MIN_VALUE;
 
-  private static final WaitSet.Handler IGNORE = (member, attachment) -> {};
-  private static final Duration LONGEST_SLEEP = Duration.ofSeconds(10);
+  // How soon the caretaker takes over from a caller who has left records waiting for credits.
+  private static final long TAKE_OVER_NANOS = 200_000;
 
+  final Circuit circuit;
   final Link link;
-
-  /** The {@link Flusher}'s. */
-  @Nullable Driver nextDue;
-
-  private final ReentrantLock lock = new ReentrantLock();
-  private final Condition changed = lock.newCondition();
-  private final WaitSet waits;
+  final Worker worker;
+  private final WorkerLock lock;
   private final Duration linger;
-  private final Duration longestSleep;
+  private final CountDownLatch freed = new CountDownLatch(1);
   private volatile long timeoutNanos;
-
   private volatile boolean closed;
-  private boolean leading;
-  private boolean nudged;
-  private boolean flushDue;
+  private @Nullable Runnable onChange;
   private boolean inMessage;
-  private boolean freed;
-  private int followers;
 
-  Driver(Link link, ChannelOptions options) {
-    this.link = link;
-    waits = Rdma.newWaitSet(options.spin());
+  Driver(Circuit circuit, ChannelOptions options) {
+    this.circuit = circuit;
+    link = circuit.link();
+    worker = new Worker(this, Caretaker.SHARED, options.spin());
+    lock = worker.lock;
     timeoutNanos = Times.nanos(options.timeout());
     linger = options.linger();
-    long checkNanos = link.peerCheckNanos();
-    longestSleep =
-        checkNanos > 0 && checkNanos < LONGEST_SLEEP.toNanos()
-            ? Duration.ofNanos(checkNanos)
-            : LONGEST_SLEEP;
-    waits.add(link.completions());
+  }
+
+  /** From now on the caretaker answers the peer while no call does. */
+  void start() {
+    try (var _ = lock.hold()) {
+      try {
+        ExitHook.add(this);
+        link.onNeedOfTicks(this::askForTick);
+        worker.add(this);
+        askForTick();
+      } catch (RuntimeException | Error e) {
+        worker.stop();
+        ExitHook.remove(this);
+        throw e;
+      }
+    }
   }
 
   void setTimeout(Duration timeout) {
@@ -76,60 +79,48 @@ final class Driver implements ExitHook.Channel {
     return !closed;
   }
 
-  /** Takes a turn and the lock, and returns the call's deadline. */
-  long enter(Semaphore turn) throws IOException {
-    long deadline = UNSET;
-    if (!turn.tryAcquire()) {
-      long timeout = timeoutNanos;
-      deadline = System.nanoTime() + timeout;
-      try {
-        if (!turn.tryAcquire(timeout, NANOSECONDS)) {
-          throw timedOut();
-        }
-      } catch (InterruptedException e) {
-        throw interrupted();
-      }
+  /** With the lock: has a task run, under it, whenever the channel may have become ready. */
+  void watch(@Nullable Runnable task) {
+    if (task != null && onChange != null) {
+      throw new IllegalStateException("the channel is in another selector");
     }
-    try {
-      lock();
-    } catch (ClosedChannelException e) {
-      turn.release();
-      throw e;
-    }
-    return deadline;
+    onChange = task;
   }
 
-  void leave(Semaphore turn) {
-    try {
-      unlock();
-    } finally {
-      turn.release();
-    }
+  /** Takes the lock and a turn, and returns the call's deadline. */
+  long enter(Turn turn) throws IOException {
+    lock();
+    return turn.tryTake() ? UNSET : awaitTurn(turn);
   }
 
-  @SuppressWarnings("LockNotBeforeTry")
+  /** The same for a call that does not wait; false, without the lock, if another has the turn. */
+  boolean tryEnter(Turn turn) throws ClosedChannelException {
+    lock();
+    boolean entered = turn.tryTake();
+    if (!entered) {
+      lock.close();
+    }
+    return entered;
+  }
+
+  void leave(Turn turn) {
+    turn.giveBack();
+    unlock();
+  }
+
   void lock() throws ClosedChannelException {
-    lock.lock();
+    lock.hold();
     if (closed) {
-      lock.unlock();
+      lock.close();
       throw new ClosedChannelException();
     }
   }
 
   void unlock() {
-    try {
-      if (!closed) {
-        if (!link.isAlive()) {
-          wakeAll();
-        } else if (!flushDue && link.out().hasUnsent()) {
-          flushDue = Flusher.add(this);
-          if (!flushDue) {
-            link.out().flush();
-          }
-        }
+    try (lock) {
+      if (!closed && (link.out().hasUnsent() || link.writer().isKeeping())) {
+        worker.leaveWork(TAKE_OVER_NANOS);
       }
-    } finally {
-      lock.unlock();
     }
   }
 
@@ -153,7 +144,9 @@ final class Driver implements ExitHook.Channel {
   void abandon() {
     if (closed) {
       awaitFreed();
-    } else if (link.isAlive()) {
+      return;
+    }
+    if (link.isAlive()) {
       link.abort(
           new RdmaException(
               RdmaException.Reason.DISCONNECTED,
@@ -161,22 +154,15 @@ final class Driver implements ExitHook.Channel {
     } else {
       link.quiesce();
     }
+    changed();
   }
 
   void checkRange(MemoryRegion region, long offset, long length) {
-    if (!link.regions().holds(region) || !region.isOpen()) {
+    if (!circuit.regions().holds(region) || !region.isOpen()) {
       throw new IllegalArgumentException(
           region + " is closed or not of this channel; use its allocate or register");
     }
     Objects.checkFromIndexSize(offset, length, region.length());
-  }
-
-  boolean poll() {
-    boolean any = link.poll();
-    if (any) {
-      wakeAll();
-    }
-    return any;
   }
 
   /** As {@link #await}, for a step that needs the connection. */
@@ -188,20 +174,14 @@ final class Driver implements ExitHook.Channel {
   /** Returns when the link may have changed, with the deadline to pass next time. */
   long await(long deadline) throws IOException {
     link.out().flush();
+    if (deadline == UNSET && worker.poll()) {
+      return UNSET;
+    }
     long now = System.nanoTime();
-    if (deadline != UNSET && deadline - now <= 0) {
-      throw timedOut();
-    }
     long until = deadline == UNSET ? now + timeoutNanos : deadline;
-    if (link.checkPeer(now)) {
-      wakeAll();
-      return until;
-    }
     try {
-      if (!leading) {
-        lead(now, until);
-      } else {
-        follow(until - now);
+      if (!worker.await(now, until)) {
+        throw timedOut();
       }
     } catch (InterruptedException e) {
       throw interrupted();
@@ -209,31 +189,16 @@ final class Driver implements ExitHook.Channel {
     if (closed) {
       throw new AsynchronousCloseException();
     }
-    poll();
     return until;
-  }
-
-  /** Does what the peer asks of this end's CPU, and tells whether the link has ended. */
-  boolean serve() {
-    lock.lock();
-    try {
-      if (closed) {
-        return true;
-      }
-      poll();
-      return !link.isAlive();
-    } finally {
-      unlock();
-    }
   }
 
   /** With the lock: waits until the peer's device has all accepted data, despite interrupts. */
   void deliver(long deadline) throws IOException {
-    long requests = link.out().acceptedRequests();
+    long mark = link.accepted();
     long until = deadline == UNSET ? System.nanoTime() + timeoutNanos : deadline;
     boolean interrupted = false;
     try {
-      while (!link.tryDeliver(requests)) {
+      while (!link.tryDeliver(mark)) {
         try {
           await(until);
         } catch (InterruptedIOException e) {
@@ -252,139 +217,123 @@ final class Driver implements ExitHook.Channel {
   }
 
   @Override
+  public CompletionQueue waitable() {
+    return circuit.waitable();
+  }
+
+  @Override
+  public boolean poll() {
+    boolean any = link.poll();
+    if (any && onChange != null) {
+      onChange.run();
+    }
+    return any;
+  }
+
+  @Override
+  public void tick(long now) {
+    link.tick(now);
+    askForTick();
+    changed();
+  }
+
+  @Override
   public Duration linger() {
     return linger;
   }
 
   @Override
   public BooleanSupplier startDelivery() {
-    long requests;
-    lock.lock();
-    try {
-      requests = closed ? 0 : link.out().acceptedRequests();
-    } finally {
-      lock.unlock();
-    }
-    return () -> tryDeliver(requests);
-  }
-
-  private boolean tryDeliver(long requests) {
-    lock.lock();
-    try {
-      if (closed) {
-        return freed;
-      }
-      poll();
-      return link.tryDeliver(requests);
-    } finally {
-      unlock();
-    }
-  }
-
-  void flushLate() {
-    if (!lock.tryLock()) {
-      Flusher.add(this);
-      return;
-    }
-    try {
-      flushDue = false;
-      if (!closed) {
-        link.out().flush();
-        if (link.out().hasUnsent()) {
-          poll();
-        }
-      }
-    } finally {
-      unlock();
+    try (var _ = lock.hold()) {
+      long mark = link.accepted();
+      return () -> tryDeliver(mark);
     }
   }
 
   /** Fails every call, and then closes the link as its only user. */
   void close() throws IOException {
-    lock.lock();
-    try {
+    try (var _ = lock.hold()) {
       if (closed) {
         awaitFreed();
         return;
       }
       if (inMessage) {
-        link.out().cutShort();
+        circuit.cutShort(new byte[0]);
       }
       closed = true;
-      wakeAll();
-      waits.close();
-    } finally {
-      lock.unlock();
+      changed();
+      worker.stop();
     }
     try {
-      link.closing().close(linger);
+      circuit.close(linger);
     } finally {
-      markFreed();
+      freed.countDown();
       ExitHook.remove(this);
+    }
+  }
+
+  private long awaitTurn(Turn turn) throws IOException {
+    long deadline = System.nanoTime() + timeoutNanos;
+    boolean entered = false;
+    try {
+      if (!turn.await(timeoutNanos)) {
+        throw timedOut();
+      }
+      if (closed) {
+        turn.giveBack();
+        throw new ClosedChannelException();
+      }
+      entered = true;
+      return deadline;
+    } catch (InterruptedException e) {
+      throw interrupted();
+    } finally {
+      if (!entered) {
+        lock.close();
+      }
+    }
+  }
+
+  private boolean tryDeliver(long mark) {
+    try (var _ = lock.hold()) {
+      worker.poll();
+      return closed ? freed.getCount() == 0 : link.tryDeliver(mark);
+    }
+  }
+
+  private void askForTick() {
+    if (link.tickNanos() > 0) {
+      worker.tickWithin(link.tickNanos());
+    }
+  }
+
+  private void changed() {
+    worker.changed();
+    if (onChange != null) {
+      onChange.run();
     }
   }
 
   /** Closing takes at most the linger time. */
   private void awaitFreed() {
-    while (!freed) {
-      changed.awaitUninterruptibly();
-    }
-  }
-
-  private void markFreed() {
-    lock.lock();
-    try {
-      freed = true;
-      changed.signalAll();
-    } finally {
-      lock.unlock();
-    }
-  }
-
-  @SuppressWarnings({"WaitNotInLoop", "ReturnValueIgnored"}) // every caller loops
-  private void follow(long nanos) throws InterruptedException {
-    followers++;
-    try {
-      changed.awaitNanos(nanos);
-    } finally {
-      followers--;
-    }
-  }
-
-  @SuppressWarnings("LockNotBeforeTry")
-  private void lead(long now, long deadline) throws InterruptedException {
-    leading = true;
-    nudged = false;
-    lock.unlock();
-    try {
-      long left = deadline - now;
-      waits.await(
-          IGNORE,
-          left > longestSleep.toNanos() ? longestSleep : Duration.ofNanos(Math.max(0, left)));
-    } catch (IllegalStateException e) {
-      if (!closed) {
-        throw e;
+    boolean interrupted = false;
+    lock.close();
+    while (freed.getCount() > 0) {
+      try {
+        freed.await();
+      } catch (InterruptedException e) {
+        interrupted = true;
       }
-    } finally {
-      lock.lock();
-      leading = false;
-      wakeAll();
     }
-  }
-
-  private void wakeAll() {
-    if (leading && !nudged) {
-      nudged = true;
-      waits.wakeup();
-    }
-    if (followers > 0) {
-      changed.signalAll();
+    lock.hold();
+    if (interrupted) {
+      Thread.currentThread().interrupt();
     }
   }
 
   private SocketTimeoutException timedOut() {
     return new SocketTimeoutException(
-        "the channel's timeout of " + NANOSECONDS.toMillis(timeoutNanos) + " ms ran out");
+        "the channel's timeout of " + TimeUnit.NANOSECONDS.toMillis(timeoutNanos) + " ms ran out");
   }
 
   static InterruptedIOException interrupted() {

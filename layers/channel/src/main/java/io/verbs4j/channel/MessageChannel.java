@@ -1,20 +1,21 @@
 package io.verbs4j.channel;
 
+import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.connect.Dialler;
+import io.verbs4j.link.MessageReader;
+
 import static io.verbs4j.Access.LOCAL_WRITE;
 import static io.verbs4j.Access.REMOTE_ATOMIC;
 import static io.verbs4j.Access.REMOTE_READ;
 import static io.verbs4j.Access.REMOTE_WRITE;
 
 import io.verbs4j.Access;
+import io.verbs4j.channel.protocol.ChannelProtocol;
 import io.verbs4j.Allocation;
 import io.verbs4j.DeviceInfo;
 import io.verbs4j.MemoryRegion;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RemoteRegion;
-import io.verbs4j.channel.link.Caretaker;
-import io.verbs4j.channel.link.ExitHook;
-import io.verbs4j.channel.link.Handshake;
-import io.verbs4j.channel.link.Link;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InterruptedIOException;
@@ -43,25 +44,27 @@ import org.jspecify.annotations.Nullable;
  * RdmaException}, and never the end of the stream.
  */
 public final class MessageChannel implements ByteChannel {
-  private final Link link;
+  /** From {@link #tryReceive}: no whole message has arrived. */
+  public static final int NOTHING_YET = MessageReader.NOTHING_YET;
 
-  private final Driver driver;
+  final Driver driver;
+  private final Circuit circuit;
   private final RemoteMemory remote;
   private final Sender sender;
   private final Receiver receiver;
-  private boolean served;
+  
 
-  /** Owns the link, also if it throws. */
-  MessageChannel(Link link, ChannelOptions options) {
-    this.link = link;
+  /** Owns the circuit, also if it throws. */
+  MessageChannel(Circuit circuit, ChannelOptions options) {
+    this.circuit = circuit;
     try {
-      driver = new Driver(link, options);
+      driver = new Driver(circuit, options);
       remote = new RemoteMemory(driver);
-      sender = new Sender(driver, remote);
+      sender = new Sender(driver);
       receiver = new Receiver(driver);
-      ExitHook.add(driver);
+      driver.start();
     } catch (RuntimeException | Error e) {
-      link.destroy();
+      circuit.destroy();
       throw e;
     }
   }
@@ -79,7 +82,7 @@ public final class MessageChannel implements ByteChannel {
   public static MessageChannel connect(InetSocketAddress address, ChannelOptions options)
       throws IOException {
     try {
-      return new MessageChannel(Handshake.connect(address, options), options);
+      return new MessageChannel(Dialler.connect(address, ChannelProtocol.linkOptions(options), new byte[0]), options);
     } catch (InterruptedException e) {
       throw Driver.interrupted();
     }
@@ -87,22 +90,22 @@ public final class MessageChannel implements ByteChannel {
 
   /** This end's address. */
   public InetSocketAddress localAddress() {
-    return link.route().source();
+    return circuit.route().source();
   }
 
   /** The peer's address. */
   public InetSocketAddress remoteAddress() {
-    return link.route().destination();
+    return circuit.route().destination();
   }
 
   /** The device that it runs on. */
   public DeviceInfo device() {
-    return link.queuePair().device().info();
+    return circuit.queuePair().device().info();
   }
 
   /** The longest message that the peer takes. A longer one is refused before any of it is sent. */
   public long peerMaxMessageBytes() {
-    return link.peerMaxMessageBytes();
+    return circuit.link().peer().maxMessageBytes();
   }
 
   /** Sets how long later calls may wait, in place of {@link ChannelOptions#timeout}. */
@@ -110,7 +113,7 @@ public final class MessageChannel implements ByteChannel {
     driver.setTimeout(ChannelOptions.notNegative("the timeout", timeout));
   }
 
-  /** Sends a message. It waits only while the peer has a whole window unread. */
+  /** Sends a message. It waits only for room at the peer, which has up to a window of it. */
   public void send(byte[] message) throws IOException {
     sender.send(message, 0, message.length);
   }
@@ -187,6 +190,47 @@ public final class MessageChannel implements ByteChannel {
     return advance(source, length);
   }
 
+  /**
+   * Sends the buffer's remaining bytes as a message, and moves past them, without waiting. What the
+   * peer has no room for yet is copied to the heap, and follows by itself; closing waits for it.
+   *
+   * @return false, having taken nothing, while an earlier message is still held in that way or
+   *     another thread is sending
+   */
+  public boolean trySend(ByteBuffer message) throws IOException {
+    boolean taken = sender.trySend(message);
+    advance(message, taken ? message.remaining() : 0);
+    return taken;
+  }
+
+  /**
+   * As {@link #receive(ByteBuffer)}, without waiting. A message that arrives in parts gathers on the
+   * heap, with each call, until it is whole.
+   *
+   * @return its length; -1 if the peer has finished; {@link #NOTHING_YET} if no message is whole, or
+   *     another thread is receiving
+   */
+  public int tryReceive(ByteBuffer target) throws IOException {
+    checkWritable(target);
+    return advance(target, receiver.tryReceive(target));
+  }
+
+  /** Reads the bytes that have arrived, if any, without waiting; -1 if the peer has finished. */
+  public int tryRead(ByteBuffer target) throws IOException {
+    checkWritable(target);
+    return advance(target, receiver.tryRead(target));
+  }
+
+  /** Writes as many bytes as the peer has room for, if any, without waiting. */
+  public int tryWrite(ByteBuffer source) throws IOException {
+    return advance(source, sender.tryWrite(source));
+  }
+
+  /** How many bytes a read would get without waiting; 0 while another thread is receiving. */
+  public long available() throws IOException {
+    return receiver.available();
+  }
+
   /** Its incoming bytes. Closing the stream closes the channel. */
   public InputStream inputStream() {
     return new ChannelStreams.Input(this, receiver);
@@ -217,7 +261,7 @@ public final class MessageChannel implements ByteChannel {
   public MemoryRegion allocate(long size, Access... access) throws IOException {
     driver.lock();
     try {
-      return serve(link.regions().allocate(size, access));
+      return circuit.regions().allocate(size, access);
     } finally {
       driver.unlock();
     }
@@ -230,7 +274,7 @@ public final class MessageChannel implements ByteChannel {
   public MemoryRegion register(Allocation allocation, Access... access) throws IOException {
     driver.lock();
     try {
-      return serve(link.regions().register(allocation, access));
+      return circuit.regions().register(allocation, access);
     } finally {
       driver.unlock();
     }
@@ -299,13 +343,7 @@ public final class MessageChannel implements ByteChannel {
     return "channel to " + remoteAddress() + " on " + device().name();
   }
 
-  private MemoryRegion serve(MemoryRegion region) {
-    if (!served && link.regions().needsServing()) {
-      Caretaker.add(driver::serve, link.completions());
-      served = true;
-    }
-    return region;
-  }
+  
 
   private static void checkWritable(ByteBuffer target) {
     if (target.isReadOnly()) {

@@ -1,9 +1,16 @@
 package io.verbs4j.channel;
 
+import java.nio.ByteBuffer;
+import io.verbs4j.link.Cursor;
+import io.verbs4j.link.Frames;
+import io.verbs4j.link.MessageReader;
+import io.verbs4j.link.work.Turn;
+
+import static io.verbs4j.link.MessageReader.END;
+import static io.verbs4j.link.MessageReader.NOTHING_YET;
+
 import io.verbs4j.Access;
 import io.verbs4j.MemoryRegion;
-import io.verbs4j.channel.link.Cursor;
-import io.verbs4j.channel.link.Link;
 import java.io.IOException;
 import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
@@ -13,15 +20,16 @@ final class Receiver {
   private static final int LONGEST_ARRAY = Integer.MAX_VALUE - 8;
 
   private final Driver driver;
-  private final Link link;
-  private final Semaphore turn = new Semaphore(1);
+  private final MessageReader reader;
+  private final Turn turn;
   private final Cursor target = new Cursor();
   private final byte[] one = new byte[1];
   private long deadline;
 
   Receiver(Driver driver) {
     this.driver = driver;
-    link = driver.link;
+    reader = driver.link.reader();
+    turn = new Turn(driver.worker, 1);
   }
 
   long nextLength() throws IOException {
@@ -37,7 +45,7 @@ final class Receiver {
     enter();
     try {
       long length = awaitMessage(LONGEST_ARRAY);
-      if (length == Link.END) {
+      if (length == END) {
         return null;
       }
       byte[] message = new byte[(int) length];
@@ -52,7 +60,7 @@ final class Receiver {
     enter();
     try {
       long length = awaitMessage(capacity);
-      if (length != Link.END) {
+      if (length != END) {
         take(memory, offset, length);
       }
       return length;
@@ -66,10 +74,10 @@ final class Receiver {
     enter();
     try {
       long length = awaitMessage(capacity);
-      if (link.isOffered() && region.access().contains(Access.REMOTE_WRITE)) {
-        link.pullInto(region, offset);
+      if (reader.isOffered() && region.access().contains(Access.REMOTE_WRITE)) {
+        reader.pullTo(region.address() + offset, region.remoteKey());
         take(region.segment(), offset, 0);
-      } else if (length != Link.END) {
+      } else if (length != END) {
         take(region.segment(), offset, length);
       }
       return length;
@@ -88,10 +96,52 @@ final class Receiver {
     }
   }
 
+  int tryReceive(ByteBuffer buffer) throws IOException {
+    if (!driver.tryEnter(turn)) {
+      return NOTHING_YET;
+    }
+    try {
+      long length = wholeMessage(buffer.remaining());
+      if (length == NOTHING_YET && driver.worker.poll()) {
+        length = wholeMessage(buffer.remaining());
+      }
+      if (length >= 0 && !reader.take(target.over(buffer, buffer.position(), length))) {
+        throw driver.link.abort(Frames.violation("it counted bytes that it has not sent"));
+      }
+      return (int) length;
+    } finally {
+      leave();
+    }
+  }
+
+  int tryRead(ByteBuffer buffer) throws IOException {
+    if (!driver.tryEnter(turn)) {
+      return 0;
+    }
+    try {
+      int length = reader.read(target.over(buffer, buffer.position(), buffer.remaining()));
+      return length == 0 && driver.worker.poll() ? reader.read(target) : length;
+    } finally {
+      leave();
+    }
+  }
+
+  long available() throws IOException {
+    if (!driver.tryEnter(turn)) {
+      return 0;
+    }
+    try {
+      driver.worker.poll();
+      return reader.available();
+    } finally {
+      leave();
+    }
+  }
+
   int readByte() throws IOException {
     enter();
     try {
-      return fill(one, 0, 1) == Link.END ? -1 : one[0] & 0xFF;
+      return fill(one, 0, 1) == END ? -1 : one[0] & 0xFF;
     } finally {
       leave();
     }
@@ -100,7 +150,7 @@ final class Receiver {
   private int fill(Object memory, int offset, int capacity) throws IOException {
     target.over(memory, offset, capacity);
     int length;
-    while ((length = link.read(target)) == 0 && capacity > 0) {
+    while ((length = reader.read(target)) == 0 && capacity > 0) {
       deadline = driver.await(deadline);
     }
     return length;
@@ -117,9 +167,18 @@ final class Receiver {
 
   private long awaitMessage(long capacity) throws IOException {
     long length;
-    while ((length = link.nextMessage()) == Link.NOTHING_YET) {
+    while ((length = reader.next()) == NOTHING_YET) {
       deadline = driver.await(deadline);
     }
+    return fitting(length, capacity);
+  }
+
+  private long wholeMessage(long capacity) throws IOException {
+    long length = fitting(reader.next(), capacity);
+    return length < 0 || reader.gather() ? length : NOTHING_YET;
+  }
+
+  private static long fitting(long length, long capacity) throws IOException {
     if (length > capacity) {
       throw new IOException(
           "the next message has %s bytes, which do not fit in %s; it is still to be received"
@@ -133,7 +192,7 @@ final class Receiver {
     target.over(memory, offset, length);
     boolean whole = false;
     try {
-      while (!link.take(target)) {
+      while (!reader.take(target)) {
         deadline = driver.await(deadline);
       }
       whole = true;

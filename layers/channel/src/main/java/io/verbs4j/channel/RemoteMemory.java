@@ -1,5 +1,14 @@
 package io.verbs4j.channel;
 
+import io.verbs4j.link.Block;
+import io.verbs4j.link.Cursor;
+import io.verbs4j.Feature;
+import io.verbs4j.link.Ledger;
+import io.verbs4j.link.Link;
+import io.verbs4j.link.Outbox;
+import io.verbs4j.QueuePair;
+import io.verbs4j.link.work.Turn;
+
 import static io.verbs4j.Access.LOCAL_WRITE;
 import static io.verbs4j.Access.READ_SINK;
 
@@ -7,9 +16,6 @@ import io.verbs4j.Limit;
 import io.verbs4j.MemoryRegion;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RemoteRegion;
-import io.verbs4j.channel.link.Cursor;
-import io.verbs4j.channel.link.Link;
-import io.verbs4j.channel.link.Outbox;
 import java.io.IOException;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
@@ -22,23 +28,29 @@ final class RemoteMemory {
   private static final int STAGE_BYTES = 256 << 10;
   private static final int CONCURRENT_TRANSFERS = 16;
 
-  /** Registered memory for the bytes of callers who have none. It holds nothing else. */
-  private record Stage(MemoryRegion region, ByteBuffer view) {}
+  
 
   private final Driver driver;
   private final Link link;
   private final Outbox out;
+  private final Ledger ledger;
+  private final QueuePair pair;
   private final int longestRequest;
-  private final Semaphore transfers = new Semaphore(CONCURRENT_TRANSFERS);
-  private final Semaphore stageTurn = new Semaphore(1);
+  private final Turn transfers;
+  private final Turn stageTurn;
   private final Cursor cursor = new Cursor();
-  private @Nullable Stage stage;
+  // Registered memory for the bytes of callers who have none. It holds nothing else.
+  private @Nullable Block stage;
 
   RemoteMemory(Driver driver) {
     this.driver = driver;
     link = driver.link;
     out = link.out();
-    long limit = link.queuePair().device().info().limit(Limit.MESSAGE_BYTES);
+    ledger = link.ledger();
+    pair = driver.circuit.queuePair();
+    transfers = new Turn(driver.worker, CONCURRENT_TRANSFERS);
+    stageTurn = new Turn(driver.worker, 1);
+    long limit = pair.device().info().limit(Limit.MESSAGE_BYTES);
     longestRequest = (int) Math.min(limit, 1 << 30);
   }
 
@@ -59,16 +71,16 @@ final class RemoteMemory {
     long address = addressOf(remote, at, local.remaining());
     long deadline = driver.enter(stageTurn);
     try {
-      Stage through = stage();
+      Block through = stage();
       cursor.over(local, local.position(), local.remaining());
       while (cursor.remaining() > 0) {
         int length = (int) Math.min(cursor.remaining(), STAGE_BYTES);
         if (!read) {
-          cursor.copyTo(through.region.segment(), through.view, 0, length);
+          cursor.copyTo(through, 0, length);
         }
-        deadline = run(read, through.region, 0, length, address, remote.key(), deadline);
+        deadline = run(read, Objects.requireNonNull(through.region()), 0, length, address, remote.key(), deadline);
         if (read) {
-          cursor.copyFrom(through.region.segment(), through.view, 0, length);
+          cursor.copyFrom(through, 0, length);
         }
         address += length;
       }
@@ -87,7 +99,7 @@ final class RemoteMemory {
     }
     long deadline = driver.enter(stageTurn);
     try {
-      MemoryRegion result = link.hasDeviceAtomics() ? stage().region : null;
+      MemoryRegion result = driver.circuit.regions().hasDeviceAtomics() ? stage().region() : null;
       while (!out.canPost()) {
         deadline = driver.awaitAlive(deadline);
       }
@@ -110,7 +122,7 @@ final class RemoteMemory {
   }
 
   /** Posts a read or write in as many requests as it takes. If this throws, abandon. */
-  long post(
+  private long post(
       boolean read, MemoryRegion local, long offset, long length, long address, int key, long until)
       throws IOException {
     for (long done = 0; done < length; ) {
@@ -119,11 +131,11 @@ final class RemoteMemory {
       }
       int piece = (int) Math.min(length - done, longestRequest);
       if (read) {
-        link.queuePair().postRead(out.nextId(), local, offset + done, piece, address + done, key);
+        pair.postRead(ledger.nextId(), local, offset + done, piece, address + done, key);
       } else {
-        link.queuePair().postWrite(out.nextId(), local, offset + done, piece, address + done, key);
+        pair.postWrite(ledger.nextId(), local, offset + done, piece, address + done, key);
       }
-      out.markPosted();
+      ledger.markPosted();
       done += piece;
     }
     return until;
@@ -138,23 +150,23 @@ final class RemoteMemory {
     if (length == 0) {
       return until;
     }
-    long before = out.nextId();
+    long before = ledger.nextId();
     boolean done = false;
     try {
       until = post(read, local, offset, length, address, key, until);
-      long last = out.nextId();
-      if (!read && link.receipts().areNeeded()) {
-        while (!link.receipts().tryAsk()) {
+      long last = ledger.nextId();
+      if (!read && !pair.device().info().has(Feature.COMPLETED_MEANS_PLACED)) {
+        while (!link.tryProbe()) {
           until = driver.awaitAlive(until);
         }
-        last = out.nextId();
+        last = ledger.nextId();
       }
       until = awaitCompletion(last, until);
       done = true;
       return until;
     } finally {
       // A request that the queue pair refused, for a missing right, has changed nothing.
-      if (!done && out.nextId() != before) {
+      if (!done && ledger.nextId() != before) {
         driver.abandon();
       }
     }
@@ -170,12 +182,12 @@ final class RemoteMemory {
       long deadline)
       throws IOException {
     if (swap) {
-      link.queuePair().postCompareAndSwap(out.nextId(), result, 0, remote, at, first, second);
+      pair.postCompareAndSwap(ledger.nextId(), result, 0, remote, at, first, second);
     } else {
-      link.queuePair().postFetchAndAdd(out.nextId(), result, 0, remote, at, first);
+      pair.postFetchAndAdd(ledger.nextId(), result, 0, remote, at, first);
     }
-    out.markPosted();
-    awaitCompletion(out.nextId(), deadline);
+    ledger.markPosted();
+    awaitCompletion(ledger.nextId(), deadline);
     return result.segment().get(ValueLayout.JAVA_LONG, 0);
   }
 
@@ -188,25 +200,22 @@ final class RemoteMemory {
     }
     if (!link.updated().isGranted()) {
       throw link.abort(
-          new RdmaException(
-              RdmaException.Reason.REQUEST_FAILED,
-              "the peer refused an update: its key, range or right is wrong"));
+ new RdmaException(RdmaException.Reason.REQUEST_FAILED, "the peer refused an update: its key, range or right is wrong"));
     }
     return link.updated().value();
   }
 
   private long awaitCompletion(long requests, long deadline) throws IOException {
-    driver.poll();
-    while (!out.hasCompleted(requests)) {
+    driver.worker.poll();
+    while (!ledger.hasCompleted(requests)) {
       deadline = driver.awaitAlive(deadline);
     }
     return deadline;
   }
 
-  private Stage stage() throws RdmaException {
+  private Block stage() throws RdmaException {
     if (stage == null) {
-      MemoryRegion region = link.regions().allocate(STAGE_BYTES, LOCAL_WRITE, READ_SINK);
-      stage = new Stage(region, region.segment().asByteBuffer());
+      stage = Block.of(driver.circuit.regions().allocate(STAGE_BYTES, LOCAL_WRITE, READ_SINK));
     }
     return stage;
   }

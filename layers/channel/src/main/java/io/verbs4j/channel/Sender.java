@@ -1,12 +1,13 @@
 package io.verbs4j.channel;
 
-import io.verbs4j.MemoryRegion;
-import io.verbs4j.channel.link.Cursor;
-import io.verbs4j.channel.link.Link;
-import io.verbs4j.channel.link.Outbox;
-import io.verbs4j.channel.link.Reply;
+import io.verbs4j.link.Block;
+import java.nio.ByteBuffer;
+import io.verbs4j.link.Cursor;
 import java.io.IOException;
-import java.util.concurrent.Semaphore;
+import io.verbs4j.link.Link;
+import io.verbs4j.MemoryRegion;
+import io.verbs4j.link.MessageWriter;
+import io.verbs4j.link.work.Turn;
 
 /** The calls of a channel that send. Memory is whatever a {@link Cursor} takes. */
 final class Sender {
@@ -15,16 +16,17 @@ final class Sender {
 
   private final Driver driver;
   private final Link link;
-  private final Outbox out;
-  private final RemoteMemory remote;
-  private final Semaphore turn = new Semaphore(1);
+  private final MessageWriter writer;
+  private final long peersLimit;
+  private final Turn turn;
   private final Cursor source = new Cursor();
 
-  Sender(Driver driver, RemoteMemory remote) {
+  Sender(Driver driver) {
     this.driver = driver;
-    this.remote = remote;
     link = driver.link;
-    out = link.out();
+    writer = link.writer();
+    peersLimit = link.peer().maxMessageBytes();
+    turn = new Turn(driver.worker, 1);
   }
 
   void send(Object memory, long offset, long length) throws IOException {
@@ -32,17 +34,15 @@ final class Sender {
     try {
       admit(length);
       source.over(memory, offset, length);
-      if (length <= out.longestWhole()) {
-        while (!out.trySend(source)) {
-          deadline = driver.awaitAlive(deadline);
-        }
-      } else {
-        sendInParts(deadline);
+      while (!writer.tryBegin(source)) {
+        deadline = driver.awaitAlive(deadline);
+      }
+      if (source.remaining() > 0) {
+        sendRest(false, deadline);
       }
       accept();
     } finally {
-      source.clear();
-      driver.leave(turn);
+      leave();
     }
   }
 
@@ -55,20 +55,27 @@ final class Sender {
     long deadline = driver.enter(turn);
     try {
       admit(length);
-      while (!out.tryBegin(length, true)) {
+      source.lend(Block.toLend(region), offset, length);
+      while (!writer.tryOffer(source)) {
         deadline = driver.awaitAlive(deadline);
       }
-      boolean sent = false;
-      driver.beginMessage();
-      try {
-        deliverOffer(region, offset, length, deadline);
-        out.markAccepted();
-        sent = true;
-      } finally {
-        driver.endMessage(sent);
-      }
+      handOver(deadline);
     } finally {
-      driver.leave(turn);
+      leave();
+    }
+  }
+
+  boolean trySend(ByteBuffer message) throws IOException {
+    if (!driver.tryEnter(turn)) {
+      return false;
+    }
+    try {
+      admit(message.remaining());
+      boolean taken = writer.tryKeep(source.over(message, message.position(), message.remaining()));
+      accept();
+      return taken;
+    } finally {
+      leave();
     }
   }
 
@@ -77,26 +84,37 @@ final class Sender {
     long deadline = driver.enter(turn);
     try {
       admit(0);
-      source.over(memory, offset, length);
-      out.write(source);
+      writer.write(source.over(memory, offset, length));
       while (source.remaining() == length && length > 0) {
         deadline = driver.awaitAlive(deadline);
-        out.write(source);
+        writer.write(source);
       }
       if (source.remaining() > 0) {
         sendRest(true, deadline);
       }
       accept();
     } finally {
-      source.clear();
-      driver.leave(turn);
+      leave();
+    }
+  }
+
+  int tryWrite(ByteBuffer bytes) throws IOException {
+    if (!driver.tryEnter(turn)) {
+      return 0;
+    }
+    try {
+      admit(0);
+      writer.write(source.over(bytes, bytes.position(), bytes.remaining()));
+      accept();
+      return bytes.remaining() - (int) source.remaining();
+    } finally {
+      leave();
     }
   }
 
   void flush() throws IOException {
     driver.lock();
     try {
-      out.flush();
       link.checkNothingLost();
     } finally {
       driver.unlock();
@@ -107,96 +125,76 @@ final class Sender {
   void finish(boolean deliver) throws IOException {
     long deadline = driver.enter(turn);
     try {
-      out.finish();
+      while (writer.isKeeping() && link.takesData()) {
+        deadline = driver.await(deadline);
+      }
+      link.finish();
       if (deliver) {
         driver.deliver(deadline);
       } else {
         link.checkNothingLost();
       }
     } finally {
-      driver.leave(turn);
+      leave();
     }
   }
 
   private void admit(long messageBytes) throws IOException {
-    if (out.isBacklogged() && !out.hasOpenFrame()) {
-      driver.poll();
+    if (link.out().isShortOfCredits() || !writer.isWritable()) {
+      driver.worker.poll();
     }
     link.checkTakesData();
-    if (out.isFinished()) {
+    if (link.isFinished()) {
       throw new IOException("the channel's output has been shut down");
     }
-    if (messageBytes > link.peerMaxMessageBytes()) {
+    if (messageBytes > peersLimit) {
       throw new IOException(
           "a message of %s bytes is above the peer's limit of %s; see ChannelOptions.maxMessageBytes"
-              .formatted(messageBytes, link.peerMaxMessageBytes()));
+              .formatted(messageBytes, peersLimit));
     }
   }
 
-  /** Ends a call that has handed all its bytes over. They leave now, unless the peer lags. */
+  /** Ends a call that has handed all its bytes over. */
   private void accept() {
-    out.markAccepted();
-    if (out.isBacklogged()) {
-      out.sendFullFrames();
-    } else {
-      out.flush();
-    }
+    link.markAccepted();
+    link.out().flush();
   }
 
-  private void sendInParts(long deadline) throws IOException {
-    while (!out.tryBegin(source.remaining(), false)) {
-      deadline = driver.awaitAlive(deadline);
-    }
-    sendRest(false, deadline);
-    out.flush();
+  private void leave() {
+    source.clear();
+    driver.leave(turn);
   }
 
   private void sendRest(boolean stream, long deadline) throws IOException {
     driver.beginMessage();
     try {
-      while (true) {
-        if (stream) {
-          out.write(source);
-        } else {
-          out.sendParts(source);
-        }
-        if (source.remaining() == 0) {
-          return;
-        }
+      while (source.remaining() > 0) {
         deadline = driver.awaitAlive(deadline);
+        if (stream) {
+          writer.write(source);
+        } else {
+          writer.goOn(source);
+        }
       }
     } finally {
       driver.endMessage(source.remaining() == 0);
     }
   }
 
-  private void deliverOffer(MemoryRegion region, long offset, long length, long deadline)
-      throws IOException {
-    Reply pull = link.pull();
-    pull.expect();
-    while (!pull.hasArrived()) {
-      deadline = driver.awaitAlive(deadline);
-    }
-    long last;
-    if (pull.isGranted()) {
-      deadline = remote.post(false, region, offset, length, pull.value(), pull.key(), deadline);
-      last = out.nextId();
-      while (!out.tryMarkPlaced()) {
+  private void handOver(long deadline) throws IOException {
+    boolean sent = false;
+    driver.beginMessage();
+    try {
+      while (!writer.tryHandOver(source)) {
         deadline = driver.awaitAlive(deadline);
       }
-      out.flush();
-    } else {
-      for (long sent = 0; sent < length; ) {
-        int part = out.sendPart(region, offset + sent, length - sent);
-        sent += part;
-        if (part == 0) {
-          deadline = driver.awaitAlive(deadline);
-        }
+      while (link.out().isLending()) {
+        deadline = driver.awaitAlive(deadline);
       }
-      last = out.nextId();
-    }
-    while (!out.hasCompleted(last)) {
-      deadline = driver.awaitAlive(deadline);
+      accept();
+      sent = true;
+    } finally {
+      driver.endMessage(sent);
     }
   }
 }

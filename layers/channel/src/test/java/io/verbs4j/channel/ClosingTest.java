@@ -16,23 +16,28 @@ import java.util.concurrent.FutureTask;
 
 /** Closing a channel that other threads are using. */
 class ClosingTest {
-  /** More than half a window of frames, so that the last are held back. */
+  /** More than there are credits for, so that the last go through a room. */
   private static final int MESSAGES = 24;
+
+  /** So many need no answer from the peer. */
+  private static final int FRAMES = 6;
 
   @OnEachProvider
   void aRemoteAccessUnderWayCostsNoMessageAndNotTheEnd(ChannelOptions options) throws Exception {
     try (Ends ends = Ends.connect(options.withDeviceAtomics(false))) {
-      // The server has exposed nothing and makes no call, so it does not answer.
-      var updating =
-          Ends.start(() -> ends.client().fetchAndAdd(new RemoteRegion(0, 0, 8), 0, 1)).blocked();
-      for (int i = 0; i < MESSAGES; i++) {
-        ends.client().send(bytes(i));
+      Ends.Call<Long> updating;
+      // With its lock held, the server does not answer.
+      try (var _ = ends.server().driver.worker.lock.hold()) {
+        updating =
+            Ends.start(() -> ends.client().fetchAndAdd(new RemoteRegion(0, 0, 8), 0, 1)).blocked();
+        for (int i = 0; i < FRAMES; i++) {
+          ends.client().send(bytes(i));
+        }
+        ends.client().close();
       }
 
-      ends.client().close();
-
       assertThatThrownBy(updating::get).isInstanceOf(ClosedChannelException.class);
-      for (int i = 0; i < MESSAGES; i++) {
+      for (int i = 0; i < FRAMES; i++) {
         assertThat(ends.server().receive()).isEqualTo(bytes(i));
       }
       assertThat(ends.server().receive()).isNull();
@@ -124,9 +129,11 @@ class ClosingTest {
   void closeThrowsForAMessageThatCameAfterThePeerHadClosed(ChannelOptions options)
       throws Exception {
     try (Ends ends = Ends.connect(options)) {
-      ends.server().close();
-      // It has made no call, and so knows nothing of that.
-      ends.client().send(bytes(1));
+      // With its lock held, the client learns nothing of the close.
+      try (var _ = ends.client().driver.worker.lock.hold()) {
+        ends.server().close();
+        ends.client().send(bytes(1));
+      }
 
       assertThatThrownBy(ends.client()::close).hasMessageContaining("may not have arrived");
     }

@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Tag;
 
 @Tag("long")
 class FullHeapTest {
-  /** More than half a window of frames, so that the flusher is at work too. */
+  /** More than there are credits for, so that rooms and the caretaker are at work too. */
   private static final int MESSAGES = 24;
 
   /** Greets each caller. With a backlog of one, a place that it loses stops it for good. */

@@ -91,7 +91,7 @@ class MessageTest {
   }
 
   @OnEachProvider
-  void aSlowReaderStopsTheWriterAndSmallMessagesShareFrames(ChannelOptions options)
+  void aSlowReaderStopsTheWriterAndSmallMessagesFillTheWindow(ChannelOptions options)
       throws Exception {
     try (Ends ends = Ends.connect(options)) {
       ends.client().setTimeout(Duration.ofSeconds(1));
@@ -104,8 +104,7 @@ class MessageTest {
                 }
               })
           .isInstanceOf(SocketTimeoutException.class);
-      // The window has 32 frames.
-      assertThat(sent.get()).isBetween(33, WINDOW / 100);
+      assertThat(sent.get()).isBetween(WINDOW / 110, WINDOW / 100);
 
       for (int i = 0; i < sent.get(); i++) {
         assertThat(ByteBuffer.wrap(ends.server().receive()).getInt()).isEqualTo(i);

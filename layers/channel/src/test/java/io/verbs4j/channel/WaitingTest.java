@@ -14,7 +14,6 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RemoteRegion;
-import io.verbs4j.channel.link.RawPeer;
 import java.io.InputStream;
 import java.io.InterruptedIOException;
 import java.lang.management.ManagementFactory;
@@ -221,24 +220,6 @@ class WaitingTest {
                 options.timeout(), options.connectTimeout(), options.linger(), options.keepalive()))
         .containsOnly(patience);
     assertThat(options.withLinger(Duration.ZERO).linger()).isZero();
-  }
-
-  @OnEachProvider
-  void aStalledHandshakeMakesRoomInAFullBacklog(ChannelOptions options) throws Exception {
-    Duration limit = Duration.ofSeconds(3);
-    try (ChannelListener listener =
-            ChannelListener.listen(
-                Ends.ANY_PORT, options.withBacklog(1).withConnectTimeout(limit));
-        Device device = Rdma.deviceFor(listener.address(), options.devices())) {
-      QueuePair silent = device.defaultDomain().queuePair().build();
-      silent.connect(
-          listener.address(),
-          ConnectionOptions.DEFAULT.withPrivateData(RawPeer.hello()),
-          Ends.PATIENCE);
-
-      MessageChannel.connect(listener.address(), options.withConnectTimeout(limit.minusMillis(500)))
-          .close();
-    }
   }
 
   private static Set<Thread> deviceThreads() {

@@ -3,14 +3,14 @@ package io.verbs4j.fabric;
 import io.verbs4j.DeviceInfo;
 import io.verbs4j.RdmaException;
 import io.verbs4j.fabric.aggregation.Server;
-import io.verbs4j.fabric.link.Driver;
+import io.verbs4j.fabric.link.Hub;
 import io.verbs4j.fabric.link.OwnName;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 
 /**
- * A node of an aggregation tree, served by one background thread. It reduces what its children send
+ * A node of an aggregation tree, served by background threads. It reduces what its children send
  * on the way up and hands the result down. The tree is software: it drives no switch. Thread-safe.
  */
 public final class Aggregator implements AutoCloseable {
@@ -36,11 +36,11 @@ public final class Aggregator implements AutoCloseable {
   }
 
   private final Server server;
-  private final Driver driver;
+  private final Hub hub;
 
   private Aggregator(Server server) {
     this.server = server;
-    driver = new Driver(server.hub(), "verbs4j-aggregator");
+    hub = server.hub();
   }
 
   /** Listens and serves. Port 0 picks a free one. The parent need not be up until a group joins. */
@@ -51,23 +51,23 @@ public final class Aggregator implements AutoCloseable {
     }
     Aggregator aggregator =
         new Aggregator(new Server(OwnName.toListenAt(address), options, options.secret()));
-    aggregator.driver.start();
+    aggregator.hub.start();
     return aggregator;
   }
 
   /** Its address, with the port that was bound. */
   public InetSocketAddress address() {
-    return server.hub().address();
+    return hub.address();
   }
 
   /** The devices that it listens on. */
   public List<DeviceInfo> devices() {
-    return server.hub().devices();
+    return hub.devices();
   }
 
   /** Its counters. */
   public Usage usage() {
-    synchronized (driver.lock) {
+    try (var _ = hub.lock.hold()) {
       return server.usage();
     }
   }
@@ -79,8 +79,8 @@ public final class Aggregator implements AutoCloseable {
    * @throws IllegalStateException if it has stopped because its devices failed
    */
   public boolean awaitClose(Duration timeout) throws InterruptedException {
-    boolean ended = driver.awaitEnd(timeout);
-    synchronized (driver.lock) {
+    boolean ended = hub.awaitStop(timeout);
+    try (var _ = hub.lock.hold()) {
       server.checkNotCrashed();
     }
     return ended;
@@ -89,9 +89,9 @@ public final class Aggregator implements AutoCloseable {
   /** Stops. The groups that it serves fail with an error that names it. */
   @Override
   public void close() {
-    synchronized (driver.lock) {
+    try (var _ = hub.lock.hold()) {
       server.stop();
     }
-    driver.close();
+    hub.close();
   }
 }

@@ -1,6 +1,6 @@
 package io.verbs4j.fabric;
 
-import io.verbs4j.fabric.link.Driver;
+import io.verbs4j.fabric.link.Hub;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.concurrent.TimeUnit;
@@ -20,11 +20,11 @@ public final class Completions {
   }
 
   private final ArrayDeque<Call> ended = new ArrayDeque<>();
-  private final Driver driver;
+  private final Hub hub;
   private final BooleanSupplier hasAny;
 
-  Completions(Driver driver) {
-    this.driver = driver;
+  Completions(Hub hub) {
+    this.hub = hub;
     hasAny = () -> !ended.isEmpty();
   }
 
@@ -38,8 +38,8 @@ public final class Completions {
     if (limit < 0) {
       throw new IllegalArgumentException("the limit cannot be " + limit);
     }
-    synchronized (driver.lock) {
-      driver.pollOnce();
+    try (var _ = hub.lock.hold()) {
+      hub.poll();
     }
     return deliver(handler, limit);
   }
@@ -57,13 +57,19 @@ public final class Completions {
     long start = System.nanoTime();
     long nanos = Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
     int passed = 0;
-    while (passed == 0 && driver.await(hasAny, nanos - (System.nanoTime() - start))) {
+    while (passed == 0 && awaitAny(nanos - (System.nanoTime() - start))) {
       passed = deliver(handler, limit);
     }
-    if (passed == 0 && driver.isStopped()) {
+    if (passed == 0 && hub.isStopped()) {
       throw new IllegalStateException("the endpoint is closed");
     }
     return passed;
+  }
+
+  private boolean awaitAny(long nanos) throws InterruptedException {
+    try (var _ = hub.lock.hold()) {
+      return hub.await(hasAny, nanos);
+    }
   }
 
   void add(Call call) {
@@ -75,7 +81,7 @@ public final class Completions {
       Call call;
       long id;
       CollectiveException failure;
-      synchronized (driver.lock) {
+      try (var _ = hub.lock.hold()) {
         call = ended.poll();
         if (call == null) {
           return passed;

@@ -3,9 +3,10 @@ package io.verbs4j.fabric;
 import static io.verbs4j.fabric.CollectiveException.NONE;
 
 import io.verbs4j.fabric.CollectiveException.Reason;
+import io.verbs4j.fabric.link.Buffers;
 import io.verbs4j.fabric.link.Hello;
 import io.verbs4j.fabric.link.Hub;
-import io.verbs4j.fabric.link.Link;
+import io.verbs4j.fabric.link.LinkedPeer;
 import io.verbs4j.fabric.spi.Shape;
 import io.verbs4j.fabric.spi.Tags;
 import io.verbs4j.support.HostPort;
@@ -18,15 +19,16 @@ import org.jspecify.annotations.Nullable;
 
 /** The links of one member of a group. Of two ranks that need each other, the higher dials. */
 final class Connections {
+  final Buffers buffers = new Buffers();
   private final Endpoint endpoint;
   private final Hub hub;
   private final long key;
   private final int[] jobRanks;
   private final int rank;
-  private final @Nullable Link[] toRanks;
+  private final @Nullable LinkedPeer[] toRanks;
   private final BitSet awaited = new BitSet();
-  private final List<Link> needed = new ArrayList<>();
-  private final List<Link> onTrial = new ArrayList<>();
+  private final List<LinkedPeer> needed = new ArrayList<>();
+  private final List<LinkedPeer> onTrial = new ArrayList<>();
 
   Connections(Endpoint endpoint, long key, int[] jobRanks, int rank) {
     this.endpoint = endpoint;
@@ -34,17 +36,18 @@ final class Connections {
     this.jobRanks = jobRanks;
     this.rank = rank;
     hub = endpoint.hub;
-    toRanks = new Link[jobRanks.length];
+    toRanks = new LinkedPeer[jobRanks.length];
   }
 
-  @Nullable Link to(int peer) {
-    Link link = toRanks[peer];
+  @Nullable LinkedPeer to(int peer) {
+    LinkedPeer link = toRanks[peer];
     if (link == null && peer < rank) {
       int jobRank = jobRanks[peer];
       Hello hello = hello(Hello.Purpose.MEMBER);
       Duration timeout = endpoint.options.timeout().dividedBy(2);
       link = hub.dial(endpoint.address(jobRank), "rank " + jobRank, jobRank, hello, timeout);
-      toRanks[peer] = link;
+      link.use(buffers);
+    toRanks[peer] = link;
       needed.add(link);
     } else if (link == null) {
       awaited.set(peer);
@@ -52,21 +55,23 @@ final class Connections {
     return link;
   }
 
-  void attach(Link link, Hello hello) {
+  void attach(LinkedPeer link, Hello hello) {
     int peer = hello.rank();
     if (hello.size() != toRanks.length || peer <= rank || toRanks[peer] != null) {
       link.abort(new CollectiveException(Reason.REFUSED, link + " is not expected in this group"));
       return;
     }
+    link.use(buffers);
     toRanks[peer] = link;
     awaited.clear(peer);
     needed.add(link);
   }
 
   /** Its failure does not count until the trials end. */
-  Link dialAggregator(InetSocketAddress address, Duration timeout) {
+  LinkedPeer dialAggregator(InetSocketAddress address, Duration timeout) {
     String name = "aggregator " + HostPort.text(address);
-    Link link = hub.dial(address, name, NONE, hello(Hello.Purpose.AGGREGATION), timeout);
+    LinkedPeer link = hub.dial(address, name, NONE, hello(Hello.Purpose.AGGREGATION), timeout);
+    link.use(buffers);
     onTrial.add(link);
     return link;
   }
@@ -75,12 +80,12 @@ final class Connections {
     if (keep) {
       needed.addAll(onTrial);
     } else {
-      onTrial.forEach(Link::close);
+      onTrial.forEach(LinkedPeer::close);
     }
     onTrial.clear();
   }
 
-  List<Link> links() {
+  List<LinkedPeer> links() {
     return needed;
   }
 
@@ -113,7 +118,7 @@ final class Connections {
 
   /** A rank that runs an offloaded operation in software must have been given another one. */
   void checkNoneSpeaksOf(Call offloaded) throws CollectiveException {
-    for (Link link : toRanks) {
+    for (LinkedPeer link : toRanks) {
       if (link != null && link.hasMessage() && Tags.sameOperation(link.tag(), offloaded.tag)) {
         throw Shape.mismatch(offloaded.tag, offloaded.shape(), offloaded.count(), link);
       }
@@ -123,7 +128,7 @@ final class Connections {
   /** Says goodbye, or passes a failure on, which is how it reaches every member. */
   void close(@Nullable CollectiveException failure) {
     endTrials(true);
-    needed.forEach(failure == null ? Link::close : link -> link.abort(failure));
+    needed.forEach(failure == null ? LinkedPeer::close : link -> link.abort(failure));
   }
 
   private static boolean isEarlier(CollectiveException first, CollectiveException second) {

@@ -1,8 +1,7 @@
 package io.verbs4j.fabric;
 
-import io.verbs4j.fabric.link.Driver;
 import io.verbs4j.fabric.link.Hub;
-import io.verbs4j.fabric.link.Link;
+import io.verbs4j.fabric.link.LinkedPeer;
 import io.verbs4j.fabric.link.OwnName;
 import io.verbs4j.fabric.rendezvous.Cards;
 import io.verbs4j.fabric.rendezvous.Guest;
@@ -23,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One rank's presence in a job: it knows every rank's address, and owns the peer providers and the
- * groups. It has one background thread. Thread-safe.
+ * groups. It has two background threads. Thread-safe.
  *
  * <p>{@link Group#open} makes one, with an event queue and a group of all ranks, in one call.
  */
@@ -35,11 +34,10 @@ public final class Endpoint implements AutoCloseable {
   final Providers providers;
   final Roster roster;
   final Hub hub;
-  final Driver driver;
   private final Job job;
   private final Completions completions;
   private final Map<Long, Integer> joinsOfSet = new HashMap<>();
-  private final List<Link> unconfirmed = new ArrayList<>();
+  private final List<LinkedPeer> unconfirmed = new ArrayList<>();
   private volatile Cards cards = new Cards(0, List.of());
   private @Nullable EventQueue events;
   private boolean closed;
@@ -49,10 +47,10 @@ public final class Endpoint implements AutoCloseable {
     this.options = options;
     this.providers = providers;
     roster = new Roster(job.rank(), options.timeout());
-    hub = new Hub(ownAddress(job, options), options.devices(), options.secret(), roster);
+    hub = new Hub(ownAddress(job, options), options.devices(), options.secret(), roster, "verbs4j-fabric-rank-" + job.rank());
     hub.limitLinger(options.timeout());
-    driver = new Driver(hub, "verbs4j-fabric-rank-" + job.rank());
-    completions = new Completions(driver);
+    
+    completions = new Completions(hub);
   }
 
   /**
@@ -99,7 +97,7 @@ public final class Endpoint implements AutoCloseable {
    * does. It can be done once.
    */
   public void bind(EventQueue queue) {
-    synchronized (driver.lock) {
+    try (var _ = hub.lock.hold()) {
       checkOpen();
       if (events != null) {
         throw new IllegalStateException("the endpoint has an event queue already");
@@ -111,7 +109,7 @@ public final class Endpoint implements AutoCloseable {
 
   /** The queue that was {@linkplain #bind bound}. */
   public EventQueue events() {
-    synchronized (driver.lock) {
+    try (var _ = hub.lock.hold()) {
       if (events == null) {
         throw new IllegalStateException("the endpoint has no event queue; bind one first");
       }
@@ -161,13 +159,13 @@ public final class Endpoint implements AutoCloseable {
     if (set.jobSize() != size() || !ranks.contains(rank())) {
       throw new IllegalArgumentException("rank " + rank() + " of this job is not in the set");
     }
-    synchronized (driver.lock) {
+    try (var _ = hub.lock.hold()) {
       checkOpen();
       events();
       Group group = new Group(this, set, nextKey(ranks), ranks, context);
       set.addUser(group);
       roster.add(group.member);
-      driver.pollOnce();
+      hub.begin();
       return group;
     }
   }
@@ -196,18 +194,18 @@ public final class Endpoint implements AutoCloseable {
   @Override
   public void close() {
     boolean first;
-    synchronized (driver.lock) {
+    try (var _ = hub.lock.hold()) {
       first = !closed;
       closed = true;
       roster.members().forEach(member -> member.group.leave());
     }
-    driver.close();
-    synchronized (driver.lock) {
+    hub.close();
+    try (var _ = hub.lock.hold()) {
       if (first) {
         providers.close();
       }
       providers.unbind();
-      Link lacking = unconfirmed.stream().filter(Link::hasUnconfirmed).findFirst().orElse(null);
+      LinkedPeer lacking = unconfirmed.stream().filter(LinkedPeer::hasUnconfirmed).findFirst().orElse(null);
       if (first && lacking != null) {
         throw new UncheckedIOException(
             new CollectiveException(
@@ -220,7 +218,7 @@ public final class Endpoint implements AutoCloseable {
   }
 
   /** Makes closing answer for what a group that is gone has sent on these links. */
-  void answerFor(List<Link> links) {
+  void answerFor(List<LinkedPeer> links) {
     unconfirmed.addAll(links);
     unconfirmed.removeIf(link -> !link.hasUnconfirmed());
   }
@@ -234,25 +232,21 @@ public final class Endpoint implements AutoCloseable {
     InetSocketAddress rendezvous = job.rendezvous;
     Host host = rendezvous != null && rank() == 0 ? new Host(size(), card) : null;
     roster.host = host;
-    driver.start();
+    hub.start();
     String[] all;
     if (host != null) {
-      all = host.await(driver, options.timeout());
-      synchronized (driver.lock) {
+      all = host.await(hub, options.timeout());
+      try (var _ = hub.lock.hold()) {
         roster.host = null;
       }
     } else if (rendezvous != null) {
-      all = new Guest(hub, driver, rank(), size(), card).meet(rendezvous, options.timeout());
+      all = new Guest(hub, rank(), size(), card).meet(rendezvous, options.timeout());
     } else {
       all = job.exchange != null ? job.exchange.allGather(card) : new String[] {card};
     }
     Cards read = Cards.read(all, size());
     cards = rendezvous == null ? read : read.withWildcardsAt(rendezvous.getAddress());
-    InetAddress own = address(rank()).getAddress();
-    long local = cards.addresses().stream().filter(peer -> peer.getAddress().equals(own)).count();
-    if (providers.offload == null && local <= Runtime.getRuntime().availableProcessors()) {
-      driver.stopYielding();
-    }
+    
   }
 
   /** The same on every member, and different for each join of each set in each job. */

@@ -1,6 +1,10 @@
 package io.verbs4j.fabric;
 
-import io.verbs4j.fabric.link.Driver;
+import io.verbs4j.AllocationOptions;
+import io.verbs4j.Rdma;
+import io.verbs4j.RdmaException;
+
+import io.verbs4j.fabric.link.Hub;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -37,7 +41,7 @@ public final class Group implements AutoCloseable {
 
   final Member member;
   private final Endpoint endpoint;
-  private final Driver driver;
+  private final Hub hub;
   private final AddressSet set;
   private final Call blocking;
   private final BooleanSupplier blockingIsDone;
@@ -49,7 +53,7 @@ public final class Group implements AutoCloseable {
       Endpoint endpoint, AddressSet set, long key, List<Integer> ranks, @Nullable Object context) {
     this.endpoint = endpoint;
     this.set = set;
-    driver = endpoint.driver;
+    hub = endpoint.hub;
     int[] jobRanks = ranks.stream().mapToInt(Integer::intValue).toArray();
     member = new Member(endpoint, this, key, jobRanks, ranks.indexOf(endpoint.rank()), context);
     Call call = new Call(member);
@@ -83,8 +87,8 @@ public final class Group implements AutoCloseable {
 
   /** Waits for the join to end, which it does within the timeout. Its event stays in the queue. */
   public void awaitJoin() throws CollectiveException, InterruptedException {
-    driver.await(() -> member.join.isComplete() || member.failure() != null, Long.MAX_VALUE);
-    synchronized (driver.lock) {
+    try (var _ = hub.lock.hold()) {
+      hub.await(() -> member.join.isComplete() || member.failure() != null, Long.MAX_VALUE);
       CollectiveException failure = member.failure();
       if (failure != null && !member.join.isComplete()) {
         throw failure.here();
@@ -109,7 +113,7 @@ public final class Group implements AutoCloseable {
 
   /** The lowest id that was free on every member. Only a group of all ranks in order gets 0. */
   public int id() {
-    synchronized (driver.lock) {
+    try (var _ = hub.lock.hold()) {
       checkReady();
       return member.id;
     }
@@ -117,18 +121,52 @@ public final class Group implements AutoCloseable {
 
   /** How many ranks and aggregators this member has needed a connection to. */
   public int connections() {
-    synchronized (driver.lock) {
+    try (var _ = hub.lock.hold()) {
       return member.connections.count();
     }
   }
 
   /** The name of the provider that carries an operation with so many elements in a slice. */
   public String carrier(Collective collective, DataType type, long count) {
-    synchronized (driver.lock) {
+    try (var _ = hub.lock.hold()) {
       checkReady();
       return member.join.isOffload(member.join.carrier(collective, type, count))
           ? endpoint.providers.offloadName()
           : endpoint.providers.software.name();
+    }
+  }
+
+  /**
+   * Allocates zeroed memory that operations move with the fewest copies: a NIC sends from it and
+   * receives into it by itself. Any slice of it will do as a buffer. It lasts until it is {@linkplain
+   * #free freed} or the group is closed, and then throws on use.
+   *
+   * <p>A member that has sent a long vector to it may go on writing all of it, so share it only among
+   * ranks that trust each other.
+   */
+  public MemorySegment allocate(long bytes) throws RdmaException {
+    try (var _ = hub.lock.hold()) {
+      checkReady();
+      return member.connections.buffers.add(
+          Rdma.allocate(bytes, AllocationOptions.DEFAULT, endpoint.options.devices()));
+    }
+  }
+
+  /**
+   * Frees what {@link #allocate} returned.
+   *
+   * @throws IllegalArgumentException if it is anything else, or has been freed
+   * @throws IllegalStateException if an operation of this group is under way
+   */
+  public void free(MemorySegment buffer) {
+    try (var _ = hub.lock.hold()) {
+      checkReady();
+      if (member.isBusy()) {
+        throw new IllegalStateException(this + " has an operation under way");
+      }
+      if (!member.connections.buffers.free(buffer)) {
+        throw new IllegalArgumentException("the segment is not one that this group has allocated");
+      }
     }
   }
 
@@ -268,7 +306,7 @@ public final class Group implements AutoCloseable {
       Reduction reduction,
       int root)
       throws CollectiveException, InterruptedException {
-    synchronized (driver.lock) {
+    try (var _ = hub.lock.hold()) {
       checkReady();
       if (blocked) {
         throw new IllegalStateException("another thread is in a blocking call of " + this);
@@ -276,13 +314,20 @@ public final class Group implements AutoCloseable {
       blocking.set(collective, input, output, type, reduction, root);
       blocking.thread = Thread.currentThread().threadId();
       member.enqueue(blocking);
-      if (driver.spin(blockingIsDone)) {
-        check(blocking.failure);
-        return;
-      }
       blocked = true;
+      try {
+        // The member fails an operation that makes no progress for the timeout.
+        hub.await(blockingIsDone, Long.MAX_VALUE);
+      } finally {
+        blocked = false;
+        if (!blocking.done) {
+          member.abandon("was interrupted in the middle of an operation", null);
+        }
+      }
+      if (blocking.failure != null) {
+        throw blocking.failure.here();
+      }
     }
-    finishBlocking();
   }
 
   /**
@@ -315,7 +360,7 @@ public final class Group implements AutoCloseable {
       int root) {
     Call.checkShared(input);
     Call.checkShared(output);
-    synchronized (driver.lock) {
+    try (var _ = hub.lock.hold()) {
       checkReady();
       Call call = member.borrow();
       if (call == null) {
@@ -329,7 +374,7 @@ public final class Group implements AutoCloseable {
       }
       call.id = id;
       member.enqueue(call);
-      driver.pollOnce();
+      hub.begin();
       return true;
     }
   }
@@ -357,7 +402,7 @@ public final class Group implements AutoCloseable {
   }
 
   void leave() {
-    synchronized (driver.lock) {
+    try (var _ = hub.lock.hold()) {
       if (!closed) {
         closed = true;
         member.close();
@@ -367,29 +412,7 @@ public final class Group implements AutoCloseable {
     }
   }
 
-  private void finishBlocking() throws CollectiveException, InterruptedException {
-    boolean waited = false;
-    CollectiveException failure;
-    try {
-      // The member fails an operation that makes no progress for the timeout.
-      waited = driver.await(blockingIsDone, Long.MAX_VALUE);
-    } finally {
-      synchronized (driver.lock) {
-        if (!waited) {
-          member.abandon("was interrupted in the middle of an operation", null);
-        }
-        failure = blocking.failure;
-        blocked = false;
-      }
-    }
-    check(failure);
-  }
-
-  private static void check(@Nullable CollectiveException failure) throws CollectiveException {
-    if (failure != null) {
-      throw failure.here();
-    }
-  }
+  
 
   private void checkReady() {
     if (closed) {

@@ -4,7 +4,7 @@ import static io.verbs4j.fabric.CollectiveException.NONE;
 
 import io.verbs4j.fabric.CollectiveException.Reason;
 import io.verbs4j.fabric.link.Hello;
-import io.verbs4j.fabric.link.Link;
+import io.verbs4j.fabric.link.LinkedPeer;
 import io.verbs4j.fabric.spi.PeerGroup;
 import io.verbs4j.fabric.spi.Shape;
 import io.verbs4j.fabric.spi.Tags;
@@ -62,6 +62,10 @@ final class Member {
     return jobRanks.length;
   }
 
+  boolean isBusy() {
+    return !queue.isEmpty();
+  }
+
   @Nullable CollectiveException failure() {
     return failure;
   }
@@ -92,7 +96,7 @@ final class Member {
     }
   }
 
-  void attach(Link link, Hello hello) {
+  void attach(LinkedPeer link, Hello hello) {
     if (failure == null) {
       connections.attach(link, hello);
       lookAtLinks();
@@ -175,6 +179,7 @@ final class Member {
       endpoint.answerFor(connections.links());
     }
     join.close();
+    connections.buffers.close();
   }
 
   private boolean advance() throws CollectiveException {
@@ -267,7 +272,7 @@ final class Member {
     }
     join.failed(why);
     failing = false;
-    endpoint.driver.signal();
+    endpoint.hub.signal();
     return true;
   }
 }

@@ -3,7 +3,7 @@ package io.verbs4j.fabric;
 import io.verbs4j.fabric.CollectiveException.Reason;
 import io.verbs4j.fabric.link.Hello;
 import io.verbs4j.fabric.link.Hub;
-import io.verbs4j.fabric.link.Link;
+import io.verbs4j.fabric.link.LinkedPeer;
 import io.verbs4j.fabric.rendezvous.Host;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class Roster implements Hub.Owner {
   private static final int MOST_EARLY_LINKS = 4096;
 
-  private record Early(Link link, Hello hello, long since) {}
+  private record Early(LinkedPeer link, Hello hello, long since) {}
 
   private final List<Member> members = new ArrayList<>();
   private final ArrayDeque<Early> early = new ArrayDeque<>();
@@ -65,7 +65,7 @@ final class Roster implements Hub.Owner {
   }
 
   @Override
-  public void admit(Link link, Hello hello) {
+  public void admit(LinkedPeer link, Hello hello) {
     if (hello.purpose() == Hello.Purpose.MEMBER) {
       admitMember(link, hello);
     } else if (hello.purpose() == Hello.Purpose.AGGREGATION) {
@@ -101,7 +101,7 @@ final class Roster implements Hub.Owner {
     members.forEach(member -> member.abandon("lost its devices: " + cause, cause));
   }
 
-  private void admitMember(Link link, Hello hello) {
+  private void admitMember(LinkedPeer link, Hello hello) {
     for (Member member : members) {
       if (member.key == hello.group()) {
         member.attach(link, hello);
@@ -115,7 +115,7 @@ final class Roster implements Hub.Owner {
     }
   }
 
-  private void refuse(Link link, Reason reason, String why) {
+  private void refuse(LinkedPeer link, Reason reason, String why) {
     link.abort(
         new CollectiveException(
             reason, "rank " + rank + " " + why, rank, CollectiveException.NONE));

@@ -194,7 +194,7 @@ class FailureTest {
       Group stuck = ranks.groups.getLast();
 
       // With its lock held, a rank takes nothing in after its own part of the barrier.
-      synchronized (stuck.endpoint().driver.lock) {
+      try (var _ = stuck.endpoint().hub.lock.hold()) {
         stuck.postBarrier(1);
         quick.barrier();
         assertThatThrownBy(quick::close)

@@ -1,5 +1,7 @@
 package io.verbs4j.via;
 
+import io.verbs4j.link.connect.Dialler;
+
 import static io.verbs4j.via.ReturnCode.ERROR_RESOURCE;
 import static io.verbs4j.via.ReturnCode.NOT_DONE;
 import static io.verbs4j.via.ReturnCode.NO_MATCH;
@@ -27,8 +29,7 @@ final class Attempt {
 
   private static final long FIRST_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
   private static final long LONGEST_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
-  private static final long GREETING_PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
-  private static final int MOST_REPEATS = 8;
+  
 
   private final ViHandle vi;
   private final NicHandle nic;
@@ -144,7 +145,7 @@ final class Attempt {
       theirs = reply.attributes();
       connect();
       // It stays on the clock until its greeting is answered.
-      retryAt = System.nanoTime() + GREETING_PAUSE_NANOS;
+      retryAt = System.nanoTime() + Dialler.NUDGE_NANOS;
       nic.connector.attempts.add(this);
     } else {
       awaitsGreeting = true;
@@ -170,14 +171,13 @@ final class Attempt {
     opened.established(Objects.requireNonNull(connection));
   }
 
-  /** siw overlooks a packet that comes just as it accepts, until another follows. */
-  private void repeatGreeting(long now) {
+    private void repeatGreeting(long now) {
     Link opened = Objects.requireNonNull(link);
-    if (opened.hasHeard() || opened.isLost() || repeats == MOST_REPEATS) {
+    if (opened.hasHeard() || opened.isLost() || repeats == Dialler.MOST_NUDGES) {
       nic.connector.attempts.remove(this);
     } else if (now - retryAt >= 0) {
       opened.greet();
-      retryAt = now + GREETING_PAUSE_NANOS;
+      retryAt = now + Dialler.NUDGE_NANOS;
       repeats++;
     }
   }

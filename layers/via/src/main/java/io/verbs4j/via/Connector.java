@@ -185,7 +185,7 @@ final class Connector {
       } else if (owner instanceof ConnHandle pending) {
         pending.abandon();
       } else if (owner instanceof Link link && ends(event)) {
-        nic.progress.drive();
+        nic.progress.poll();
         RdmaException failure = event.failure();
         link.lose(failure == null ? "the peer disconnected" : String.valueOf(failure.getMessage()));
         link.advance();

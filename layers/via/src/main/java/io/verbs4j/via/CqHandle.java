@@ -66,7 +66,7 @@ public final class CqHandle {
         return INVALID_PARAMETER;
       }
       if (entries.isEmpty()) {
-        nic.progress.poll();
+        nic.progress.worker.poll();
       }
       DescriptorQueue entry = entries.poll();
       if (entry == null) {
@@ -85,13 +85,11 @@ public final class CqHandle {
   ReturnCode await(long timeout, Out<ViHandle> vi, Out<Boolean> isReceive) {
     long start = System.nanoTime();
     ReturnCode code;
-    int passes = 0;
     while ((code = done(vi, isReceive)) == NOT_DONE) {
-      if (!nic.progress.pause(answered, passes++, start, timeout)) {
+      if (!nic.progress.await(answered, start, timeout)) {
         return TIMEOUT;
       }
     }
-    nic.progress.found(passes);
     return code;
   }
 

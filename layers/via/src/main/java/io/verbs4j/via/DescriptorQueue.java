@@ -136,7 +136,7 @@ final class DescriptorQueue implements BooleanSupplier {
         return INVALID_PARAMETER;
       }
       if (!getAsBoolean()) {
-        nic.progress.poll();
+        nic.progress.worker.poll();
       }
       if (head == null) {
         out.set(null);
@@ -157,13 +157,11 @@ final class DescriptorQueue implements BooleanSupplier {
     }
     long start = System.nanoTime();
     ReturnCode code;
-    int passes = 0;
     while ((code = done(out)) == NOT_DONE) {
-      if (!nic.progress.pause(this, passes++, start, timeout)) {
+      if (!nic.progress.await(this, start, timeout)) {
         return TIMEOUT;
       }
     }
-    nic.progress.found(passes);
     return code;
   }
 

@@ -1,5 +1,7 @@
 package io.verbs4j.via;
 
+import io.verbs4j.link.work.WorkerLock;
+
 import static io.verbs4j.via.ReturnCode.ERROR_NAMESERVICE;
 import static io.verbs4j.via.ReturnCode.ERROR_RESOURCE;
 import static io.verbs4j.via.ReturnCode.INVALID_MTU;
@@ -29,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * of that, so threads that should not wait for each other each open their own.
  */
 public final class NicHandle {
-  final NicLock lock = new NicLock();
+  final WorkerLock lock;
   final Device device;
   final InetAddress ip;
   final NicAttributes attributes;
@@ -50,9 +52,10 @@ public final class NicHandle {
   private NicHandle(Device device, InetSocketAddress address) throws RdmaException {
     this.device = device;
     ip = address.getAddress();
+    progress = new Progress(this, device);
+    lock = progress.worker.lock;
     regions = new Regions(this);
     dispatcher = new Dispatcher(this);
-    progress = new Progress(this, device);
     connector = new Connector(this, device, address);
     attributes = NicAttributes.of(device.info(), connector.address());
   }

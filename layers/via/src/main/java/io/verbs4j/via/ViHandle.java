@@ -126,7 +126,7 @@ public final class ViHandle {
       attempt.fail(INVALID_STATE);
       attempt = null;
     }
-    nic.progress.drive();
+    nic.progress.poll();
     leaving = true;
     Link current = link;
     if (current == null) {

@@ -166,7 +166,7 @@ final class ScriptedPeer implements AutoCloseable {
   private void exchange(QueuePair pair) {
     int quiet = 0;
     while (quiet < 3) {
-      end.nic.progress.poll();
+      end.nic.progress.worker.poll();
       quiet = completions.poll(done -> heard(done, pair), Link.SLOTS) == 0 ? quiet + 1 : 0;
     }
   }

@@ -1,5 +1,7 @@
 package io.verbs4j.linux;
 
+import io.verbs4j.support.MemoryFaults;
+
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.FunctionDescriptor;
@@ -36,6 +38,14 @@ public final class BulkCopy {
       Memmove.call(from, to, length);
     } else {
       MemorySegment.copy(Pages.ALL, from, Pages.ALL, to, length);
+    }
+  }
+
+  /** Copies from anybody's memory to the library's. A fault in the source is an error. */
+  public static void copy(MemorySegment from, long offset, long to, int length) {
+    MemorySegment.copy(from, offset, Pages.ALL, to, length);
+    if (from.isMapped()) {
+      MemoryFaults.throwPending();
     }
   }
 

@@ -28,6 +28,7 @@ public final class Pages {
   private static final int MAP_FIXED = 0x10;
   private static final int MAP_ANONYMOUS = 0x20;
   private static final int MADV_DONTNEED = 4;
+  private static final int MADV_REMOVE = 9;
   private static final int MADV_HUGEPAGE = 14;
   private static final int MADV_NOHUGEPAGE = 15;
   private static final int MADV_POPULATE_WRITE = 23;
@@ -71,6 +72,13 @@ public final class Pages {
       // The kernel refuses for a process that has locked its memory.
       ALL.asSlice(address, size).fill((byte) 0);
     }
+  }
+
+  /** Turns the whole pages within a shared range into zeros, for all who map them, if it may. */
+  public static void discardShared(long address, long size) {
+    long start = roundUp(address);
+    long end = (address + size) & -Linux.pageSize();
+    SystemCall.MADVISE.invokeIgnoringErrno(start, Math.max(0, end - start), MADV_REMOVE);
   }
 
   static void refuseHuge(long address, long size) {

@@ -1,5 +1,7 @@
 package io.verbs4j.shm;
 
+import java.lang.foreign.MemorySegment;
+
 import io.verbs4j.Attribute;
 import io.verbs4j.Attributes;
 import io.verbs4j.Gid;
@@ -30,6 +32,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
   private final SequencedMap<Link, Switchboard.Address> waitingCalls = new LinkedHashMap<>(0);
   private final BooleanSupplier step = this::progress;
   private final ReplyPace pace = new ReplyPace();
+  private final RingTrimmer trimmer = new RingTrimmer(this);
   private int exchange;
   private boolean missed;
   private @Nullable Link link;
@@ -236,6 +239,9 @@ final class ConnectedEndpoint extends ShmEndpoint {
   @Override
   protected void parked() {
     requester.blockWay();
+    if (link != null) {
+      trimmer.watch(link);
+    }
   }
 
   @Override
@@ -272,6 +278,14 @@ final class ConnectedEndpoint extends ShmEndpoint {
             && requester.copyAtOnce(opcode, memory.bareAddress() + offset, length, address, key)
         ? Start.FINISHED
         : Start.DECLINED;
+  }
+
+  @Override
+  public boolean copyTo(MemorySegment source, long offset, int length, long address, int key) {
+    Link open = link;
+    return reliable
+        && open != null
+        && DirectPath.copyFrom(open.imports, source, offset, length, address, key);
   }
 
   @Override
@@ -316,6 +330,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
   @Override
   protected void stop() {
     requester.stop();
+    trimmer.stop();
     if (responder != null) {
       responder.stop();
     }

@@ -1,5 +1,8 @@
 package io.verbs4j.shm;
 
+import io.verbs4j.linux.BulkCopy;
+import java.lang.foreign.MemorySegment;
+
 import io.verbs4j.soft.RemoteAccess;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.WorkQueue;
@@ -52,6 +55,29 @@ final class DirectPath {
       counted = imports.leave();
     }
     return counted;
+  }
+
+  /** Writes from memory that need not be registered, and tells whether all of it counts. */
+  static boolean copyFrom(
+      Imports imports, MemorySegment source, long offset, int length, long address, int key) {
+    for (int done = 0, piece; done < length; done += piece) {
+      piece = Math.min(length - done, PIECE_BYTES);
+      Imports.Mapping mapping =
+          imports.find(key, address + done, length - done, RemoteAccess.rightFor(Opcodes.WRITE));
+      if (mapping == null || !imports.enter(mapping, mapping.nativeAddress(address + done))) {
+        return false;
+      }
+      boolean counted;
+      try {
+        BulkCopy.copy(source, offset + done, mapping.nativeAddress(address + done), piece);
+      } finally {
+        counted = imports.leave();
+      }
+      if (!counted) {
+        return false;
+      }
+    }
+    return true;
   }
 
   boolean isUnderWay() {

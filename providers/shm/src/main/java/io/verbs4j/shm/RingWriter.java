@@ -1,5 +1,7 @@
 package io.verbs4j.shm;
 
+import io.verbs4j.linux.Pages;
+
 /** The writing end of a ring of {@link Records}. Positions count bytes and never wrap. */
 final class RingWriter {
   static final long FULL = 0;
@@ -157,6 +159,15 @@ final class RingWriter {
   /** Looks at how far the reader has come, which may cost it a cache miss. */
   void refresh() {
     accept(Words.getAcquire(consumedWord));
+  }
+
+  /** Frees the ring's pages, which then hold zeros, if the reader has taken every record. */
+  boolean trim() {
+    refresh();
+    if (consumed == tail) {
+      Pages.discardShared(base, capacity);
+    }
+    return consumed == tail;
   }
 
   /** The ring in the other direction is empty, so what it brings later is no older than this. */

@@ -10,7 +10,7 @@ import io.verbs4j.fabric.CollectiveException;
 import io.verbs4j.fabric.CollectiveException.Reason;
 import io.verbs4j.fabric.link.Hello;
 import io.verbs4j.fabric.link.Hub;
-import io.verbs4j.fabric.link.Link;
+import io.verbs4j.fabric.link.LinkedPeer;
 import io.verbs4j.fabric.reduce.Reducer;
 import io.verbs4j.support.HostPort;
 import java.lang.System.Logger.Level;
@@ -28,7 +28,7 @@ public final class Server implements Hub.Owner {
 
   private static final System.Logger LOG = System.getLogger(Aggregator.class.getName());
 
-  private record Session(Hello first, Node node, List<Link> links, long since) {}
+  private record Session(Hello first, Node node, List<LinkedPeer> links, long since) {}
 
   private final AggregatorOptions options;
   private final Terms terms;
@@ -49,7 +49,7 @@ public final class Server implements Hub.Owner {
     this.options = options;
     setUpNanos = 2 * options.devices().patience().toNanos();
     terms = Terms.of(options.types(), options.maxBytes());
-    hub = new Hub(address, options.devices(), secret, this);
+    hub = new Hub(address, options.devices(), secret, this, "verbs4j-aggregator");
     name = "aggregator " + HostPort.text(hub.address());
   }
 
@@ -82,7 +82,7 @@ public final class Server implements Hub.Owner {
   }
 
   @Override
-  public void admit(Link link, Hello hello) {
+  public void admit(LinkedPeer link, Hello hello) {
     Session session =
         sessions.stream()
             .filter(
@@ -179,8 +179,8 @@ public final class Server implements Hub.Owner {
 
   private Session begin(Hello first) {
     InetSocketAddress above = options.parent();
-    List<Link> links = new ArrayList<>();
-    Link parent = null;
+    List<LinkedPeer> links = new ArrayList<>();
+    LinkedPeer parent = null;
     if (above != null) {
       Hello hello =
           new Hello(
@@ -213,7 +213,7 @@ public final class Server implements Hub.Owner {
   private void end(int index, @Nullable CollectiveException failure) {
     Session session = sessions.get(index);
     if (failure == null) {
-      session.links.forEach(Link::close);
+      session.links.forEach(LinkedPeer::close);
     } else {
 
       LOG.log(Level.DEBUG, "{0} ended a group: {1}", name, failure.getMessage());

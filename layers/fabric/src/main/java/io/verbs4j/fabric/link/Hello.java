@@ -1,5 +1,11 @@
 package io.verbs4j.fabric.link;
 
+import java.util.Arrays;
+import java.nio.ByteOrder;
+import io.verbs4j.support.Text;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +30,10 @@ public record Hello(
     int jobRank,
     Duration timeout,
     String name) {
-  private static final int FIXED_BYTES = 33;
+  // Data travels in the host's byte order, so the ends must have the same.
+  private static final byte ORDER =
+ (byte) (ByteOrder.nativeOrder().equals(ByteOrder.BIG_ENDIAN) ? 'B' : 'L');
+  private static final int FIXED_BYTES = 34;
   private static final int NAME_BYTES = 128;
 
   /** What a link is for. */
@@ -44,8 +53,10 @@ public record Hello(
   }
 
   byte[] encode() {
-    byte[] text = Frames.encode(name, NAME_BYTES);
+    byte[] whole = name.getBytes(UTF_8);
+    byte[] text = Arrays.copyOf(whole, Math.min(whole.length, NAME_BYTES));
     return ByteBuffer.allocate(FIXED_BYTES + text.length)
+        .put(ORDER)
         .put(purpose.code)
         .putLong(job)
         .putLong(group)
@@ -59,10 +70,10 @@ public record Hello(
 
   /** Null if the bytes are not a hello. */
   static @Nullable Hello decode(byte[] bytes) {
-    if (bytes.length < FIXED_BYTES || bytes.length > FIXED_BYTES + NAME_BYTES) {
+    if (bytes.length < FIXED_BYTES || bytes.length > FIXED_BYTES + NAME_BYTES || bytes[0] != ORDER) {
       return null;
     }
-    ByteBuffer in = ByteBuffer.wrap(bytes);
+    ByteBuffer in = ByteBuffer.wrap(bytes).position(1);
     byte code = in.get();
     long job = in.getLong();
     long group = in.getLong();
@@ -82,7 +93,7 @@ public record Hello(
             size,
             jobRank,
             Duration.ofMillis(millis),
-            Frames.decode(name));
+            Text.escaped(new String(name, UTF_8)));
       }
     }
     return null;

@@ -1,36 +1,40 @@
 package io.verbs4j.fabric.link;
 
-import io.verbs4j.CompletionHandler;
-import io.verbs4j.ConnectionEvent;
-import io.verbs4j.ConnectionRequest;
+import io.verbs4j.link.connect.Acceptor;
+import java.util.ArrayList;
+import java.util.function.BooleanSupplier;
+import io.verbs4j.link.work.Caretaker;
+import io.verbs4j.link.connect.Circuit;
+import java.nio.channels.ClosedChannelException;
+import java.util.concurrent.CountDownLatch;
 import io.verbs4j.Device;
 import io.verbs4j.DeviceInfo;
 import io.verbs4j.DeviceOptions;
-import io.verbs4j.EventChannel;
-import io.verbs4j.Listener;
-import io.verbs4j.Rdma;
-import io.verbs4j.RdmaException;
-import io.verbs4j.WaitSet;
-import io.verbs4j.channel.SharedSecret;
-import java.net.InetSocketAddress;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.Arrays;
+import java.net.InetSocketAddress;
+import io.verbs4j.link.connect.LinkOptions;
 import java.util.List;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
+import io.verbs4j.RdmaException;
+import java.util.concurrent.TimeUnit;
+import io.verbs4j.link.work.Times;
+import io.verbs4j.link.work.Worker;
+import io.verbs4j.link.work.WorkerLock;
+
+import io.verbs4j.channel.SharedSecret;
+import io.verbs4j.fabric.CollectiveException;
 
 /**
- * A listener, its devices and all the links of a rank or an aggregator. Everything here, and all
- * that it calls, runs under {@link Driver#lock}.
+ * A listener and all the links of a rank or an aggregator, with the thread that drives them while no
+ * caller does. Everything here, and all that it calls, runs under its {@link #lock}.
  */
-public final class Hub {
-  /** The user of the links. */
+public final class Hub implements Worker.Owner, AutoCloseable {
+  /** The user of the pipes. */
   public interface Owner {
-    /** Takes a link whose dialler has proved the secret. The owner must close or abort it. */
-    void admit(Link link, Hello hello);
+    /** Takes a pipe whose dialler has proved the secret. The owner must close or abort it. */
+    void admit(LinkedPeer peer, Hello hello);
 
-    /** Does what the links allow, and tells whether anything moved. */
+    /** Does what the pipes allow, and tells whether anything moved. */
     boolean progress();
 
     /** Looks at its deadlines; called several times a second. */
@@ -40,38 +44,65 @@ public final class Hub {
     void crashed(RuntimeException cause);
   }
 
-  private static final int MOST_STRANGERS = 1024;
-  private static final int POLL_LIMIT = 32;
-  private static final CompletionHandler DISPATCH =
-      done -> ((Circuit) Objects.requireNonNull(done.queuePair().attachment())).onCompletion(done);
+  private static final LinkOptions.Protocol V4JF = new LinkOptions.Protocol(0x7634_6a66, "collectives");
+  private static final int WINDOW_BYTES = 512 << 10;
+  private static final int BACKLOG = 1024;
+  private static final long TICK_NANOS = 40_000_000;
+  private static final long TAKE_OVER_NANOS = 1_000_000;
 
-  final EventChannel events = Rdma.newEventChannel();
-  final WaitSet waitSet = Rdma.newWaitSet(Duration.ZERO);
-  final Owner owner;
+  // Ranks wait for each other's computing, which is slower than a reply.
+  private static final Duration SPIN = Duration.ofNanos(300_000);
+
+  /** Guards the hub, its pipes and its owner. */
+  public final WorkerLock lock;
+
+  final Worker worker;
+  final Duration patience;
 
   /** How long a link's last frame may take to arrive. */
   Duration linger;
 
-  final Duration patience;
+  /** Whether a pipe has changed since the owner last looked. */
+  boolean moved;
+
+  private final Owner owner;
+  private final DeviceOptions devices;
   private final @Nullable SharedSecret secret;
-  private final Listener listener;
-  private final List<Device> devices;
-  private final List<Circuit> circuits = new ArrayList<>();
-  private final List<Circuit> strangers = new ArrayList<>();
-  private Port[] ports = {};
+  private final Caretaker caretaker;
+  private final Acceptor acceptor;
+  private final List<DeviceInfo> listenedOn;
+  private final List<LinkedPeer> peers = new ArrayList<>();
+  private final CountDownLatch stopped = new CountDownLatch(1);
+  private boolean started;
+  private boolean closing;
   private int endings;
 
-  /** Listens. Nothing happens until a {@link Driver} runs it. */
+  /** Listens. Its owner hears of nothing until it is started, on a thread that has this name. */
   public Hub(
-      InetSocketAddress address, DeviceOptions options, @Nullable SharedSecret secret, Owner owner)
+      InetSocketAddress address,
+      DeviceOptions devices,
+      @Nullable SharedSecret secret,
+      Owner owner,
+      String name)
       throws RdmaException {
+    this.devices = devices;
     this.secret = secret;
     this.owner = owner;
-    patience = options.patience();
+    patience = devices.patience();
     linger = patience;
-    listener = Rdma.listener(address).devices(options).events(events).listen();
-    devices = listener.devices();
-    waitSet.add(events);
+    caretaker = new Caretaker(name, SPIN);
+    worker = new Worker(this, caretaker, SPIN);
+    lock = worker.lock;
+    acceptor = Acceptor.listen(address, options(patience), this::tickAtOnce);
+    listenedOn = acceptor.listener().devices().stream().map(Device::info).toList();
+  }
+
+  /** Starts the background thread. Takes the lock. */
+  public void start() {
+    try (var _ = lock.hold()) {
+      started = true;
+      tickAtOnce();
+    }
   }
 
   /** Waits no longer than this for a link's last frame, even if the patience is longer. */
@@ -81,113 +112,183 @@ public final class Hub {
 
   /** Where it listens. */
   public InetSocketAddress address() {
-    return listener.address();
+    return acceptor.listener().address();
   }
 
-  /** Its devices, in the order that it dials on them. */
+  /** The devices that it listens on. */
   public List<DeviceInfo> devices() {
-    return devices.stream().map(Device::info).toList();
+    return listenedOn;
   }
 
-  /** Starts to connect. The link opens or fails within the timeout; the caller must close it. */
-  public Link dial(
+  /** Starts to connect. The pipe opens or fails within the timeout; the caller must close it. */
+  public LinkedPeer dial(
       InetSocketAddress address, String name, int jobRank, Hello hello, Duration timeout) {
-    Greeting greeting = new Greeting(secret, true);
-    Circuit circuit =
-        new Circuit(
-            this, greeting, timeout, wire -> Link.dialling(wire, greeting, name, jobRank, hello));
-    circuits.add(circuit);
-    circuit.dial(address, devices);
-    return circuit.link;
+    LinkedPeer peer = new LinkedPeer(this, name, jobRank);
+    peers.add(peer);
+    peer.dial(address, options(timeout), hello);
+    return peer;
   }
 
-  /** A number that changes when any link fails or is left, so that owners need not look at each. */
+  /** A number that changes when any pipe fails or is left, so that owners need not look at each. */
   public int endings() {
     return endings;
   }
 
-  void linkEnded() {
-    endings++;
+  /** Starts the work that the caller has brought, and leaves the rest to whoever comes next. */
+  public void begin() {
+    worker.progress();
+    worker.leaveWork(TAKE_OVER_NANOS);
   }
 
-  Port portOn(Device device) throws RdmaException {
-    for (Port port : ports) {
-      if (port.hasRoomOn(device)) {
-        return port;
+  /** Does what can be done now. */
+  public void poll() {
+    worker.poll();
+  }
+
+  /**
+   * Starts the work that the caller has brought, and waits for a condition, which is tested under
+   * the lock. The caller holds that once.
+   *
+   * @return false after the timeout, or if the hub has stopped
+   */
+  public boolean await(BooleanSupplier condition, long timeoutNanos) throws InterruptedException {
+    worker.progress();
+    return worker.await(condition, timeoutNanos);
+  }
+
+  /** Has the threads that wait test their conditions again. */
+  public void signal() {
+    worker.changed();
+  }
+
+  /** Whether it has been closed, or has lost its devices. */
+  public boolean isStopped() {
+    return stopped.getCount() == 0;
+  }
+
+  /** Without the lock: waits for that, and tells whether it has come. */
+  public boolean awaitStop(Duration timeout) throws InterruptedException {
+    return stopped.await(Times.nanos(timeout), TimeUnit.NANOSECONDS);
+  }
+
+  @Override
+  public boolean progress() {
+    moved = false;
+    return owner.progress() || moved;
+  }
+
+  @Override
+  public void tick(long now) {
+    worker.tickWithin(TICK_NANOS);
+    try {
+      for (Circuit circuit; !closing && (circuit = acceptor.take(Duration.ZERO)) != null; ) {
+        admit(circuit);
       }
+    } catch (ClosedChannelException | InterruptedException e) {
+      throw new IllegalStateException("its listener has closed", e);
     }
-    Port port = new Port(device);
-    ports = Arrays.copyOf(ports, ports.length + 1);
-    ports[ports.length - 1] = port;
-    waitSet.add(port.queue);
-    return port;
-  }
-
-  boolean pollCompletions() {
-    int completions = 0;
-    for (Port port : ports) {
-      completions += port.queue.poll(DISPATCH, POLL_LIMIT);
-    }
-    return completions > 0;
-  }
-
-  void onEvent(ConnectionEvent event) {
-    ConnectionRequest request = event.request();
-    if (request != null) {
-      try {
-        answer(request);
-      } catch (Error e) {
-        request.close();
-        throw e;
-      }
-    } else if (event.connection().attachment() instanceof Circuit circuit) {
-      circuit.onEvent(event);
-    }
-  }
-
-  void tick(long now) {
+    peers.removeIf(peer -> peer.tick(now));
+    owner.progress();
     owner.tick(now);
-    for (int i = circuits.size() - 1; i >= 0; i--) {
-      if (circuits.get(i).tick(now)) {
-        circuits.remove(i);
+  }
+
+  @Override
+  public void failed(RuntimeException cause) {
+    owner.crashed(cause);
+    stop();
+  }
+
+  /**
+   * Without the lock: closes it, once the last frames of its links have arrived or had their time.
+   * An interrupt does not cut that short, and stays set.
+   */
+  @Override
+  public void close() {
+    boolean interrupted = false;
+    try (var _ = lock.hold()) {
+      if (closing) {
+        return;
+      }
+      closing = true;
+      try {
+        acceptor.close();
+        peers.forEach(Peer::close);
+        interrupted = awaitLastFrames();
+      } finally {
+        stop();
+        peers.forEach(LinkedPeer::free);
+      }
+    }
+    interrupted |= Thread.interrupted();
+    peers.forEach(LinkedPeer::awaitDial);
+    caretaker.join(linger);
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  void peerEnded() {
+    endings++;
+    moved = true;
+  }
+
+  /** Each link that lingers has a deadline. Returns whether the thread was interrupted. */
+  private boolean awaitLastFrames() {
+    for (boolean interrupted = false; ; interrupted = true) {
+      try {
+        worker.await(() -> peers.stream().noneMatch(LinkedPeer::isLingering), Long.MAX_VALUE);
+        return interrupted;
+      } catch (InterruptedException _) {
+        // The caller gets it back.
       }
     }
   }
 
-  /** Says goodbye on the links that are still open, and takes no more. */
-  void beginClose() {
-    circuits.forEach(circuit -> circuit.link.close());
-    listener.close();
-  }
-
-  boolean hasSaidAll() {
-    return circuits.stream().noneMatch(Circuit::isLingering);
-  }
-
-  void close() {
-    waitSet.close();
-    devices.forEach(Device::close);
-    events.close();
-  }
-
-  private void answer(ConnectionRequest request) {
-    Greeting greeting = new Greeting(secret, false);
-    strangers.removeIf(circuit -> !circuit.link.isOpening());
-    if (greeting.take(request.privateData()) != null || !listener.isOpen()) {
-      try (request) {
-        request.reject(greeting.offer());
-      } catch (RdmaException expected) {
-        // The caller has gone already.
+  private void admit(Circuit circuit) {
+    try {
+      Hello hello = Hello.decode(circuit.link().peer().introduction());
+      LinkedPeer peer =
+          hello == null
+              ? new LinkedPeer(this, "a caller", CollectiveException.NONE)
+              : new LinkedPeer(this, hello.name(), hello.jobRank());
+      peers.add(peer);
+      peer.adopt(circuit);
+      if (hello == null) {
+        String problem = "the hello is malformed, or its host has another byte order";
+        peer.abort(new CollectiveException(CollectiveException.Reason.PROTOCOL_ERROR, problem));
+      } else {
+        owner.admit(peer, hello);
       }
-      return;
+    } catch (Error e) {
+      circuit.destroy();
+      throw e;
     }
-    if (strangers.size() >= MOST_STRANGERS) {
-      strangers.removeFirst().link.lost("did not say hello", null);
+  }
+
+  private void tickAtOnce() {
+    try (var _ = lock.hold()) {
+      if (started) {
+        worker.tickWithin(0);
+      }
     }
-    Circuit circuit =
-        new Circuit(this, greeting, patience, wire -> Link.accepting(wire, greeting, owner::admit));
-    circuits.add(circuit);
-    strangers.add(circuit);
-    circuit.accept(request);
+  }
+
+  private void stop() {
+    worker.stop();
+    stopped.countDown();
+  }
+
+  private LinkOptions options(Duration connectTimeout) {
+    return new LinkOptions(
+        V4JF,
+        devices,
+        secret == null ? null : secret::respond,
+        WINDOW_BYTES,
+        0,
+        connectTimeout,
+        patience,
+        BACKLOG,
+        /* deviceAtomics= */ false,
+        /* sharesDomain= */ false);
   }
 }

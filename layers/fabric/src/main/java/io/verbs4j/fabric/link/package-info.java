@@ -1,4 +1,4 @@
-/** Authenticated, flow-controlled connections on verbs, and the threads that drive them. */
+/** The pipes of a rank or an aggregator, on links. */
 @NullMarked
 package io.verbs4j.fabric.link;
 

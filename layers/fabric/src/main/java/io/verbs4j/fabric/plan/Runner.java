@@ -29,6 +29,7 @@ public final class Runner {
 
   private final Plan plan = new Plan();
   private final Reducer reducer = new Reducer();
+  private final Loans loans = new Loans();
   private final Planner planner;
   private final Pipes pipes;
   private @Nullable Operation operation;
@@ -38,6 +39,7 @@ public final class Runner {
   private long count;
   private int sends;
   private int receives;
+  private boolean announced;
   private long sentBytes;
   private long receivedBytes;
 
@@ -83,6 +85,9 @@ public final class Runner {
       }
       moved = true;
     }
+    if (!loans.areBack()) {
+      return moved;
+    }
     operation = null;
     running.complete();
     return true;
@@ -96,7 +101,7 @@ public final class Runner {
         return next.peer;
       }
     }
-    return plan.sendAt(sends).peer;
+    return plan.sendAt(Math.min(sends, plan.sendCount() - 1)).peer;
   }
 
   /** Only one of two peers dials, and the other may need the pipe first. */
@@ -118,20 +123,28 @@ public final class Runner {
       return false;
     }
     Pipe pipe = pipes.pipe(next.peer);
-    if (pipe == null || !pipe.canSend()) {
-      return keepWaiting(pipe);
+    if (pipe == null) {
+      return false;
     }
     int length = next.buffer == Buffer.HOLLOW ? 0 : chunk;
-    if (length > 0) {
-      MemorySegment source = memory(running, next.buffer);
-      MemorySegment.copy(
-          source, next.offset + sentBytes, pipe.sendMemory(), pipe.sendOffset(), length);
+    MemorySegment source = length == 0 ? MemorySegment.NULL : memory(running, next.buffer);
+    long at = length == 0 ? 0 : next.offset + sentBytes;
+    if (!announced && next.length > Pipe.CHUNK_BYTES) {
+      announced = pipe.announce(source, next.length);
     }
-    pipe.send(tag, shape, count, length);
+    while (!pipe.trySend(tag, shape, count, source, at, length)) {
+      if (!pipe.poll()) {
+        return keepWaiting(pipe);
+      }
+    }
+    if (pipe.isLending()) {
+      loans.add(pipe, source, at, length);
+    }
     sentBytes += chunk;
     if (sentBytes == next.length) {
       sends++;
       sentBytes = 0;
+      announced = false;
     }
     return true;
   }
@@ -139,21 +152,23 @@ public final class Runner {
   private boolean receiveChunk(Operation running) throws CollectiveException {
     Transfer next = plan.receiveAt(receives);
     int chunk = chunk(next, receivedBytes);
-    if (!mayMove(next, receivedBytes + chunk, sends, sentBytes)) {
+    Pipe pipe = next.peer == Transfer.LOCAL ? null : pipes.pipe(next.peer);
+    if (pipe != null && next.length > Pipe.CHUNK_BYTES && pipe.hasMessage() && pipe.offeredBytes() > 0) {
+      return answer(running, next, pipe);
+    }
+    MemorySegment target = memory(running, next.buffer);
+    long at = next.offset + receivedBytes;
+    if (!mayMove(next, receivedBytes + chunk, sends, sentBytes) || loans.cover(target, at, chunk)) {
       return false;
     }
     if (next.peer == Transfer.LOCAL) {
-      MemorySegment.copy(
-          memory(running, Objects.requireNonNull(next.source)),
-          next.sourceOffset + receivedBytes,
-          memory(running, next.buffer),
-          next.offset + receivedBytes,
-          chunk);
+      MemorySegment source = memory(running, Objects.requireNonNull(next.source));
+      MemorySegment.copy(source, next.sourceOffset + receivedBytes, target, at, chunk);
+    } else if (pipe == null || !(pipe.hasMessage() || (pipe.poll() && pipe.hasMessage()))) {
+      return keepWaiting(pipe);
+    } else if (pipe.offeredBytes() > 0) {
+      return answer(running, next, pipe);
     } else {
-      Pipe pipe = pipes.pipe(next.peer);
-      if (pipe == null || !pipe.hasMessage()) {
-        return keepWaiting(pipe);
-      }
       take(running, next, pipe, next.buffer == Buffer.HOLLOW ? 0 : chunk);
     }
     receivedBytes += chunk;
@@ -164,18 +179,42 @@ public final class Runner {
     return true;
   }
 
-  private void take(Operation running, Transfer next, Pipe pipe, int length)
-      throws CollectiveException {
+  /** Has a whole transfer written in place, if nothing here still needs what it would overwrite. */
+  private boolean answer(Operation running, Transfer next, Pipe pipe) throws CollectiveException {
+    checkOperation(pipe);
+    if (pipe.offeredBytes() != next.length || receivedBytes > 0 || next.buffer == Buffer.HOLLOW) {
+      throw broken(pipe, "an offer of " + pipe.offeredBytes() + " bytes out of turn");
+    }
+    MemorySegment target = memory(running, next.buffer);
+    boolean inPlace = next.source == null && target.isNative();
+    for (int i = sends; inPlace && i < next.after + (next.trails ? 1 : 0); i++) {
+      Transfer send = plan.sendAt(i);
+      long distance = memory(running, send.buffer).address() + send.offset - target.address() - next.offset;
+      inPlace = distance >= next.length || -distance >= send.length;
+    }
+    if (inPlace && loans.cover(target, next.offset, next.length)) {
+      return false;
+    }
+    pipe.answer(inPlace ? target : MemorySegment.NULL, next.offset);
+    return true;
+  }
+
+  private void checkOperation(Pipe pipe) throws CollectiveException {
     if (!Tags.sameOperation(pipe.tag(), tag)) {
       throw broken(pipe, "a message of another operation");
     }
     if (pipe.shape() != shape || pipe.count() != count) {
       throw Shape.mismatch(tag, shape, count, pipe);
     }
+  }
+
+  private void take(Operation running, Transfer next, Pipe pipe, int length)
+      throws CollectiveException {
+    checkOperation(pipe);
     if (pipe.length() != length) {
       throw broken(pipe, pipe.length() + " bytes where " + length + " were due");
     }
-    if (length > 0) {
+    if (length > 0 && !pipe.isPlaced()) {
       MemorySegment target = memory(running, next.buffer);
       long at = next.offset + receivedBytes;
       if (next.source == null) {

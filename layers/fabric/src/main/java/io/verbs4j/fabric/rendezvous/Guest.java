@@ -2,10 +2,9 @@ package io.verbs4j.fabric.rendezvous;
 
 import io.verbs4j.fabric.CollectiveException;
 import io.verbs4j.fabric.CollectiveException.Reason;
-import io.verbs4j.fabric.link.Driver;
 import io.verbs4j.fabric.link.Hello;
 import io.verbs4j.fabric.link.Hub;
-import io.verbs4j.fabric.link.Link;
+import io.verbs4j.fabric.link.Peer;
 import io.verbs4j.support.HostPort;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -16,16 +15,14 @@ public final class Guest {
   private static final long LONGEST_PAUSE_MILLIS = 250;
 
   private final Hub hub;
-  private final Driver driver;
   private final int rank;
   private final int size;
   private final String card;
   private boolean sent;
 
   /** A guest with this card. */
-  public Guest(Hub hub, Driver driver, int rank, int size, String card) {
+  public Guest(Hub hub, int rank, int size, String card) {
     this.hub = hub;
-    this.driver = driver;
     this.rank = rank;
     this.size = size;
     this.card = card;
@@ -56,20 +53,16 @@ public final class Guest {
   private String[] visit(InetSocketAddress host, Hello hello, Duration left)
       throws CollectiveException, InterruptedException {
     String name = "rank 0 at the rendezvous " + HostPort.text(host);
-    Link link;
-    Inquiry inquiry;
-    synchronized (driver.lock) {
-      link = hub.dial(host, name, 0, hello, left);
-      inquiry = new Inquiry(link, size, card);
-    }
-    // The host may have started later, and knows better who is missing.
-    driver.await(
-        () -> {
-          link.probe(System.nanoTime(), hello.timeout().toNanos());
-          return inquiry.exchange();
-        },
-        left.plus(hello.timeout()).toNanos());
-    synchronized (driver.lock) {
+    try (var _ = hub.lock.hold()) {
+      Peer link = hub.dial(host, name, 0, hello, left);
+      Inquiry inquiry = new Inquiry(link, size, card);
+      // The host may have started later, and knows better who is missing.
+      hub.await(
+          () -> {
+            link.probe(System.nanoTime(), hello.timeout().toNanos());
+            return inquiry.exchange();
+          },
+          left.plus(hello.timeout()).toNanos());
       sent = inquiry.hasSentCard();
       return inquiry.finish();
     }

@@ -4,9 +4,9 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.verbs4j.fabric.CollectiveException;
-import io.verbs4j.fabric.link.Driver;
+import io.verbs4j.fabric.link.Hub;
 import io.verbs4j.fabric.link.Hello;
-import io.verbs4j.fabric.link.Link;
+import io.verbs4j.fabric.link.Peer;
 import io.verbs4j.fabric.spi.Pipe;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -25,10 +25,10 @@ public final class Host {
   private static final int MOST_NAMED = 8;
 
   private static final class Visit {
-    final Link link;
+    final Peer link;
     int sent;
 
-    Visit(Link link) {
+    Visit(Peer link) {
       this.link = link;
     }
   }
@@ -46,7 +46,7 @@ public final class Host {
   }
 
   /** Takes a guest's link. */
-  public void admit(Link link, Hello hello) {
+  public void admit(Peer link, Hello hello) {
     int rank = hello.rank();
     try {
       Cards.checkPlace(
@@ -82,11 +82,10 @@ public final class Host {
   }
 
   /** Waits until every guest has been sent all cards, and returns them. */
-  public String[] await(Driver driver, Duration timeout)
+  public String[] await(Hub hub, Duration timeout)
       throws CollectiveException, InterruptedException {
-    boolean ended = driver.await(this::isOver, timeout.toNanos());
-    synchronized (driver.lock) {
-      if (!ended) {
+    try (var _ = hub.lock.hold()) {
+      if (!hub.await(this::isOver, timeout.toNanos())) {
         fail(late(timeout));
       }
       return result();
@@ -104,7 +103,7 @@ public final class Host {
     return cards.values().toArray(String[]::new);
   }
 
-  private boolean collect(int rank, Link link) throws CollectiveException {
+  private boolean collect(int rank, Peer link) throws CollectiveException {
     CollectiveException lost = link.failure();
     if (lost != null) {
       throw lost;
@@ -129,12 +128,12 @@ public final class Host {
   }
 
   private boolean answer(Visit visit) {
-    Link link = visit.link;
-    while (visit.sent < table.length && link.canSend()) {
+    Peer link = visit.link;
+    while (visit.sent < table.length) {
       int length = Math.min(Pipe.CHUNK_BYTES, table.length - visit.sent);
-      MemorySegment.copy(
-          table, visit.sent, link.sendMemory(), JAVA_BYTE, link.sendOffset(), length);
-      link.send(0, 0, table.length, length);
+      if (!link.trySend(0, 0, table.length, MemorySegment.ofArray(table), visit.sent, length)) {
+        break;
+      }
       visit.sent += length;
     }
     if (visit.sent == table.length) {

@@ -6,20 +6,20 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.verbs4j.fabric.CollectiveException;
 import io.verbs4j.fabric.CollectiveException.Reason;
-import io.verbs4j.fabric.link.Link;
+import io.verbs4j.fabric.link.Peer;
 import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
 
 /** One call of a {@link Guest}: its card goes out, and all come back. Used under the hub's lock. */
 final class Inquiry {
-  private final Link link;
+  private final Peer link;
   private final int size;
   private final byte[] card;
   private final ByteArrayOutputStream table = new ByteArrayOutputStream();
   private boolean sent;
   private long expected = Long.MAX_VALUE;
 
-  Inquiry(Link link, int size, String card) {
+  Inquiry(Peer link, int size, String card) {
     this.link = link;
     this.size = size;
     this.card = card.getBytes(US_ASCII);
@@ -31,11 +31,7 @@ final class Inquiry {
 
   /** Does what the link allows, and tells whether the call is over. */
   boolean exchange() {
-    if (!sent && link.canSend()) {
-      MemorySegment.copy(card, 0, link.sendMemory(), JAVA_BYTE, link.sendOffset(), card.length);
-      link.send(0, 0, card.length, card.length);
-      sent = true;
-    }
+    sent = sent || link.trySend(0, 0, card.length, MemorySegment.ofArray(card), 0, card.length);
     while (link.hasMessage() && table.size() < expected) {
       expected = Math.min(link.count(), (Cards.MOST_BYTES + 1L) * size);
       table.writeBytes(link.memory().asSlice(link.offset(), link.length()).toArray(JAVA_BYTE));

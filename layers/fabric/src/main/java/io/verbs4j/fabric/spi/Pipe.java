@@ -27,6 +27,37 @@ public interface Pipe {
   /** Sends the next message, given that {@link #canSend}. */
   void send(long tag, long shape, long count, int length);
 
+  /** Sends a message from any memory, unless it would have to wait. See {@link #isLending}. */
+  default boolean trySend(
+      long tag, long shape, long count, MemorySegment data, long offset, int length) {
+    boolean sends = canSend();
+    if (sends) {
+      MemorySegment.copy(data, offset, sendMemory(), sendOffset(), length);
+      send(tag, shape, count, length);
+    }
+    return sends;
+  }
+
+  /**
+   * Says that the next messages are so many bytes of a segment, in order. If that is the group's own
+   * buffer, the pipe may offer them first, which the peer must {@link #answer}.
+   *
+   * @return false if it has to be said again, since the pipe is not connected yet
+   */
+  default boolean announce(MemorySegment data, long length) {
+    return true;
+  }
+
+  /** Whether the device may still read a buffer of the group's that has been sent. */
+  default boolean isLending() {
+    return false;
+  }
+
+  /** Looks for news of this peer now, and tells whether there was any. The owner does so in turn. */
+  default boolean poll() {
+    return false;
+  }
+
   /** Whether a message is waiting. The methods below describe the oldest. */
   boolean hasMessage();
 
@@ -47,6 +78,24 @@ public interface Pipe {
 
   /** Where in it. */
   long offset();
+
+  /** If it is an offer, the bytes of the messages that it stands for; otherwise 0. */
+  default long offeredBytes() {
+    return 0;
+  }
+
+  /**
+   * Drops an offer, and has its bytes written straight to a target, if that is a buffer of the
+   * group's. Otherwise they come in messages.
+   */
+  default void answer(MemorySegment target, long offset) {
+    release();
+  }
+
+  /** Whether its bytes are in the target of the last {@link #answer}, and not in the pipe. */
+  default boolean isPlaced() {
+    return false;
+  }
 
   /** Drops the message, and makes room for another. */
   void release();

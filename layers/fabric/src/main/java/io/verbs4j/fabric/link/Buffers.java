@@ -1,0 +1,103 @@
+package io.verbs4j.fabric.link;
+
+import io.verbs4j.Access;
+import io.verbs4j.Allocation;
+import java.util.ArrayList;
+import io.verbs4j.link.Block;
+import io.verbs4j.link.work.Caretaker;
+import io.verbs4j.link.work.Chore;
+import io.verbs4j.link.connect.Circuit;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import io.verbs4j.MemoryRegion;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import io.verbs4j.RdmaException;
+
+/** The memory that a group has allocated, which its links register when they first move it. */
+public final class Buffers {
+  /** One allocation, and its region on each link. A link that could not register it has none. */
+  private record Buffer(Allocation memory, Map<Circuit, Optional<Block>> regions) {}
+
+  private final List<Buffer> all = new ArrayList<>();
+
+  /** Has none yet. */
+  public Buffers() {}
+
+  /** Takes over an allocation. */
+  public MemorySegment add(Allocation memory) {
+    all.add(new Buffer(memory, new HashMap<>()));
+    return memory.segment();
+  }
+
+  /** Frees the buffer that a segment is all of; false if there is none. */
+  public boolean free(MemorySegment segment) {
+    Buffer buffer = find(segment);
+    if (buffer == null
+        || buffer.memory.length() != segment.byteSize()
+        || !segment.scope().isAlive()) {
+      return false;
+    }
+    revoke(buffer);
+    buffer.memory.close();
+    return all.remove(buffer);
+  }
+
+  /** Frees them all. One that I/O is using goes when that ends. */
+  public void close() {
+    all.forEach(Buffers::revoke);
+    if (!tryFreeAll()) {
+      Chore.start(this::tryFreeAll, null);
+    }
+  }
+
+  /** The region that has a segment in a link's domain, or null if it has to be copied. */
+  @Nullable Block registered(MemorySegment segment, Circuit circuit) {
+    Buffer buffer = find(segment);
+    if (buffer == null) {
+      return null;
+    }
+    Optional<Block> known = buffer.regions.get(circuit);
+    if (known == null) {
+      try {
+        MemoryRegion region =
+            circuit.regions().register(buffer.memory, Access.LOCAL_WRITE, Access.REMOTE_WRITE);
+        known = Optional.of(Block.toLend(region));
+      } catch (RdmaException e) {
+        Caretaker.LOG.log(System.Logger.Level.DEBUG, "a group's buffer will be copied", e);
+        known = Optional.empty();
+      }
+      buffer.regions.put(circuit, known);
+    }
+    return known.orElse(null);
+  }
+
+  private @Nullable Buffer find(MemorySegment segment) {
+    for (int i = 0; i < all.size() && segment.isNative(); i++) {
+      MemorySegment whole = all.get(i).memory.segment();
+      long offset = segment.address() - whole.address();
+      if (offset >= 0 && offset + segment.byteSize() <= whole.byteSize()) {
+        return all.get(i);
+      }
+    }
+    return null;
+  }
+
+  private static void revoke(Buffer buffer) {
+    buffer.regions.values().forEach(known -> known.map(Block::region).ifPresent(MemoryRegion::close));
+    buffer.regions.clear();
+  }
+
+  private boolean tryFreeAll() {
+    try {
+      for (; !all.isEmpty(); all.removeLast()) {
+        all.getLast().memory.close();
+      }
+      return true;
+    } catch (IllegalStateException inUse) {
+      return false;
+    }
+  }
+}

@@ -1,0 +1,418 @@
+package io.verbs4j.fabric.link;
+
+import java.lang.foreign.Arena;
+import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.connect.Dial;
+import java.time.Duration;
+import io.verbs4j.support.Durations;
+import java.net.InetSocketAddress;
+import io.verbs4j.link.Link;
+import io.verbs4j.link.connect.LinkOptions;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import io.verbs4j.RdmaException;
+import io.verbs4j.link.work.Times;
+import io.verbs4j.Waitable;
+import io.verbs4j.link.work.Worker;
+
+import static io.verbs4j.fabric.CollectiveException.NONE;
+
+import io.verbs4j.fabric.CollectiveException.Reason;
+import io.verbs4j.fabric.CollectiveException;
+import io.verbs4j.fabric.spi.Pipe;
+
+/** A pipe on a link, from its dialling to the end of its close. Used under its hub's lock. */
+public final class LinkedPeer implements Peer, Worker.Source {
+  // An abort gets this part of the patience: a peer that misses it fails all the same.
+  private static final int ABORT_SHARE = 30;
+
+  private final Hub hub;
+  private final String name;
+  private final int jobRank;
+  private Buffers buffers = new Buffers();
+  private @Nullable Dial dial;
+  private @Nullable Circuit circuit;
+  private @Nullable Throwable dialFailure;
+  // Set while messages may be sent and read.
+  private @Nullable Messages messages;
+  private @Nullable MemorySegment draft;
+  private boolean linked;
+  private long deadline;
+
+  private long arrivedAtProbe;
+  private long heardAt;
+  private boolean pinged;
+  private long acceptedAtTick;
+
+  private boolean left;
+  private @Nullable CollectiveException failure;
+  private byte @Nullable [] farewell;
+  private boolean freed;
+  private boolean confirmed;
+
+  LinkedPeer(Hub hub, String name, int jobRank) {
+    this.hub = hub;
+    this.name = name;
+    this.jobRank = jobRank;
+  }
+
+  void dial(InetSocketAddress address, LinkOptions options, Hello hello) {
+    deadline = Times.deadline(options.connectTimeout());
+    dial = new Dial(address, options, hello.encode(), this::dialled);
+  }
+
+  void adopt(Circuit made) {
+    circuit = made;
+    messages = farewell == null ? new Messages(made, buffers) : null;
+    hub.worker.add(this);
+    linked = true;
+    noteEnd();
+  }
+
+  /** Before its first message: moves these buffers of its group with no copy. */
+  public void use(Buffers ofGroup) {
+    buffers = ofGroup;
+    messages = messages == null ? null : new Messages(circuit(), buffers);
+  }
+
+  @Override
+  public Waitable waitable() {
+    return circuit().waitable();
+  }
+
+  @Override
+  public boolean poll() {
+    if (!linked || !circuit().poll()) {
+      return false;
+    }
+    hub.moved = true;
+    noteEnd();
+    if (farewell != null) {
+      tryFinish();
+    }
+    return true;
+  }
+
+  @Override
+  public boolean canSend() {
+    return takesMessages() && orStarved(link().out().reserve(Messages.LONGEST), Messages.LONGEST);
+  }
+
+  @Override
+  public MemorySegment sendMemory() {
+    if (draft == null) {
+      draft = Arena.ofAuto().allocate(CHUNK_BYTES, 64);
+    }
+    return draft;
+  }
+
+  @Override
+  public long sendOffset() {
+    return 0;
+  }
+
+  @Override
+  public void send(long tag, long shape, long count, int length) {
+    MemorySegment data = length == 0 ? MemorySegment.NULL : sendMemory();
+    if (!trySend(tag, shape, count, data, 0, length) && takesMessages()) {
+      throw new IllegalStateException("the pipe to " + name + " cannot send now");
+    }
+  }
+
+  @Override
+  public boolean trySend(
+      long tag, long shape, long count, MemorySegment data, long offset, int length) {
+    return takesMessages()
+        && orStarved(
+            messages().trySend(tag, shape, count, data, offset, length), length + 3 * Long.BYTES);
+  }
+
+  @Override
+  public boolean announce(MemorySegment data, long length) {
+    // An aggregator has no memory of its own to pull to.
+    if (messages != null && jobRank != NONE) {
+      messages.announce(data, length);
+    }
+    return messages != null;
+  }
+
+  @Override
+  public boolean isLending() {
+    return linked && link().out().isLending();
+  }
+
+  @Override
+  public boolean hasMessage() {
+    try {
+      return messages != null && messages.hasMessage();
+    } catch (RdmaException _) {
+      noteEnd();
+      return false;
+    }
+  }
+
+  @Override
+  public long tag() {
+    return messages().tag;
+  }
+
+  @Override
+  public long shape() {
+    return messages().shape;
+  }
+
+  @Override
+  public long count() {
+    return messages().count;
+  }
+
+  @Override
+  public int length() {
+    return messages().length;
+  }
+
+  @Override
+  public MemorySegment memory() {
+    return link().in().block().segment();
+  }
+
+  @Override
+  public long offset() {
+    return link().in().offset();
+  }
+
+  @Override
+  public long offeredBytes() {
+    return messages().offeredBytes();
+  }
+
+  @Override
+  public void answer(MemorySegment target, long offset) {
+    messages().answer(target, offset);
+  }
+
+  @Override
+  public boolean isPlaced() {
+    return messages().isPlaced();
+  }
+
+  @Override
+  public void release() {
+    messages().release();
+  }
+
+  @Override
+  public boolean hasLeft() {
+    return left;
+  }
+
+  @Override
+  public @Nullable CollectiveException failure() {
+    return failure;
+  }
+
+  @Override
+  public int jobRank() {
+    return jobRank;
+  }
+
+  @Override
+  public void probe(long now, long timeoutNanos) {
+    if (!takesMessages()) {
+      return;
+    }
+    if (link().ledger().arrived() != arrivedAtProbe) {
+      arrivedAtProbe = link().ledger().arrived();
+      pinged = false;
+      heardAt = now;
+    } else if (!pinged && now - heardAt >= timeoutNanos / 8) {
+      pinged = true;
+      heardAt = now;
+      link().ping();
+    } else if (pinged && now - heardAt >= timeoutNanos / 2) {
+      fail(Reason.PEER_LOST, "stopped answering", null);
+      link().quiesce();
+    }
+  }
+
+  /** Whether a message has been sent that the peer is not known to have, and may still want. */
+  public boolean hasUnconfirmed() {
+    return circuit != null && !left && !confirmed && !link().isDelivered();
+  }
+
+  @Override
+  public void close() {
+    end(new byte[0], linked ? hub.linger : Duration.ZERO);
+  }
+
+  @Override
+  public void abort(CollectiveException why) {
+    Duration brief = Durations.share(hub.patience, ABORT_SHARE);
+    end(Farewell.encode(why), brief.compareTo(hub.linger) < 0 ? brief : hub.linger);
+  }
+
+  @Override
+  public String toString() {
+    return name;
+  }
+
+  /** Looks at its deadlines, and tells whether it has been freed. */
+  boolean tick(long now) {
+    if (freed) {
+      return true;
+    }
+    if (!linked && circuit != null) {
+      adopt(circuit);
+    }
+    if (farewell != null) {
+      tryFinish();
+    } else if (linked) {
+      link().tick(now);
+      // Should the peer die later, closing then knows that it had everything.
+      if (link().accepted() == acceptedAtTick) {
+        link().tryDeliver(acceptedAtTick);
+      }
+      acceptedAtTick = link().accepted();
+      noteEnd();
+    } else if (dialFailure != null || now - deadline >= 0) {
+      failToDial(dialFailure);
+    }
+    return freed;
+  }
+
+  boolean isLingering() {
+    return farewell != null && !freed;
+  }
+
+  void free() {
+    if (dial != null) {
+      dial.cancel();
+    }
+    if (linked) {
+      hub.worker.remove(this);
+    }
+    linked = false;
+    messages = null;
+    if (circuit != null) {
+      circuit.destroy();
+    }
+    freed = true;
+    hub.moved = true;
+  }
+
+  /** Once it has been freed, and without the lock. */
+  void awaitDial() {
+    if (dial != null) {
+      dial.join();
+    }
+  }
+
+  /** On the dial's thread. The next tick acts on it. */
+  private void dialled(@Nullable Circuit made, @Nullable Throwable cause) {
+    try (var _ = hub.lock.hold()) {
+      dial = null;
+      if (made != null && (freed || failure != null)) {
+        made.destroy();
+        return;
+      }
+      circuit = made;
+      dialFailure = cause;
+      hub.worker.tickWithin(0);
+    }
+  }
+
+  private void failToDial(@Nullable Throwable cause) {
+    if (dial != null) {
+      dial.cancel();
+    }
+    if (!(cause instanceof RdmaException known)) {
+      fail(Reason.PEER_LOST, cause == null ? "did not answer in time" : "was given up after " + cause, cause);
+    } else if (known.reason() == RdmaException.Reason.PERMISSION_DENIED) {
+      fail(Reason.REFUSED, "cannot be used: " + known.getMessage(), known);
+    } else {
+      fail(Reason.PEER_LOST, "cannot be reached: " + known.getMessage(), known);
+    }
+  }
+
+  private void noteEnd() {
+    Link link = link();
+    if (link.takesData() || left || failure != null) {
+      return;
+    }
+    while (!link.isAlive() && link.poll()) {
+      // The peer's last frame may lie behind the failure.
+    }
+    if (!link.hasPeerClosed()) {
+      RdmaException cause = link.failure();
+      boolean faulty = cause.reason() == RdmaException.Reason.PROTOCOL_ERROR;
+      fail(faulty ? Reason.PROTOCOL_ERROR : Reason.PEER_LOST, "was lost: " + cause.getMessage(), cause);
+      return;
+    }
+    byte[] note = link.peersNote();
+    failure = note.length == 0 ? null : Farewell.decode(note);
+    left = failure == null;
+    hub.peerEnded();
+  }
+
+  private boolean orStarved(boolean sent, int bytes) {
+    RdmaException shortage = sent ? null : link().out().shortageFor(bytes);
+    if (shortage != null) {
+      fail(Reason.REFUSED, "cannot be sent to: " + shortage.getMessage(), shortage);
+    }
+    return sent;
+  }
+
+  private void fail(Reason reason, String how, @Nullable Throwable cause) {
+    if (failure == null) {
+      CollectiveException why = new CollectiveException(reason, name + " " + how, jobRank, NONE);
+      why.initCause(cause);
+      failure = why;
+      hub.peerEnded();
+    }
+  }
+
+  private void end(byte[] note, Duration linger) {
+    if (farewell == null) {
+      Messages last = messages;
+      deadline = Times.deadline(linger);
+      farewell = note;
+      messages = null;
+      tryFinish();
+      if (last != null) {
+        last.revokePull();
+      }
+    }
+  }
+
+  private void tryFinish() {
+    byte[] note = Objects.requireNonNull(farewell);
+    if (linked && note.length > 0) {
+      circuit().cutShort(note);
+    }
+    boolean finished = linked ? circuit().tryFinish() : failure != null || dialFailure != null;
+    if (linked) {
+      noteEnd();
+      confirmed = finished && link().takesData();
+    }
+    if (finished || System.nanoTime() - deadline >= 0) {
+      free();
+    }
+  }
+
+  private boolean takesMessages() {
+    return messages != null && !left && failure == null;
+  }
+
+  private Messages messages() {
+    return Objects.requireNonNull(messages);
+  }
+
+  private Circuit circuit() {
+    return Objects.requireNonNull(circuit);
+  }
+
+  private Link link() {
+    return circuit().link();
+  }
+}

@@ -1,0 +1,43 @@
+package io.verbs4j.fabric.plan;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.lang.foreign.MemorySegment;
+
+import io.verbs4j.fabric.spi.Pipe;
+
+/** The range of an operation's buffers that devices may still be reading, and on which pipes. */
+final class Loans {
+  private final List<Pipe> pipes = new ArrayList<>();
+  private long start;
+  private long end;
+
+  void add(Pipe pipe, MemorySegment memory, long offset, long length) {
+    long address = memory.address() + offset;
+    if (length > 0 && memory.isNative()) {
+      start = pipes.isEmpty() ? address : Math.min(start, address);
+      end = pipes.isEmpty() ? address + length : Math.max(end, address + length);
+      if (!pipes.contains(pipe)) {
+        pipes.add(pipe);
+      }
+    }
+  }
+
+  /** Whether a range may not be written yet. That needs nothing of a peer but its device. */
+  boolean cover(MemorySegment memory, long offset, long length) {
+    long address = memory.address() + offset;
+    return !pipes.isEmpty() && address < end && address + length > start && !areBack();
+  }
+
+  boolean areBack() {
+    while (!pipes.isEmpty()) {
+      Pipe pipe = pipes.getLast();
+      // A peer that has left in good order has taken what it wanted.
+      if (pipe.isLending() && !pipe.hasLeft() && (!pipe.poll() || pipe.isLending())) {
+        return false;
+      }
+      pipes.removeLast();
+    }
+    return true;
+  }
+}

@@ -1,0 +1,132 @@
+package io.verbs4j.link;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import io.verbs4j.MemoryRegion;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandles;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import java.lang.invoke.VarHandle;
+
+/**
+ * A reusable position in a caller's array, buffer, segment or region. Wrapping these in a common
+ * type would allocate for every message.
+ */
+public final class Cursor {
+  // Up to this length, a loop is quicker than a call of the JVM's copy.
+  private static final int SHORT_BYTES = 64;
+  private static final VarHandle WORD =
+      MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
+
+  private @Nullable Object memory;
+  private long position;
+  private long remaining;
+  private @Nullable Block lent;
+  private @Nullable Object wrapped;
+  private MemorySegment wrapper = MemorySegment.NULL;
+
+  /** Points nowhere. */
+  public Cursor() {}
+
+  /** Covers a range of an array, a buffer or a segment. A buffer's own position is not moved. */
+  public Cursor over(Object bytes, long offset, long length) {
+    memory = bytes;
+    position = offset;
+    remaining = length;
+    lent = null;
+    return this;
+  }
+
+  /**
+   * Covers a range of a block in the link's domain, which the device may then read by itself. So it
+   * is in use until {@link Outbox#isLending} turns false.
+   */
+  public Cursor lend(Block block, long offset, long length) {
+    over(block.segment(), offset, length).lent = block;
+    return this;
+  }
+
+  /** Lets go of the caller's memory, but for the last long array or buffer. */
+  public void clear() {
+    memory = null;
+    lent = null;
+    remaining = 0;
+  }
+
+  /** Lets go of that too. */
+  public void forget() {
+    wrapped = null;
+    wrapper = MemorySegment.NULL;
+  }
+
+  /** The bytes that are left. */
+  public long remaining() {
+    return remaining;
+  }
+
+  /** Copies its next bytes to a block. */
+  public void copyTo(Block block, int at, int length) {
+    switch (Objects.requireNonNull(memory)) {
+      case ByteBuffer buffer -> copy(buffer, (int) position, block.view(), at, length);
+      case byte[] array ->
+          MemorySegment.copy(array, (int) position, block.segment(), JAVA_BYTE, at, length);
+      default -> MemorySegment.copy((MemorySegment) memory, position, block.segment(), at, length);
+    }
+    advance(length);
+  }
+
+  /** Fills its next bytes from a block. */
+  public void copyFrom(Block block, int at, int length) {
+    switch (Objects.requireNonNull(memory)) {
+      case ByteBuffer buffer -> copy(block.view(), at, buffer, (int) position, length);
+      case byte[] array ->
+          MemorySegment.copy(block.segment(), JAVA_BYTE, at, array, (int) position, length);
+      default -> MemorySegment.copy(block.segment(), at, (MemorySegment) memory, position, length);
+    }
+    advance(length);
+  }
+
+  @Nullable Block lent() {
+    return lent;
+  }
+
+  long position() {
+    return position;
+  }
+
+  /** All of its memory. A program that reuses its buffer gets the same object again. */
+  @SuppressWarnings("ReferenceEquality")
+  MemorySegment segment() {
+    if (memory instanceof MemorySegment segment) {
+      return segment;
+    }
+    if (wrapped != memory) {
+      wrapper =
+          memory instanceof ByteBuffer buffer
+              ? MemorySegment.ofBuffer(buffer.duplicate().clear())
+              : MemorySegment.ofArray((byte[]) Objects.requireNonNull(memory));
+      wrapped = memory;
+    }
+    return wrapper;
+  }
+
+  void advance(int length) {
+    position += length;
+    remaining -= length;
+  }
+
+  private static void copy(ByteBuffer from, int start, ByteBuffer to, int at, int length) {
+    if (length < Long.BYTES || length > SHORT_BYTES) {
+      to.put(at, from, start, length);
+      return;
+    }
+    int last = length - Long.BYTES;
+    for (int done = 0; done < last; done += Long.BYTES) {
+      WORD.set(to, at + done, (long) WORD.get(from, start + done));
+    }
+    WORD.set(to, at + last, (long) WORD.get(from, start + last));
+  }
+}

@@ -1,0 +1,53 @@
+package io.verbs4j.link;
+
+/**
+ * Finds out how many of a link's frames have reached the peer: from the peer's own count, or from a
+ * probe, which its device answers by itself. On a device that has no keepalive, probes also show that
+ * the peer is still there.
+ */
+final class Delivery {
+  private final Wire wire;
+  private final Ledger ledger;
+  private long confirmed;
+  private long probedFrames;
+  private long probe;
+  private long probedAt;
+  private boolean timing;
+
+  Delivery(Wire wire, Ledger ledger) {
+    this.wire = wire;
+    this.ledger = ledger;
+  }
+
+  /** How many frames the peer's device is known to have. */
+  long placed() {
+    return ledger.hasCompleted(probe) ? probedFrames : confirmed;
+  }
+
+  /** Whether a probe has been posted behind so many frames. */
+  boolean covers(long frames) {
+    return probedFrames >= frames;
+  }
+
+  /** The send queue must have a place for it. */
+  void probe(Terms peer) {
+    confirmed = placed();
+    wire.probe(ledger.nextId(), peer);
+    ledger.markPosted();
+    probe = ledger.nextId();
+    probedFrames = ledger.sent();
+  }
+
+  /** Probes four times in a period, and tells whether a probe has gone unanswered for a whole one. */
+  boolean keepAlive(long now, long periodNanos, Terms peer) {
+    boolean answered = ledger.hasCompleted(probe);
+    if (!timing || (answered && now - probedAt >= periodNanos / 4 && ledger.hasPlace())) {
+      if (timing) {
+        probe(peer);
+      }
+      timing = true;
+      probedAt = now;
+    }
+    return !answered && now - probedAt >= periodNanos;
+  }
+}

@@ -1,0 +1,276 @@
+package io.verbs4j.link;
+
+import java.util.Arrays;
+
+import static io.verbs4j.link.Frames.HEADER_BYTES;
+import static io.verbs4j.link.Frames.violation;
+
+import org.jspecify.annotations.Nullable;
+import io.verbs4j.RdmaException;
+
+/**
+ * The records that have arrived, in frames and in rooms, which are read in place and in order. It
+ * trusts none of them.
+ */
+public final class Inbox {
+  // The records in frames, the runs between them, and the ends and laps of rooms.
+  private static final int MOST_RUNS = 64;
+  private static final int IN_ROOM = -1;
+  private static final int ROOM_LEFT = -2;
+
+  /** One record in a frame, records in a room, or the point at which a room was left. */
+  private static final class Run {
+    Block block;
+    int type;
+    int start;
+    int end;
+
+    Run(Block block) {
+      this.block = block;
+    }
+  }
+
+  private final Wire wire;
+  private final Ledger ledger;
+  private final Block frames;
+  private final int window;
+  private final Run[] runs = new Run[MOST_RUNS];
+  private int head;
+  private int size;
+  private int framesHeld;
+
+  private @Nullable Block granted;
+  private @Nullable Block room;
+  private long roomsBytes;
+  private long enteredAt;
+  private long written;
+  private long read;
+  private long reported;
+  private long reportAt = Long.MAX_VALUE;
+  private long wholeReportAt;
+  private int roomPayload;
+  private long payload;
+
+  private boolean inRecord;
+  private Block block;
+  private int type;
+  private int at;
+  private int end;
+
+  Inbox(Wire wire, Ledger ledger, int window) {
+    this.wire = wire;
+    this.ledger = ledger;
+    this.window = window;
+    frames = wire.frames();
+    block = frames;
+    Arrays.setAll(runs, _ -> new Run(frames));
+  }
+
+  /** Whether there is a record. The methods below describe the oldest. */
+  @SuppressWarnings("ReferenceEquality") // Storing a reference costs a collector barrier.
+  boolean next() throws RdmaException {
+    while (!inRecord && size > 0) {
+      Run run = run(head);
+      if (block != run.block) {
+        block = run.block;
+      }
+      type = run.type;
+      at = run.start;
+      end = run.end;
+      if (type == IN_ROOM) {
+        int header = block.view().getInt(at);
+        at += HEADER_BYTES;
+        if ((header & 0xFFF_FFFF) > end - at) {
+          throw violation("a record runs past what has been written");
+        }
+        type = header >>> 28;
+        end = at + (header & 0xFFF_FFFF);
+      }
+      inRecord = true;
+      if (type == Frames.PADDING) {
+        release();
+      }
+    }
+    return inRecord;
+  }
+
+  /** Its type. */
+  public int type() {
+    return type;
+  }
+
+  /** The memory that holds it. */
+  public Block block() {
+    return block;
+  }
+
+  /** Where its unread part starts. */
+  public int offset() {
+    return at;
+  }
+
+  /** The length of that part. */
+  public int remaining() {
+    return end - at;
+  }
+
+  /** Reads a word, of which there must be one. */
+  public long takeWord() {
+    at += Long.BYTES;
+    return block.view().getLong(at - Long.BYTES);
+  }
+
+  void skip(int bytes) {
+    at += bytes;
+  }
+
+  void release() {
+    Run run = run(head);
+    inRecord = false;
+    if (run.type != IN_ROOM) {
+      framesHeld--;
+      ledger.release(run.start / Frames.FRAME_BYTES);
+      pop();
+      return;
+    }
+    read += Frames.aligned(end) - run.start;
+    run.start = Frames.aligned(end);
+    reportAt = Math.min(reportAt, reported + block.size() / 4);
+    if (run.start == run.end) {
+      pop();
+    }
+  }
+
+  boolean isEmpty() {
+    return size == 0;
+  }
+
+  /** The payload of all records so far, if the peer is honest. */
+  long payload() {
+    return payload;
+  }
+
+  void addFrame(int recordType, int start, int length) throws RdmaException {
+    if (framesHeld == Frames.SLOTS - Frames.FOR_CONTROL) {
+      throw violation("it sent data without credit");
+    }
+    add(frames, recordType, start + HEADER_BYTES, start + length);
+    framesHeld++;
+    payload += Frames.isPayload(recordType) ? length - HEADER_BYTES : 0;
+  }
+
+  /** Takes the counts of a control frame, and tells whether they bring records. */
+  boolean addWritten(int position, int payloadCount) throws RdmaException {
+    int bytes = position - (int) written;
+    int more = payloadCount - roomPayload;
+    if (bytes == 0) {
+      return false;
+    }
+    Block ring = room;
+    if (ring == null
+        || (bytes & 3) != 0
+        || more < 0
+        || more > bytes
+        || bytes > ring.size() - (written - Math.max(read, enteredAt))) {
+      throw violation("it claims to have written " + bytes + " bytes, for which it had no room");
+    }
+    int start = (int) ((written - enteredAt) % ring.size());
+    int toEnd = Math.min(bytes, ring.size() - start);
+    addToRoom(ring, start, start + toEnd);
+    if (toEnd < bytes) {
+      addToRoom(ring, 0, bytes - toEnd);
+    }
+    written += bytes;
+    roomPayload = payloadCount;
+    payload += more;
+    return true;
+  }
+
+  /** A new room, or null if there is no memory for it. */
+  @Nullable Block grant(long bytes) throws RdmaException {
+    if (granted != null || bytes <= 0 || bytes > window || bytes % 64 != 0) {
+      throw violation("it asked for a room of " + bytes + " bytes, or for two");
+    }
+    try {
+      // Each is at least twice the last, but for one of the whole window.
+      granted = roomsBytes + bytes > 3L * window ? null : wire.take((int) bytes, true);
+    } catch (RdmaException _) {
+      // The peer asks for less, or does without.
+    }
+    roomsBytes += granted == null ? 0 : bytes;
+    return granted;
+  }
+
+  void move(boolean toGranted) throws RdmaException {
+    if (toGranted ? granted == null : room == null) {
+      throw violation("it moved from, or to, a room that it does not have");
+    }
+    if (room != null) {
+      add(room, ROOM_LEFT, 0, 0);
+      freeLeftRooms();
+    }
+    room = toGranted ? granted : null;
+    granted = toGranted ? null : granted;
+    enteredAt = written;
+  }
+
+  void reportWhenRead() {
+    
+    wholeReportAt = written;
+  }
+
+  boolean isReportDue() {
+    return read >= reportAt;
+  }
+
+  /** How much has been read, for a frame that is about to leave. */
+  int report() {
+    reported = read;
+    reportAt = read < wholeReportAt ? wholeReportAt : Long.MAX_VALUE;
+    return (int) read;
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  private void addToRoom(Block ring, int start, int stop) throws RdmaException {
+    Run last = size == 0 ? null : run(head + size - 1);
+    if (last != null && last.block == ring && last.end == start) {
+      last.end = stop;
+    } else {
+      add(ring, IN_ROOM, start, stop);
+    }
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  private void add(Block memory, int runType, int start, int stop) throws RdmaException {
+    if (size == MOST_RUNS) {
+      throw violation("it changed rooms too often");
+    }
+    Run run = run(head + size++);
+    if (run.block != memory) {
+      run.block = memory;
+    }
+    run.type = runType;
+    run.start = start;
+    run.end = stop;
+  }
+
+  private void pop() {
+    head = --size == 0 ? 0 : head + 1;
+    if (size > 0) {
+      freeLeftRooms();
+    }
+  }
+
+  private void freeLeftRooms() {
+    Run run = run(head);
+    if (run.type == ROOM_LEFT) {
+      roomsBytes -= run.block.size();
+      pop();
+      wire.give(run.block);
+    }
+  }
+
+  private Run run(int index) {
+    return runs[index & (MOST_RUNS - 1)];
+  }
+}

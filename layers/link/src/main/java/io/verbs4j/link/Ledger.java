@@ -1,0 +1,137 @@
+package io.verbs4j.link;
+
+import static io.verbs4j.link.Frames.SLOTS;
+
+import java.nio.ByteBuffer;
+import io.verbs4j.RdmaException;
+
+/** Numbers a link's requests and frames, and keeps the credits of both ends. */
+public final class Ledger {
+  private static final int SIGNAL_EVERY = 16;
+  // One step posts up to four requests after it has looked, and closing four more.
+  private static final int SPARE_REQUESTS = 8;
+
+  private final Wire wire;
+  private final ByteBuffer frames;
+  private final int[] released = new int[SLOTS];
+  private int releasedCount;
+  private int credits = SLOTS;
+  private int owed;
+  private long posted;
+  private long completed;
+  private long lentUntil;
+  private long sent;
+  private long acknowledged;
+  private long arrived;
+  private boolean stopped;
+
+  Ledger(Wire wire) {
+    this.wire = wire;
+    frames = wire.frames().view();
+  }
+
+  /** How many frames have come from the peer. */
+  public long arrived() {
+    return arrived;
+  }
+
+  /** The id for a request of the layer's own, which is also the number of requests so far. */
+  public long nextId() {
+    return posted;
+  }
+
+  /** Counts that request, which must be signalled. */
+  public void markPosted() {
+    posted++;
+  }
+
+  /** Whether so many requests have succeeded. The last of them must be a signalled one. */
+  public boolean hasCompleted(long requests) {
+    return completed >= requests;
+  }
+
+  boolean hasPlace() {
+    return !stopped && posted - completed < Frames.DEPTH - SPARE_REQUESTS;
+  }
+
+  /** Whether a frame may be sent that leaves so many credits. */
+  boolean maySend(int reserve) {
+    return credits > reserve && hasPlace();
+  }
+
+  boolean isLending() {
+    return completed < lentUntil;
+  }
+
+  long sent() {
+    return sent;
+  }
+
+  long acknowledged() {
+    return acknowledged;
+  }
+
+  /** Where the next frame is built. The one that was there has arrived, or no credit were left. */
+  int start() {
+    return (SLOTS + ((int) sent & (SLOTS - 1))) * Frames.FRAME_BYTES;
+  }
+
+  void send(int kind, int length, boolean signalled, boolean more) {
+    int start = start();
+    frames.putInt(start, kind | owed << 8 | (int) arrived << 16);
+    wire.send(posted, start, length, signalled || isSignalDue(), more);
+    posted++;
+    sent++;
+    credits--;
+    owed = 0;
+    repost();
+  }
+
+  void write(Block source, long offset, int length, long address, int key, boolean lent) {
+    wire.write(posted, source, offset, length, address, key, lent || isSignalDue());
+    posted++;
+    lentUntil = lent ? posted : lentUntil;
+  }
+
+  void completed(long id) {
+    completed = id + 1;
+  }
+
+  /** Takes the header of a frame that has arrived. */
+  void arrive(int header) throws RdmaException {
+    arrived++;
+    credits += header >>> 8 & 0xFF;
+    long count = acknowledged + (char) ((header >>> 16) - (int) acknowledged);
+    if (credits > SLOTS || count > sent) {
+      throw Frames.violation("it returned credits that were not spent");
+    }
+    acknowledged = count;
+  }
+
+  /** Its receive is posted behind the next frame, since the peer waits for that and not for this. */
+  void release(int slot) {
+    released[releasedCount++] = slot;
+  }
+
+  boolean owesCredits() {
+    return owed + releasedCount >= Frames.QUANTUM;
+  }
+
+  void repost() {
+    for (; releasedCount > 0; owed++) {
+      wire.receive(released[--releasedCount]);
+    }
+  }
+
+  void stop() {
+    stopped = true;
+  }
+
+  boolean isStopped() {
+    return stopped;
+  }
+
+  private boolean isSignalDue() {
+    return (posted & (SIGNAL_EVERY - 1)) == SIGNAL_EVERY - 1;
+  }
+}

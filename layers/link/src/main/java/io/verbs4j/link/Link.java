@@ -1,0 +1,517 @@
+package io.verbs4j.link;
+
+import static io.verbs4j.link.Frames.violation;
+
+import io.verbs4j.RdmaException.Reason;
+
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import io.verbs4j.RdmaException;
+import io.verbs4j.RdmaException.Reason;
+
+/**
+ * One end of a reliable connection: ordered records each way under flow control, a hand-over of long
+ * messages, probes and an orderly close.
+ *
+ * <p>No call waits: its owner tries, flushes, waits for the wire, polls and tries again. The peer
+ * needs it to be polled even while its owner wants nothing, and it needs a {@link #tick} when {@link
+ * #tickNanos} says so. For one thread at a time.
+ */
+public final class Link {
+  private static final long IDLE_NANOS = 500_000_000;
+
+  private final Wire wire;
+  private final Terms own;
+  private final long keepaliveNanos;
+  private final Ledger ledger;
+  private final Inbox in;
+  private final PeersRoom room;
+  private final Controls controls;
+  private final Outbox out;
+  private final Delivery delivery;
+  private final Reply pull = new Reply("a pull");
+  private final Reply updated = new Reply("an update's result");
+  private final MessageWriter writer;
+  private final MessageReader reader;
+  private final ByteBuffer frames;
+  private @Nullable Terms peer;
+  private byte @Nullable [] peersNote;
+  private long accepted;
+  private long lastFrame;
+  private long idleCheckedAt;
+  private boolean finished;
+  private boolean peerFinished;
+  private @Nullable RdmaException failure;
+  private @Nullable Throwable fault;
+  private boolean inputBroken;
+  private boolean aborted;
+
+  /** Posts the receives. With a keepalive time above zero, it probes the peer by itself. */
+  public Link(Wire wire, Terms own, long keepaliveNanos) {
+    this.wire = wire;
+    this.own = own;
+    this.keepaliveNanos = keepaliveNanos;
+    frames = wire.frames().view();
+    ledger = new Ledger(wire);
+    in = new Inbox(wire, ledger, own.windowBytes());
+    room = new PeersRoom(wire, ledger);
+    controls = new Controls(wire, ledger, room, in);
+    out = new Outbox(wire, ledger, controls, room);
+    delivery = new Delivery(wire, ledger);
+    writer = new MessageWriter(out, pull);
+    reader = new MessageReader(this, in, own.maxMessageBytes());
+    for (int slot = 0; slot < Frames.SLOTS; slot++) {
+      wire.receive(slot);
+    }
+  }
+
+  /** Sends its first frame. The end that accepted does so only once it has been greeted. */
+  public void greet() {
+    controls.sendBytes(Frames.GREETING, own.encode());
+  }
+
+  /** Whether the peer's first frame has come. */
+  public boolean isGreeted() {
+    return peer != null;
+  }
+
+  /** What that frame said. */
+  public Terms peer() {
+    return Objects.requireNonNull(peer);
+  }
+
+  /** The window in effect, which is the smaller of the two ends'. */
+  public int windowBytes() {
+    return Math.min(own.windowBytes(), peer().windowBytes());
+  }
+
+  /** The numbers of its requests, for a layer that posts some of its own. */
+  public Ledger ledger() {
+    return ledger;
+  }
+
+  /** The records that it sends. */
+  public Outbox out() {
+    return out;
+  }
+
+  /** The record that {@link #nextRecord} has found. */
+  public Inbox in() {
+    return in;
+  }
+
+  /** Sends records as messages or as a stream. */
+  public MessageWriter writer() {
+    return writer;
+  }
+
+  /** Receives records as messages or as a stream. */
+  public MessageReader reader() {
+    return reader;
+  }
+
+  /** The peer's answer to this end's offer. */
+  public Reply pull() {
+    return pull;
+  }
+
+  /** The peer's answer to {@link #askUpdate}. */
+  public Reply updated() {
+    return updated;
+  }
+
+  /** Handles what the device has done, and sends what that allows; false if it was nothing. */
+  public boolean poll() {
+    if (!wire.poll()) {
+      return false;
+    }
+    if (out.tenancy.isUnsettled() || writer.isKeeping()) {
+      settle();
+    }
+    if (out.hasUnsent()) {
+      out.flush();
+    }
+    return true;
+  }
+
+  /** Whether a record has arrived. One that is malformed aborts the link. */
+  public boolean nextRecord() throws RdmaException {
+    try {
+      return !aborted && in.next();
+    } catch (RdmaException e) {
+      throw abort(e);
+    }
+  }
+
+  /** Drops that record. */
+  public void releaseRecord() {
+    in.release();
+    if (controls.isDue()) {
+      out.flush();
+    }
+  }
+
+  /** Tells the peer where to write what it has offered, or to send it in records. */
+  public void answerOffer(boolean granted, long address, int key) {
+    control(Frames.PULL, granted ? 1 : 0, address, key, 0);
+  }
+
+  /** Asks the peer's CPU to add to a word, or to swap it. */
+  public void askUpdate(long address, int key, boolean swap, long first, long second) {
+    updated.expect();
+    control(Frames.UPDATE, address, (swap ? 1L << 32 : 0) | Integer.toUnsignedLong(key), first, second);
+  }
+
+  /** Asks the peer's program, and not only its device, for a frame. */
+  public void ping() {
+    control(Frames.PING, 0, 0, 0, 0);
+  }
+
+  /** Has a task run whenever {@link #tickNanos} may have turned from zero. */
+  public void onNeedOfTicks(Runnable task) {
+    out.tenancy.onNeedOfTicks(task);
+  }
+
+  /** How soon {@link #tick} is due; 0 if it is not. */
+  public long tickNanos() {
+    long probes = isAlive() ? keepaliveNanos / 4 : 0;
+    boolean holds = isAlive() && out.tenancy.needsTicks();
+    return holds && (probes == 0 || probes > IDLE_NANOS) ? IDLE_NANOS : probes;
+  }
+
+  /** After a poll: gives back memory that is idle, and fails if the peer has stopped answering. */
+  public void tick(long now) {
+    if (!isAlive() || controls.hasEnded() || peer == null) {
+      return;
+    }
+    if (Long.compareUnsigned(now - idleCheckedAt, IDLE_NANOS) >= 0) {
+      idleCheckedAt = now;
+      out.tick();
+      settle();
+    }
+    out.flush();
+    if (keepaliveNanos > 0 && delivery.keepAlive(now, keepaliveNanos, peer)) {
+      failure = new RdmaException(Reason.PEER_LOST, "the peer stopped answering");
+      quiesce();
+    }
+  }
+
+  /** Notes that the user is told that all which has been taken is sent. Closing answers for it. */
+  public void markAccepted() {
+    accepted = writer.isKeeping() ? Long.MAX_VALUE : out.lastFrame();
+  }
+
+  /** Names what has been accepted so far, for {@link #tryDeliver}. */
+  public long accepted() {
+    return accepted;
+  }
+
+  /**
+   * Works towards knowing that the peer's device has what had been {@link #accepted}. The caller
+   * polls between tries.
+   *
+   * @return whether it has, or the connection has ended
+   */
+  public boolean tryDeliver(long mark) {
+    long count = Math.min(mark, accepted);
+    if (!takesData() || isDelivered(count)) {
+      return true;
+    }
+    if (out.canPost() && ledger.sent() >= count && !delivery.covers(count)) {
+      delivery.probe(peer());
+    }
+    return false;
+  }
+
+  /** Whether the peer is known to have all that has been accepted. */
+  public boolean isDelivered() {
+    return isDelivered(accepted);
+  }
+
+  /** Posts a request that completes only once the peer's device has all earlier ones. */
+  public boolean tryProbe() {
+    boolean posts = out.canPost();
+    if (posts) {
+      delivery.probe(peer());
+    }
+    return posts;
+  }
+
+  /** Ends the records, after those that have been taken. */
+  public void finish() {
+    if (!finished) {
+      finished = true;
+      control(Frames.FINISH, 0, 0, 0, 0);
+    }
+  }
+
+  /** Whether the records have been ended. */
+  public boolean isFinished() {
+    return finished;
+  }
+
+  /**
+   * Sends the last frame, and tells whether the peer's device has it or never will. The caller polls
+   * between tries.
+   *
+   * @param whole false if a message has been cut short, so that the peer must not see a clean end
+   * @param note for the peer's layer
+   */
+  public boolean tryClose(boolean whole, byte[] note) {
+    if (!isAlive() || writer.isKeeping()) {
+      return !takesData();
+    }
+    if (!controls.hasEnded()) {
+      byte[] body = ByteBuffer.allocate(1 + note.length).put((byte) (whole ? 1 : 0)).put(note).array();
+      out.flush();
+      controls.sendBytes(Frames.LAST, body);
+      finished = true;
+      lastFrame = ledger.sent();
+      delivery.probe(peer());
+    }
+    return Math.max(delivery.placed(), ledger.acknowledged()) >= lastFrame;
+  }
+
+  /** Whether the peer has closed its end in good order. */
+  public boolean hasPeerClosed() {
+    return peersNote != null;
+  }
+
+  /** What the peer said as it closed. */
+  public byte[] peersNote() {
+    return Objects.requireNonNull(peersNote).clone();
+  }
+
+  /** Whether the connection is up, as far as polling has shown. */
+  public boolean isAlive() {
+    return !ledger.isStopped();
+  }
+
+  /** Whether data could still arrive at the peer, as far as polling has shown. */
+  public boolean takesData() {
+    return isAlive() && peersNote == null;
+  }
+
+  /** Throws why the connection has ended, if it has. */
+  public void checkAlive() throws RdmaException {
+    if (!isAlive()) {
+      // A new one has the caller's stack.
+      RdmaException cause = failure();
+      throw new RdmaException(cause.reason(), String.valueOf(cause.getMessage()), null, cause);
+    }
+  }
+
+  /** Throws why data could not arrive, if so. */
+  public void checkTakesData() throws RdmaException {
+    if (!takesData()) {
+      checkAlive();
+      throw peerClosed();
+    }
+  }
+
+  /** Throws if the connection has ended before the peer was known to have all accepted data. */
+  public void checkNothingLost() throws RdmaException {
+    // Frames that say what the peer has may lie behind the failure.
+    while (!takesData() && !isDelivered()) {
+      if (!poll()) {
+        RdmaException cause = isAlive() ? peerClosed() : failure();
+        String problem = "data that was sent may not have arrived: " + cause.getMessage();
+        throw new RdmaException(cause.reason(), problem, null, cause);
+      }
+    }
+  }
+
+  /** Why the connection has ended, once it has. */
+  public RdmaException failure() {
+    if (failure == null) {
+      failure = cause();
+    }
+    return failure;
+  }
+
+  /** Ends the connection in both directions, dropping what is unread, and returns the cause. */
+  public RdmaException abort(RdmaException cause) {
+    if (!aborted) {
+      failure = isAlive() || cause.reason() == Reason.PROTOCOL_ERROR ? cause : failure();
+      aborted = true;
+      inputBroken = true;
+      quiesce();
+    }
+    return cause;
+  }
+
+  /** Ends the connection, after which neither device touches any memory. */
+  public void quiesce() {
+    ledger.stop();
+    wire.disconnect();
+  }
+
+  /** From the wire: a request has succeeded. */
+  public void completed(long id) {
+    ledger.completed(id);
+  }
+
+  /** From the wire: a request has failed. This allocates nothing, so a full heap cannot hide it. */
+  public void failed(boolean receive) {
+    // Frames that arrived before the failure may still be in the queue, behind a failed send.
+    inputBroken |= receive;
+    ledger.stop();
+  }
+
+  /** From the wire: a receive has put a frame in a slot. */
+  public void received(int slot, int length) {
+    try {
+      if (!aborted) {
+        take(slot, length);
+      }
+    } catch (RdmaException e) {
+      abort(e);
+    } catch (RuntimeException | Error e) {
+      brokeDown(e);
+    }
+  }
+
+  /** From the wire: a step has been cut short, so the link cannot go on without a gap. */
+  public void brokeDown(Throwable cause) {
+    fault = cause;
+    aborted = true;
+    inputBroken = true;
+    quiesce();
+  }
+
+  boolean isAborted() {
+    return aborted;
+  }
+
+  boolean hasPeerFinished() {
+    return peerFinished;
+  }
+
+  boolean mayBringMore() {
+    return !peerFinished && !inputBroken;
+  }
+
+  private void settle() {
+    if (isAlive() && !controls.hasEnded()) {
+      out.settle();
+      if (writer.sendKept()) {
+        markAccepted();
+      }
+      out.flush();
+    }
+  }
+
+  private void control(int kind, long first, long second, long third, long fourth) {
+    controls.stage(kind, first, second, third, fourth);
+    out.flush();
+  }
+
+  /** What reaches a peer that has begun to close is never read. */
+  private boolean isDelivered(long count) {
+    return ledger.acknowledged() >= count || (peersNote == null && delivery.placed() >= count);
+  }
+
+  private static RdmaException peerClosed() {
+    return new RdmaException(Reason.DISCONNECTED, "the peer closed the channel");
+  }
+
+  private RdmaException cause() {
+    if (fault != null) {
+      return new RdmaException(Reason.DISCONNECTED, "the link failed on " + fault, null, fault);
+    }
+    RdmaException cause = wire.failure();
+    if (cause == null || cause.reason() == Reason.DISCONNECTED) {
+      String what = peerFinished ? "closed the channel" : "disconnected before it had closed";
+      return new RdmaException(Reason.DISCONNECTED, "the peer " + what, null, cause);
+    }
+    return cause;
+  }
+
+  private void take(int slot, int length) throws RdmaException {
+    int start = slot * Frames.FRAME_BYTES;
+    if (length < Frames.HEADER_BYTES) {
+      throw violation("a frame has " + length + " bytes");
+    }
+    int header = frames.getInt(start);
+    int kind = header & 0xFF;
+    ledger.arrive(header);
+    if ((peer == null) != (kind == Frames.GREETING) || peersNote != null) {
+      throw violation("a frame of kind " + kind + " came out of turn");
+    }
+    if (kind >= Frames.STATUS) {
+      takeControl(kind, start, length);
+      ledger.release(slot);
+    } else if (peerFinished) {
+      throw violation("it sent data after finishing");
+    } else {
+      in.addFrame(kind, start, length);
+    }
+  }
+
+  private void takeControl(int kind, int start, int length) throws RdmaException {
+    int at = start + Frames.CONTROL_BYTES;
+    int bodyBytes = length - Frames.CONTROL_BYTES;
+    if (kind >= Frames.GREETING
+        ? bodyBytes < 1
+        : bodyBytes != (kind == Frames.STATUS ? 0 : Frames.WORDS * Long.BYTES)) {
+      throw violation("a frame of kind " + kind + " has " + length + " bytes");
+    }
+    if (in.addWritten(frames.getInt(start + 4), frames.getInt(start + 8)) && peerFinished) {
+      throw violation("it sent data after finishing");
+    }
+    room.noteRead(frames.getInt(start + 12));
+    switch (kind) {
+      case Frames.STATUS -> {}
+      case Frames.PING -> {
+        in.reportWhenRead();
+        controls.stage(Frames.STATUS, 0, 0, 0, 0);
+      }
+      case Frames.ASK -> grant(in.grant(frames.getLong(at)));
+      case Frames.ROOM -> out.tenancy.grant.arrive(frames, at);
+      case Frames.MOVE -> in.move(frames.getLong(at) == 1);
+      case Frames.PULL -> pull.arrive(frames, at);
+      case Frames.UPDATE -> serveUpdate(at);
+      case Frames.UPDATED -> updated.arrive(frames, at);
+      case Frames.FINISH -> peerFinished = true;
+      case Frames.GREETING -> {
+        peer = Terms.decode(bytes(at, bodyBytes));
+        out.tenancy.begin(windowBytes());
+      }
+      case Frames.LAST -> {
+        peersNote = bytes(at + 1, bodyBytes - 1);
+        peerFinished |= frames.get(at) == 1;
+      }
+      default -> throw violation("a frame is of the unknown kind " + kind);
+    }
+  }
+
+  private void grant(@Nullable Block block) {
+    if (block == null) {
+      controls.stage(Frames.ROOM, 0, 0, 0, 0);
+    } else {
+      controls.stage(Frames.ROOM, 1, block.address(), block.key(), 0);
+    }
+  }
+
+  private void serveUpdate(int at) throws RdmaException {
+    int operation = frames.getInt(at + 12);
+    if (operation >>> 1 != 0) {
+      throw violation("an update has the unknown operation " + operation);
+    }
+    Long old =
+        wire.update(
+            frames.getLong(at),
+            frames.getInt(at + 8),
+            operation == 1,
+            frames.getLong(at + 16),
+            frames.getLong(at + 24));
+    controls.stage(Frames.UPDATED, old == null ? 0 : 1, old == null ? 0 : old, 0, 0);
+  }
+
+  private byte[] bytes(int at, int length) {
+    byte[] bytes = new byte[length];
+    frames.get(at, bytes);
+    return bytes;
+  }
+}

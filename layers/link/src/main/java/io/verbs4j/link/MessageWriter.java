@@ -1,0 +1,137 @@
+package io.verbs4j.link;
+
+/** Turns messages of any length, and the bytes of a stream, into a link's records. */
+public final class MessageWriter {
+  /** A message of up to this length is taken whole or not at all, if a room can hold it. */
+  private static final int LONGEST_WHOLE = 16 << 10;
+
+  private static final int LONGEST_PLACING = 1 << 20;
+
+  private final Outbox out;
+  private final Reply pull;
+  private final long[] length = new long[1];
+  private final Cursor nothing = new Cursor().over(new byte[0], 0, 0);
+  private final Cursor kept = new Cursor();
+  private boolean keeping;
+  private boolean keptHasBegun;
+  private long placed;
+
+  MessageWriter(Outbox out, Reply pull) {
+    this.out = out;
+    this.pull = pull;
+  }
+
+  /**
+   * Starts a message, or does nothing. If it has started and the source has bytes left, {@link
+   * #goOn} must follow.
+   */
+  public boolean tryBegin(Cursor source) {
+    return !keeping && begin(source);
+  }
+
+  private boolean begin(Cursor source) {
+    long bytes = source.remaining();
+    if (bytes <= Frames.BODY_BYTES
+        || (bytes <= LONGEST_WHOLE
+            && !out.fitsInFrames(bytes)
+            && out.tenancy.canHold((int) bytes))) {
+      return out.tryPut(Frames.WHOLE, Outbox.NO_HEAD, 0, source);
+    }
+    if (!tryAnnounce(Frames.BEGIN, bytes)) {
+      return false;
+    }
+    goOn(source);
+    return true;
+  }
+
+  /** Takes what it can of the message that has been started. */
+  public void goOn(Cursor source) {
+    out.putAll(Frames.PART, source);
+  }
+
+  /**
+   * Takes a whole message, unless it keeps an earlier one. What cannot leave yet it keeps on the
+   * heap, for later polls to send.
+   */
+  public boolean tryKeep(Cursor source) {
+    if (keeping) {
+      return false;
+    }
+    keptHasBegun = begin(source);
+    if (!keptHasBegun || source.remaining() > 0) {
+      Block rest = Block.onHeap(Math.toIntExact(source.remaining()));
+      source.copyTo(rest, 0, rest.size());
+      kept.over(rest.segment(), 0, rest.size());
+      keeping = true;
+    }
+    return true;
+  }
+
+  /** Whether it keeps a message. Until that has gone, it takes nothing else. */
+  public boolean isKeeping() {
+    return keeping;
+  }
+
+  /** Whether it would take a message to keep, and some of a stream. */
+  public boolean isWritable() {
+    return !keeping && out.hasSpace();
+  }
+
+  /** Takes what it can of a stream's bytes. */
+  public void write(Cursor source) {
+    if (!isKeeping()) {
+      out.putAll(Frames.BYTES, source);
+    }
+  }
+
+  /** Offers a message that stays in its {@linkplain Cursor#lend lent} source until it is received. */
+  public boolean tryOffer(Cursor source) {
+    if (isKeeping() || !tryAnnounce(Frames.OFFER, source.remaining())) {
+      return false;
+    }
+    pull.expect();
+    placed = 0;
+    return true;
+  }
+
+  /** Goes on with the message that was offered, and tells whether all of it has been posted. */
+  public boolean tryHandOver(Cursor source) {
+    if (!pull.hasArrived()) {
+      return false;
+    }
+    if (!pull.isGranted()) {
+      goOn(source);
+      return source.remaining() == 0;
+    }
+    while (source.remaining() > 0) {
+      int piece = (int) Math.min(source.remaining(), LONGEST_PLACING);
+      if (!out.tryPlace(source, piece, pull.value() + placed, pull.key())) {
+        return false;
+      }
+      placed += piece;
+    }
+    return out.tryPut(Frames.PLACED, Outbox.NO_HEAD, 0, nothing);
+  }
+
+  /** Sends what it can of a rest that it keeps, and tells whether that was the end of one. */
+  boolean sendKept() {
+    if (!keeping) {
+      return false;
+    }
+    if (keptHasBegun) {
+      goOn(kept);
+    } else {
+      keptHasBegun = begin(kept);
+    }
+    keeping = !keptHasBegun || kept.remaining() > 0;
+    if (!keeping) {
+      kept.clear();
+    }
+    return !keeping;
+  }
+
+  private boolean tryAnnounce(int type, long bytes) {
+    length[0] = bytes;
+    return out.tryPut(type, length, 1, nothing);
+  }
+}

@@ -1,0 +1,208 @@
+package io.verbs4j.link;
+
+import static io.verbs4j.link.Frames.HEADER_BYTES;
+import static io.verbs4j.link.Frames.FRAME_BYTES;
+import static io.verbs4j.link.Frames.FOR_CONTROL;
+
+import org.jspecify.annotations.Nullable;
+import io.verbs4j.RdmaException;
+
+/**
+ * The sending half of a link: puts records in frames of their own while that is quickest, and
+ * otherwise in the peer's room. What it has taken leaves at the next {@link #flush} at the latest, or
+ * if the peer is behind with its credits, at the poll that brings them.
+ */
+public final class Outbox {
+  static final long[] NO_HEAD = {};
+
+  // So many writes that a frame was too short for, within a tick, are worth a room.
+  private static final int SPLITS_WORTH_A_ROOM = 8;
+
+  final Tenancy tenancy;
+  private final Wire wire;
+  private final Ledger ledger;
+  private final Controls controls;
+  private final PeersRoom room;
+  private final Block frames;
+  private int openType;
+  private int filled;
+  private int splits;
+
+  Outbox(Wire wire, Ledger ledger, Controls controls, PeersRoom room) {
+    this.wire = wire;
+    this.ledger = ledger;
+    this.controls = controls;
+    this.room = room;
+    frames = wire.frames();
+    tenancy = new Tenancy(wire, ledger, room, controls);
+  }
+
+  /** Takes a record of so many words and all of the source, in one piece, or takes nothing. */
+  public boolean tryPut(int type, long[] head, int words, Cursor source) {
+    int length = (int) source.remaining();
+    int start = HEADER_BYTES + words * Long.BYTES;
+    seal(true);
+    if (start + length > FRAME_BYTES || !mayOpenFrame()) {
+      return tryPutInRoom(type, head, words, source, length);
+    }
+    int at = ledger.start();
+    for (int i = 0; i < words; i++) {
+      frames.view().putLong(at + HEADER_BYTES + i * Long.BYTES, head[i]);
+    }
+    source.copyTo(frames, at + start, length);
+    openType = type;
+    filled = start + length;
+    return true;
+  }
+
+  /** Whether {@link #tryPut} would take a record of so many bytes. If not, it asks for room. */
+  public boolean reserve(int bytes) {
+    boolean fits = room.hasSpaceFor(bytes);
+    if (!fits) {
+      tenancy.grow(bytes);
+      flush();
+    }
+    return fits;
+  }
+
+  /** Why no room can be had for a record of so many bytes, or null if one can. */
+  public @Nullable RdmaException shortageFor(int bytes) {
+    return bytes <= Frames.BODY_BYTES || tenancy.canHold(bytes) ? null : tenancy.shortage();
+  }
+
+  /**
+   * Moves so many bytes of a {@linkplain Cursor#lend lent} source straight to where the peer has
+   * pulled them, ahead of any later record. False if the send queue is full.
+   */
+  public boolean tryPlace(Cursor source, int length, long address, int key) {
+    return ledger.hasPlace() && room.place(source, length, address, key);
+  }
+
+  /** Whether the device may still read memory that was lent. */
+  public boolean isLending() {
+    return ledger.isLending();
+  }
+
+  /** Sends all that it can. */
+  public void flush() {
+    seal(false);
+    if (controls.isDue()) {
+      controls.sendDue();
+    }
+    wire.push();
+  }
+
+  /** Flushes, and tells whether the layer may post one request of its own. */
+  public boolean canPost() {
+    flush();
+    return ledger.hasPlace();
+  }
+
+  /** Whether something is left for a later flush or poll to send. */
+  public boolean hasUnsent() {
+    return (filled > 0 || controls.isDue()) && !ledger.isStopped();
+  }
+
+  /** Whether polling is likely to bring credits that it is about to need. */
+  public boolean isShortOfCredits() {
+    return !ledger.maySend(FOR_CONTROL);
+  }
+
+  /** The number of the frame that completes all that has been taken. */
+  long lastFrame() {
+    return ledger.sent() + (filled > 0 || room.unnoticed() > 0 ? 1 : 0);
+  }
+
+  boolean hasSpace() {
+    return room.size() > 0 ? room.hasSpaceFor(room.pieceBytes()) : mayOpenFrame();
+  }
+
+  /** Whether so many bytes could leave now in frames alone, behind one more frame. */
+  boolean fitsInFrames(long bytes) {
+    long count = 2 + bytes / Frames.BODY_BYTES;
+    return count < Frames.SLOTS && room.size() == 0 && ledger.maySend(FOR_CONTROL + (int) count);
+  }
+
+  /** Takes what it can of a source, in records of any length. */
+  void putAll(int type, Cursor source) {
+    while (source.remaining() > 0) {
+      if (!putSome(type, source)) {
+        tenancy.grow(source.remaining());
+        return;
+      }
+    }
+  }
+
+  void tick() {
+    splits = 0;
+    seal(false);
+    tenancy.tick();
+  }
+
+  void settle() {
+    seal(true);
+    tenancy.settle();
+  }
+
+  private boolean putSome(int type, Cursor source) {
+    long left = source.remaining();
+    if (filled > 0 && (openType != type || left > FRAME_BYTES - filled)) {
+      seal(true);
+    }
+    if (filled == 0 && room.size() > 0 && (left > Frames.BODY_BYTES || !mayOpenFrame())) {
+      return putPiece(type, source);
+    }
+    if (filled == 0) {
+      if (!mayOpenFrame()) {
+        return false;
+      }
+      openType = type;
+      if (left > Frames.BODY_BYTES && ++splits >= SPLITS_WORTH_A_ROOM) {
+        tenancy.grow(left);
+      }
+    }
+    int start = Math.max(filled, HEADER_BYTES);
+    int length = (int) Math.min(left, FRAME_BYTES - start);
+    source.copyTo(frames, ledger.start() + start, length);
+    filled = start + length;
+    return true;
+  }
+
+  private boolean putPiece(int type, Cursor source) {
+    int piece = room.pieceBytes();
+    int most = (int) Math.min(source.remaining(), piece);
+    if (source.remaining() > room.size() / 2) {
+      tenancy.grow(source.remaining());
+    }
+    if (!room.tryPut(type, NO_HEAD, 0, source, Math.min(most, piece / 2), most)) {
+      return false;
+    }
+    if (room.unnoticed() >= piece) {
+      flush();
+    }
+    return true;
+  }
+
+  private boolean tryPutInRoom(int type, long[] head, int words, Cursor source, int length) {
+    int bytes = words * Long.BYTES + length;
+    if (bytes <= PeersRoom.longestRecord(room.size())
+        && room.tryPut(type, head, words, source, length, length)) {
+      return true;
+    }
+    tenancy.grow(bytes);
+    return false;
+  }
+
+  /** A frame may not overtake records that the peer has yet to be told of. */
+  private boolean mayOpenFrame() {
+    return ledger.maySend(FOR_CONTROL) && room.unnoticed() == 0;
+  }
+
+  /** Sends the open frame, which has had its credit and its place since it was opened. */
+  private void seal(boolean more) {
+    if (filled > 0 && !ledger.isStopped()) {
+      ledger.send(openType, filled, false, more);
+      filled = 0;
+    }
+  }
+}

@@ -1,0 +1,132 @@
+package io.verbs4j.link;
+
+import org.jspecify.annotations.Nullable;
+import io.verbs4j.RdmaException;
+
+/**
+ * Decides how much room this end holds at the peer. It asks for more when the room is too small for
+ * the load, settles for less when memory is short at either end, and leaves when it is idle.
+ */
+final class Tenancy {
+  private static final int FIRST_BYTES = 32 << 10;
+  private static final int LEAST_BYTES = 4 << 10;
+  private static final int GROWTH = 4;
+
+  final Reply grant = new Reply("a room");
+  private final Wire wire;
+  private final Ledger ledger;
+  private final PeersRoom room;
+  private final Controls controls;
+  private Runnable onNeedOfTicks = () -> {};
+  private int window;
+  private int ceiling;
+  private @Nullable RdmaException shortage;
+  // Staging for the room that has been asked for, and for the one that was left last.
+  private @Nullable Block next;
+  private @Nullable Block retired;
+  private long retiredUntil;
+  private long writtenAtTick;
+  private boolean pinged;
+
+  Tenancy(Wire wire, Ledger ledger, PeersRoom room, Controls controls) {
+    this.wire = wire;
+    this.ledger = ledger;
+    this.room = room;
+    this.controls = controls;
+  }
+
+  void begin(int windowBytes) {
+    window = windowBytes & -64;
+    ceiling = window;
+  }
+
+  void onNeedOfTicks(Runnable task) {
+    onNeedOfTicks = task;
+  }
+
+  int window() {
+    return window;
+  }
+
+  boolean needsTicks() {
+    return room.size() > 0 || next != null || ceiling < window;
+  }
+
+  /** Whether a room that takes a record of so many bytes can be had. */
+  boolean canHold(int bytes) {
+    return bytes <= PeersRoom.longestRecord(Math.max(room.size(), ceiling < LEAST_BYTES ? 0 : ceiling));
+  }
+
+  @Nullable RdmaException shortage() {
+    return shortage;
+  }
+
+  /** Asks for a larger room, for writes of about so many bytes, unless it has or cannot. */
+  void grow(long bytes) {
+    long wanted = Math.max(FIRST_BYTES, GROWTH * Math.max(room.size(), Math.min(bytes, window)));
+    while (next == null && retired == null && ceiling > room.size() && ceiling >= LEAST_BYTES) {
+      int size = (int) Math.min(ceiling, Long.highestOneBit(2 * wanted - 1));
+      try {
+        next = wire.take(size, false);
+        grant.expect();
+        controls.stage(Frames.ASK, size, 0, 0, 0);
+      } catch (RdmaException e) {
+        lowerCeiling(size, e);
+      }
+      onNeedOfTicks.run();
+    }
+  }
+
+  boolean isUnsettled() {
+    return next != null || retired != null;
+  }
+
+  /** Acts on the peer's answer, and frees what the device has finished with. */
+  void settle() {
+    if (retired != null && ledger.hasCompleted(retiredUntil)) {
+      wire.give(retired);
+      retired = null;
+    }
+    Block asked = next;
+    if (asked == null || !grant.hasArrived()) {
+      return;
+    }
+    if (!grant.isGranted()) {
+      next = null;
+      lowerCeiling(
+          asked.size(),
+          new RdmaException(
+              RdmaException.Reason.OUT_OF_RESOURCES, "the peer cannot register more memory"));
+      wire.give(asked);
+    } else if (tryMove(asked)) {
+      next = null;
+    }
+  }
+
+  /** Leaves a room that has not been written since the last call, once the peer has read it. */
+  void tick() {
+    ceiling = window;
+    boolean idle = room.written() == writtenAtTick && room.size() > 0;
+    writtenAtTick = room.written();
+    if (idle && room.isRead() && next == null && retired == null) {
+      tryMove(null);
+    } else if (idle && !pinged) {
+      controls.stage(Frames.PING, 0, 0, 0, 0);
+    }
+    pinged = idle;
+  }
+
+  private boolean tryMove(@Nullable Block staging) {
+    if (!controls.trySendNow(Frames.MOVE, staging == null ? 0 : 1)) {
+      return false;
+    }
+    retired = room.move(staging, grant.value(), grant.key(), window);
+    retiredUntil = ledger.nextId();
+    return true;
+  }
+
+  private void lowerCeiling(int refusedBytes, RdmaException cause) {
+    ceiling = Integer.highestOneBit(refusedBytes - 1);
+    shortage = cause;
+  }
+}

@@ -1,0 +1,50 @@
+package io.verbs4j.link;
+
+import java.util.Arrays;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import io.verbs4j.RdmaException;
+
+/**
+ * What an end says of itself in its first frame.
+ *
+ * @param windowBytes how much may wait in its rooms; 0 if it has none
+ * @param receiptAddress a word that the peer may read, where a completion does not mean arrival
+ * @param introduction what its layer has to add
+ */
+@SuppressWarnings("ArrayRecordComponent")
+public record Terms(
+    int windowBytes,
+    long maxMessageBytes,
+    boolean atomics,
+    long receiptAddress,
+    int receiptKey,
+    byte[] introduction) {
+  static final int BYTES = 25;
+
+  byte[] encode() {
+    return ByteBuffer.allocate(BYTES + introduction.length)
+        .order(ByteOrder.LITTLE_ENDIAN)
+        .putInt(windowBytes)
+        .putLong(maxMessageBytes)
+        .put((byte) (atomics ? 1 : 0))
+        .putLong(receiptAddress)
+        .putInt(receiptKey)
+        .put(introduction)
+        .array();
+  }
+
+  static Terms decode(byte[] bytes) throws RdmaException {
+    ByteBuffer in = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
+    if (bytes.length < BYTES || in.getInt(0) < 0 || in.getLong(4) < 0) {
+      throw Frames.violation("its greeting is cut short, or has a negative limit");
+    }
+    return new Terms(
+        in.getInt(),
+        in.getLong(),
+        in.get() == 1,
+        in.getLong(),
+        in.getInt(),
+        Arrays.copyOfRange(bytes, BYTES, bytes.length));
+  }
+}

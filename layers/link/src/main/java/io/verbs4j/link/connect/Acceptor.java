@@ -1,0 +1,349 @@
+package io.verbs4j.link.connect;
+
+import io.verbs4j.link.work.Caretaker;
+import io.verbs4j.Connection;
+
+import io.verbs4j.link.Link;
+import io.verbs4j.link.work.Times;
+
+import io.verbs4j.CompletionQueue;
+import io.verbs4j.ConnectionEvent;
+import io.verbs4j.ConnectionRequest;
+import io.verbs4j.EventChannel;
+import io.verbs4j.Listener;
+import io.verbs4j.Rdma;
+import io.verbs4j.RdmaException;
+import io.verbs4j.WaitSet;
+import io.verbs4j.support.Threads;
+import java.lang.System.Logger.Level;
+import java.net.InetSocketAddress;
+import java.nio.channels.ClosedChannelException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Listens, and keeps links that are ready to be taken. One thread runs all handshakes and waits for
+ * none, so a peer that stalls holds up nobody else. It also answers the peers of links that
+ * have not been taken. Thread-safe.
+ */
+public final class Acceptor {
+  private static final Duration BUSY_TICK = Duration.ofMillis(20);
+  private static final Duration IDLE_TICK = Duration.ofSeconds(1);
+
+  /** While the backlog is full, a handshake that has used this part of its time makes room. */
+  private static final int STALLED_AFTER_ONE_IN = 6;
+
+  /** A peer's handshake. It stays listed until it has been handed over or cleared away. */
+  private static final class Caller {
+    long since;
+    @Nullable ConnectionRequest request;
+    @Nullable InetSocketAddress peer;
+    @Nullable Circuit circuit;
+    @Nullable Throwable failure;
+    boolean handedOver;
+  }
+
+  private final Listener listener;
+  private final LinkOptions options;
+  private final Admission admission;
+  private final Runnable onReady;
+  private final long stalledNanos;
+  private final WaitSet waits = Rdma.newWaitSet(Duration.ZERO);
+
+  // Unlike an ArrayDeque, it stays sound if it cannot grow.
+  @SuppressWarnings("JdkObsolete")
+  private final Queue<Circuit> ready = new LinkedList<>();
+
+  private volatile boolean closed;
+
+  // Only its thread uses these.
+  private final EventChannel events = Rdma.newEventChannel();
+  private final WaitSet.Handler onCompletions = (_, attachment) -> advance(attachment);
+  private final ArrayList<Caller> callers = new ArrayList<>();
+  private final Set<RdmaException.Reason> reported = new HashSet<>();
+  private boolean listening;
+  private boolean newsDue;
+
+  private Acceptor(Listener listener, LinkOptions options, Runnable onReady) {
+    this.listener = listener;
+    this.options = options;
+    this.onReady = onReady;
+    admission = new Admission(options);
+    stalledNanos = Times.nanos(options.connectTimeout()) / STALLED_AFTER_ONE_IN;
+    waits.add(events);
+  }
+
+  /** Starts to listen. The callback runs, on any thread, when links have got ready. */
+  public static Acceptor listen(InetSocketAddress address, LinkOptions options, Runnable onReady)
+      throws RdmaException {
+    Listener listener = Rdma.listen(address, options.devices());
+    try {
+      Acceptor acceptor = new Acceptor(listener, options, onReady);
+      String failure = listener + " met a failure, and goes on";
+      BooleanSupplier step = acceptor::step;
+      Threads.daemon("verbs4j-link-acceptor", () -> Threads.repeat(Caretaker.LOG, failure, step))
+          .start();
+      return acceptor;
+    } catch (RuntimeException | Error e) {
+      listener.close();
+      throw e;
+    }
+  }
+
+  /** The listener underneath. */
+  public Listener listener() {
+    return listener;
+  }
+
+  /** The oldest ready link, which the caller then owns, or null if none comes in time. */
+  public synchronized @Nullable Circuit take(Duration timeout)
+      throws ClosedChannelException, InterruptedException {
+    long deadline = Times.deadline(timeout);
+    while (!closed && ready.isEmpty()) {
+      long left = deadline - System.nanoTime();
+      if (left <= 0) {
+        return null;
+      }
+      TimeUnit.NANOSECONDS.timedWait(this, left);
+    }
+    if (closed) {
+      throw new ClosedChannelException();
+    }
+    waits.remove(ready.element().waitable());
+    waits.wakeup();
+    return ready.remove();
+  }
+
+  /** Whether {@link #take} would not wait. */
+  public synchronized boolean hasNews() {
+    return closed || !ready.isEmpty();
+  }
+
+  /** Whether it has not been closed. */
+  public boolean isOpen() {
+    return !closed;
+  }
+
+  /** Stops listening, and disconnects the links that nobody has taken, ready or not. */
+  public void close() {
+    List<Circuit> untaken;
+    synchronized (this) {
+      closed = true;
+      untaken = List.copyOf(ready);
+      ready.clear();
+      notifyAll();
+    }
+    waits.wakeup();
+    listener.close();
+    untaken.forEach(Circuit::destroy);
+  }
+
+  private boolean step() {
+    try {
+      if (!closed && !listener.isOpen()) {
+        newsDue = true;
+        closeUnexpectedly();
+      }
+      if (newsDue) {
+        onReady.run();
+        newsDue = false;
+      }
+      if (closed) {
+        return clearAway();
+      }
+      watchListener(hasRoom() || isOldestStalled());
+      waits.await(onCompletions, callers.isEmpty() ? IDLE_TICK : BUSY_TICK);
+      takeEvents();
+      if (listening) {
+        takeRequest();
+      }
+      clearEnded();
+    } catch (InterruptedException _) {
+      // Only closing ends it.
+    } catch (IllegalStateException e) {
+      if (listener.isOpen() && !closed) {
+        throw e;
+      }
+    }
+    return true;
+  }
+
+  private void closeUnexpectedly() {
+    if (!closed) {
+      close();
+      Caretaker.LOG.log(Level.ERROR, listener + " has lost its devices");
+    }
+  }
+
+  private synchronized boolean hasRoom() {
+    return ready.size() + callers.size() < options.backlog();
+  }
+
+  private boolean isOldestStalled() {
+    return !callers.isEmpty() && System.nanoTime() - callers.getFirst().since > stalledNanos;
+  }
+
+  private void watchListener(boolean wanted) {
+    if (wanted != listening) {
+      waits.remove(listener);
+      if (wanted) {
+        waits.add(listener);
+      }
+      listening = wanted;
+    }
+  }
+
+  private void takeRequest() {
+    // Whatever keeps track of a request is made first, so that a full heap cannot lose one.
+    Caller caller = new Caller();
+    callers.ensureCapacity(callers.size() + 1);
+    boolean full = !hasRoom();
+    ConnectionRequest request = listener.poll();
+    if (request == null) {
+      return;
+    }
+    caller.request = request;
+    caller.since = System.nanoTime();
+    callers.add(caller);
+    try {
+      caller.peer = request.peer();
+      if (startAccept(caller, request) && full && isOldestStalled()) {
+        callers.getFirst().failure = Circuit.handshakeTimedOut();
+      }
+    } catch (Throwable e) {
+      caller.failure = e;
+    }
+  }
+
+  /** False if the peer is only challenged, and so comes again. */
+  private boolean startAccept(Caller caller, ConnectionRequest request) throws RdmaException {
+    Connection connection = request.connection();
+    try {
+      byte[] challenge = admission.challenge(request.privateData());
+      if (challenge != null) {
+        request.reject(challenge);
+        callers.remove(caller);
+        return false;
+      }
+      caller.circuit = new Circuit(request.device(), options);
+      caller.circuit.open(connection, new byte[0]);
+    } catch (RdmaException e) {
+      request.reject(admission.refusal(e));
+      throw e;
+    }
+    Circuit circuit = caller.circuit;
+    circuit.own(connection);
+    connection.attach(caller);
+    connection.migrate(events);
+    request.startAccept(
+        circuit.queuePair(),
+        circuit.connectionOptions(admission.acceptance(request.privateData())),
+        options.connectTimeout());
+    return true;
+  }
+
+  private void takeEvents() {
+    for (ConnectionEvent event; (event = events.poll()) != null; ) {
+      if (event.connection().attachment() instanceof Caller caller && caller.failure == null) {
+        try {
+          if (event.type() == ConnectionEvent.Type.ESTABLISHED) {
+            // From here on the receives tell of its end, in order.
+            event.connection().attach(null);
+            event.connection().migrate(null);
+            waits.add(Objects.requireNonNull(caller.circuit).waitable(), caller);
+          } else {
+            caller.failure = event.failure();
+          }
+        } catch (Throwable e) {
+          caller.failure = e;
+        }
+      }
+    }
+  }
+
+  private void advance(@Nullable Object attachment) {
+    if (attachment instanceof Circuit untaken) {
+      serve(untaken);
+    } else if (attachment instanceof Caller caller && caller.failure == null) {
+      try {
+        Circuit circuit = Objects.requireNonNull(caller.circuit);
+        circuit.poll();
+        if (circuit.isGreeted()) {
+          waits.remove(circuit.waitable());
+          circuit.link().greet();
+          caller.handedOver = offer(circuit);
+          newsDue = true;
+        }
+      } catch (Throwable e) {
+        caller.failure = e;
+      }
+    }
+  }
+
+  private synchronized boolean offer(Circuit circuit) {
+    waits.add(circuit.waitable(), circuit);
+    notifyAll();
+    return !closed && ready.add(circuit);
+  }
+
+  private synchronized void serve(Circuit untaken) {
+    if (ready.contains(untaken)) {
+      untaken.poll();
+    }
+  }
+
+  private void clearEnded() {
+    long now = System.nanoTime();
+    for (int i = callers.size() - 1; i >= 0; i--) {
+      Caller caller = callers.get(i);
+      if (caller.handedOver) {
+        callers.remove(i);
+        continue;
+      }
+      if (caller.failure == null && now - caller.since >= Times.nanos(options.connectTimeout())) {
+        caller.failure = Circuit.handshakeTimedOut();
+      }
+      if (caller.failure != null) {
+        discard(caller);
+        callers.remove(i);
+        report(caller.peer, caller.failure);
+      }
+    }
+  }
+
+  /** Returns false, which ends the thread. */
+  private boolean clearAway() {
+    for (; !callers.isEmpty(); callers.removeLast()) {
+      if (!callers.getLast().handedOver) {
+        discard(callers.getLast());
+      }
+    }
+    waits.close();
+    events.close();
+    return false;
+  }
+
+  private static void discard(Caller caller) {
+    if (caller.circuit != null) {
+      caller.circuit.destroy();
+    }
+    Objects.requireNonNull(caller.request).close();
+  }
+
+  private void report(@Nullable InetSocketAddress peer, Throwable failure) {
+    // Anybody can cause these, so each kind is a warning only once.
+    boolean news = !(failure instanceof RdmaException known) || reported.add(known.reason());
+    Caretaker.LOG.log(
+        news ? Level.WARNING : Level.DEBUG,
+        () -> listener + " refused " + peer + ": " + failure.getMessage());
+  }
+}

@@ -1,0 +1,88 @@
+package io.verbs4j.link.connect;
+
+import java.util.function.BooleanSupplier;
+import io.verbs4j.link.work.Caretaker;
+import java.util.concurrent.CountDownLatch;
+import java.net.InetSocketAddress;
+import org.jspecify.annotations.Nullable;
+import io.verbs4j.support.Threads;
+
+/** A {@link Dialler} at work in a pool, for an owner that must not wait. Thread-safe. */
+public final class Dial {
+  /** Told of the end once, on a thread of the pool. It is called again if it throws. */
+  public interface Outcome {
+    /** Takes the circuit, or else the failure. */
+    void ended(@Nullable Circuit circuit, @Nullable Throwable failure);
+  }
+
+  private static final DialThreads POOL = new DialThreads("verbs4j-link-dial", 256, 8);
+
+  private final InetSocketAddress address;
+  private final LinkOptions options;
+  private final byte[] introduction;
+  private final Outcome outcome;
+  private final BooleanSupplier report = this::report;
+  private final CountDownLatch reported = new CountDownLatch(1);
+  private @Nullable Thread thread;
+  private boolean begun;
+  private boolean cancelled;
+  private @Nullable Circuit circuit;
+  private @Nullable Throwable failure;
+
+  /** Starts to connect. Its time starts only when the pool has a thread for it. */
+  public Dial(InetSocketAddress address, LinkOptions options, byte[] introduction, Outcome outcome) {
+    this.address = address;
+    this.options = options;
+    this.introduction = introduction;
+    this.outcome = outcome;
+    POOL.execute(address, this::dial);
+  }
+
+  /** Cuts the attempt short. It may have succeeded all the same; if it had not begun, it never does. */
+  public synchronized void cancel() {
+    cancelled = true;
+    if (thread != null) {
+      thread.interrupt();
+    }
+  }
+
+  /** After cancelling: waits until any outcome has been reported. An interrupt ends that, and stays. */
+  public void join() {
+    synchronized (this) {
+      if (!begun) {
+        return;
+      }
+    }
+    try {
+      reported.await();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private void dial() {
+    synchronized (this) {
+      if (cancelled) {
+        return;
+      }
+      begun = true;
+      thread = Thread.currentThread();
+    }
+    try {
+      circuit = Dialler.connect(address, options, introduction);
+    } catch (Throwable e) {
+      failure = e;
+    }
+    synchronized (this) {
+      thread = null;
+      Thread.interrupted();
+    }
+    Threads.repeat(Caretaker.LOG, "cannot report the end of a connect", report);
+    reported.countDown();
+  }
+
+  private boolean report() {
+    outcome.ended(circuit, failure);
+    return false;
+  }
+}

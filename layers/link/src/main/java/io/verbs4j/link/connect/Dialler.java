@@ -1,0 +1,154 @@
+package io.verbs4j.link.connect;
+
+import java.util.function.BooleanSupplier;
+import io.verbs4j.Connection;
+import io.verbs4j.Device;
+import io.verbs4j.DeviceOptions;
+import java.time.Duration;
+import java.util.HashMap;
+import java.net.InetSocketAddress;
+import io.verbs4j.link.Link;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import io.verbs4j.Rdma;
+import io.verbs4j.RdmaException;
+import io.verbs4j.SharedDevices;
+import io.verbs4j.link.work.Times;
+
+/** Connects a link, on the first device that finds the listener. It blocks; {@link Dial} does not. */
+public final class Dialler {
+  /** Linux's siw overlooks a message that comes just as it accepts, until another follows. */
+  public static final long NUDGE_NANOS = 500_000_000;
+
+  /** How often a first message is followed by another. */
+  public static final int MOST_NUDGES = 8;
+
+  /** The handles that links with equal device options share, until the last of those has closed. */
+  private static final class Lease {
+    final SharedDevices devices;
+    int users;
+
+    Lease(DeviceOptions options) {
+      devices = Rdma.share(options);
+    }
+  }
+
+  private static final Map<DeviceOptions, Lease> LEASES = new HashMap<>();
+
+  private final InetSocketAddress address;
+  private final LinkOptions options;
+  private final Admission admission;
+  private @Nullable Circuit circuit;
+  private byte[] request = {};
+
+  private Dialler(InetSocketAddress address, LinkOptions options) {
+    this.address = address;
+    this.options = options;
+    admission = new Admission(options);
+  }
+
+  /** Connects on handles that the process's links share. The introduction is for the peer's layer. */
+  public static Circuit connect(InetSocketAddress address, LinkOptions options, byte[] introduction)
+      throws RdmaException, InterruptedException {
+    DeviceOptions devices = options.devices();
+    Runnable release = () -> release(devices);
+    SharedDevices shared = acquire(devices);
+    Circuit made = null;
+    try {
+      made = connect(address, options, introduction, shared);
+      made.thenRun(release);
+      return made;
+    } finally {
+      if (made == null) {
+        release.run();
+      }
+    }
+  }
+
+  /** Connects on handles of the caller's. */
+  public static Circuit connect(
+      InetSocketAddress address, LinkOptions options, byte[] introduction, SharedDevices devices)
+      throws RdmaException, InterruptedException {
+    Dialler dialler = new Dialler(address, options);
+    try {
+      return dialler.connect(devices, introduction);
+    } finally {
+      dialler.discard();
+    }
+  }
+
+  private Circuit connect(SharedDevices devices, byte[] introduction)
+      throws RdmaException, InterruptedException {
+    long deadline = Times.deadline(options.connectTimeout());
+    Connection connection = devices.connect(address, options.connectTimeout(), this::tryDevice);
+    admission.checkAcceptance(request, connection.privateData());
+    Circuit made = Objects.requireNonNull(circuit);
+    // The listener sends nothing before it is greeted, since iWARP wants this end to speak first.
+    made.open(connection, introduction);
+    Link link = made.link();
+    link.greet();
+    BooleanSupplier answered = () -> link.isGreeted() || !link.isAlive();
+    for (int nudges = 0; nudges < MOST_NUDGES; nudges++) {
+      long nudgeAt = System.nanoTime() + NUDGE_NANOS;
+      if (deadline - nudgeAt <= 0 || made.await(answered, nudgeAt)) {
+        break;
+      }
+      link.ping();
+    }
+    if (!made.await(answered, deadline) || !made.isGreeted()) {
+      throw Circuit.handshakeTimedOut();
+    }
+    circuit = null;
+    return made;
+  }
+
+  private Connection tryDevice(Device device, Duration timeout)
+      throws RdmaException, InterruptedException {
+    long deadline = Times.deadline(timeout);
+    request = admission.request();
+    while (true) {
+      discard();
+      Circuit made = new Circuit(device, options);
+      circuit = made;
+      try {
+        Connection connection =
+            made.queuePair().connect(address, made.connectionOptions(request), Times.left(deadline));
+        made.own(connection);
+        return connection;
+      } catch (RdmaException e) {
+        if (e.reason() != RdmaException.Reason.REJECTED) {
+          throw e;
+        }
+        request = admission.answer(request, e);
+      }
+    }
+  }
+
+  private void discard() {
+    if (circuit != null) {
+      circuit.destroy();
+      circuit = null;
+    }
+  }
+
+  private static SharedDevices acquire(DeviceOptions options) {
+    synchronized (LEASES) {
+      Lease lease = LEASES.computeIfAbsent(options, Lease::new);
+      lease.users++;
+      return lease.devices;
+    }
+  }
+
+  private static void release(DeviceOptions options) {
+    Lease lease;
+    synchronized (LEASES) {
+      lease = LEASES.get(options);
+      if (lease == null || --lease.users > 0) {
+        return;
+      }
+      LEASES.remove(options);
+    }
+    lease.devices.close();
+  }
+}

@@ -1,0 +1,229 @@
+package io.verbs4j.link.connect;
+
+import io.verbs4j.Allocation;
+import io.verbs4j.link.Block;
+import io.verbs4j.Completion;
+import io.verbs4j.CompletionHandler;
+import io.verbs4j.CompletionQueue;
+import io.verbs4j.Connection;
+import io.verbs4j.DeviceInfo;
+import io.verbs4j.DeviceOptions;
+import io.verbs4j.Feature;
+import io.verbs4j.link.Frames;
+import java.util.HashMap;
+import io.verbs4j.link.Link;
+import java.util.Map;
+import io.verbs4j.MemoryRegion;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import io.verbs4j.PostFlags;
+import io.verbs4j.QueuePair;
+import io.verbs4j.RdmaException;
+import io.verbs4j.SendBatch;
+import io.verbs4j.link.Terms;
+import io.verbs4j.link.work.Times;
+import io.verbs4j.Transport;
+import io.verbs4j.link.Wire;
+
+import static io.verbs4j.Access.LOCAL_WRITE;
+import static io.verbs4j.Access.READ_SINK;
+import static io.verbs4j.Access.REMOTE_READ;
+import static io.verbs4j.Access.REMOTE_WRITE;
+
+/** Runs a link's requests on a queue pair, and gets its rooms from the {@link Pool}. */
+final class VerbsWire implements Wire, CompletionHandler {
+  private static final int REQUESTS_PER_DOORBELL = 16;
+
+  final Link link;
+  private final QueuePair pair;
+  private final CompletionQueue completions;
+  private final Connection connection;
+  private final Regions regions;
+  private final DeviceOptions devices;
+  private final SendBatch batch;
+  private final MemoryRegion frameMemory;
+  private final Block frames;
+  private final boolean copies;
+  private final Map<MemoryRegion, Allocation> rooms = new HashMap<>(0);
+  private boolean staged;
+
+  /**
+   * Where a completion does not mean that the peer has the data, a read of the peer's receipt into
+   * this one does, as it is ordered behind. The contents mean nothing.
+   */
+  private final @Nullable MemoryRegion receipt;
+
+  VerbsWire(
+      QueuePair pair,
+      Connection connection,
+      Regions regions,
+      LinkOptions options,
+      boolean atomics,
+      byte[] introduction)
+      throws RdmaException {
+    this.pair = pair;
+    this.connection = connection;
+    this.regions = regions;
+    completions = pair.sendCompletions();
+    devices = options.devices();
+    batch = pair.newSendBatch(REQUESTS_PER_DOORBELL);
+    DeviceInfo device = pair.device().info();
+    copies = device.transport() == Transport.SHARED_MEMORY;
+    frameMemory = regions.allocate(Frames.MEMORY_BYTES, LOCAL_WRITE);
+    frames = Block.of(frameMemory);
+    receipt =
+        device.has(Feature.COMPLETED_MEANS_PLACED)
+            ? null
+            : regions.allocate(Long.BYTES, LOCAL_WRITE, READ_SINK, REMOTE_READ);
+    Terms terms =
+        new Terms(
+            options.windowBytes(),
+            options.maxMessageBytes(),
+            atomics,
+            receipt == null ? 0 : receipt.address(),
+            receipt == null ? 0 : receipt.remoteKey(),
+            introduction);
+    link = new Link(this, terms, device.has(Feature.KEEPALIVE) ? 0 : Times.nanos(options.keepalive()));
+  }
+
+  @Override
+  public Block frames() {
+    return frames;
+  }
+
+  @Override
+  public boolean poll() {
+    return completions.poll(this, Frames.SLOTS + Frames.DEPTH) > 0;
+  }
+
+  @Override
+  public void onCompletion(Completion completion) {
+    if (!completion.isSuccess()) {
+      link.failed(completion.isReceive());
+    } else if (completion.isReceive()) {
+      link.received((int) completion.id(), completion.length());
+    } else {
+      link.completed(completion.id());
+    }
+  }
+
+  @Override
+  public void receive(int slot) {
+    pair.postReceive(slot, frameMemory, (long) slot * Frames.FRAME_BYTES, Frames.FRAME_BYTES);
+  }
+
+  @Override
+  public void send(long id, int offset, int length, boolean signalled, boolean more) {
+    if (staged || more) {
+      stage(batch.send(id), frameMemory, offset, length, signalled);
+    } else {
+      pair.postSend(
+          id, frameMemory, offset, length, signalled ? PostFlags.NONE : PostFlags.UNSIGNALLED);
+    }
+    if (!more) {
+      push();
+    }
+  }
+
+  @Override
+  public void write(
+      long id, Block source, long offset, int length, long address, int key, boolean signalled) {
+    MemoryRegion region = Objects.requireNonNull(source.region());
+    stage(batch.write(id, address, key), region, offset, length, signalled);
+  }
+
+  /** On a network provider each doorbell is a system call. */
+  private void stage(
+      SendBatch request, MemoryRegion region, long offset, int length, boolean signalled) {
+    try {
+      request.buffer(region, offset, length);
+    } catch (RuntimeException e) {
+      // The user has closed a region that was lent, and what was staged before goes with it.
+      link.brokeDown(e);
+      throw e;
+    }
+    if (!signalled) {
+      request.unsignalled();
+    }
+    staged = true;
+    if (batch.size() == REQUESTS_PER_DOORBELL) {
+      push();
+    }
+  }
+
+  @Override
+  public void push() {
+    if (staged) {
+      batch.post();
+      staged = false;
+    }
+  }
+
+  @Override
+  public boolean copies() {
+    return copies;
+  }
+
+  @Override
+  public boolean copy(MemorySegment source, long offset, int length, long address, int key) {
+    return pair.tryCopyTo(source, offset, length, address, key);
+  }
+
+  @Override
+  public void probe(long id, Terms peer) {
+    if (receipt != null && (peer.receiptAddress() != 0 || peer.receiptKey() != 0)) {
+      pair.postRead(id, receipt, 0, Long.BYTES, peer.receiptAddress(), peer.receiptKey());
+    } else {
+      // A write of no bytes needs no key.
+      pair.postWrite(id, frameMemory, 0, 0, 0, 0);
+    }
+  }
+
+  @Override
+  public Block take(int bytes, boolean room) throws RdmaException {
+    Allocation memory = Pool.take(bytes, pair.device().info().provider(), devices);
+    try {
+      MemoryRegion region =
+          room ? regions.register(memory, LOCAL_WRITE, REMOTE_WRITE) : regions.register(memory);
+      rooms.put(region, memory);
+      return Block.of(region);
+    } catch (RdmaException e) {
+      memory.close();
+      throw e;
+    }
+  }
+
+  @Override
+  public void give(Block block) {
+    MemoryRegion region = Objects.requireNonNull(block.region());
+    region.close();
+    Pool.give(Objects.requireNonNull(rooms.remove(region)), pair.device().info().provider());
+  }
+
+  @Override
+  public @Nullable Long update(long address, int key, boolean swap, long first, long second) {
+    return regions.update(address, key, swap, first, second);
+  }
+
+  @Override
+  public void disconnect() {
+    batch.clear();
+    staged = false;
+    connection.disconnect();
+    pair.close();
+  }
+
+  @Override
+  public @Nullable RdmaException failure() {
+    RdmaException cause = connection.failure();
+    return cause != null ? cause : pair.failure();
+  }
+
+  /** Once the queue pair is closed. */
+  void freeRooms() {
+    rooms.keySet().forEach(MemoryRegion::close);
+    rooms.values().forEach(Allocation::close);
+    rooms.clear();
+  }
+}

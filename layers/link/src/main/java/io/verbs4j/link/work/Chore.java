@@ -1,0 +1,40 @@
+package io.verbs4j.link.work;
+
+import java.util.function.BooleanSupplier;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+import io.verbs4j.Waitable;
+
+/** A step that the shared {@link Caretaker} repeats until it is done, such as closing a link. */
+public final class Chore implements Worker.Owner {
+  private static final long PERIOD_NANOS = 100_000_000;
+
+  private final Worker worker = new Worker(this, Caretaker.SHARED, Duration.ZERO);
+  private final BooleanSupplier step;
+  
+  private Chore(BooleanSupplier step) {
+    this.step = step;
+  }
+
+  /**
+   * Runs a step until it returns true: at once, whenever the cue is ready, and ten times a second.
+   * The step must not wait, and is run again if it throws.
+   */
+  public static void start(BooleanSupplier step, @Nullable Waitable cue) {
+    Chore chore = new Chore(step);
+    try (var _ = chore.worker.lock.hold()) {
+      chore.worker.tickWithin(0);
+      if (cue != null) {
+        chore.worker.tickOn(cue);
+      }
+    }
+  }
+
+  @Override
+  public void tick(long now) {
+    worker.tickWithin(PERIOD_NANOS);
+    if (step.getAsBoolean()) {
+      worker.stop();
+    }
+  }
+}

@@ -1,0 +1,223 @@
+package io.verbs4j.link.work;
+
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+import io.verbs4j.support.Threads;
+import io.verbs4j.Waitable;
+
+/**
+ * What a {@link Caretaker} knows of one worker. While callers poll, the ward is <em>listed</em>: the
+ * caretaker only checks now and then that they still do, since watching the devices would wake it
+ * for every message. Once they have stopped, it drives the worker and watches its sources.
+ *
+ * <p>Guarded by the caretaker's monitor, which may be taken with the worker's lock.
+ */
+final class Ward {
+  /** One source, as a member of the caretaker's wait set. With none, it stands for a tick. */
+  record Watch(Ward ward, Worker.@Nullable Source source) {}
+
+  private static final long FIRST_CHECK_NANOS = 1 << 20;
+  private static final long LONGEST_CHECK_NANOS = 1 << 22;
+  private static final long RETRY_NANOS = 1 << 26;
+  // A caller who is woken often would otherwise have to wake the caretaker each time.
+  private static final int CHECKS_OF_A_SLEEPER = 8;
+
+  final Agenda.Entry check = new Agenda.Entry(this);
+  final Agenda.Entry tick = new Agenda.Entry(this);
+  private final Worker worker;
+  private final Caretaker caretaker;
+  private final AtomicInteger visits = new AtomicInteger();
+  private Worker.Source[] sources = {};
+  private @Nullable Waitable events;
+  private boolean watched;
+  private boolean admitted;
+  private volatile boolean left;
+  // The worker reads these two with only its own lock. A late change costs it one check.
+  private boolean listed;
+  private boolean urged;
+  private long period;
+  private int visitsSeen;
+  private int naps;
+  private boolean failing;
+
+  Ward(Worker worker, Caretaker caretaker) {
+    this.worker = worker;
+    this.caretaker = caretaker;
+  }
+
+  void visit() {
+    visits.setOpaque(visits.getPlain() + 1);
+    if (!listed) {
+      list(FIRST_CHECK_NANOS);
+    }
+  }
+
+  void urge(long nanos) {
+    if (!urged) {
+      synchronized (caretaker) {
+        list(nanos);
+        urged = true;
+        visitsSeen = visits.getPlain();
+      }
+    }
+  }
+
+  void setSources(Worker.Source[] all) {
+    synchronized (caretaker) {
+      list(FIRST_CHECK_NANOS);
+      sources = all;
+    }
+  }
+
+  void tickWithin(long nanos) {
+    synchronized (caretaker) {
+      if (join()) {
+        caretaker.schedule(caretaker.ticks, tick, nanos);
+      }
+    }
+  }
+
+  void tickOn(Waitable waitable) {
+    synchronized (caretaker) {
+      if (join()) {
+        caretaker.waits.add(waitable, new Watch(this, null));
+        events = waitable;
+      }
+    }
+  }
+
+  void leave() {
+    synchronized (caretaker) {
+      left = true;
+      unwatch();
+      if (events != null) {
+        caretaker.waits.remove(events);
+      }
+      caretaker.checks.remove(check);
+      caretaker.ticks.remove(tick);
+      if (admitted) {
+        caretaker.dismiss();
+      }
+    }
+  }
+
+  boolean hasLeft() {
+    return left;
+  }
+
+  /** On the caretaker's thread: serves a source that is ready, or with none, ticks. */
+  void serve(Worker.@Nullable Source source) {
+    try {
+      if (worker.lock.tryHold()) {
+        try (worker.lock) {
+          if (!(source == null ? worker.tick() : worker.drive(source))) {
+            list(0);
+          }
+        }
+      } else if (source == null) {
+        tickWithin(FIRST_CHECK_NANOS);
+      } else {
+        list(FIRST_CHECK_NANOS);
+      }
+      failing = false;
+    } catch (Throwable e) {
+      retry(e);
+    }
+  }
+
+  /** On the caretaker's thread: takes over if the callers have gone. True if it has. */
+  boolean check() {
+    int seen = visits.getOpaque();
+    boolean visited;
+    synchronized (caretaker) {
+      visited = seen != visitsSeen;
+      visitsSeen = seen;
+      naps = visited ? 0 : naps + 1;
+      list(urged ? period : Math.clamp(2 * period, FIRST_CHECK_NANOS, LONGEST_CHECK_NANOS));
+      urged = false;
+    }
+    if (visited || !worker.lock.tryHold()) {
+      return false;
+    }
+    try (worker.lock) {
+      return takeOver();
+    } catch (Throwable e) {
+      retry(e);
+      return false;
+    }
+  }
+
+  private boolean takeOver() {
+    if (worker.isLed()) {
+      if (naps >= CHECKS_OF_A_SLEEPER) {
+        unlist();
+      }
+      return false;
+    }
+    if (!worker.drive(null)) {
+      list(0);
+      return true;
+    }
+    synchronized (caretaker) {
+      watched = !left;
+      for (int i = 0; i < sources.length && watched; i++) {
+        watch(sources[i]);
+      }
+      unlist();
+    }
+    return true;
+  }
+
+  private void watch(Worker.Source source) {
+    try {
+      caretaker.waits.add(source.waitable(), new Watch(this, source));
+    } catch (IllegalStateException _) {
+      // It has been closed, and so has nothing more to tell.
+    }
+  }
+
+  /** A worker that throws, as on a full heap, keeps no other from its turn. */
+  private void retry(Throwable cause) {
+    list(RETRY_NANOS);
+    tickWithin(RETRY_NANOS);
+    if (!failing) {
+      failing = true;
+      Threads.report(Caretaker.LOG, Caretaker.FAILURE, cause);
+    }
+  }
+
+  private void list(long nanos) {
+    synchronized (caretaker) {
+      if (join()) {
+        unwatch();
+        caretaker.schedule(caretaker.checks, check, nanos);
+        period = nanos;
+      }
+      listed = true;
+    }
+  }
+
+  private void unlist() {
+    synchronized (caretaker) {
+      caretaker.checks.remove(check);
+      listed = false;
+      urged = false;
+    }
+  }
+
+  private void unwatch() {
+    for (int i = 0; i < sources.length && watched; i++) {
+      caretaker.waits.remove(sources[i].waitable());
+    }
+    watched = false;
+  }
+
+  /** Whether it is in the caretaker's charge. */
+  private boolean join() {
+    if (!admitted && !left) {
+      caretaker.admit();
+      admitted = true;
+    }
+    return !left;
+  }
+}

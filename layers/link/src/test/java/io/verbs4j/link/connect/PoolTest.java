@@ -1,0 +1,25 @@
+package io.verbs4j.link.connect;
+
+import io.verbs4j.Allocation;
+import io.verbs4j.DeviceOptions;
+import io.verbs4j.RdmaException;
+import org.junit.jupiter.api.Test;
+import java.lang.foreign.ValueLayout;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+class PoolTest {
+  @Test
+  void memoryThatIsReusedShowsNothingOfItsLastUser() throws RdmaException {
+    Allocation first = Pool.take(12_352, "iwarp", DeviceOptions.DEFAULT);
+    first.segment().fill((byte) 7);
+    try (first) {
+      // The pool's monitor keeps it from trimming in between.
+      synchronized (Pool.class) {
+        Pool.give(first, "iwarp");
+        assertThat(Pool.take(12_352, "iwarp", DeviceOptions.DEFAULT)).isSameAs(first);
+      }
+      assertThat(first.segment().toArray(ValueLayout.JAVA_BYTE)).containsOnly(0);
+    }
+  }
+}
