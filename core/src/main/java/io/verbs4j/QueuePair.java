@@ -1,7 +1,5 @@
 package io.verbs4j;
 
-import java.lang.foreign.MemorySegment;
-
 import io.verbs4j.connecting.ByHand;
 import io.verbs4j.monitoring.Tally;
 import io.verbs4j.queues.QueuePairControl;
@@ -11,6 +9,7 @@ import io.verbs4j.queues.SendRules;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.values.Checks;
 import io.verbs4j.waiting.Deadline;
+import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Collections;

@@ -1,11 +1,8 @@
 package io.verbs4j;
 
-import io.verbs4j.devices.DeviceSearch;
 import io.verbs4j.devices.Providers;
-import io.verbs4j.support.Durations;
 import io.verbs4j.support.SpinPolicy;
 import io.verbs4j.values.Checks;
-import io.verbs4j.waiting.Deadline;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;

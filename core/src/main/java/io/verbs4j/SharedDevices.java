@@ -1,15 +1,15 @@
 package io.verbs4j;
 
-import io.verbs4j.values.Checks;
 import io.verbs4j.devices.DeviceSearch;
-import java.time.Duration;
+import io.verbs4j.spi.Provider;
+import io.verbs4j.values.Checks;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import io.verbs4j.spi.Provider;
 
 /**
  * One handle on each device that some options allow, opened on first use, for any number of

@@ -1,19 +1,18 @@
 package io.verbs4j.devices;
 
 import io.verbs4j.Connection;
-import io.verbs4j.waiting.Deadline;
-import java.time.Duration;
-import io.verbs4j.support.Durations;
-import io.verbs4j.Rdma;
-
 import io.verbs4j.Device;
 import io.verbs4j.DeviceInfo;
 import io.verbs4j.DeviceOptions;
 import io.verbs4j.Feature;
+import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.spi.Provider;
+import io.verbs4j.support.Durations;
 import io.verbs4j.support.HostPort;
+import io.verbs4j.waiting.Deadline;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.EnumSet;

@@ -1,7 +1,5 @@
 package io.verbs4j.queues;
 
-import java.lang.foreign.MemorySegment;
-
 import io.verbs4j.PostFlags;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.monitoring.Tally;
@@ -11,6 +9,7 @@ import io.verbs4j.spi.QueuePairDriver;
 import io.verbs4j.spi.QueuePairDriver.Start;
 import io.verbs4j.spi.Registration;
 import io.verbs4j.spi.WorkQueue;
+import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 
 /** A queue pair's sends, writes, reads, atomics and binds. */

@@ -1,11 +1,10 @@
 package io.verbs4j.spi;
 
-import java.lang.foreign.MemorySegment;
-
 import io.verbs4j.Attributes;
 import io.verbs4j.Gid;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.RdmaException;
+import java.lang.foreign.MemorySegment;
 
 /**
  * What runs a queue pair's requests. Every call is made with the queue lock held, and all but the

@@ -1,7 +1,5 @@
 package io.verbs4j.testkit;
 
-import java.lang.foreign.MemorySegment;
-
 import io.verbs4j.AsyncEvent;
 import io.verbs4j.Attribute;
 import io.verbs4j.Attributes;
@@ -20,6 +18,7 @@ import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.QueuePairDriver;
 import io.verbs4j.spi.Registration;
 import io.verbs4j.spi.WorkQueue;
+import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.SplittableRandom;

@@ -1,12 +1,11 @@
 package io.verbs4j.netty;
 
-import io.verbs4j.link.work.Chore;
-import io.verbs4j.link.connect.Circuit;
-import io.verbs4j.link.work.Times;
-
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelPromise;
 import io.verbs4j.RdmaException;
+import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.work.Chore;
+import io.verbs4j.link.work.Times;
 import io.verbs4j.support.Threads;
 import io.verbs4j.support.Workers;
 import java.time.Duration;
@@ -145,7 +144,10 @@ final class Closer {
     if (finished) {
       return;
     }
-    if (!pipelineKnows && failure instanceof RdmaException e && circuit.link().hasPeerClosed() && !hasTls()) {
+    if (!pipelineKnows
+        && failure instanceof RdmaException e
+        && circuit.link().hasPeerClosed()
+        && !hasTls()) {
       String text = "connection closed by the peer before it had all that was written";
       channel.pipeline().fireExceptionCaught(new RdmaException(e.reason(), text, null, e));
     }

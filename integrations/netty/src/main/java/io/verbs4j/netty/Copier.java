@@ -1,11 +1,10 @@
 package io.verbs4j.netty;
 
-import io.verbs4j.link.Cursor;
-import io.verbs4j.link.Link;
-
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.FileRegion;
 import io.verbs4j.RdmaException;
+import io.verbs4j.link.Cursor;
+import io.verbs4j.link.Link;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.WritableByteChannel;

@@ -1,13 +1,12 @@
 package io.verbs4j.netty;
 
+import io.netty.channel.EventLoop;
+import io.verbs4j.RdmaException;
 import io.verbs4j.link.connect.Circuit;
 import io.verbs4j.link.connect.Dial;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
-import io.verbs4j.RdmaException;
 import java.util.concurrent.RejectedExecutionException;
-
-import io.netty.channel.EventLoop;
+import org.jspecify.annotations.Nullable;
 
 /** Brings the end of an attempt to connect to the event loop. */
 record Dialer(EventLoop loop, Listener listener) implements Dial.Outcome {

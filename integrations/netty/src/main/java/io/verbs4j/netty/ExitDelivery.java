@@ -1,8 +1,7 @@
 package io.verbs4j.netty;
 
-import io.verbs4j.link.work.ExitHook;
 import io.verbs4j.link.Link;
-
+import io.verbs4j.link.work.ExitHook;
 import java.time.Duration;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BooleanSupplier;

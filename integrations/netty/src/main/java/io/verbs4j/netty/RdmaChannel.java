@@ -1,9 +1,5 @@
 package io.verbs4j.netty;
 
-import io.verbs4j.link.connect.Circuit;
-import io.verbs4j.link.connect.Dial;
-import io.verbs4j.link.Link;
-
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
@@ -23,6 +19,9 @@ import io.netty.channel.socket.SocketChannelConfig;
 import io.verbs4j.DeviceInfo;
 import io.verbs4j.channel.ChannelOptions;
 import io.verbs4j.channel.protocol.ChannelProtocol;
+import io.verbs4j.link.Link;
+import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.connect.Dial;
 import io.verbs4j.netty.RdmaIoHandle.Watch;
 import java.io.IOException;
 import java.net.BindException;
@@ -332,7 +331,11 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
         }
         dialled = config.dialOptions(local);
         dial =
- new Dial(resolved(to), ChannelProtocol.linkOptions(dialled), new byte[0], new Dialer(eventLoop(), this));
+            new Dial(
+                resolved(to),
+                ChannelProtocol.linkOptions(dialled),
+                new byte[0],
+                new Dialer(eventLoop(), this));
       } catch (BindException | RuntimeException e) {
         promise.tryFailure(e);
         close();

@@ -1,8 +1,5 @@
 package io.verbs4j.netty;
 
-import io.verbs4j.link.connect.Acceptor;
-import io.verbs4j.link.connect.Circuit;
-
 import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.IoEvent;
@@ -13,6 +10,8 @@ import io.netty.channel.socket.ServerSocketChannelConfig;
 import io.verbs4j.RdmaException;
 import io.verbs4j.channel.ChannelOptions;
 import io.verbs4j.channel.protocol.ChannelProtocol;
+import io.verbs4j.link.connect.Acceptor;
+import io.verbs4j.link.connect.Circuit;
 import java.io.IOException;
 import java.net.SocketAddress;
 import java.nio.channels.AlreadyBoundException;
@@ -78,7 +77,8 @@ public final class RdmaServerChannel extends AbstractRdmaChannel implements Serv
     }
     ChannelOptions options = config.listenOptions();
     try {
-      acceptor = Acceptor.listen(resolved(address), ChannelProtocol.linkOptions(options), this::announce);
+      acceptor =
+          Acceptor.listen(resolved(address), ChannelProtocol.linkOptions(options), this::announce);
       config.settle(options);
     } catch (RdmaException e) {
       throw SocketFailures.translate(e);

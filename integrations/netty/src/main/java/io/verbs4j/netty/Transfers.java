@@ -1,14 +1,13 @@
 package io.verbs4j.netty;
 
-import io.verbs4j.link.connect.Circuit;
-import io.verbs4j.link.Link;
-
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.FileRegion;
 import io.netty.channel.RecvByteBufAllocator;
 import io.netty.channel.socket.SocketChannelConfig;
 import io.verbs4j.RdmaException;
+import io.verbs4j.link.Link;
+import io.verbs4j.link.connect.Circuit;
 import java.io.IOException;
 
 /** A connected channel's reads and writes, on its event loop. */

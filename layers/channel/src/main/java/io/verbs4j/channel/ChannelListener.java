@@ -1,12 +1,9 @@
 package io.verbs4j.channel;
 
-import io.verbs4j.link.connect.Acceptor;
-import io.verbs4j.link.connect.Circuit;
-import org.jspecify.annotations.Nullable;
-
 import io.verbs4j.Rdma;
 import io.verbs4j.channel.protocol.ChannelProtocol;
-import java.util.concurrent.atomic.AtomicReference;
+import io.verbs4j.link.connect.Acceptor;
+import io.verbs4j.link.connect.Circuit;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
@@ -14,6 +11,8 @@ import java.nio.channels.Channel;
 import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Accepts channels on one port of every device that its options allow. As with TCP, a peer's

@@ -1,19 +1,18 @@
 package io.verbs4j.channel;
 
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.ConcurrentHashMap;
-import java.time.Duration;
-import java.io.IOException;
-import io.verbs4j.link.Link;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import io.verbs4j.Rdma;
-import io.verbs4j.link.work.Times;
 import io.verbs4j.WaitSet;
-
+import io.verbs4j.link.Link;
+import io.verbs4j.link.work.Times;
+import java.io.IOException;
 import java.nio.channels.Channel;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Lets one thread serve many channels and listeners, with the calls that never wait. Channels that

@@ -1,27 +1,27 @@
 package io.verbs4j.channel;
 
-import java.nio.channels.AsynchronousCloseException;
-import java.util.function.BooleanSupplier;
-import io.verbs4j.link.work.Caretaker;
-import io.verbs4j.link.connect.Circuit;
-import java.nio.channels.ClosedChannelException;
 import io.verbs4j.CompletionQueue;
-import java.util.concurrent.CountDownLatch;
-import java.time.Duration;
-import io.verbs4j.link.work.ExitHook;
-import java.io.IOException;
-import java.io.InterruptedIOException;
-import io.verbs4j.link.Link;
 import io.verbs4j.MemoryRegion;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import io.verbs4j.RdmaException;
-import java.net.SocketTimeoutException;
-import java.util.concurrent.TimeUnit;
+import io.verbs4j.link.Link;
+import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.work.Caretaker;
+import io.verbs4j.link.work.ExitHook;
 import io.verbs4j.link.work.Times;
 import io.verbs4j.link.work.Turn;
 import io.verbs4j.link.work.Worker;
 import io.verbs4j.link.work.WorkerLock;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.net.SocketTimeoutException;
+import java.nio.channels.AsynchronousCloseException;
+import java.nio.channels.ClosedChannelException;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Shares a link among threads, and makes it blocking. A call takes the lock and then a turn at its

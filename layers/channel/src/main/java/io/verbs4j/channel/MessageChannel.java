@@ -1,21 +1,20 @@
 package io.verbs4j.channel;
 
-import io.verbs4j.link.connect.Circuit;
-import io.verbs4j.link.connect.Dialler;
-import io.verbs4j.link.MessageReader;
-
 import static io.verbs4j.Access.LOCAL_WRITE;
 import static io.verbs4j.Access.REMOTE_ATOMIC;
 import static io.verbs4j.Access.REMOTE_READ;
 import static io.verbs4j.Access.REMOTE_WRITE;
 
 import io.verbs4j.Access;
-import io.verbs4j.channel.protocol.ChannelProtocol;
 import io.verbs4j.Allocation;
 import io.verbs4j.DeviceInfo;
 import io.verbs4j.MemoryRegion;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RemoteRegion;
+import io.verbs4j.channel.protocol.ChannelProtocol;
+import io.verbs4j.link.MessageReader;
+import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.connect.Dialler;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InterruptedIOException;
@@ -52,7 +51,6 @@ public final class MessageChannel implements ByteChannel {
   private final RemoteMemory remote;
   private final Sender sender;
   private final Receiver receiver;
-  
 
   /** Owns the circuit, also if it throws. */
   MessageChannel(Circuit circuit, ChannelOptions options) {
@@ -82,7 +80,8 @@ public final class MessageChannel implements ByteChannel {
   public static MessageChannel connect(InetSocketAddress address, ChannelOptions options)
       throws IOException {
     try {
-      return new MessageChannel(Dialler.connect(address, ChannelProtocol.linkOptions(options), new byte[0]), options);
+      return new MessageChannel(
+          Dialler.connect(address, ChannelProtocol.linkOptions(options), new byte[0]), options);
     } catch (InterruptedException e) {
       throw Driver.interrupted();
     }
@@ -204,11 +203,11 @@ public final class MessageChannel implements ByteChannel {
   }
 
   /**
-   * As {@link #receive(ByteBuffer)}, without waiting. A message that arrives in parts gathers on the
-   * heap, with each call, until it is whole.
+   * As {@link #receive(ByteBuffer)}, without waiting. A message that arrives in parts gathers on
+   * the heap, with each call, until it is whole.
    *
-   * @return its length; -1 if the peer has finished; {@link #NOTHING_YET} if no message is whole, or
-   *     another thread is receiving
+   * @return its length; -1 if the peer has finished; {@link #NOTHING_YET} if no message is whole,
+   *     or another thread is receiving
    */
   public int tryReceive(ByteBuffer target) throws IOException {
     checkWritable(target);
@@ -342,8 +341,6 @@ public final class MessageChannel implements ByteChannel {
   public String toString() {
     return "channel to " + remoteAddress() + " on " + device().name();
   }
-
-  
 
   private static void checkWritable(ByteBuffer target) {
     if (target.isReadOnly()) {

@@ -1,18 +1,16 @@
 package io.verbs4j.channel;
 
-import java.nio.ByteBuffer;
-import io.verbs4j.link.Cursor;
-import io.verbs4j.link.Frames;
-import io.verbs4j.link.MessageReader;
-import io.verbs4j.link.work.Turn;
-
 import static io.verbs4j.link.MessageReader.END;
 import static io.verbs4j.link.MessageReader.NOTHING_YET;
 
 import io.verbs4j.Access;
 import io.verbs4j.MemoryRegion;
+import io.verbs4j.link.Cursor;
+import io.verbs4j.link.Frames;
+import io.verbs4j.link.MessageReader;
+import io.verbs4j.link.work.Turn;
 import java.io.IOException;
-import java.util.concurrent.Semaphore;
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** The calls of a channel that receive. Memory is whatever a {@link Cursor} takes. */

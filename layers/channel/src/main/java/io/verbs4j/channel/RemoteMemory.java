@@ -1,34 +1,30 @@
 package io.verbs4j.channel;
 
-import io.verbs4j.link.Block;
-import io.verbs4j.link.Cursor;
-import io.verbs4j.Feature;
-import io.verbs4j.link.Ledger;
-import io.verbs4j.link.Link;
-import io.verbs4j.link.Outbox;
-import io.verbs4j.QueuePair;
-import io.verbs4j.link.work.Turn;
-
 import static io.verbs4j.Access.LOCAL_WRITE;
 import static io.verbs4j.Access.READ_SINK;
 
+import io.verbs4j.Feature;
 import io.verbs4j.Limit;
 import io.verbs4j.MemoryRegion;
+import io.verbs4j.QueuePair;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RemoteRegion;
+import io.verbs4j.link.Block;
+import io.verbs4j.link.Cursor;
+import io.verbs4j.link.Ledger;
+import io.verbs4j.link.Link;
+import io.verbs4j.link.Outbox;
+import io.verbs4j.link.work.Turn;
 import java.io.IOException;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.util.Objects;
-import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
 /** The calls of a channel that read, write and update the peer's memory. */
 final class RemoteMemory {
   private static final int STAGE_BYTES = 256 << 10;
   private static final int CONCURRENT_TRANSFERS = 16;
-
-  
 
   private final Driver driver;
   private final Link link;
@@ -78,7 +74,15 @@ final class RemoteMemory {
         if (!read) {
           cursor.copyTo(through, 0, length);
         }
-        deadline = run(read, Objects.requireNonNull(through.region()), 0, length, address, remote.key(), deadline);
+        deadline =
+            run(
+                read,
+                Objects.requireNonNull(through.region()),
+                0,
+                length,
+                address,
+                remote.key(),
+                deadline);
         if (read) {
           cursor.copyFrom(through, 0, length);
         }
@@ -200,7 +204,9 @@ final class RemoteMemory {
     }
     if (!link.updated().isGranted()) {
       throw link.abort(
- new RdmaException(RdmaException.Reason.REQUEST_FAILED, "the peer refused an update: its key, range or right is wrong"));
+          new RdmaException(
+              RdmaException.Reason.REQUEST_FAILED,
+              "the peer refused an update: its key, range or right is wrong"));
     }
     return link.updated().value();
   }

@@ -1,13 +1,13 @@
 package io.verbs4j.channel;
 
-import io.verbs4j.link.Block;
-import java.nio.ByteBuffer;
-import io.verbs4j.link.Cursor;
-import java.io.IOException;
-import io.verbs4j.link.Link;
 import io.verbs4j.MemoryRegion;
+import io.verbs4j.link.Block;
+import io.verbs4j.link.Cursor;
+import io.verbs4j.link.Link;
 import io.verbs4j.link.MessageWriter;
 import io.verbs4j.link.work.Turn;
+import java.io.IOException;
+import java.nio.ByteBuffer;
 
 /** The calls of a channel that send. Memory is whatever a {@link Cursor} takes. */
 final class Sender {

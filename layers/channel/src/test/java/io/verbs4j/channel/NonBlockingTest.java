@@ -1,20 +1,20 @@
 package io.verbs4j.channel;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.nio.ByteBuffer;
-import java.time.Duration;
-import java.io.IOException;
-import java.io.InterruptedIOException;
-import java.util.List;
-import io.verbs4j.Rdma;
-import io.verbs4j.RdmaException;
-
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static io.verbs4j.channel.Ends.bytes;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.verbs4j.Rdma;
+import io.verbs4j.RdmaException;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
 
 /** The calls that never wait, and the selector that waits for them. */
 class NonBlockingTest {

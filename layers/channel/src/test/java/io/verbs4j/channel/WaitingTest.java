@@ -6,11 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.verbs4j.ConnectionOptions;
-import io.verbs4j.Device;
 import io.verbs4j.DeviceOptions;
 import io.verbs4j.MemoryRegion;
-import io.verbs4j.QueuePair;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RemoteRegion;

@@ -10,8 +10,8 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * A node of an aggregation tree, served by background threads. It reduces what its children send
- * on the way up and hands the result down. The tree is software: it drives no switch. Thread-safe.
+ * A node of an aggregation tree, served by background threads. It reduces what its children send on
+ * the way up and hands the result down. The tree is software: it drives no switch. Thread-safe.
  */
 public final class Aggregator implements AutoCloseable {
   /** What an aggregator is doing, and has done. Immutable. */

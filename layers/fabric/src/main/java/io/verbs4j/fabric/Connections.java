@@ -47,7 +47,7 @@ final class Connections {
       Duration timeout = endpoint.options.timeout().dividedBy(2);
       link = hub.dial(endpoint.address(jobRank), "rank " + jobRank, jobRank, hello, timeout);
       link.use(buffers);
-    toRanks[peer] = link;
+      toRanks[peer] = link;
       needed.add(link);
     } else if (link == null) {
       awaited.set(peer);

@@ -47,9 +47,15 @@ public final class Endpoint implements AutoCloseable {
     this.options = options;
     this.providers = providers;
     roster = new Roster(job.rank(), options.timeout());
-    hub = new Hub(ownAddress(job, options), options.devices(), options.secret(), roster, "verbs4j-fabric-rank-" + job.rank());
+    hub =
+        new Hub(
+            ownAddress(job, options),
+            options.devices(),
+            options.secret(),
+            roster,
+            "verbs4j-fabric-rank-" + job.rank());
     hub.limitLinger(options.timeout());
-    
+
     completions = new Completions(hub);
   }
 
@@ -205,7 +211,8 @@ public final class Endpoint implements AutoCloseable {
         providers.close();
       }
       providers.unbind();
-      LinkedPeer lacking = unconfirmed.stream().filter(LinkedPeer::hasUnconfirmed).findFirst().orElse(null);
+      LinkedPeer lacking =
+          unconfirmed.stream().filter(LinkedPeer::hasUnconfirmed).findFirst().orElse(null);
       if (first && lacking != null) {
         throw new UncheckedIOException(
             new CollectiveException(
@@ -246,7 +253,6 @@ public final class Endpoint implements AutoCloseable {
     }
     Cards read = Cards.read(all, size());
     cards = rendezvous == null ? read : read.withWildcardsAt(rendezvous.getAddress());
-    
   }
 
   /** The same on every member, and different for each join of each set in each job. */

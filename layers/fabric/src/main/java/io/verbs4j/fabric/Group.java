@@ -3,7 +3,6 @@ package io.verbs4j.fabric;
 import io.verbs4j.AllocationOptions;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
-
 import io.verbs4j.fabric.link.Hub;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -138,11 +137,11 @@ public final class Group implements AutoCloseable {
 
   /**
    * Allocates zeroed memory that operations move with the fewest copies: a NIC sends from it and
-   * receives into it by itself. Any slice of it will do as a buffer. It lasts until it is {@linkplain
-   * #free freed} or the group is closed, and then throws on use.
+   * receives into it by itself. Any slice of it will do as a buffer. It lasts until it is
+   * {@linkplain #free freed} or the group is closed, and then throws on use.
    *
-   * <p>A member that has sent a long vector to it may go on writing all of it, so share it only among
-   * ranks that trust each other.
+   * <p>A member that has sent a long vector to it may go on writing all of it, so share it only
+   * among ranks that trust each other.
    */
   public MemorySegment allocate(long bytes) throws RdmaException {
     try (var _ = hub.lock.hold()) {
@@ -411,8 +410,6 @@ public final class Group implements AutoCloseable {
       }
     }
   }
-
-  
 
   private void checkReady() {
     if (closed) {

@@ -1,9 +1,9 @@
 package io.verbs4j.link;
 
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import io.verbs4j.MemoryRegion;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import org.jspecify.annotations.Nullable;
 
 /**

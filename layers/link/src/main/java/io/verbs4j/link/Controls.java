@@ -1,8 +1,8 @@
 package io.verbs4j.link;
 
-import static io.verbs4j.link.Frames.WORDS;
-import static io.verbs4j.link.Frames.FOR_RETURNS;
 import static io.verbs4j.link.Frames.CONTROL_BYTES;
+import static io.verbs4j.link.Frames.FOR_RETURNS;
+import static io.verbs4j.link.Frames.WORDS;
 
 import java.nio.ByteBuffer;
 

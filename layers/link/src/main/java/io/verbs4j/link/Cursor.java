@@ -2,14 +2,13 @@ package io.verbs4j.link;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import io.verbs4j.MemoryRegion;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A reusable position in a caller's array, buffer, segment or region. Wrapping these in a common

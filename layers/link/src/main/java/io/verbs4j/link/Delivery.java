@@ -2,8 +2,8 @@ package io.verbs4j.link;
 
 /**
  * Finds out how many of a link's frames have reached the peer: from the peer's own count, or from a
- * probe, which its device answers by itself. On a device that has no keepalive, probes also show that
- * the peer is still there.
+ * probe, which its device answers by itself. On a device that has no keepalive, probes also show
+ * that the peer is still there.
  */
 final class Delivery {
   private final Wire wire;
@@ -38,7 +38,9 @@ final class Delivery {
     probedFrames = ledger.sent();
   }
 
-  /** Probes four times in a period, and tells whether a probe has gone unanswered for a whole one. */
+  /**
+   * Probes four times in a period, and tells whether a probe has gone unanswered for a whole one.
+   */
   boolean keepAlive(long now, long periodNanos, Terms peer) {
     boolean answered = ledger.hasCompleted(probe);
     if (!timing || (answered && now - probedAt >= periodNanos / 4 && ledger.hasPlace())) {

@@ -12,10 +12,10 @@ import io.verbs4j.RdmaException;
  * room     | records, each | length (28 bits) | type (4 bits) | body | up to a multiple of 4
  * </pre>
  *
- * Each frame is one send, and costs a credit that comes back when its receive has been posted again.
- * Records that do not fit a frame, or that outrun the credits, are written to a <em>room</em>: a ring
- * in the peer's memory, which the writer asks for and leaves when it is idle. Any control frame
- * makes what has been written known. All counts wrap around.
+ * Each frame is one send, and costs a credit that comes back when its receive has been posted
+ * again. Records that do not fit a frame, or that outrun the credits, are written to a
+ * <em>room</em>: a ring in the peer's memory, which the writer asks for and leaves when it is idle.
+ * Any control frame makes what has been written known. All counts wrap around.
  */
 public final class Frames {
   /** The version of the frames, and of all that the layers put in them. */
@@ -47,7 +47,9 @@ public final class Frames {
   /** The fewest credits that are worth a frame. With one, two ends would answer each other. */
   static final int QUANTUM = 4;
 
-  /** Only the last frame takes the last credit, and only one that returns credits the one before. */
+  /**
+   * Only the last frame takes the last credit, and only one that returns credits the one before.
+   */
   static final int FOR_RETURNS = 2;
 
   /** Records stay in their frames until they are read, so they leave enough for a control frame. */

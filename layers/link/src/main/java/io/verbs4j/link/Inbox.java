@@ -1,12 +1,11 @@
 package io.verbs4j.link;
 
-import java.util.Arrays;
-
 import static io.verbs4j.link.Frames.HEADER_BYTES;
 import static io.verbs4j.link.Frames.violation;
 
-import org.jspecify.annotations.Nullable;
 import io.verbs4j.RdmaException;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The records that have arrived, in frames and in rooms, which are read in place and in order. It
@@ -215,7 +214,7 @@ public final class Inbox {
   }
 
   void reportWhenRead() {
-    
+
     wholeReportAt = written;
   }
 

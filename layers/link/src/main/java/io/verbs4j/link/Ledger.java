@@ -2,8 +2,8 @@ package io.verbs4j.link;
 
 import static io.verbs4j.link.Frames.SLOTS;
 
-import java.nio.ByteBuffer;
 import io.verbs4j.RdmaException;
+import java.nio.ByteBuffer;
 
 /** Numbers a link's requests and frames, and keeps the credits of both ends. */
 public final class Ledger {
@@ -108,7 +108,9 @@ public final class Ledger {
     acknowledged = count;
   }
 
-  /** Its receive is posted behind the next frame, since the peer waits for that and not for this. */
+  /**
+   * Its receive is posted behind the next frame, since the peer waits for that and not for this.
+   */
   void release(int slot) {
     released[releasedCount++] = slot;
   }

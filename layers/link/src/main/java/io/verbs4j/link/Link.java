@@ -2,21 +2,19 @@ package io.verbs4j.link;
 
 import static io.verbs4j.link.Frames.violation;
 
-import io.verbs4j.RdmaException.Reason;
-
-import java.nio.ByteBuffer;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
- * One end of a reliable connection: ordered records each way under flow control, a hand-over of long
- * messages, probes and an orderly close.
+ * One end of a reliable connection: ordered records each way under flow control, a hand-over of
+ * long messages, probes and an orderly close.
  *
  * <p>No call waits: its owner tries, flushes, waits for the wire, polls and tries again. The peer
- * needs it to be polled even while its owner wants nothing, and it needs a {@link #tick} when {@link
- * #tickNanos} says so. For one thread at a time.
+ * needs it to be polled even while its owner wants nothing, and it needs a {@link #tick} when
+ * {@link #tickNanos} says so. For one thread at a time.
  */
 public final class Link {
   private static final long IDLE_NANOS = 500_000_000;
@@ -160,7 +158,8 @@ public final class Link {
   /** Asks the peer's CPU to add to a word, or to swap it. */
   public void askUpdate(long address, int key, boolean swap, long first, long second) {
     updated.expect();
-    control(Frames.UPDATE, address, (swap ? 1L << 32 : 0) | Integer.toUnsignedLong(key), first, second);
+    control(
+        Frames.UPDATE, address, (swap ? 1L << 32 : 0) | Integer.toUnsignedLong(key), first, second);
   }
 
   /** Asks the peer's program, and not only its device, for a frame. */
@@ -252,8 +251,8 @@ public final class Link {
   }
 
   /**
-   * Sends the last frame, and tells whether the peer's device has it or never will. The caller polls
-   * between tries.
+   * Sends the last frame, and tells whether the peer's device has it or never will. The caller
+   * polls between tries.
    *
    * @param whole false if a message has been cut short, so that the peer must not see a clean end
    * @param note for the peer's layer
@@ -263,7 +262,8 @@ public final class Link {
       return !takesData();
     }
     if (!controls.hasEnded()) {
-      byte[] body = ByteBuffer.allocate(1 + note.length).put((byte) (whole ? 1 : 0)).put(note).array();
+      byte[] body =
+          ByteBuffer.allocate(1 + note.length).put((byte) (whole ? 1 : 0)).put(note).array();
       out.flush();
       controls.sendBytes(Frames.LAST, body);
       finished = true;

@@ -1,9 +1,7 @@
 package io.verbs4j.link;
 
-import java.nio.ByteBuffer;
-import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
 import io.verbs4j.RdmaException;
+import org.jspecify.annotations.Nullable;
 
 /** Turns a link's records back into messages, or into a stream that ignores where they end. */
 public final class MessageReader {

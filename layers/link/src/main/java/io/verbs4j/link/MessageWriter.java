@@ -84,7 +84,9 @@ public final class MessageWriter {
     }
   }
 
-  /** Offers a message that stays in its {@linkplain Cursor#lend lent} source until it is received. */
+  /**
+   * Offers a message that stays in its {@linkplain Cursor#lend lent} source until it is received.
+   */
   public boolean tryOffer(Cursor source) {
     if (isKeeping() || !tryAnnounce(Frames.OFFER, source.remaining())) {
       return false;

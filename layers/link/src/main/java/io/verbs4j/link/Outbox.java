@@ -1,16 +1,16 @@
 package io.verbs4j.link;
 
-import static io.verbs4j.link.Frames.HEADER_BYTES;
-import static io.verbs4j.link.Frames.FRAME_BYTES;
 import static io.verbs4j.link.Frames.FOR_CONTROL;
+import static io.verbs4j.link.Frames.FRAME_BYTES;
+import static io.verbs4j.link.Frames.HEADER_BYTES;
 
-import org.jspecify.annotations.Nullable;
 import io.verbs4j.RdmaException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The sending half of a link: puts records in frames of their own while that is quickest, and
- * otherwise in the peer's room. What it has taken leaves at the next {@link #flush} at the latest, or
- * if the peer is behind with its credits, at the poll that brings them.
+ * otherwise in the peer's room. What it has taken leaves at the next {@link #flush} at the latest,
+ * or if the peer is behind with its credits, at the poll that brings them.
  */
 public final class Outbox {
   static final long[] NO_HEAD = {};

@@ -2,9 +2,9 @@ package io.verbs4j.link;
 
 import static io.verbs4j.link.Frames.HEADER_BYTES;
 
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import io.verbs4j.RdmaException;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Writes records to the ring that the peer has granted. They are built at the same offset of a
@@ -41,7 +41,9 @@ final class PeersRoom {
     this.ledger = ledger;
   }
 
-  /** The longest record that a room of a size is sure to take, once the peer has read the others. */
+  /**
+   * The longest record that a room of a size is sure to take, once the peer has read the others.
+   */
   static int longestRecord(int roomBytes) {
     return roomBytes / 8 * 3 - 2 * LINE_BYTES;
   }
@@ -124,7 +126,8 @@ final class PeersRoom {
   /** Moves bytes straight from the caller's memory to the peer's, if that can be done. */
   boolean place(Cursor source, int length, long target, int targetKey) {
     Block lent = source.lent();
-    if (!wire.copies() || !wire.copy(source.segment(), source.position(), length, target, targetKey)) {
+    if (!wire.copies()
+        || !wire.copy(source.segment(), source.position(), length, target, targetKey)) {
       if (lent == null) {
         return false;
       }
@@ -142,7 +145,7 @@ final class PeersRoom {
 
   /** Pads up to where a record can start, and returns how long its body may be, or -1. */
   private int claim(Block block, int fixed, int least, int most) {
-    
+
     int start = startOf(offset, fixed, most);
     int skipped = 0;
     if (start + fixed + least > size) {

@@ -38,8 +38,6 @@ public final class Reply {
     expected = true;
   }
 
-  
-
   void arrive(ByteBuffer frames, int at) throws RdmaException {
     if (!expected) {
       throw Frames.violation("it sent " + name + " that was not asked for");

@@ -1,7 +1,7 @@
 package io.verbs4j.link;
 
-import org.jspecify.annotations.Nullable;
 import io.verbs4j.RdmaException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Decides how much room this end holds at the peer. It asks for more when the room is too small for
@@ -54,7 +54,8 @@ final class Tenancy {
 
   /** Whether a room that takes a record of so many bytes can be had. */
   boolean canHold(int bytes) {
-    return bytes <= PeersRoom.longestRecord(Math.max(room.size(), ceiling < LEAST_BYTES ? 0 : ceiling));
+    return bytes
+        <= PeersRoom.longestRecord(Math.max(room.size(), ceiling < LEAST_BYTES ? 0 : ceiling));
   }
 
   @Nullable RdmaException shortage() {

@@ -1,9 +1,9 @@
 package io.verbs4j.link;
 
-import java.util.Arrays;
+import io.verbs4j.RdmaException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import io.verbs4j.RdmaException;
+import java.util.Arrays;
 
 /**
  * What an end says of itself in its first frame.

@@ -1,8 +1,8 @@
 package io.verbs4j.link;
 
+import io.verbs4j.RdmaException;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
-import io.verbs4j.RdmaException;
 
 /** What a {@link Link} needs of its queue pair. No call waits. */
 public interface Wire {

@@ -1,18 +1,17 @@
 package io.verbs4j.link;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+
+import io.verbs4j.RdmaException;
+import io.verbs4j.RdmaException.Reason;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Collections;
 import java.util.List;
-import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import io.verbs4j.RdmaException;
 import org.junit.jupiter.api.Test;
-
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
-
-import io.verbs4j.RdmaException.Reason;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 class FaultyPeerTest {
   private static final int WINDOW = 8192;
@@ -102,7 +101,9 @@ class FaultyPeerTest {
 
   /** Its header says that the greeting, which the peer's own frame had counted, has arrived. */
   private static ByteBuffer frame(int header, int bodyBytes) {
-    return ByteBuffer.allocate(4 + bodyBytes).order(ByteOrder.LITTLE_ENDIAN).putInt(header + (1 << 16));
+    return ByteBuffer.allocate(4 + bodyBytes)
+        .order(ByteOrder.LITTLE_ENDIAN)
+        .putInt(header + (1 << 16));
   }
 
   private static byte[] record(int type, long word) {

@@ -1,20 +1,20 @@
 package io.verbs4j.link;
 
-import java.util.ArrayList;
-import java.io.ByteArrayOutputStream;
-import java.nio.ByteBuffer;
-import com.code_intelligence.jazzer.junit.FuzzTest;
-import java.util.List;
-import org.junit.jupiter.params.provider.MethodSource;
-import io.verbs4j.RdmaException;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.code_intelligence.jazzer.junit.FuzzTest;
+import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
+import java.io.ByteArrayOutputStream;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /**
  * Gives a link any frames, and any contents of its rooms, and then hangs up. Each entry of a script
- * follows a byte of length. One that starts with 0xFF goes into the rooms, at 4 times its next byte.
+ * follows a byte of length. One that starts with 0xFF goes into the rooms, at 4 times its next
+ * byte.
  */
 class FramesFuzzTest {
   private static final int WINDOW = 8192;

@@ -1,20 +1,20 @@
 package io.verbs4j.link;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.verbs4j.RdmaException;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.lang.foreign.MemorySegment;
-import io.verbs4j.RdmaException;
-
-import static org.assertj.core.api.Assertions.assertThat;
 
 /**
  * One end of a connection whose requests run only when a test says so. It is as strict as a NIC: it
- * reads memory when a request runs, and fails the test for a frame with no receive, a full send queue
- * or a block that has been given back.
+ * reads memory when a request runs, and fails the test for a frame with no receive, a full send
+ * queue or a block that has been given back.
  */
 final class SimulatedWire implements Wire {
   private record Request(long id, boolean signalled, Runnable work) {}
@@ -98,7 +98,8 @@ final class SimulatedWire implements Wire {
 
   /** Memory of the user's. */
   Block register(byte[] bytes) {
-    Block block = new Block(MemorySegment.ofArray(bytes), ByteBuffer.wrap(bytes), 64, -++keys, null);
+    Block block =
+        new Block(MemorySegment.ofArray(bytes), ByteBuffer.wrap(bytes), 64, - ++keys, null);
     blocks.put(block.key(), block);
     return block;
   }

@@ -1,14 +1,14 @@
 package io.verbs4j.link;
 
-import java.util.Arrays;
-import java.util.List;
-import io.verbs4j.RdmaException;
-import java.util.SplittableRandom;
-import org.junit.jupiter.api.Test;
-
-import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import io.verbs4j.RdmaException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
+import org.junit.jupiter.api.Test;
 
 /** Two links on simulated wires and virtual time. A failure names its seed. */
 class SimulationTest {

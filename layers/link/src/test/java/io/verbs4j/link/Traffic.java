@@ -1,12 +1,12 @@
 package io.verbs4j.link;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.verbs4j.RdmaException;
+import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Arrays;
-import java.nio.ByteBuffer;
 import java.util.random.RandomGenerator;
-import io.verbs4j.RdmaException;
-
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Random messages one way over a simulated link, sent and received in every way that it has. */
 final class Traffic {

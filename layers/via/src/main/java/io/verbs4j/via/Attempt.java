@@ -1,7 +1,5 @@
 package io.verbs4j.via;
 
-import io.verbs4j.link.connect.Dialler;
-
 import static io.verbs4j.via.ReturnCode.ERROR_RESOURCE;
 import static io.verbs4j.via.ReturnCode.NOT_DONE;
 import static io.verbs4j.via.ReturnCode.NO_MATCH;
@@ -15,6 +13,7 @@ import io.verbs4j.ConnectionOptions;
 import io.verbs4j.ConnectionRequest;
 import io.verbs4j.PortSpace;
 import io.verbs4j.RdmaException;
+import io.verbs4j.link.connect.Dialler;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Objects;
@@ -29,7 +28,6 @@ final class Attempt {
 
   private static final long FIRST_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
   private static final long LONGEST_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
-  
 
   private final ViHandle vi;
   private final NicHandle nic;
@@ -171,7 +169,7 @@ final class Attempt {
     opened.established(Objects.requireNonNull(connection));
   }
 
-    private void repeatGreeting(long now) {
+  private void repeatGreeting(long now) {
     Link opened = Objects.requireNonNull(link);
     if (opened.hasHeard() || opened.isLost() || repeats == Dialler.MOST_NUDGES) {
       nic.connector.attempts.remove(this);

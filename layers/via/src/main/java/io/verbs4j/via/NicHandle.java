@@ -1,7 +1,5 @@
 package io.verbs4j.via;
 
-import io.verbs4j.link.work.WorkerLock;
-
 import static io.verbs4j.via.ReturnCode.ERROR_NAMESERVICE;
 import static io.verbs4j.via.ReturnCode.ERROR_RESOURCE;
 import static io.verbs4j.via.ReturnCode.INVALID_MTU;
@@ -14,6 +12,7 @@ import static io.verbs4j.via.ReturnCode.SUCCESS;
 
 import io.verbs4j.Device;
 import io.verbs4j.RdmaException;
+import io.verbs4j.link.work.WorkerLock;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

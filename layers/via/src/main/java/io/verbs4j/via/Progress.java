@@ -1,25 +1,25 @@
 package io.verbs4j.via;
 
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.function.BooleanSupplier;
-import io.verbs4j.link.work.Caretaker;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.Device;
 import io.verbs4j.DeviceInfo;
-import java.time.Duration;
 import io.verbs4j.EventChannel;
 import io.verbs4j.Feature;
 import io.verbs4j.Limit;
+import io.verbs4j.RdmaException;
+import io.verbs4j.link.work.Caretaker;
+import io.verbs4j.link.work.Worker;
+import io.verbs4j.support.SpinPolicy;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
-import io.verbs4j.RdmaException;
 import java.util.Set;
-import io.verbs4j.support.SpinPolicy;
 import java.util.concurrent.TimeUnit;
-import io.verbs4j.link.work.Worker;
+import java.util.function.BooleanSupplier;
 
 /**
  * Moves a NIC handle's data, and lets threads wait for it.

@@ -1,9 +1,8 @@
 package io.verbs4j.linux;
 
-import io.verbs4j.support.MemoryFaults;
-
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import io.verbs4j.support.MemoryFaults;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;

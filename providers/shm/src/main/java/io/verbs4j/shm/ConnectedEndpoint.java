@@ -1,7 +1,5 @@
 package io.verbs4j.shm;
 
-import java.lang.foreign.MemorySegment;
-
 import io.verbs4j.Attribute;
 import io.verbs4j.Attributes;
 import io.verbs4j.Gid;
@@ -11,6 +9,7 @@ import io.verbs4j.soft.SoftDomain;
 import io.verbs4j.spi.Hold;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.Registration;
+import java.lang.foreign.MemorySegment;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.SequencedMap;

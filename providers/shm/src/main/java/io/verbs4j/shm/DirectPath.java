@@ -1,11 +1,10 @@
 package io.verbs4j.shm;
 
 import io.verbs4j.linux.BulkCopy;
-import java.lang.foreign.MemorySegment;
-
 import io.verbs4j.soft.RemoteAccess;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.WorkQueue;
+import java.lang.foreign.MemorySegment;
 
 /** Runs a write, read or atomic on the peer's mapped memory, with no work at the peer. */
 final class DirectPath {

@@ -1,9 +1,9 @@
 package io.verbs4j.shm;
 
-import java.time.Duration;
-import io.verbs4j.spi.Hold;
-import org.jspecify.annotations.Nullable;
 import io.verbs4j.soft.Timer;
+import io.verbs4j.spi.Hold;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gives the pages of an idle link's rings back to the system. Even small messages come to touch

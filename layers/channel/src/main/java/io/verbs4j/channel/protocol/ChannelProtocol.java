@@ -1,9 +1,8 @@
 package io.verbs4j.channel.protocol;
 
-import io.verbs4j.link.connect.LinkOptions;
-
 import io.verbs4j.channel.ChannelOptions;
 import io.verbs4j.channel.SharedSecret;
+import io.verbs4j.link.connect.LinkOptions;
 
 /** A channel is a link whose records are messages and stream bytes, with nothing added. */
 public final class ChannelProtocol {

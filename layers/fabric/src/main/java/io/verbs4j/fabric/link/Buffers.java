@@ -2,19 +2,19 @@ package io.verbs4j.fabric.link;
 
 import io.verbs4j.Access;
 import io.verbs4j.Allocation;
-import java.util.ArrayList;
+import io.verbs4j.MemoryRegion;
+import io.verbs4j.RdmaException;
 import io.verbs4j.link.Block;
+import io.verbs4j.link.connect.Circuit;
 import io.verbs4j.link.work.Caretaker;
 import io.verbs4j.link.work.Chore;
-import io.verbs4j.link.connect.Circuit;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import io.verbs4j.MemoryRegion;
-import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import io.verbs4j.RdmaException;
+import org.jspecify.annotations.Nullable;
 
 /** The memory that a group has allocated, which its links register when they first move it. */
 public final class Buffers {
@@ -86,7 +86,10 @@ public final class Buffers {
   }
 
   private static void revoke(Buffer buffer) {
-    buffer.regions.values().forEach(known -> known.map(Block::region).ifPresent(MemoryRegion::close));
+    buffer
+        .regions
+        .values()
+        .forEach(known -> known.map(Block::region).ifPresent(MemoryRegion::close));
     buffer.regions.clear();
   }
 

@@ -1,16 +1,14 @@
 package io.verbs4j.fabric.link;
 
-import java.util.Arrays;
-import java.nio.ByteBuffer;
+import static io.verbs4j.fabric.CollectiveException.NONE;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.verbs4j.fabric.CollectiveException;
+import io.verbs4j.fabric.CollectiveException.Reason;
 import io.verbs4j.link.Frames;
 import io.verbs4j.support.Text;
-
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static io.verbs4j.fabric.CollectiveException.NONE;
-
-import io.verbs4j.fabric.CollectiveException.Reason;
-import io.verbs4j.fabric.CollectiveException;
-import io.verbs4j.fabric.spi.Pipe;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
 
 /**
  * The note of a link's last frame. An empty one says goodbye, and this one why its sender gives up:

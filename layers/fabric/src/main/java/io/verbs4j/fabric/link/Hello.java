@@ -1,13 +1,12 @@
 package io.verbs4j.fabric.link;
 
-import java.util.Arrays;
-import java.nio.ByteOrder;
-import io.verbs4j.support.Text;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.verbs4j.support.Text;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.time.Duration;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,7 +31,7 @@ public record Hello(
     String name) {
   // Data travels in the host's byte order, so the ends must have the same.
   private static final byte ORDER =
- (byte) (ByteOrder.nativeOrder().equals(ByteOrder.BIG_ENDIAN) ? 'B' : 'L');
+      (byte) (ByteOrder.nativeOrder().equals(ByteOrder.BIG_ENDIAN) ? 'B' : 'L');
   private static final int FIXED_BYTES = 34;
   private static final int NAME_BYTES = 128;
 
@@ -70,7 +69,9 @@ public record Hello(
 
   /** Null if the bytes are not a hello. */
   static @Nullable Hello decode(byte[] bytes) {
-    if (bytes.length < FIXED_BYTES || bytes.length > FIXED_BYTES + NAME_BYTES || bytes[0] != ORDER) {
+    if (bytes.length < FIXED_BYTES
+        || bytes.length > FIXED_BYTES + NAME_BYTES
+        || bytes[0] != ORDER) {
       return null;
     }
     ByteBuffer in = ByteBuffer.wrap(bytes).position(1);

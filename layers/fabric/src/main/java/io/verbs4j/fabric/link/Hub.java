@@ -1,32 +1,31 @@
 package io.verbs4j.fabric.link;
 
-import io.verbs4j.link.connect.Acceptor;
-import java.util.ArrayList;
-import java.util.function.BooleanSupplier;
-import io.verbs4j.link.work.Caretaker;
-import io.verbs4j.link.connect.Circuit;
-import java.nio.channels.ClosedChannelException;
-import java.util.concurrent.CountDownLatch;
 import io.verbs4j.Device;
 import io.verbs4j.DeviceInfo;
 import io.verbs4j.DeviceOptions;
-import java.time.Duration;
-import java.net.InetSocketAddress;
-import io.verbs4j.link.connect.LinkOptions;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import io.verbs4j.RdmaException;
-import java.util.concurrent.TimeUnit;
+import io.verbs4j.channel.SharedSecret;
+import io.verbs4j.fabric.CollectiveException;
+import io.verbs4j.link.connect.Acceptor;
+import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.connect.LinkOptions;
+import io.verbs4j.link.work.Caretaker;
 import io.verbs4j.link.work.Times;
 import io.verbs4j.link.work.Worker;
 import io.verbs4j.link.work.WorkerLock;
-
-import io.verbs4j.channel.SharedSecret;
-import io.verbs4j.fabric.CollectiveException;
+import java.net.InetSocketAddress;
+import java.nio.channels.ClosedChannelException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A listener and all the links of a rank or an aggregator, with the thread that drives them while no
- * caller does. Everything here, and all that it calls, runs under its {@link #lock}.
+ * A listener and all the links of a rank or an aggregator, with the thread that drives them while
+ * no caller does. Everything here, and all that it calls, runs under its {@link #lock}.
  */
 public final class Hub implements Worker.Owner, AutoCloseable {
   /** The user of the pipes. */
@@ -44,7 +43,8 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     void crashed(RuntimeException cause);
   }
 
-  private static final LinkOptions.Protocol V4JF = new LinkOptions.Protocol(0x7634_6a66, "collectives");
+  private static final LinkOptions.Protocol V4JF =
+      new LinkOptions.Protocol(0x7634_6a66, "collectives");
   private static final int WINDOW_BYTES = 512 << 10;
   private static final int BACKLOG = 1024;
   private static final long TICK_NANOS = 40_000_000;

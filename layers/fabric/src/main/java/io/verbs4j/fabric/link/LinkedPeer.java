@@ -1,26 +1,24 @@
 package io.verbs4j.fabric.link;
 
-import java.lang.foreign.Arena;
-import io.verbs4j.link.connect.Circuit;
-import io.verbs4j.link.connect.Dial;
-import java.time.Duration;
-import io.verbs4j.support.Durations;
-import java.net.InetSocketAddress;
-import io.verbs4j.link.Link;
-import io.verbs4j.link.connect.LinkOptions;
-import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import io.verbs4j.RdmaException;
-import io.verbs4j.link.work.Times;
-import io.verbs4j.Waitable;
-import io.verbs4j.link.work.Worker;
-
 import static io.verbs4j.fabric.CollectiveException.NONE;
 
-import io.verbs4j.fabric.CollectiveException.Reason;
+import io.verbs4j.RdmaException;
+import io.verbs4j.Waitable;
 import io.verbs4j.fabric.CollectiveException;
-import io.verbs4j.fabric.spi.Pipe;
+import io.verbs4j.fabric.CollectiveException.Reason;
+import io.verbs4j.link.Link;
+import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.connect.Dial;
+import io.verbs4j.link.connect.LinkOptions;
+import io.verbs4j.link.work.Times;
+import io.verbs4j.link.work.Worker;
+import io.verbs4j.support.Durations;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** A pipe on a link, from its dialling to the end of its close. Used under its hub's lock. */
 public final class LinkedPeer implements Peer, Worker.Source {
@@ -327,7 +325,10 @@ public final class LinkedPeer implements Peer, Worker.Source {
       dial.cancel();
     }
     if (!(cause instanceof RdmaException known)) {
-      fail(Reason.PEER_LOST, cause == null ? "did not answer in time" : "was given up after " + cause, cause);
+      fail(
+          Reason.PEER_LOST,
+          cause == null ? "did not answer in time" : "was given up after " + cause,
+          cause);
     } else if (known.reason() == RdmaException.Reason.PERMISSION_DENIED) {
       fail(Reason.REFUSED, "cannot be used: " + known.getMessage(), known);
     } else {
@@ -346,7 +347,10 @@ public final class LinkedPeer implements Peer, Worker.Source {
     if (!link.hasPeerClosed()) {
       RdmaException cause = link.failure();
       boolean faulty = cause.reason() == RdmaException.Reason.PROTOCOL_ERROR;
-      fail(faulty ? Reason.PROTOCOL_ERROR : Reason.PEER_LOST, "was lost: " + cause.getMessage(), cause);
+      fail(
+          faulty ? Reason.PROTOCOL_ERROR : Reason.PEER_LOST,
+          "was lost: " + cause.getMessage(),
+          cause);
       return;
     }
     byte[] note = link.peersNote();

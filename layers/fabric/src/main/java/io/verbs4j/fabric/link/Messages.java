@@ -1,22 +1,21 @@
 package io.verbs4j.fabric.link;
 
+import io.verbs4j.MemoryRegion;
+import io.verbs4j.RdmaException;
+import io.verbs4j.fabric.spi.Pipe;
 import io.verbs4j.link.Block;
-import io.verbs4j.link.connect.Circuit;
 import io.verbs4j.link.Cursor;
 import io.verbs4j.link.Frames;
 import io.verbs4j.link.Inbox;
 import io.verbs4j.link.Link;
-import io.verbs4j.MemoryRegion;
+import io.verbs4j.link.Outbox;
+import io.verbs4j.link.connect.Circuit;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
-import io.verbs4j.link.Outbox;
-import io.verbs4j.RdmaException;
-
-import io.verbs4j.fabric.CollectiveException;
-import io.verbs4j.fabric.spi.Pipe;
 
 /**
- * A pipe's messages as the records of a link: some words, and then the data in the host's byte order.
+ * A pipe's messages as the records of a link: some words, and then the data in the host's byte
+ * order.
  *
  * <pre>
  * REPEAT  tag                          the shape and count are those of the last message
@@ -86,9 +85,10 @@ final class Messages {
       if ((toOffer > 0 && !tryOffer()) || (offered > 0 && !link.pull().hasArrived())) {
         return false;
       }
-      boolean sent = offered > 0 && link.pull().isGranted()
-          ? tryPlace(over(data, offset, bytes))
-          : tryPut(shape, count, over(data, offset, bytes));
+      boolean sent =
+          offered > 0 && link.pull().isGranted()
+              ? tryPlace(over(data, offset, bytes))
+              : tryPut(shape, count, over(data, offset, bytes));
       if (sent) {
         offered = Math.max(0, offered - bytes);
         link.markAccepted();

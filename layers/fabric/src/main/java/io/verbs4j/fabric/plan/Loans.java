@@ -1,10 +1,9 @@
 package io.verbs4j.fabric.plan;
 
+import io.verbs4j.fabric.spi.Pipe;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
-import java.lang.foreign.MemorySegment;
-
-import io.verbs4j.fabric.spi.Pipe;
 
 /** The range of an operation's buffers that devices may still be reading, and on which pipes. */
 final class Loans {

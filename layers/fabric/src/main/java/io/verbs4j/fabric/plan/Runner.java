@@ -153,7 +153,10 @@ public final class Runner {
     Transfer next = plan.receiveAt(receives);
     int chunk = chunk(next, receivedBytes);
     Pipe pipe = next.peer == Transfer.LOCAL ? null : pipes.pipe(next.peer);
-    if (pipe != null && next.length > Pipe.CHUNK_BYTES && pipe.hasMessage() && pipe.offeredBytes() > 0) {
+    if (pipe != null
+        && next.length > Pipe.CHUNK_BYTES
+        && pipe.hasMessage()
+        && pipe.offeredBytes() > 0) {
       return answer(running, next, pipe);
     }
     MemorySegment target = memory(running, next.buffer);
@@ -189,7 +192,8 @@ public final class Runner {
     boolean inPlace = next.source == null && target.isNative();
     for (int i = sends; inPlace && i < next.after + (next.trails ? 1 : 0); i++) {
       Transfer send = plan.sendAt(i);
-      long distance = memory(running, send.buffer).address() + send.offset - target.address() - next.offset;
+      long distance =
+          memory(running, send.buffer).address() + send.offset - target.address() - next.offset;
       inPlace = distance >= next.length || -distance >= send.length;
     }
     if (inPlace && loans.cover(target, next.offset, next.length)) {

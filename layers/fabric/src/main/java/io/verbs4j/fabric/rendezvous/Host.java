@@ -4,8 +4,8 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.verbs4j.fabric.CollectiveException;
-import io.verbs4j.fabric.link.Hub;
 import io.verbs4j.fabric.link.Hello;
+import io.verbs4j.fabric.link.Hub;
 import io.verbs4j.fabric.link.Peer;
 import io.verbs4j.fabric.spi.Pipe;
 import java.lang.foreign.MemorySegment;

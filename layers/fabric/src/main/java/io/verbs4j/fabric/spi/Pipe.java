@@ -39,8 +39,8 @@ public interface Pipe {
   }
 
   /**
-   * Says that the next messages are so many bytes of a segment, in order. If that is the group's own
-   * buffer, the pipe may offer them first, which the peer must {@link #answer}.
+   * Says that the next messages are so many bytes of a segment, in order. If that is the group's
+   * own buffer, the pipe may offer them first, which the peer must {@link #answer}.
    *
    * @return false if it has to be said again, since the pipe is not connected yet
    */
@@ -53,7 +53,9 @@ public interface Pipe {
     return false;
   }
 
-  /** Looks for news of this peer now, and tells whether there was any. The owner does so in turn. */
+  /**
+   * Looks for news of this peer now, and tells whether there was any. The owner does so in turn.
+   */
   default boolean poll() {
     return false;
   }

@@ -1,12 +1,6 @@
 package io.verbs4j.link.connect;
 
-import io.verbs4j.link.work.Caretaker;
 import io.verbs4j.Connection;
-
-import io.verbs4j.link.Link;
-import io.verbs4j.link.work.Times;
-
-import io.verbs4j.CompletionQueue;
 import io.verbs4j.ConnectionEvent;
 import io.verbs4j.ConnectionRequest;
 import io.verbs4j.EventChannel;
@@ -14,6 +8,8 @@ import io.verbs4j.Listener;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.WaitSet;
+import io.verbs4j.link.work.Caretaker;
+import io.verbs4j.link.work.Times;
 import io.verbs4j.support.Threads;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
@@ -32,8 +28,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Listens, and keeps links that are ready to be taken. One thread runs all handshakes and waits for
- * none, so a peer that stalls holds up nobody else. It also answers the peers of links that
- * have not been taken. Thread-safe.
+ * none, so a peer that stalls holds up nobody else. It also answers the peers of links that have
+ * not been taken. Thread-safe.
  */
 public final class Acceptor {
   private static final Duration BUSY_TICK = Duration.ofMillis(20);

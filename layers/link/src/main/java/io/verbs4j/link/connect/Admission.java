@@ -1,21 +1,20 @@
 package io.verbs4j.link.connect;
 
-import java.util.ArrayDeque;
-import java.util.Arrays;
-import java.nio.ByteBuffer;
-import java.util.Deque;
-import io.verbs4j.link.Frames;
-import java.util.HashSet;
-import java.security.MessageDigest;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import io.verbs4j.RdmaException;
-import java.util.Set;
-import io.verbs4j.support.Unpredictable;
-
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
+import io.verbs4j.link.Frames;
+import io.verbs4j.support.Unpredictable;
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The private data of a connection, which settles the protocol, its version and the secret before
@@ -86,7 +85,8 @@ final class Admission {
     }
     String text = new String(rest, US_ASCII).replaceAll("[^ -~]", "");
     Reason reason = data[5] == DENIED ? Reason.PERMISSION_DENIED : Reason.REJECTED;
-    throw new RdmaException(reason, "the listener refused the connection: " + text, null, rejection);
+    throw new RdmaException(
+        reason, "the listener refused the connection: " + text, null, rejection);
   }
 
   /** The dialler's check of the listener. */
@@ -122,7 +122,9 @@ final class Admission {
     }
     byte[] nonce = nonceOf(request);
     if (request[5] != PROVED) {
-      return prefix(PREFIX_BYTES + NONCE_BYTES, CHALLENGED).put(derive(keys.getFirst(), nonce)).array();
+      return prefix(PREFIX_BYTES + NONCE_BYTES, CHALLENGED)
+          .put(derive(keys.getFirst(), nonce))
+          .array();
     }
     for (Key key : keys) {
       if (hasProof(request, hash("dialler", nonce, derive(key, nonce)))
@@ -169,7 +171,10 @@ final class Admission {
   }
 
   private ByteBuffer prefix(int length, byte kind) {
-    return ByteBuffer.allocate(length).putInt(protocol.magic()).put((byte) Frames.VERSION).put(kind);
+    return ByteBuffer.allocate(length)
+        .putInt(protocol.magic())
+        .put((byte) Frames.VERSION)
+        .put(kind);
   }
 
   private byte[] derive(Key key, byte[] nonce) {

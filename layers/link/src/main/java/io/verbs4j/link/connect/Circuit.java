@@ -1,39 +1,37 @@
 package io.verbs4j.link.connect;
 
-import java.util.ArrayDeque;
-import java.util.function.BooleanSupplier;
-import io.verbs4j.link.work.Chore;
 import io.verbs4j.CompletionField;
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.Connection;
 import io.verbs4j.ConnectionOptions;
-import java.util.Deque;
 import io.verbs4j.Device;
-import java.time.Duration;
-import io.verbs4j.support.Durations;
 import io.verbs4j.Feature;
-import io.verbs4j.link.Frames;
-import io.verbs4j.link.Link;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import io.verbs4j.link.Outbox;
 import io.verbs4j.ProtectionDomain;
 import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairBuilder;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
+import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.Route;
-import io.verbs4j.link.work.Times;
 import io.verbs4j.Transport;
 import io.verbs4j.WaitSet;
+import io.verbs4j.link.Frames;
+import io.verbs4j.link.Link;
+import io.verbs4j.link.Outbox;
+import io.verbs4j.link.work.Chore;
+import io.verbs4j.link.work.Times;
 import io.verbs4j.link.work.Worker;
-
-import io.verbs4j.RdmaException.Reason;
-
+import io.verbs4j.support.Durations;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Objects;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A link and the verbs objects under it. Each has a completion queue of its own, so that it can pass
- * from one thread or event loop to another. For one thread at a time.
+ * A link and the verbs objects under it. Each has a completion queue of its own, so that it can
+ * pass from one thread or event loop to another. For one thread at a time.
  */
 public final class Circuit implements Worker.Source {
   private final LinkOptions options;
@@ -62,7 +60,10 @@ public final class Circuit implements Worker.Source {
         undo.push(domain::close);
       }
       completions =
-          device.completionQueue(Frames.SLOTS + Frames.DEPTH).fields(CompletionField.LENGTH).build();
+          device
+              .completionQueue(Frames.SLOTS + Frames.DEPTH)
+              .fields(CompletionField.LENGTH)
+              .build();
       undo.push(completions::close);
       regions = new Regions(domain);
       undo.push(regions::close);
@@ -239,7 +240,8 @@ public final class Circuit implements Worker.Source {
   }
 
   static RdmaException handshakeTimedOut() {
-    return new RdmaException(Reason.TIMED_OUT, "the peer connected, but did not finish the handshake");
+    return new RdmaException(
+        Reason.TIMED_OUT, "the peer connected, but did not finish the handshake");
   }
 
   /**

@@ -1,11 +1,11 @@
 package io.verbs4j.link.connect;
 
-import java.util.function.BooleanSupplier;
 import io.verbs4j.link.work.Caretaker;
-import java.util.concurrent.CountDownLatch;
-import java.net.InetSocketAddress;
-import org.jspecify.annotations.Nullable;
 import io.verbs4j.support.Threads;
+import java.net.InetSocketAddress;
+import java.util.concurrent.CountDownLatch;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** A {@link Dialler} at work in a pool, for an owner that must not wait. Thread-safe. */
 public final class Dial {
@@ -30,7 +30,8 @@ public final class Dial {
   private @Nullable Throwable failure;
 
   /** Starts to connect. Its time starts only when the pool has a thread for it. */
-  public Dial(InetSocketAddress address, LinkOptions options, byte[] introduction, Outcome outcome) {
+  public Dial(
+      InetSocketAddress address, LinkOptions options, byte[] introduction, Outcome outcome) {
     this.address = address;
     this.options = options;
     this.introduction = introduction;
@@ -38,7 +39,9 @@ public final class Dial {
     POOL.execute(address, this::dial);
   }
 
-  /** Cuts the attempt short. It may have succeeded all the same; if it had not begun, it never does. */
+  /**
+   * Cuts the attempt short. It may have succeeded all the same; if it had not begun, it never does.
+   */
   public synchronized void cancel() {
     cancelled = true;
     if (thread != null) {
@@ -46,7 +49,9 @@ public final class Dial {
     }
   }
 
-  /** After cancelling: waits until any outcome has been reported. An interrupt ends that, and stays. */
+  /**
+   * After cancelling: waits until any outcome has been reported. An interrupt ends that, and stays.
+   */
   public void join() {
     synchronized (this) {
       if (!begun) {

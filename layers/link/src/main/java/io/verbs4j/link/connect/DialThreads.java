@@ -1,8 +1,6 @@
 package io.verbs4j.link.connect;
 
 import io.verbs4j.link.work.Caretaker;
-
-
 import io.verbs4j.support.Workers;
 import java.net.InetSocketAddress;
 import java.util.HashMap;

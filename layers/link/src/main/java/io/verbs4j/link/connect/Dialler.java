@@ -1,22 +1,24 @@
 package io.verbs4j.link.connect;
 
-import java.util.function.BooleanSupplier;
 import io.verbs4j.Connection;
 import io.verbs4j.Device;
 import io.verbs4j.DeviceOptions;
-import java.time.Duration;
-import java.util.HashMap;
-import java.net.InetSocketAddress;
-import io.verbs4j.link.Link;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.SharedDevices;
+import io.verbs4j.link.Link;
 import io.verbs4j.link.work.Times;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
-/** Connects a link, on the first device that finds the listener. It blocks; {@link Dial} does not. */
+/**
+ * Connects a link, on the first device that finds the listener. It blocks; {@link Dial} does not.
+ */
 public final class Dialler {
   /** Linux's siw overlooks a message that comes just as it accepts, until another follows. */
   public static final long NUDGE_NANOS = 500_000_000;
@@ -48,7 +50,9 @@ public final class Dialler {
     admission = new Admission(options);
   }
 
-  /** Connects on handles that the process's links share. The introduction is for the peer's layer. */
+  /**
+   * Connects on handles that the process's links share. The introduction is for the peer's layer.
+   */
   public static Circuit connect(InetSocketAddress address, LinkOptions options, byte[] introduction)
       throws RdmaException, InterruptedException {
     DeviceOptions devices = options.devices();
@@ -113,7 +117,8 @@ public final class Dialler {
       circuit = made;
       try {
         Connection connection =
-            made.queuePair().connect(address, made.connectionOptions(request), Times.left(deadline));
+            made.queuePair()
+                .connect(address, made.connectionOptions(request), Times.left(deadline));
         made.own(connection);
         return connection;
       } catch (RdmaException e) {

@@ -2,18 +2,18 @@ package io.verbs4j.link.connect;
 
 import io.verbs4j.Allocation;
 import io.verbs4j.AllocationOptions;
-import java.util.ArrayList;
-import io.verbs4j.link.work.Chore;
 import io.verbs4j.DeviceOptions;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
+import io.verbs4j.link.work.Chore;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The memory of rooms, which the links of a process pass on to each other. Freeing memory stops every
- * thread for a moment, so what a link gives back is kept for a second or so. It is not registered
- * meanwhile, and so not locked. Thread-safe.
+ * The memory of rooms, which the links of a process pass on to each other. Freeing memory stops
+ * every thread for a moment, so what a link gives back is kept for a second or so. It is not
+ * registered meanwhile, and so not locked. Thread-safe.
  */
 final class Pool {
   private static final long MOST_SPARE_BYTES = 32 << 20;

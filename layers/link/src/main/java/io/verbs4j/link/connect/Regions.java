@@ -14,7 +14,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The regions in a link's domain, and the updates of them that the devices cannot do. */
 public final class Regions {
-  
 
   private static final VarHandle WORD = ValueLayout.JAVA_LONG.varHandle();
 
@@ -59,8 +58,8 @@ public final class Regions {
           && address % Long.BYTES == 0) {
         try {
           return swap
- ? (long) WORD.compareAndExchange(region.segment(), offset, first, second)
- : (long) WORD.getAndAdd(region.segment(), offset, first);
+              ? (long) WORD.compareAndExchange(region.segment(), offset, first, second)
+              : (long) WORD.getAndAdd(region.segment(), offset, first);
         } catch (IllegalStateException closedMeanwhile) {
           return null;
         }

@@ -1,7 +1,11 @@
 package io.verbs4j.link.connect;
 
+import static io.verbs4j.Access.LOCAL_WRITE;
+import static io.verbs4j.Access.READ_SINK;
+import static io.verbs4j.Access.REMOTE_READ;
+import static io.verbs4j.Access.REMOTE_WRITE;
+
 import io.verbs4j.Allocation;
-import io.verbs4j.link.Block;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
@@ -9,27 +13,23 @@ import io.verbs4j.Connection;
 import io.verbs4j.DeviceInfo;
 import io.verbs4j.DeviceOptions;
 import io.verbs4j.Feature;
-import io.verbs4j.link.Frames;
-import java.util.HashMap;
-import io.verbs4j.link.Link;
-import java.util.Map;
 import io.verbs4j.MemoryRegion;
-import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import io.verbs4j.PostFlags;
 import io.verbs4j.QueuePair;
 import io.verbs4j.RdmaException;
 import io.verbs4j.SendBatch;
-import io.verbs4j.link.Terms;
-import io.verbs4j.link.work.Times;
 import io.verbs4j.Transport;
+import io.verbs4j.link.Block;
+import io.verbs4j.link.Frames;
+import io.verbs4j.link.Link;
+import io.verbs4j.link.Terms;
 import io.verbs4j.link.Wire;
-
-import static io.verbs4j.Access.LOCAL_WRITE;
-import static io.verbs4j.Access.READ_SINK;
-import static io.verbs4j.Access.REMOTE_READ;
-import static io.verbs4j.Access.REMOTE_WRITE;
+import io.verbs4j.link.work.Times;
+import java.lang.foreign.MemorySegment;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Runs a link's requests on a queue pair, and gets its rooms from the {@link Pool}. */
 final class VerbsWire implements Wire, CompletionHandler {
@@ -84,7 +84,8 @@ final class VerbsWire implements Wire, CompletionHandler {
             receipt == null ? 0 : receipt.address(),
             receipt == null ? 0 : receipt.remoteKey(),
             introduction);
-    link = new Link(this, terms, device.has(Feature.KEEPALIVE) ? 0 : Times.nanos(options.keepalive()));
+    link =
+        new Link(this, terms, device.has(Feature.KEEPALIVE) ? 0 : Times.nanos(options.keepalive()));
   }
 
   @Override

@@ -1,13 +1,13 @@
 package io.verbs4j.link.work;
 
-import java.util.function.BooleanSupplier;
-import java.time.Duration;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import io.verbs4j.Rdma;
+import io.verbs4j.WaitSet;
 import io.verbs4j.support.SpinPolicy;
 import io.verbs4j.support.Threads;
-import io.verbs4j.WaitSet;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A thread that drives any number of workers while no caller does, and calls their ticks. It runs

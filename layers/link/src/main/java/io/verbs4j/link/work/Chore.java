@@ -1,9 +1,9 @@
 package io.verbs4j.link.work;
 
-import java.util.function.BooleanSupplier;
-import java.time.Duration;
-import org.jspecify.annotations.Nullable;
 import io.verbs4j.Waitable;
+import java.time.Duration;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** A step that the shared {@link Caretaker} repeats until it is done, such as closing a link. */
 public final class Chore implements Worker.Owner {
@@ -11,7 +11,7 @@ public final class Chore implements Worker.Owner {
 
   private final Worker worker = new Worker(this, Caretaker.SHARED, Duration.ZERO);
   private final BooleanSupplier step;
-  
+
   private Chore(BooleanSupplier step) {
     this.step = step;
   }

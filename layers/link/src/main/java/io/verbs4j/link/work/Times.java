@@ -1,8 +1,7 @@
 package io.verbs4j.link.work;
 
-import java.util.Arrays;
-
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.concurrent.TimeUnit;
 
 /** Deadlines on {@link System#nanoTime} that survive very long timeouts. */

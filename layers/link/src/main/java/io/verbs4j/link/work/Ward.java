@@ -1,14 +1,14 @@
 package io.verbs4j.link.work;
 
+import io.verbs4j.Waitable;
+import io.verbs4j.support.Threads;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
-import io.verbs4j.support.Threads;
-import io.verbs4j.Waitable;
 
 /**
- * What a {@link Caretaker} knows of one worker. While callers poll, the ward is <em>listed</em>: the
- * caretaker only checks now and then that they still do, since watching the devices would wake it
- * for every message. Once they have stopped, it drives the worker and watches its sources.
+ * What a {@link Caretaker} knows of one worker. While callers poll, the ward is <em>listed</em>:
+ * the caretaker only checks now and then that they still do, since watching the devices would wake
+ * it for every message. Once they have stopped, it drives the worker and watches its sources.
  *
  * <p>Guarded by the caretaker's monitor, which may be taken with the worker's lock.
  */

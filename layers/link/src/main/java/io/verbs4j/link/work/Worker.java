@@ -1,19 +1,19 @@
 package io.verbs4j.link.work;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.BooleanSupplier;
-import java.time.Duration;
-import java.util.List;
-import java.util.concurrent.locks.LockSupport;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import io.verbs4j.Rdma;
-import io.verbs4j.support.SpinPolicy;
-import java.util.stream.Stream;
 import io.verbs4j.WaitSet;
 import io.verbs4j.Waitable;
+import io.verbs4j.support.SpinPolicy;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One lock and one way of waiting for any number of links. Whoever needs something of them drives
@@ -58,7 +58,8 @@ public final class Worker {
   private final SpinPolicy spin;
   private final WaitSet waits = Rdma.newWaitSet(Duration.ZERO);
   private final List<Source> ready = new ArrayList<>(1);
-  private final WaitSet.Handler noteReady = (_, source) -> ready.add((Source) Objects.requireNonNull(source));
+  private final WaitSet.Handler noteReady =
+      (_, source) -> ready.add((Source) Objects.requireNonNull(source));
   private final List<Thread> followers = new ArrayList<>(0);
   private final AtomicInteger changes = new AtomicInteger();
   private Source[] sources = {};

@@ -1,14 +1,13 @@
 package io.verbs4j.link.connect;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
 import com.code_intelligence.jazzer.junit.FuzzTest;
+import io.verbs4j.RdmaException;
+import io.verbs4j.RdmaException.Reason;
 import java.util.List;
 import org.junit.jupiter.params.provider.MethodSource;
-import io.verbs4j.RdmaException;
-
-import static org.assertj.core.api.Assertions.catchThrowable;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import io.verbs4j.RdmaException.Reason;
 
 /** Gives the same private data to a listener, and to a dialler as an acceptance and a rejection. */
 class AdmissionFuzzTest {

@@ -1,15 +1,14 @@
 package io.verbs4j.link.connect;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.verbs4j.DeviceOptions;
-import java.time.Duration;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.security.MessageDigest;
-import java.util.stream.Stream;
-
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.security.NoSuchAlgorithmException;
+import java.time.Duration;
+import java.util.stream.Stream;
 
 /** Options for the tests' links. */
 final class Choices {

@@ -1,37 +1,36 @@
 package io.verbs4j.link.connect;
 
-import io.verbs4j.Access;
-import org.junit.jupiter.api.AfterEach;
-import java.util.ArrayList;
-import java.nio.ByteBuffer;
-import java.util.concurrent.CompletableFuture;
-import io.verbs4j.Connection;
-import io.verbs4j.ConnectionOptions;
-import io.verbs4j.link.Cursor;
-import io.verbs4j.Device;
-import io.verbs4j.DeviceOptions;
-import java.time.Duration;
-import io.verbs4j.link.Frames;
-import java.util.List;
-import io.verbs4j.Listener;
-import io.verbs4j.MemoryRegion;
-import org.junit.jupiter.params.ParameterizedClass;
-import io.verbs4j.QueuePair;
-import io.verbs4j.Rdma;
-import io.verbs4j.RdmaException;
-import org.junit.jupiter.api.Test;
-import java.util.concurrent.TimeUnit;
-import io.verbs4j.link.work.Times;
-import org.junit.jupiter.params.provider.ValueSource;
-
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static io.verbs4j.link.connect.Choices.ANY_PORT;
 import static io.verbs4j.link.connect.Choices.PATIENCE;
 import static java.nio.charset.StandardCharsets.US_ASCII;
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.verbs4j.Access;
+import io.verbs4j.Connection;
+import io.verbs4j.ConnectionOptions;
+import io.verbs4j.Device;
+import io.verbs4j.DeviceOptions;
+import io.verbs4j.Listener;
+import io.verbs4j.MemoryRegion;
+import io.verbs4j.QueuePair;
+import io.verbs4j.Rdma;
+import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
+import io.verbs4j.link.Cursor;
+import io.verbs4j.link.Frames;
+import io.verbs4j.link.work.Times;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Dialling and accepting, against each other and against plain verbs. */
 @ParameterizedClass
@@ -65,7 +64,8 @@ class HandshakeTest {
     Admission member = new Admission(options);
     byte[] first = member.request();
 
-    assertThatThrownBy(() -> member.answer(first, rejection(stranger.answer(first, rejection(first)))))
+    assertThatThrownBy(
+            () -> member.answer(first, rejection(stranger.answer(first, rejection(first)))))
         .hasMessageContaining("secrets differ");
     byte[] proved = member.answer(first, rejection(first));
     member.checkAcceptance(proved, greet(proved).privateData());

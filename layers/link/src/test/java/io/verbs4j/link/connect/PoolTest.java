@@ -1,12 +1,12 @@
 package io.verbs4j.link.connect;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.verbs4j.Allocation;
 import io.verbs4j.DeviceOptions;
 import io.verbs4j.RdmaException;
-import org.junit.jupiter.api.Test;
 import java.lang.foreign.ValueLayout;
-
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.Test;
 
 class PoolTest {
   @Test
