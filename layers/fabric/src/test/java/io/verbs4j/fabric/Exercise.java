@@ -4,6 +4,8 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
+import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
@@ -13,10 +15,14 @@ public record Exercise(Collective collective, int size, int count, int root, boo
   public record Buffers(MemorySegment input, MemorySegment output) {}
 
   public Buffers buffers(int rank) {
+return buffers(rank, bytes -> MemorySegment.ofArray(new long[(int) (bytes / 8)]));
+}
+
+private Buffers buffers(int rank, LongFunction<MemorySegment> memory) {
     long inputs = (long) collective.inputSlices(size, rank == root) * count;
     long outputs = expected(rank).length;
-    MemorySegment input = MemorySegment.ofArray(new long[(int) inputs]);
-    MemorySegment output = MemorySegment.ofArray(new long[(int) outputs]);
+    MemorySegment input = memory.apply(8 * inputs);
+    MemorySegment output = memory.apply(8 * outputs);
     if (inPlace && inputs > 0 && outputs > 0) {
       long own = inputs == outputs ? 0 : 8L * rank * count;
       if (inputs >= outputs) {
@@ -36,8 +42,15 @@ public record Exercise(Collective collective, int size, int count, int root, boo
     assertThat(wrong).as("the first wrong byte at rank %s of %s", rank, this).isEqualTo(-1);
   }
 
-  void run(Group group) throws Exception {
-    Buffers own = buffers(group.rank());
+  void run(Group group) throws Exception { run(group, buffers(group.rank())); }
+
+/** Runs it on slices of some memory. */
+void run(Group group, MemorySegment memory) throws Exception {
+SegmentAllocator slices = SegmentAllocator.slicingAllocator(memory);
+run(group, buffers(group.rank(), bytes -> slices.allocate(bytes, 8)));
+}
+
+private void run(Group group, Buffers own) throws Exception {
     group.run(collective, own.input, own.output, DataType.INT64, Reduction.SUM, root);
     check(group.rank(), own);
   }

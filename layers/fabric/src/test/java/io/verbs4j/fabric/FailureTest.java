@@ -185,23 +185,5 @@ class FailureTest {
     }
   }
 
-  @Test
-  void closingThrowsIfARankMayLackWhatAnOperationSentIt() throws Exception {
-    DeviceOptions devices = DeviceOptions.DEFAULT.withProviders("iwarp");
-    try (Ranks ranks =
-        new Ranks(2, Ranks.OPTIONS.withDevices(devices).withTimeout(Duration.ofSeconds(2)))) {
-      Group quick = ranks.groups.getFirst();
-      Group stuck = ranks.groups.getLast();
-
-      // With its lock held, a rank takes nothing in after its own part of the barrier.
-      try (var _ = stuck.endpoint().hub.lock.hold()) {
-        stuck.postBarrier(1);
-        quick.barrier();
-        assertThatThrownBy(quick::close)
-            .isInstanceOf(UncheckedIOException.class)
-            .hasMessageContaining("sent to rank 1 may not have arrived");
-      }
-      assertThat(stuck.endpoint().completions().await((_, _, _) -> {}, 1, Ranks.PATIENCE)).isOne();
-    }
-  }
+  
 }

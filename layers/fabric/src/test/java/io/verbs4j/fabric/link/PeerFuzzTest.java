@@ -1,5 +1,7 @@
 package io.verbs4j.fabric.link;
 
+import java.time.Duration;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.code_intelligence.jazzer.junit.FuzzTest;
@@ -25,15 +27,12 @@ import java.util.stream.Stream;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /**
- * Fuzzes all that a peer sends. The input is a script of frames, each after a byte that picks its
- * receiver, or makes it an offer, and a byte of length. The seeds are recorded from our own ranks
+ * Fuzzes all that a peer sends. The input is a script of messages, each after a byte that picks its
+ * receiver, or makes it a hello, and a byte of length. The seeds are recorded from our own ranks
  * and aggregator.
  */
 class PeerFuzzTest {
-  private static final List<MemorySegment> MEMORY =
-      Stream.generate(LooseEnd::newMemory).limit(4).toList();
-  private static final int OFFER = 4;
-  private static final SharedSecret SECRET = SharedSecret.of("word");
+  private static final int HELLO = 4;
   private static final Reducer REDUCER = new Reducer();
   private static final List<Collective> PROGRAM =
       List.of(
@@ -45,7 +44,7 @@ class PeerFuzzTest {
 
   /** A rank that runs the program through its aggregator, in the middle word of three. */
   private static final class Rank implements Operation {
-    final LooseEnd end;
+    final LooseEnd end = new LooseEnd();
     final Branch branch;
     final long[] words = new long[3];
     final int rank;
@@ -55,9 +54,7 @@ class PeerFuzzTest {
 
     Rank(int rank) {
       this.rank = rank;
-      end = new LooseEnd(true, null, MEMORY.get(2 + rank));
-      branch = new Branch(end.link, rank, rank);
-      end.connectAlone();
+      branch = new Branch(end, rank, rank);
     }
 
     void progress() throws CollectiveException {
@@ -110,21 +107,17 @@ class PeerFuzzTest {
     final List<Rank> ranks = List.of(new Rank(0), new Rank(1));
     final List<LooseEnd> ends =
         List.of(
-            new LooseEnd(false, null, MEMORY.get(0)),
-            new LooseEnd(false, null, MEMORY.get(1)),
+            new LooseEnd(), new LooseEnd(),
             ranks.get(0).end,
             ranks.get(1).end);
     final Node node = new Node(null, 2, Terms.ALL, REDUCER);
 
     Cast() {
-      for (LooseEnd end : ends.subList(0, 2)) {
-        end.connectAlone();
-        node.add(end.link);
-      }
+      ends.subList(0, 2).forEach(node::add);
     }
 
-    void take(int receiver, byte[] frame) throws CollectiveException {
-      ends.get(receiver).takeUnlessEnded(frame);
+    void take(int receiver, byte[] message) throws CollectiveException {
+      ends.get(receiver).take(message);
       if (receiver < 2) {
         node.progress();
       } else {
@@ -134,26 +127,25 @@ class PeerFuzzTest {
   }
 
   static List<byte[]> conversations() throws CollectiveException {
-    ByteArrayOutputStream offer = new ByteArrayOutputStream();
-    append(offer, OFFER, new Greeting(SECRET, true).offer());
-    return List.of(record(false), record(true), offer.toByteArray());
+    ByteArrayOutputStream hello = new ByteArrayOutputStream();
+append(hello, HELLO, new Hello(Hello.Purpose.MEMBER, 1, 2, 1, 2, 5, Duration.ofSeconds(8), "rank 5").encode());
+return List.of(record(false), record(true), hello.toByteArray());
   }
 
   @MethodSource("conversations")
   @FuzzTest(maxDuration = "10s")
-  void framesEndInAResultOrAnErrorThatSaysWhy(byte[] script) {
+  void messagesEndInAResultOrAnErrorThatSaysWhy(byte[] script) {
     ByteBuffer in = ByteBuffer.wrap(script == null ? new byte[0] : script);
     Cast cast = new Cast();
     try {
       while (in.remaining() >= 2) {
         int choice = in.get() & 7;
         int length = in.get() & 0xFF;
-        byte[] frame = new byte[Math.min(length, in.remaining())];
-        in.get(frame);
-        if (choice == OFFER) {
-          checkOffer(frame);
+        byte[] message = new byte[Math.min(length, in.remaining())];
+        in.get(message);
+        if (choice == HELLO) { checkHello(message);
         } else {
-          cast.take(choice & 3, frame);
+          cast.take(choice & 3, message);
         }
       }
     } catch (CollectiveException e) {
@@ -164,27 +156,13 @@ class PeerFuzzTest {
     }
   }
 
-  private static void checkOffer(byte[] offer) {
-    Greeting greeting = new Greeting(SECRET, false);
-    byte[] own = greeting.offer();
-    int nonceAt = own.length - SharedSecret.CHALLENGE_BYTES;
-    String problem = greeting.take(offer);
-    if (offer.length < own.length || !Arrays.equals(offer, 0, nonceAt, own, 0, nonceAt)) {
-      assertThat(problem).matches("\\P{Cc}+");
-      return;
-    }
-    assertThat(problem).isNull();
-
-    // A proof covers the whole nonce, but not the padding that a transport may add.
-    byte[] hello = LooseEnd.HELLO.encode();
-    byte[] proof = greeting.prove(Frames.WELCOME, hello);
-    byte[] unpadded = Arrays.copyOf(offer, own.length);
-    assertThat(greeting.take(unpadded)).isNull();
-    assertThat(greeting.verify(Frames.WELCOME, hello, proof)).isTrue();
-    unpadded[own.length - 1] ^= 1;
-    assertThat(greeting.take(unpadded)).isNull();
-    assertThat(greeting.verify(Frames.WELCOME, hello, proof)).isFalse();
-  }
+  private static void checkHello(byte[] bytes) {
+Hello hello = Hello.decode(bytes);
+if (hello != null) {
+assertThat(hello.rank()).isBetween(0, hello.size() - 1);
+assertThat(hello.timeout()).isPositive();
+assertThat(hello.name().chars()).noneMatch(Character::isISOControl);
+} }
 
   private static byte[] record(boolean aborts) throws CollectiveException {
     Cast cast = new Cast();
@@ -192,29 +170,28 @@ class PeerFuzzTest {
     for (int round = 0; round < 12; round++) {
       if (round == 11) {
         assertThat(cast.ranks).allMatch(rank -> rank.done == PROGRAM.size());
-        cast.ends.get(2).link.close();
+        cast.ends.get(2).close();
       }
       for (int sender = 0; sender < 4; sender++) {
-        cast.ends.get(sender).link.probe(0, 7);
-        for (byte[] frame; (frame = cast.ends.get(sender).sent.poll()) != null; ) {
-          append(script, sender ^ 2, frame);
-          cast.take(sender ^ 2, frame);
+        
+        for (byte[] message; (message = cast.ends.get(sender).sent.poll()) != null; ) {
+          append(script, sender ^ 2, message);
+          cast.take(sender ^ 2, message);
         }
       }
     }
     if (aborts) {
       cast.ends
           .get(3)
-          .link
           .abort(new CollectiveException(CollectiveException.Reason.ABANDONED, "why"));
       append(script, 1, cast.ends.get(3).sent.getLast());
     }
     return script.toByteArray();
   }
 
-  private static void append(ByteArrayOutputStream script, int receiver, byte[] frame) {
+  private static void append(ByteArrayOutputStream script, int receiver, byte[] message) {
     script.write(receiver);
-    script.write(frame.length);
-    script.writeBytes(frame);
+    script.write(message.length);
+    script.writeBytes(message);
   }
 }

@@ -10,14 +10,11 @@ import org.junit.jupiter.api.Test;
 class InquiryTest {
   @Test
   void aTableOfNegativeLengthIsAProtocolErrorAndNotATimeout() {
-    LooseEnd guest = new LooseEnd(true, null);
-    LooseEnd host = new LooseEnd(false, null);
-    guest.connectAlone();
-    host.connectAlone();
-    guest.deliverTo(host);
-    host.link.send(0, 0, -1, 0);
-    host.deliverTo(guest);
-    Inquiry inquiry = new Inquiry(guest.link, 2, "card");
+    LooseEnd guest = new LooseEnd();
+LooseEnd host = new LooseEnd();
+host.send(0, 0, -1, 0);
+guest.take(host.sent.remove());
+Inquiry inquiry = new Inquiry(guest, 2, "card");
 
     assertThat(inquiry.exchange()).isTrue();
     assertThatThrownBy(inquiry::finish).extracting("reason").isEqualTo(Reason.PROTOCOL_ERROR);

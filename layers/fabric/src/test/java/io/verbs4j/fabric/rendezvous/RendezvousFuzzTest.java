@@ -22,7 +22,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /**
  * Fuzzes what a host and its guests send each other. After an even first byte comes a script of
- * frames, each after a byte that picks its receiver and before a mark. After an odd one come cards,
+ * messages, each after a byte that picks its receiver and before a mark. After an odd one come cards,
  * as a launcher's exchange would give them. The seeds are recorded from our own ranks.
  */
 class RendezvousFuzzTest {
@@ -30,14 +30,13 @@ class RendezvousFuzzTest {
   private static final int GUESTS = SIZE - 1;
   private static final int ENDS = 2 * GUESTS;
 
-  /** In a receiver's byte: the next frame arrives before anybody has looked at this one. */
+  /** In a receiver's byte: the next message arrives before anybody has looked at this one. */
   private static final int UNSEEN = 0x80;
 
-  /** With a length in its place, no single mutation could resize a frame and spare the rest. */
+  /** With a length in its place, no single mutation could resize a message and spare the rest. */
   private static final String MARK = "~~";
 
-  private static final List<MemorySegment> MEMORY =
-      Stream.generate(LooseEnd::newMemory).limit(ENDS).toList();
+  
   private static final List<String> CARDS =
       List.of(card(0, "127.0.0.1", 7000), card(1, "::1", 1), card(2, "127.0.0.2", 65535));
 
@@ -50,21 +49,15 @@ class RendezvousFuzzTest {
     Cast() {
       for (int i = 0; i < ENDS; i++) {
         int rank = i - GUESTS + 1;
-        LooseEnd end = new LooseEnd(rank > 0 ? hello(rank) : null, null, MEMORY.get(i));
-        end.connectAlone();
+        LooseEnd end = new LooseEnd();
         ends.add(end);
         if (rank > 0) {
-          inquiries.add(new Inquiry(end.link, SIZE, CARDS.get(rank)));
-        }
+          inquiries.add(new Inquiry(end, SIZE, CARDS.get(rank))); } else { host.admit(end, hello(i + 1)); }
       }
     }
 
-    void take(int receiver, byte[] frame) {
-      LooseEnd end = ends.get(receiver);
-      end.takeUnlessEnded(frame);
-      if (!end.admitted.isEmpty()) {
-        host.admit(end.link, end.admitted.removeFirst());
-      }
+    void take(int receiver, byte[] message) {
+      ends.get(receiver).take(message);
     }
 
     void progress() {
@@ -112,7 +105,7 @@ class RendezvousFuzzTest {
     }
     assertThat(cast.ends.subList(0, GUESTS))
         .as("guests left waiting")
-        .noneMatch(end -> end.link.isOpen());
+        .noneMatch(LooseEnd::isOpen);
     try {
       String[] cards = cast.host.result();
       assertThat(cards)
@@ -127,7 +120,7 @@ class RendezvousFuzzTest {
 
   private static void checkGuest(Inquiry inquiry, LooseEnd end) {
     boolean over = inquiry.exchange();
-    boolean linkFailed = end.link.failure() != null;
+    boolean linkFailed = end.failure() != null;
     try {
       String[] cards = inquiry.finish();
       assertThat(over).isTrue();
@@ -171,13 +164,13 @@ class RendezvousFuzzTest {
     Cast cast = new Cast();
     ByteArrayOutputStream script = new ByteArrayOutputStream();
     script.write(0);
-    for (int turn = 0; turn < 4 * ENDS; turn++) {
+    cast.progress(); for (int turn = 0; turn < 4 * ENDS; turn++) {
       int receiver = (turn + GUESTS) % ENDS;
-      for (byte[] frame; (frame = cast.ends.get(turn % ENDS).sent.poll()) != null; ) {
+      for (byte[] message; (message = cast.ends.get(turn % ENDS).sent.poll()) != null; ) {
         script.write(receiver);
-        script.writeBytes(frame);
+        script.writeBytes(message);
         script.writeBytes(MARK.getBytes(ISO_8859_1));
-        cast.take(receiver, frame);
+        cast.take(receiver, message);
         cast.progress();
       }
     }
