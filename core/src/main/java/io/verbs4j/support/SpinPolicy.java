@@ -66,7 +66,7 @@ public final class SpinPolicy {
     if (passes == 0 && !begins(start, deadline)) {
       return false;
     }
-    if (!crowded && (passes + 1) % PASSES_PER_CLOCK_READING != 0) {
+    if (!looksAround(passes)) {
       return true;
     }
     if (Thread.interrupted()) {
@@ -87,6 +87,17 @@ public final class SpinPolicy {
     }
     Thread.onSpinWait();
     return true;
+  }
+
+  /**
+   * Whether {@link #goesOn} would say yes at once, so that the caller need not let go of a lock.
+   */
+  public boolean goesStraightOn(int passes) {
+    return passes > 0 && !looksAround(passes);
+  }
+
+  private boolean looksAround(int passes) {
+    return crowded || (passes + 1) % PASSES_PER_CLOCK_READING == 0;
   }
 
   /** A pass has found what was waited for, after this many that did not. */

@@ -6,6 +6,7 @@ import io.netty.channel.IoHandlerContext;
 import io.netty.channel.IoHandlerFactory;
 import io.netty.channel.IoOps;
 import io.netty.channel.IoRegistration;
+import io.netty.channel.nio.NioIoHandle;
 import io.netty.util.concurrent.ThreadAwareExecutor;
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.Rdma;
@@ -19,11 +20,12 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Makes an event loop drive RDMA channels. The loop polls their devices itself, and sleeps when
- * they have been idle for a while.
+ * they have been idle for a while. It also takes NIO channels, such as those of a DNS resolver.
  *
  * <pre>{@code
  * EventLoopGroup group = new MultiThreadIoEventLoopGroup(RdmaIoHandler.newFactory());
@@ -31,6 +33,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RdmaIoHandler implements IoHandler {
   static final System.Logger LOG = System.getLogger("io.verbs4j.netty");
+
+  // The first releases of Netty 4.2 do not scale their loops.
+  private static final boolean NETTY_SCALES =
+      Stream.of(IoHandlerContext.class.getMethods())
+          .anyMatch(method -> method.getName().equals("reportActiveIoTime"));
 
   private final class Registration implements IoRegistration {
     final RdmaIoHandle handle;
@@ -91,6 +98,7 @@ public final class RdmaIoHandler implements IoHandler {
         failure = null;
         return;
       }
+      long start = now();
       try {
         handle.handle(this, Turn.INSTANCE);
       } catch (Throwable e) {
@@ -98,6 +106,7 @@ public final class RdmaIoHandler implements IoHandler {
         failure = e;
         submit(Turn.INSTANCE);
       }
+      activeNanos += now() - start;
     }
 
     private void watch(@Nullable CompletionQueue queue) {
@@ -120,6 +129,9 @@ public final class RdmaIoHandler implements IoHandler {
   // Linked by hand, since asking for a turn must work on a full heap.
   private @Nullable Registration firstDue;
   private @Nullable Registration lastDue;
+  private @Nullable Sockets sockets;
+  private boolean timed;
+  private long activeNanos;
 
   private RdmaIoHandler(ThreadAwareExecutor executor, Duration spin) {
     this.executor = executor;
@@ -137,13 +149,29 @@ public final class RdmaIoHandler implements IoHandler {
    */
   public static IoHandlerFactory newFactory(Duration spin) {
     Duration checked = ChannelOptions.DEFAULT.withSpin(spin).spin();
-    return executor -> new RdmaIoHandler(executor, checked);
+    return new IoHandlerFactory() {
+      @Override
+      public IoHandler newHandler(ThreadAwareExecutor executor) {
+        return new RdmaIoHandler(executor, checked);
+      }
+
+      @Override
+      public boolean isChangingThreadSupported() {
+        return true;
+      }
+    };
   }
 
   @Override
   public int run(IoHandlerContext context) {
     try {
-      return pass(context);
+      timed = NETTY_SCALES && context.shouldReportActiveIoTime();
+      int handled = pass(context);
+      if (activeNanos > 0) {
+        context.reportActiveIoTime(activeNanos);
+        activeNanos = 0;
+      }
+      return handled;
     } catch (OutOfMemoryError e) {
       // Netty would end the loop. Nothing is lost by going on, since waiting is level-triggered.
       return 0;
@@ -167,13 +195,29 @@ public final class RdmaIoHandler implements IoHandler {
       }
     }
     handled += waits.poll(dispatch);
+    if (sockets != null && sockets.isDue()) {
+      long start = now();
+      int served = sockets.poll();
+      activeNanos += now() - start;
+      return handled + served;
+    }
     return handled > 0 ? handled : idle(context);
   }
 
+  /** Only handling counts as work for auto-scaling, and not polling in vain. */
+  private long now() {
+    return timed ? System.nanoTime() : 0;
+  }
+
   @Override
-  public IoRegistration register(IoHandle handle) {
+  public IoRegistration register(IoHandle handle) throws Exception {
+    if (handle instanceof NioIoHandle) {
+      sockets = sockets != null ? sockets : new Sockets(executor, waits::wakeup);
+      return sockets.register(handle);
+    }
     if (!(handle instanceof RdmaIoHandle ours)) {
-      throw new IllegalArgumentException(handle + " does not belong to the RDMA transport");
+      throw new IllegalArgumentException(
+          handle + " belongs neither to the RDMA transport nor to NIO");
     }
     Registration registration = new Registration(ours);
     registrations.add(registration);
@@ -191,11 +235,14 @@ public final class RdmaIoHandler implements IoHandler {
 
   @Override
   public boolean isCompatible(Class<? extends IoHandle> type) {
-    return RdmaIoHandle.class.isAssignableFrom(type);
+    return RdmaIoHandle.class.isAssignableFrom(type) || NioIoHandle.class.isAssignableFrom(type);
   }
 
   @Override
   public void prepareToDestroy() {
+    if (sockets != null) {
+      sockets.closeAll();
+    }
     List<Registration> all = List.copyOf(registrations);
     all.forEach(registration -> registration.handle.close());
     all.forEach(registration -> registration.handle.awaitClosed());
@@ -208,6 +255,9 @@ public final class RdmaIoHandler implements IoHandler {
       prepareToDestroy();
     } finally {
       waits.close();
+      if (sockets != null) {
+        sockets.destroy();
+      }
     }
   }
 

@@ -1,19 +1,18 @@
 package io.verbs4j.spark;
 
-import io.verbs4j.Connection;
 import io.verbs4j.Device;
-import io.verbs4j.DeviceInfo;
-import io.verbs4j.DeviceOptions;
 import io.verbs4j.Rdma;
-import io.verbs4j.RdmaException;
+import io.verbs4j.SharedDevices;
 import io.verbs4j.channel.SharedSecret;
+import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.connect.Dialler;
+import io.verbs4j.link.connect.LinkOptions;
 import io.verbs4j.link.work.Chore;
 import io.verbs4j.support.Threads;
 import io.verbs4j.support.Workers;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -43,16 +42,17 @@ final class BlockClient implements AutoCloseable {
   }
 
   private final Settings settings;
-  private final SharedSecret secret;
+  private final LinkOptions options;
   private final Tickets tickets;
   private final Map<Executor, Worker> workers = new HashMap<>();
-  private final Map<String, Sinks> sinksByDevice = new HashMap<>();
+  private final Map<List<String>, SharedDevices> devicesByProviders = new HashMap<>();
+  private final Map<Device, Sinks> sinksByDevice = new HashMap<>();
   private final Workers pool = new Workers(THREAD_LOG, "verbs4j-spark-fetch", 64);
   private boolean closed;
 
   BlockClient(Settings settings, SharedSecret secret, Tickets tickets) {
     this.settings = settings;
-    this.secret = secret;
+    options = Line.options(settings, secret);
     this.tickets = tickets;
   }
 
@@ -80,61 +80,39 @@ final class BlockClient implements AutoCloseable {
   public synchronized void close() {
     closed = true;
     workers.values().forEach(Worker::interrupt);
-    sinksByDevice.values().forEach(sinks -> sinks.device.close());
+    devicesByProviders.values().forEach(SharedDevices::close);
   }
 
   private Fetcher connect(Executor executor) throws IOException, InterruptedException {
     Ticket ticket = Ticket.decode(tickets.fetch(executor));
-    InetSocketAddress address = new InetSocketAddress(executor.host, ticket.port);
-    DeviceOptions served =
-        settings.devices().withProviders(ticket.providers.toArray(String[]::new));
-    Connection connection =
-        Rdma.connect(
-            address,
-            served,
-            settings.timeout(),
-            (candidate, timeout) -> dial(share(candidate, address), address, ticket, timeout));
-    LOG.info("Fetching from executor {} at {} on {}", executor.id, address, connection.device());
-    return (Fetcher) Objects.requireNonNull(connection.attachment());
-  }
-
-  /** The connection has its fetcher attached. */
-  private Connection dial(Sinks sinks, InetSocketAddress address, Ticket ticket, Duration timeout)
-      throws RdmaException, InterruptedException {
-    Line line = new Line(sinks.device);
+    InetSocketAddress address =
+        ticket.address() == null
+            ? new InetSocketAddress(executor.host, ticket.port())
+            : new InetSocketAddress(ticket.address(), ticket.port());
+    Circuit circuit =
+        Dialler.connect(address, options, new byte[0], devicesFor(ticket.providers()));
     try {
-      Connection connection = line.connect(address, ticket.connectData(secret), timeout);
-      if (!ticket.isAnsweredBy(connection.privateData(), secret)) {
-        throw new RdmaException(
-            RdmaException.Reason.PERMISSION_DENIED,
-            address + " does not have this application's secret");
-      }
-      connection.attach(new Fetcher(line, sinks, settings.timeout()));
-      return connection;
-    } catch (RdmaException | InterruptedException | RuntimeException e) {
-      line.close();
+      Device device = circuit.queuePair().device();
+      LOG.info("Fetching from executor {} at {} on {}", executor.id, address, device);
+      return new Fetcher(circuit, sinksOn(device), settings.timeout());
+    } catch (RuntimeException | Error e) {
+      circuit.destroy();
       throw e;
     }
   }
 
-  /**
-   * Keeps one handle on each device, and so one thread and one pool. It cannot be the candidate,
-   * which would close with its connection.
-   */
-  private synchronized Sinks share(Device candidate, InetSocketAddress address)
-      throws RdmaException {
-    DeviceInfo info = candidate.info();
-    candidate.close();
+  /** The handles outlive the connections, since Spark may still be parsing what was read. */
+  private synchronized SharedDevices devicesFor(List<String> providers) throws IOException {
     if (closed) {
-      throw new IllegalStateException(STOPPED);
+      throw new IOException(STOPPED);
     }
-    Sinks known = sinksByDevice.get(info.id());
-    if (known == null) {
-      DeviceOptions same = settings.devices().withProviders(info.provider()).withDevice(info.id());
-      known = new Sinks(Rdma.deviceFor(address, same));
-      sinksByDevice.put(info.id(), known);
-    }
-    return known;
+    return devicesByProviders.computeIfAbsent(
+        providers,
+        _ -> Rdma.share(settings.devices().withProviders(providers.toArray(String[]::new))));
+  }
+
+  private synchronized Sinks sinksOn(Device device) {
+    return sinksByDevice.computeIfAbsent(device, Sinks::new);
   }
 
   /**

@@ -1,30 +1,41 @@
 package io.verbs4j.spark;
 
 import io.verbs4j.SendBatch;
+import io.verbs4j.link.Frames;
+import io.verbs4j.link.Ledger;
+import io.verbs4j.link.Link;
+import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.work.Times;
 import java.io.IOException;
+import java.net.SocketTimeoutException;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Runs fetches on one connection: asks where the data is, and reads it in batches. */
 final class Fetcher implements AutoCloseable {
-  /** Data that has been asked for, or with no slice the end of a block. */
-  private record Step(long id, Sinks.@Nullable Slice slice) {}
+  /** Data that has been asked for, or with no slice the end of a block, after so many requests. */
+  private record Step(long requests, Sinks.@Nullable Slice slice) {}
 
+  private final Circuit circuit;
+  private final Link link;
   private final Line line;
   private final Sinks sinks;
   private final Duration timeout;
   private final SendBatch batch;
+  private final ByteBuffer outgoing = ByteBuffer.allocate(Messages.LONGEST);
   private final ArrayDeque<Step> steps = new ArrayDeque<>();
-  private long staged;
-  private long completed;
 
-  Fetcher(Line line, Sinks sinks, Duration timeout) {
-    this.line = line;
+  Fetcher(Circuit circuit, Sinks sinks, Duration timeout) {
+    this.circuit = circuit;
     this.sinks = sinks;
     this.timeout = timeout;
-    batch = line.queuePair.newSendBatch(Line.READ_DEPTH);
+    link = circuit.link();
+    line = new Line(link);
+    batch = circuit.queuePair().newSendBatch(Frames.DEPTH);
   }
 
   /** Throws only if the connection has failed; then close it. */
@@ -32,9 +43,14 @@ final class Fetcher implements AutoCloseable {
     Messages.Question question;
     do {
       question = fetch.question();
-      line.send(Messages.write(question, line.outgoing()));
+      line.send(Messages.write(question, outgoing.clear()));
+      ByteBuffer answer;
+      while ((answer = line.tryReceive()) == null) {
+        long frames = link.ledger().arrived();
+        await(() -> link.ledger().arrived() > frames);
+      }
       try {
-        read(Messages.readAnswer(line.receive(timeout), question), fetch);
+        read(Messages.readAnswer(answer, question), fetch);
       } catch (Messages.Refusal e) {
         fetch.fail(e);
       }
@@ -43,20 +59,23 @@ final class Fetcher implements AutoCloseable {
 
   private void read(List<Messages.Extent> extents, Fetch fetch)
       throws IOException, InterruptedException {
+    Ledger ledger = link.ledger();
     for (Messages.Extent extent : extents) {
       for (int done = 0; done < extent.length(); ) {
-        if (staged - completed == Line.READ_DEPTH) {
+        // The link may post nothing of its own while reads are staged.
+        while (batch.size() == 0 ? !link.out().canPost() : !ledger.hasPlace()) {
           advance(fetch);
         }
         Sinks.Slice slice = sinks.take(extent.length() - done);
-        steps.add(new Step(++staged, slice));
+        steps.add(new Step(ledger.nextId() + 1, slice));
         batch
-            .read(staged, extent.address() + done, extent.key())
+            .read(ledger.nextId(), extent.address() + done, extent.key())
             .buffer(slice.region(), slice.offset, slice.length);
+        ledger.markPosted();
         done += slice.length;
       }
       if (extent.endsBlock()) {
-        steps.add(new Step(staged, null));
+        steps.add(new Step(0, null));
       }
     }
     while (!steps.isEmpty()) {
@@ -64,14 +83,13 @@ final class Fetcher implements AutoCloseable {
     }
   }
 
+  /** Posts what is staged, and waits for the oldest step, or with none for a place to post in. */
   private void advance(Fetch fetch) throws IOException, InterruptedException {
     if (batch.size() > 0) {
       batch.post();
     }
-    if (completed < staged) {
-      completed = line.awaitReadAfter(completed, timeout);
-    }
-    while (!steps.isEmpty() && steps.getFirst().id <= completed) {
+    await(() -> steps.isEmpty() ? link.ledger().hasPlace() : isFirstStepDone());
+    while (!steps.isEmpty() && isFirstStepDone()) {
       Sinks.Slice slice = steps.removeFirst().slice;
       if (slice != null) {
         fetch.add(slice);
@@ -81,9 +99,22 @@ final class Fetcher implements AutoCloseable {
     }
   }
 
+  private boolean isFirstStepDone() {
+    return link.ledger().hasCompleted(steps.getFirst().requests);
+  }
+
+  private void await(BooleanSupplier condition) throws IOException, InterruptedException {
+    if (!circuit.await(
+        () -> condition.getAsBoolean() || !link.isAlive(), Times.deadline(timeout))) {
+      throw new SocketTimeoutException("no answer within " + timeout.toSeconds() + " s");
+    }
+    link.checkAlive();
+  }
+
   @Override
   public void close() {
-    line.close();
+    // After this, no read that it had posted touches memory.
+    circuit.destroy();
     for (Step step = steps.poll(); step != null; step = steps.poll()) {
       if (step.slice != null) {
         step.slice.release();

@@ -67,7 +67,7 @@ final class Locator implements AutoCloseable {
         return false;
       }
       held.add(window);
-      MemoryRegion region = window.region;
+      MemoryRegion region = window.region();
       int length = (int) Math.min(Math.min(left, room), region.length() - inWindow);
       if (length <= 0) {
         throw new IOException(file.getFile() + " is shorter than its index says");

@@ -26,7 +26,7 @@ import scala.Option;
  * spark.shuffle.manager}.
  */
 public final class RdmaShuffleManager extends SortShuffleManager {
-  /** Fetching this block through Spark's own transport gives a new {@link Ticket}. */
+  /** Fetching this block through Spark's own transport gives the {@link Ticket}. */
   private static final BlockId TICKET = new ShuffleBlockId(Integer.MAX_VALUE, 0, 0);
 
   private final SparkConf conf;
@@ -92,7 +92,7 @@ public final class RdmaShuffleManager extends SortShuffleManager {
     boolean removed = super.unregisterShuffle(shuffleId);
     synchronized (this) {
       if (server != null) {
-        server.forget(shuffleId);
+        server.registrations.forget(shuffleId);
       }
     }
     return removed;
@@ -157,7 +157,7 @@ public final class RdmaShuffleManager extends SortShuffleManager {
         return super.getBlockData(block, folders);
       }
       try {
-        return new NioManagedBuffer(server().newTicket().encode());
+        return new NioManagedBuffer(server().ticket.encode());
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }

@@ -7,15 +7,22 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The stretches of map output that are mapped and registered, read-only. The least recently used
- * make room for new ones. Thread-safe.
+ * make room for new ones.
+ *
+ * <p>Thread-safe, but one thread at a time acquires. A NIC takes milliseconds to register or to
+ * revoke a window, so neither is done under the monitor.
  */
 final class Registrations implements AutoCloseable {
   /** A NIC pins all that is registered, so a large file is taken a window at a time. */
@@ -28,19 +35,33 @@ final class Registrations implements AutoCloseable {
   record Key(Device device, int shuffle, Path file, long start) {}
 
   static final class Window {
-    final MemoryRegion region;
-    private final Arena arena;
-    private int users;
+    private final long length;
+    private @Nullable MemoryRegion region;
+    private @Nullable Arena arena;
+    private int users = 1;
     private boolean forgotten;
 
-    private Window(MemoryRegion region, Arena arena) {
-      this.region = region;
-      this.arena = arena;
+    private Window(long length) {
+      this.length = length;
+    }
+
+    MemoryRegion region() {
+      return Objects.requireNonNull(region);
+    }
+
+    private void close() {
+      if (region != null) {
+        region.close();
+      }
+      if (arena != null) {
+        arena.close();
+      }
     }
   }
 
   private final Map<Key, Window> windows = new LinkedHashMap<>(16, 0.75f, true);
   private final long mostBytes;
+  private final Queue<Window> dropped = new ArrayDeque<>();
   private long bytes;
 
   Registrations(long mostBytes) {
@@ -52,57 +73,91 @@ final class Registrations implements AutoCloseable {
    *
    * @param insist whether to go beyond the limit if every window is in use, or else return null
    */
-  synchronized @Nullable Window acquire(Key key, boolean insist) throws IOException {
-    Window window = windows.get(key);
-    if (window == null) {
-      try (FileChannel file = FileChannel.open(key.file)) {
-        long length = Math.min(WINDOW_BYTES, file.size() - key.start);
-        if (length <= 0) {
-          throw new IOException(key.file + " is shorter than its index says");
-        }
-        if (!makeRoom(length, 1) && !insist) {
-          return null;
-        }
-        window = register(key, file, length);
-        bytes += length;
-      }
-      windows.put(key, window);
+  @Nullable Window acquire(Key key, boolean insist) throws IOException {
+    Window window = use(key);
+    if (window != null) {
+      return window;
     }
-    window.users++;
-    return window;
+    try (FileChannel file = FileChannel.open(key.file)) {
+      long length = Math.min(WINDOW_BYTES, file.size() - key.start);
+      if (length <= 0) {
+        throw new IOException(key.file + " is shorter than its index says");
+      }
+      window = reserve(key, length, insist);
+      closeDropped();
+      if (window != null) {
+        register(window, key, file);
+      }
+      return window;
+    } catch (IOException | RuntimeException | Error e) {
+      if (window != null) {
+        abandon(key, window);
+      }
+      throw e;
+    }
   }
 
-  synchronized void release(List<Window> held) {
-    for (Window window : held) {
-      if (--window.users == 0 && window.forgotten) {
-        close(window);
+  void release(List<Window> held) {
+    synchronized (this) {
+      for (Window window : held) {
+        if (--window.users == 0 && window.forgotten) {
+          drop(window);
+        }
       }
+      makeRoom(0, 0);
     }
-    makeRoom(0, 0);
+    closeDropped();
   }
 
   /** Closes a shuffle's windows, each as soon as nobody uses it. */
-  synchronized void forget(int shuffle) {
-    for (var entries = windows.entrySet().iterator(); entries.hasNext(); ) {
-      Map.Entry<Key, Window> entry = entries.next();
-      Window window = entry.getValue();
-      if (entry.getKey().shuffle == shuffle) {
-        entries.remove();
-        window.forgotten = true;
-        if (window.users == 0) {
-          close(window);
-        }
-      }
-    }
+  void forget(int shuffle) {
+    forget(key -> key.shuffle == shuffle);
   }
 
+  /** What is registered, or about to be. */
   synchronized long bytes() {
     return bytes;
   }
 
   @Override
-  public synchronized void close() {
-    windows.keySet().stream().map(Key::shuffle).distinct().toList().forEach(this::forget);
+  public void close() {
+    forget(_ -> true);
+  }
+
+  private void forget(Predicate<Key> which) {
+    synchronized (this) {
+      for (Key key : windows.keySet().stream().filter(which).toList()) {
+        Window window = Objects.requireNonNull(windows.remove(key));
+        window.forgotten = true;
+        if (window.users == 0) {
+          drop(window);
+        }
+      }
+    }
+    closeDropped();
+  }
+
+  private synchronized @Nullable Window use(Key key) {
+    Window window = windows.get(key);
+    if (window != null) {
+      window.users++;
+    }
+    return window;
+  }
+
+  private synchronized @Nullable Window reserve(Key key, long length, boolean insist) {
+    if (!makeRoom(length, 1) && !insist) {
+      return null;
+    }
+    Window window = new Window(length);
+    windows.put(key, window);
+    bytes += length;
+    return window;
+  }
+
+  private void abandon(Key key, Window window) {
+    forget(key::equals);
+    release(List.of(window));
   }
 
   private boolean makeRoom(long moreBytes, int moreWindows) {
@@ -114,28 +169,31 @@ final class Registrations implements AutoCloseable {
       Window window = oldestFirst.next();
       if (window.users == 0) {
         oldestFirst.remove();
-        close(window);
+        drop(window);
       }
     }
     return true;
   }
 
   @SuppressWarnings("MustBeClosedChecker") // The window owns the arena.
-  private static Window register(Key key, FileChannel file, long length) throws IOException {
-    Arena arena = Arena.ofShared();
-    try {
-      var pages = file.map(FileChannel.MapMode.READ_ONLY, key.start, length, arena);
-      return new Window(
-          key.device.defaultDomain().registerBorrowed(pages, Access.REMOTE_READ), arena);
-    } catch (IOException | RuntimeException e) {
-      arena.close();
-      throw e;
+  private static void register(Window window, Key key, FileChannel file) throws IOException {
+    window.arena = Arena.ofShared();
+    var pages = file.map(FileChannel.MapMode.READ_ONLY, key.start, window.length, window.arena);
+    window.region = key.device.defaultDomain().registerBorrowed(pages, Access.REMOTE_READ);
+  }
+
+  private void drop(Window window) {
+    dropped.add(window);
+    bytes -= window.length;
+  }
+
+  private void closeDropped() {
+    for (Window window; (window = nextDropped()) != null; ) {
+      window.close();
     }
   }
 
-  private void close(Window window) {
-    bytes -= window.region.length();
-    window.region.close();
-    window.arena.close();
+  private synchronized @Nullable Window nextDropped() {
+    return dropped.poll();
   }
 }

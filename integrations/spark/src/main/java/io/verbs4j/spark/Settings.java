@@ -25,10 +25,11 @@ import scala.Tuple2;
  * @param timeout the longest wait for a peer, and how long an unused connection is kept
  * @param registeredBytes how much of its map output an executor keeps mapped and registered
  */
-record Settings(DeviceOptions devices, Duration timeout, long registeredBytes) {
+record Settings(DeviceOptions devices, Duration timeout, long registeredBytes, Network network) {
   private static final String PROVIDER = "spark.verbs4j.provider";
   private static final String REGISTERED = "spark.verbs4j.maxRegisteredBytes";
-  private static final List<String> OURS = List.of(PROVIDER, REGISTERED);
+  private static final List<String> OURS =
+      List.of(PROVIDER, REGISTERED, Network.ADDRESS, Network.INTERFACE, Network.PORTS);
   private static final String TIMEOUT = "spark.network.timeout";
   private static final String WRITER = "spark.shuffle.sort.io.plugin.class";
   private static final String IN_THE_CLEAR =
@@ -40,7 +41,7 @@ record Settings(DeviceOptions devices, Duration timeout, long registeredBytes) {
     long registered =
         new Setting(REGISTERED, conf.get(REGISTERED, null))
             .read(text -> Sizes.parse(text, Registrations.WINDOW_BYTES, 1L << 50), 512L << 20);
-    return new Settings(devicesOf(conf), timeoutOf(conf), registered);
+    return new Settings(devicesOf(conf), timeoutOf(conf), registered, Network.of(conf));
   }
 
   static DeviceOptions devicesOf(SparkConf conf) {

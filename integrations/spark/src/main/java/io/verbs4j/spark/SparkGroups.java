@@ -6,6 +6,7 @@ import io.verbs4j.fabric.Job;
 import io.verbs4j.support.HostPort;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.util.Objects;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.SparkEnv;
 
@@ -27,9 +28,13 @@ public final class SparkGroups {
             .withDevices(Settings.devicesOf(env.conf()))
             .withTimeout(Settings.timeoutOf(env.conf()))
             .withSecret(Settings.secretOf(env));
-    InetAddress host = Settings.hostOf(env);
+    Network network = Network.of(env.conf());
+    InetAddress host = Objects.requireNonNullElse(network.address(), Settings.hostOf(env));
     if (!HostPort.isOwnNameOnLoopback(host)) {
       options = options.withHost(host);
+    }
+    if (network.firstPort() > 0) {
+      options = options.withPorts(network.firstPort(), network.lastPort());
     }
     return Group.open(Job.of(task.partitionId(), task.numPartitions(), task::allGather), options);
   }

@@ -62,9 +62,9 @@ class FetchTest {
   FetchTest(String provider) throws IOException {
     this.provider = provider;
     DeviceOptions devices = DeviceOptions.DEFAULT.withProviders(provider);
-    settings = new Settings(devices, Duration.ofSeconds(30), WINDOW);
+    settings = new Settings(devices, Duration.ofSeconds(30), WINDOW, Network.ANY);
     server = new BlockServer(InetAddress.ofLiteral("127.0.0.1"), settings, SECRET, this::find);
-    client = client(SECRET, _ -> server.newTicket().encode());
+    client = client(SECRET, _ -> server.ticket.encode());
   }
 
   @AfterEach
@@ -125,14 +125,16 @@ class FetchTest {
     fetch(client, 1, null).getFirst().get(30, SECONDS);
     assertThat(Files.readString(Path.of("/proc/self/maps"))).containsPattern("r--s.*" + file);
 
-    server.forget(0);
+    server.registrations.forget(0);
 
     // The client's release of the window may still be on its way.
     long deadline = System.nanoTime() + SECONDS.toNanos(30);
-    while (server.registrations.bytes() > 0 && deadline - System.nanoTime() > 0) {
+    while (Files.readString(Path.of("/proc/self/maps")).contains(file.toString())
+        && deadline - System.nanoTime() > 0) {
       Thread.sleep(1);
     }
     assertThat(Files.readString(Path.of("/proc/self/maps"))).doesNotContain(file.toString());
+    assertThat(server.registrations.bytes()).isZero();
   }
 
   @Test
@@ -158,7 +160,7 @@ class FetchTest {
             SECRET,
             _ -> {
               allQueued.join();
-              return server.newTicket().encode();
+              return server.ticket.encode();
             });
     Fetch.Disk ofAKilledTask =
         () -> {
@@ -180,8 +182,8 @@ class FetchTest {
     putOne();
     // Earlier tests' connections are let go by threads that their closes do not wait for.
     awaitNoConnections();
-    Settings brief = new Settings(settings.devices(), Duration.ofSeconds(3), WINDOW);
-    try (BlockClient idle = new BlockClient(brief, SECRET, _ -> server.newTicket().encode())) {
+    Settings brief = new Settings(settings.devices(), Duration.ofSeconds(3), WINDOW, Network.ANY);
+    try (BlockClient idle = new BlockClient(brief, SECRET, _ -> server.ticket.encode())) {
       fetch(idle, 1, null).getFirst().get(30, SECONDS);
       assertThat(liveConnections()).isEqualTo(2);
 
@@ -194,13 +196,14 @@ class FetchTest {
     putOne();
     InetAddress host = InetAddress.ofLiteral("127.0.0.1");
     Settings onShm =
-        new Settings(DeviceOptions.DEFAULT.withProviders("shm"), settings.timeout(), WINDOW);
+        new Settings(
+            DeviceOptions.DEFAULT.withProviders("shm"), settings.timeout(), WINDOW, Network.ANY);
     try (BlockServer near = new BlockServer(host, onShm, SECRET, this::find);
         Socket deaf = new Socket()) {
-      Ticket issued = near.newTicket();
+      int port = near.ticket.port();
       // A socket that is bound and does not listen refuses iwarp.
-      deaf.bind(new InetSocketAddress(host, issued.port));
-      Ticket ticket = new Ticket(issued.port, List.of("iwarp", "shm"), issued.id().array());
+      deaf.bind(new InetSocketAddress(host, port));
+      Ticket ticket = new Ticket(null, port, List.of("iwarp", "shm"));
       BlockClient choosing = client(SECRET, _ -> ticket.encode());
 
       assertThat(fetch(choosing, 1, null).getFirst().get(30, SECONDS)).containsExactly(1, 2, 3);
@@ -217,19 +220,53 @@ class FetchTest {
   }
 
   @Test
-  void onlyTheSecretAndAFreshTicketAdmitAClient() throws Exception {
+  void onlyTheSecretAdmitsAClientAndATicketServesAnyNumber() throws Exception {
     putOne();
-    Ticket ticket = server.newTicket();
-    BlockClient stranger = client(SharedSecret.of("another"), _ -> ticket.encode());
-    BlockClient member = client(SECRET, _ -> ticket.encode());
-    BlockClient replay = client(SECRET, _ -> ticket.encode());
+    BlockClient stranger = client(SharedSecret.of("another"), _ -> server.ticket.encode());
 
     assertThatThrownBy(() -> fetch(stranger, 1, null).getFirst().get(30, SECONDS))
-        .hasMessageContaining("reject");
+        .hasMessageContaining("secrets differ");
     assertThat(server.registrations.bytes()).isZero();
-    assertThat(fetch(member, 1, null).getFirst().get(30, SECONDS)).hasSize(3);
-    assertThatThrownBy(() -> fetch(replay, 1, null).getFirst().get(30, SECONDS))
-        .hasMessageContaining("reject");
+    for (BlockClient member : List.of(client, client(SECRET, _ -> server.ticket.encode()))) {
+      assertThat(fetch(member, 1, null).getFirst().get(30, SECONDS)).hasSize(3);
+    }
+  }
+
+  @Test
+  void aTicketOfTheFirstVersionIsRefusedByName() {
+    BlockClient newer = client(SECRET, _ -> server.ticket.encode().put(0, (byte) 1));
+
+    assertThatThrownBy(() -> fetch(newer, 1, null).getFirst().get(30, SECONDS))
+        .hasMessageContaining("has version 1, and ours 2");
+  }
+
+  @Test
+  void serversTakeTheChosenAddressAndTheFreePortsOfTheirRange() throws Exception {
+    putOne();
+    int taken = server.ticket.port();
+    // The block manager's address, which is not where they listen.
+    InetAddress host = InetAddress.ofLiteral("127.0.0.2");
+    BlockClient.Executor executor = new BlockClient.Executor("2", "127.0.0.2", 0);
+
+    assertThatThrownBy(() -> new BlockServer(host, onLoopback(taken, taken), SECRET, this::find))
+        .hasMessageContaining("in use");
+    try (BlockServer second =
+        new BlockServer(host, onLoopback(taken, taken + 99), SECRET, this::find)) {
+      assertThat(second.ticket.port()).isBetween(taken + 1, taken + 99);
+      assertThat(
+              fetch(client(SECRET, _ -> second.ticket.encode()), executor, 1, null)
+                  .getFirst()
+                  .get(30, SECONDS))
+          .hasSize(3);
+    }
+  }
+
+  private Settings onLoopback(int firstPort, int lastPort) {
+    return new Settings(
+        settings.devices(),
+        settings.timeout(),
+        WINDOW,
+        new Network(null, "lo", firstPort, lastPort));
   }
 
   @Test
@@ -289,6 +326,11 @@ class FetchTest {
 
   private static List<CompletableFuture<byte[]>> fetch(
       BlockClient from, int maps, Fetch.Disk disk) {
+    return fetch(from, EXECUTOR, maps, disk);
+  }
+
+  private static List<CompletableFuture<byte[]>> fetch(
+      BlockClient from, BlockClient.Executor executor, int maps, Fetch.Disk disk) {
     List<String> names = IntStream.range(0, maps).mapToObj(m -> "shuffle_0_" + m + "_0").toList();
     var results = names.stream().map(_ -> new CompletableFuture<byte[]>()).toList();
     BlockFetchingListener listener =
@@ -307,7 +349,7 @@ class FetchTest {
             results.get(names.indexOf(name)).completeExceptionally(cause);
           }
         };
-    from.start(EXECUTOR, new Fetch(names, listener, disk));
+    from.start(executor, new Fetch(names, listener, disk));
     return results;
   }
 

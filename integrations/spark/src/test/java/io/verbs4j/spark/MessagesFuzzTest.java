@@ -3,8 +3,8 @@ package io.verbs4j.spark;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.code_intelligence.jazzer.junit.FuzzTest;
-import io.verbs4j.channel.SharedSecret;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.stream.Stream;
@@ -22,8 +22,7 @@ class MessagesFuzzTest {
             Messages.write(ASKED, buffer()).flip(),
             Messages.writeAnswer(extents, buffer()).flip(),
             Messages.writeRefusal("no such block", buffer()).flip(),
-            new Ticket(7471, List.of("shm", "iwarp"), new byte[SharedSecret.CHALLENGE_BYTES])
-                .encode())
+            new Ticket(InetAddress.ofLiteral("10.1.2.3"), 7471, List.of("shm", "iwarp")).encode())
         .map(message -> {
           byte[] bytes = new byte[message.remaining()];
           message.get(bytes);
@@ -49,9 +48,10 @@ class MessagesFuzzTest {
       assertThat(extents.stream().mapToLong(Messages.Extent::length).sum())
           .isLessThanOrEqualTo(Messages.MOST_DATA_BYTES);
     });
-    parses(() ->
-        assertThat(Ticket.decode(ByteBuffer.wrap(bytes)).encode())
-            .isEqualTo(ByteBuffer.wrap(bytes)));
+    parses(() -> {
+      Ticket ticket = Ticket.decode(ByteBuffer.wrap(bytes));
+      assertThat(Ticket.decode(ticket.encode())).isEqualTo(ticket);
+    });
   }
 
   private interface Parser {

@@ -57,8 +57,11 @@ final class Receiver {
   long receive(Object memory, long offset, long capacity) throws IOException {
     enter();
     try {
-      long length = awaitMessage(capacity);
-      if (length != END) {
+      while (reader.isWaiting()) {
+        deadline = driver.await(deadline);
+      }
+      long length = reader.tryTakeAtOnce(memory, offset, capacity);
+      if (length < 0 && (length = awaitMessage(capacity)) != END) {
         take(memory, offset, length);
       }
       return length;

@@ -33,16 +33,23 @@ final class Sender {
     long deadline = driver.enter(turn);
     try {
       admit(length);
-      source.over(memory, offset, length);
-      while (!writer.tryBegin(source)) {
-        deadline = driver.awaitAlive(deadline);
-      }
-      if (source.remaining() > 0) {
-        sendRest(false, deadline);
+      if (!writer.trySendAtOnce(memory, offset, length)) {
+        sendInSteps(memory, offset, length, deadline);
       }
       accept();
     } finally {
       leave();
+    }
+  }
+
+  private void sendInSteps(Object memory, long offset, long length, long deadline)
+      throws IOException {
+    source.over(memory, offset, length);
+    while (!writer.tryBegin(source)) {
+      deadline = driver.awaitAlive(deadline);
+    }
+    if (source.remaining() > 0) {
+      sendRest(false, deadline);
     }
   }
 

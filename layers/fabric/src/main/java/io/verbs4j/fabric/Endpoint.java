@@ -50,6 +50,7 @@ public final class Endpoint implements AutoCloseable {
     hub =
         new Hub(
             ownAddress(job, options),
+            job.rendezvous != null && job.rank() == 0 ? 0 : options.lastPort(),
             options.devices(),
             options.secret(),
             roster,
@@ -286,7 +287,7 @@ public final class Endpoint implements AutoCloseable {
         && rendezvous != null
         && HostPort.isOwnNameOnLoopback(rendezvous.getAddress())) {
       // It shares rank 0's host, and ranks elsewhere find it where they find rank 0.
-      return new InetSocketAddress(0);
+      return new InetSocketAddress(options.firstPort());
     } else if (host == null && rendezvous != null) {
       // Connecting a datagram socket sends nothing, and picks the route's source address.
       try (DatagramSocket probe = new DatagramSocket()) {
@@ -296,6 +297,6 @@ public final class Endpoint implements AutoCloseable {
     } else if (host == null) {
       host = job.exchange == null ? InetAddress.getLoopbackAddress() : OwnName.reachableAddress();
     }
-    return new InetSocketAddress(host, 0);
+    return new InetSocketAddress(host, options.firstPort());
   }
 }

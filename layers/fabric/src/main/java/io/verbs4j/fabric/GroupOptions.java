@@ -25,6 +25,8 @@ public final class GroupOptions {
   private @Nullable Duration timeout;
   private @Nullable SharedSecret secret = Environment.SYSTEM.secret();
   private @Nullable InetAddress host;
+  private int firstPort;
+  private int lastPort;
   private @Nullable List<InetSocketAddress> aggregators;
   private @Nullable String offload;
 
@@ -90,6 +92,20 @@ public final class GroupOptions {
     return copy(options -> options.host = value);
   }
 
+  /**
+   * Has each rank listen on the first free port of a range, for a firewall. The rendezvous keeps
+   * its own port.
+   */
+  public GroupOptions withPorts(int first, int last) {
+    if (first < 1 || last < first || last > 65_535) {
+      throw new IllegalArgumentException(first + " to " + last + " is not a range of ports");
+    }
+    return copy(options -> {
+      options.firstPort = first;
+      options.lastPort = last;
+    });
+  }
+
   /** Sets {@link #aggregators}. */
   public GroupOptions withAggregators(List<InetSocketAddress> leaves) {
     return copy(options -> options.aggregators = List.copyOf(leaves));
@@ -98,6 +114,14 @@ public final class GroupOptions {
   /** Sets {@link #offload}. */
   public GroupOptions withOffload(String provider) {
     return copy(options -> options.offload = Objects.requireNonNull(provider));
+  }
+
+  int firstPort() {
+    return firstPort;
+  }
+
+  int lastPort() {
+    return lastPort;
   }
 
   @Nullable SharedSecret secret() {
@@ -110,6 +134,8 @@ public final class GroupOptions {
     copy.timeout = timeout;
     copy.secret = secret;
     copy.host = host;
+    copy.firstPort = firstPort;
+    copy.lastPort = lastPort;
     copy.aggregators = aggregators;
     copy.offload = offload;
     change.accept(copy);

@@ -137,9 +137,10 @@ class AggregatorTest {
         Ranks ranks = new Ranks(2, tree.options().withSecret(SECRET))) {
       assertThat(ranks.call(group -> group.carrier(Collective.BARRIER, DataType.INT8, 0)))
           .containsOnly("aggregation");
-      assertDeclined(_ -> tree.options(), "secrets differ");
+      assertDeclined(_ -> tree.options(), "only the listening end has a shared secret");
       assertDeclined(
-          _ -> split.options().withSecret(SECRET), split.root.address().getPort() + " refused");
+          _ -> split.options().withSecret(SECRET),
+          split.root.address().getPort() + " cannot be used");
       assertThat(split.root.usage().groups()).isZero();
     }
   }

@@ -15,10 +15,10 @@ public record Exercise(Collective collective, int size, int count, int root, boo
   public record Buffers(MemorySegment input, MemorySegment output) {}
 
   public Buffers buffers(int rank) {
-return buffers(rank, bytes -> MemorySegment.ofArray(new long[(int) (bytes / 8)]));
-}
+    return buffers(rank, bytes -> MemorySegment.ofArray(new long[(int) (bytes / 8)]));
+  }
 
-private Buffers buffers(int rank, LongFunction<MemorySegment> memory) {
+  private Buffers buffers(int rank, LongFunction<MemorySegment> memory) {
     long inputs = (long) collective.inputSlices(size, rank == root) * count;
     long outputs = expected(rank).length;
     MemorySegment input = memory.apply(8 * inputs);
@@ -42,15 +42,17 @@ private Buffers buffers(int rank, LongFunction<MemorySegment> memory) {
     assertThat(wrong).as("the first wrong byte at rank %s of %s", rank, this).isEqualTo(-1);
   }
 
-  void run(Group group) throws Exception { run(group, buffers(group.rank())); }
+  void run(Group group) throws Exception {
+    run(group, buffers(group.rank()));
+  }
 
-/** Runs it on slices of some memory. */
-void run(Group group, MemorySegment memory) throws Exception {
-SegmentAllocator slices = SegmentAllocator.slicingAllocator(memory);
-run(group, buffers(group.rank(), bytes -> slices.allocate(bytes, 8)));
-}
+  /** Runs it on slices of some memory. */
+  void run(Group group, MemorySegment memory) throws Exception {
+    SegmentAllocator slices = SegmentAllocator.slicingAllocator(memory);
+    run(group, buffers(group.rank(), bytes -> slices.allocate(bytes, 8)));
+  }
 
-private void run(Group group, Buffers own) throws Exception {
+  private void run(Group group, Buffers own) throws Exception {
     group.run(collective, own.input, own.output, DataType.INT64, Reduction.SUM, root);
     check(group.rank(), own);
   }

@@ -5,9 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.verbs4j.DeviceOptions;
 import io.verbs4j.fabric.CollectiveException.Reason;
-import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -184,6 +182,4 @@ class FailureTest {
       assertThatThrownBy(ranks.groups.getLast()::barrier).hasMessage("rank 0 has left the group");
     }
   }
-
-  
 }

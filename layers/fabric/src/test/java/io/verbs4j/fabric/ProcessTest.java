@@ -1,15 +1,14 @@
 package io.verbs4j.fabric;
 
-import java.io.UncheckedIOException;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.DeviceOptions;
 import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -134,25 +133,27 @@ class ProcessTest {
   }
 
   @Test
-void closingThrowsIfAFrozenRankMayLackWhatAnOperationSentIt() throws Exception {
-InetSocketAddress rendezvous = Ranks.freeAddress();
-start(List.of(), Map.of("VERBS4J_PROVIDER", "iwarp"), "early", "" + rendezvous.getPort());
-assertThat(child.inputReader().readLine()).isEqualTo("started");
-GroupOptions options = options("STOP", "iwarp").withTimeout(TIMEOUT.dividedBy(2));
-Group group = Group.open(Job.of(0, 2, rendezvous), options);
-assertThat(child.inputReader().readLine()).isEqualTo("posted");
-signal("STOP");
-group.barrier();
+  void closingThrowsIfAFrozenRankMayLackWhatAnOperationSentIt() throws Exception {
+    InetSocketAddress rendezvous = Ranks.freeAddress();
+    start(List.of(), Map.of("VERBS4J_PROVIDER", "iwarp"), "early", "" + rendezvous.getPort());
+    assertThat(child.inputReader().readLine()).isEqualTo("started");
+    GroupOptions options = options("STOP", "iwarp").withTimeout(TIMEOUT.dividedBy(2));
+    Group group = Group.open(Job.of(0, 2, rendezvous), options);
+    assertThat(child.inputReader().readLine()).isEqualTo("posted");
+    signal("STOP");
+    group.barrier();
 
-assertThatThrownBy(group::close).isInstanceOf(UncheckedIOException.class).hasMessageContaining("sent to rank 1 may not have arrived");
-}
+    assertThatThrownBy(group::close)
+        .isInstanceOf(UncheckedIOException.class)
+        .hasMessageContaining("sent to rank 1 may not have arrived");
+  }
 
-private void signal(String name) throws Exception {
-Process kill = new ProcessBuilder("sh", "-c", "kill -" + name + " " + child.pid()).start();
-assertThat(kill.waitFor()).isZero();
-}
+  private void signal(String name) throws Exception {
+    Process kill = new ProcessBuilder("sh", "-c", "kill -" + name + " " + child.pid()).start();
+    assertThat(kill.waitFor()).isZero();
+  }
 
-private static GroupOptions options(String signal, String provider) {
+  private static GroupOptions options(String signal, String provider) {
     return Ranks.OPTIONS
         .withDevices(DeviceOptions.DEFAULT.withProviders(provider))
         .withTimeout(signal.equals("STOP") ? TIMEOUT : Ranks.PATIENCE);

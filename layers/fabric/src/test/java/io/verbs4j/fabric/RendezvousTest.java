@@ -57,7 +57,11 @@ class RendezvousTest {
                     Group.open(
                         Job.of(1, 2, address),
                         guess.isEmpty() ? OPTIONS : OPTIONS.withSecret(SharedSecret.of(guess))))
-                .hasMessageContainingAll("rank 0", "the secrets differ");
+                .hasMessageContainingAll(
+                    "rank 0",
+                    guess.isEmpty()
+                        ? "only the listening end has a shared secret"
+                        : "shared secrets differ");
           }
           try (Group group = Group.open(Job.of(rank, 2, address), secret)) {
             new Exercise(Collective.ALLREDUCE, 2, 9, 0, false).run(group);
@@ -80,7 +84,7 @@ class RendezvousTest {
                         jobs.apply(rank), brief.withSecret(SharedSecret.of("word " + rank)))));
 
     assertThat(thrown.get(0)).hasMessage("rank 1 did not connect in time");
-    assertThat(thrown.get(1)).hasMessageContaining("the secrets differ");
+    assertThat(thrown.get(1)).hasMessageContaining("shared secrets differ");
   }
 
   @ParameterizedTest

@@ -29,15 +29,16 @@ final class Worker {
         }
       }
       case "early" -> {
-exitWithParent();
-System.out.println("started");
-Job job = Job.of(1, 2, new InetSocketAddress(Ranks.LOOPBACK, Integer.parseInt(args[1])));
-try (Group world = Group.open(job, GroupOptions.DEFAULT)) {
-world.postBarrier(1);
-System.out.println("posted");
-Thread.sleep(LIFETIME);
-} }
-default -> {
+        exitWithParent();
+        System.out.println("started");
+        Job job = Job.of(1, 2, new InetSocketAddress(Ranks.LOOPBACK, Integer.parseInt(args[1])));
+        try (Group world = Group.open(job, GroupOptions.DEFAULT)) {
+          world.postBarrier(1);
+          System.out.println("posted");
+          Thread.sleep(LIFETIME);
+        }
+      }
+      default -> {
         exitWithParent();
         System.out.println("started");
         Job job = Job.of(2, 4, new InetSocketAddress(Ranks.LOOPBACK, Integer.parseInt(args[1])));

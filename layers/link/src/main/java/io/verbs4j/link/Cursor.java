@@ -1,7 +1,5 @@
 package io.verbs4j.link;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -68,24 +66,34 @@ public final class Cursor {
 
   /** Copies its next bytes to a block. */
   public void copyTo(Block block, int at, int length) {
-    switch (Objects.requireNonNull(memory)) {
-      case ByteBuffer buffer -> copy(buffer, (int) position, block.view(), at, length);
-      case byte[] array ->
-          MemorySegment.copy(array, (int) position, block.segment(), JAVA_BYTE, at, length);
-      default -> MemorySegment.copy((MemorySegment) memory, position, block.segment(), at, length);
-    }
+    copy(Objects.requireNonNull(memory), position, block, at, length);
     advance(length);
   }
 
   /** Fills its next bytes from a block. */
   public void copyFrom(Block block, int at, int length) {
-    switch (Objects.requireNonNull(memory)) {
-      case ByteBuffer buffer -> copy(block.view(), at, buffer, (int) position, length);
-      case byte[] array ->
-          MemorySegment.copy(block.segment(), JAVA_BYTE, at, array, (int) position, length);
-      default -> MemorySegment.copy(block.segment(), at, (MemorySegment) memory, position, length);
-    }
+    copy(block, at, Objects.requireNonNull(memory), position, length);
     advance(length);
+  }
+
+  static void copy(Object from, long start, Block to, int at, int length) {
+    if (from instanceof ByteBuffer buffer) {
+      copyBuffer(buffer, (int) start, to.view(), at, length);
+    } else if (from instanceof byte[] array) {
+      to.view().put(at, array, (int) start, length);
+    } else {
+      MemorySegment.copy((MemorySegment) from, start, to.segment(), at, length);
+    }
+  }
+
+  static void copy(Block from, int at, Object to, long start, int length) {
+    if (to instanceof ByteBuffer buffer) {
+      copyBuffer(from.view(), at, buffer, (int) start, length);
+    } else if (to instanceof byte[] array) {
+      from.view().get(at, array, (int) start, length);
+    } else {
+      MemorySegment.copy(from.segment(), at, (MemorySegment) to, start, length);
+    }
   }
 
   @Nullable Block lent() {
@@ -117,7 +125,7 @@ public final class Cursor {
     remaining -= length;
   }
 
-  private static void copy(ByteBuffer from, int start, ByteBuffer to, int at, int length) {
+  private static void copyBuffer(ByteBuffer from, int start, ByteBuffer to, int at, int length) {
     if (length < Long.BYTES || length > SHORT_BYTES) {
       to.put(at, from, start, length);
       return;

@@ -119,6 +119,24 @@ public final class Inbox {
     return block.view().getLong(at - Long.BYTES);
   }
 
+  /** Copies and drops the oldest record if it is a whole message in a frame, and fits; else -1. */
+  int takeAlone(Object memory, long offset, long capacity) {
+    Run run = run(head);
+    int length = run.end - run.start;
+    if (size == 0 || run.type != Frames.WHOLE || inRecord || length > capacity) {
+      return -1;
+    }
+    Cursor.copy(frames, run.start, memory, offset, length);
+    dropFrame(run);
+    return length;
+  }
+
+  private void dropFrame(Run run) {
+    framesHeld--;
+    ledger.release(run.start / Frames.FRAME_BYTES);
+    pop();
+  }
+
   void skip(int bytes) {
     at += bytes;
   }
@@ -127,9 +145,7 @@ public final class Inbox {
     Run run = run(head);
     inRecord = false;
     if (run.type != IN_ROOM) {
-      framesHeld--;
-      ledger.release(run.start / Frames.FRAME_BYTES);
-      pop();
+      dropFrame(run);
       return;
     }
     read += Frames.aligned(end) - run.start;

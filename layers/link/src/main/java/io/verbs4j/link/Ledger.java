@@ -50,7 +50,8 @@ public final class Ledger {
     return completed >= requests;
   }
 
-  boolean hasPlace() {
+  /** Whether the send queue takes one more request. */
+  public boolean hasPlace() {
     return !stopped && posted - completed < Frames.DEPTH - SPARE_REQUESTS;
   }
 

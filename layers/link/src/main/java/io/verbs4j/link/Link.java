@@ -145,6 +145,10 @@ public final class Link {
   /** Drops that record. */
   public void releaseRecord() {
     in.release();
+    returnCredits();
+  }
+
+  void returnCredits() {
     if (controls.isDue()) {
       out.flush();
     }

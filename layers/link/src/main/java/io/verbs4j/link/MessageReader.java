@@ -62,6 +62,28 @@ public final class MessageReader {
     return left + gatheredEnd - gatheredStart;
   }
 
+  /** Whether nothing has come that {@link #next} would report. */
+  public boolean isWaiting() {
+    return left == NONE && !isReadable();
+  }
+
+  /**
+   * Receives a short message into what a {@link Cursor} takes, if that needs no more than one step.
+   *
+   * @return its length, or -1 if {@link #next} must tell what there is
+   */
+  public int tryTakeAtOnce(Object memory, long offset, long capacity) {
+    int length =
+        left != NONE || link.isAborted()
+            ? -1
+            : in.takeAlone(memory, offset, Math.min(capacity, maxMessageBytes));
+    if (length >= 0) {
+      taken += length;
+      link.returnCredits();
+    }
+    return length;
+  }
+
   /** How many bytes a stream could read now. It asks for a message that waits at the sender. */
   public long available() throws RdmaException {
     if (!link.isAborted() && (left != NONE || begin())) {

@@ -29,6 +29,13 @@ public final class MessageWriter {
     return !keeping && begin(source);
   }
 
+  /**
+   * Sends a short message from what a {@link Cursor} takes, if that needs no more than one step.
+   */
+  public boolean trySendAtOnce(Object memory, long offset, long length) {
+    return !keeping && out.trySendAlone(Frames.WHOLE, memory, offset, length);
+  }
+
   private boolean begin(Cursor source) {
     long bytes = source.remaining();
     if (bytes <= Frames.BODY_BYTES

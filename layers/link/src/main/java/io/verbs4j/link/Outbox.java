@@ -55,6 +55,16 @@ public final class Outbox {
     return true;
   }
 
+  /** Sends a record at once in a frame of its own, if it fits and nothing is ahead of it. */
+  boolean trySendAlone(int type, Object memory, long offset, long length) {
+    if (length > Frames.BODY_BYTES || filled > 0 || !mayOpenFrame()) {
+      return false;
+    }
+    Cursor.copy(memory, offset, frames, ledger.start() + HEADER_BYTES, (int) length);
+    ledger.send(type, HEADER_BYTES + (int) length, false, false);
+    return true;
+  }
+
   /** Whether {@link #tryPut} would take a record of so many bytes. If not, it asks for room. */
   public boolean reserve(int bytes) {
     boolean fits = room.hasSpaceFor(bytes);

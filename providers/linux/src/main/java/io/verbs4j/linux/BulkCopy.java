@@ -6,7 +6,9 @@ import io.verbs4j.support.MemoryFaults;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
+import java.util.Objects;
 
 /**
  * Copies with the C library, which knows this processor. On x86 it moves whole cache lines without
@@ -19,9 +21,12 @@ public final class BulkCopy {
         @Override
         boolean prepare() {
           Memmove.call(0, 0, 0);
+          Memmove.call(MemorySegment.NULL, 0, 0, 0);
           return true;
         }
       };
+
+  private static final int WORTH_A_CALL_BYTES = 2048;
 
   private BulkCopy() {}
 
@@ -40,8 +45,12 @@ public final class BulkCopy {
     }
   }
 
-  /** Copies from anybody's memory to the library's. A fault in the source is an error. */
+  /** Copies from anybody's memory to the library's. A fault in a mapped file is an error. */
   public static void copy(MemorySegment from, long offset, long to, int length) {
+    if (length >= WORTH_A_CALL_BYTES && from.isNative() && !from.isMapped() && LINKING.isReady()) {
+      Memmove.call(from, Objects.checkFromIndexSize(offset, length, from.byteSize()), to, length);
+      return;
+    }
     MemorySegment.copy(from, offset, Pages.ALL, to, length);
     if (from.isMapped()) {
       MemoryFaults.throwPending();
@@ -49,13 +58,27 @@ public final class BulkCopy {
   }
 
   private static final class Memmove {
-    @SuppressWarnings("restricted")
     private static final MethodHandle HANDLE =
-        Linker.nativeLinker()
-            .downcallHandle(
-                Linker.nativeLinker().defaultLookup().findOrThrow("memmove"),
-                FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG, JAVA_LONG),
-                Linker.Option.critical(false));
+        link(FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG, JAVA_LONG));
+
+    // The function ignores a fourth argument, whose arena the JVM keeps open during the call.
+    private static final MethodHandle HOLDING =
+        link(FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG, JAVA_LONG, ValueLayout.ADDRESS));
+
+    @SuppressWarnings("restricted")
+    private static MethodHandle link(FunctionDescriptor signature) {
+      Linker linker = Linker.nativeLinker();
+      return linker.downcallHandle(
+          linker.defaultLookup().findOrThrow("memmove"), signature, Linker.Option.critical(false));
+    }
+
+    static void call(MemorySegment from, long offset, long to, long length) {
+      try {
+        HOLDING.invokeExact(to, from.address() + offset, length, from);
+      } catch (Throwable t) {
+        throw Handles.unchecked(t);
+      }
+    }
 
     static void call(long from, long to, long length) {
       try {

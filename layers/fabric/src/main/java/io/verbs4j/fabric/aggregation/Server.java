@@ -49,7 +49,7 @@ public final class Server implements Hub.Owner {
     this.options = options;
     setUpNanos = 2 * options.devices().patience().toNanos();
     terms = Terms.of(options.types(), options.maxBytes());
-    hub = new Hub(address, options.devices(), secret, this, "verbs4j-aggregator");
+    hub = new Hub(address, 0, options.devices(), secret, this, "verbs4j-aggregator");
     name = "aggregator " + HostPort.text(hub.address());
   }
 

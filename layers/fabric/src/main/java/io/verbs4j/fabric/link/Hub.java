@@ -77,9 +77,13 @@ public final class Hub implements Worker.Owner, AutoCloseable {
   private boolean closing;
   private int endings;
 
-  /** Listens. Its owner hears of nothing until it is started, on a thread that has this name. */
+  /**
+   * Listens, on the first free port up to the last. Its owner hears of nothing until it is started,
+   * on a thread that has this name.
+   */
   public Hub(
       InetSocketAddress address,
+      int lastPort,
       DeviceOptions devices,
       @Nullable SharedSecret secret,
       Owner owner,
@@ -93,7 +97,7 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     caretaker = new Caretaker(name, SPIN);
     worker = new Worker(this, caretaker, SPIN);
     lock = worker.lock;
-    acceptor = Acceptor.listen(address, options(patience), this::tickAtOnce);
+    acceptor = Acceptor.listen(address, lastPort, options(patience), this::tickAtOnce);
     listenedOn = acceptor.listener().devices().stream().map(Device::info).toList();
   }
 

@@ -185,11 +185,12 @@ public final class Runner {
   /** Has a whole transfer written in place, if nothing here still needs what it would overwrite. */
   private boolean answer(Operation running, Transfer next, Pipe pipe) throws CollectiveException {
     checkOperation(pipe);
-    if (pipe.offeredBytes() != next.length || receivedBytes > 0 || next.buffer == Buffer.HOLLOW) {
-      throw broken(pipe, "an offer of " + pipe.offeredBytes() + " bytes out of turn");
-    }
+
     MemorySegment target = memory(running, next.buffer);
-    boolean inPlace = next.source == null && target.isNative();
+    // A chain's ranks receive in segments what its first rank sends whole.
+    boolean whole =
+        pipe.offeredBytes() == next.length && receivedBytes == 0 && next.buffer != Buffer.HOLLOW;
+    boolean inPlace = whole && next.source == null && target.isNative();
     for (int i = sends; inPlace && i < next.after + (next.trails ? 1 : 0); i++) {
       Transfer send = plan.sendAt(i);
       long distance =

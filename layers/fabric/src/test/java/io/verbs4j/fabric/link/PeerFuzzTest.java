@@ -1,11 +1,8 @@
 package io.verbs4j.fabric.link;
 
-import java.time.Duration;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.code_intelligence.jazzer.junit.FuzzTest;
-import io.verbs4j.channel.SharedSecret;
 import io.verbs4j.fabric.Collective;
 import io.verbs4j.fabric.CollectiveException;
 import io.verbs4j.fabric.DataType;
@@ -21,9 +18,8 @@ import io.verbs4j.fabric.spi.Tags;
 import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
+import java.time.Duration;
 import java.util.List;
-import java.util.stream.Stream;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /**
@@ -106,10 +102,7 @@ class PeerFuzzTest {
   private static final class Cast {
     final List<Rank> ranks = List.of(new Rank(0), new Rank(1));
     final List<LooseEnd> ends =
-        List.of(
-            new LooseEnd(), new LooseEnd(),
-            ranks.get(0).end,
-            ranks.get(1).end);
+        List.of(new LooseEnd(), new LooseEnd(), ranks.get(0).end, ranks.get(1).end);
     final Node node = new Node(null, 2, Terms.ALL, REDUCER);
 
     Cast() {
@@ -128,8 +121,11 @@ class PeerFuzzTest {
 
   static List<byte[]> conversations() throws CollectiveException {
     ByteArrayOutputStream hello = new ByteArrayOutputStream();
-append(hello, HELLO, new Hello(Hello.Purpose.MEMBER, 1, 2, 1, 2, 5, Duration.ofSeconds(8), "rank 5").encode());
-return List.of(record(false), record(true), hello.toByteArray());
+    append(
+        hello,
+        HELLO,
+        new Hello(Hello.Purpose.MEMBER, 1, 2, 1, 2, 5, Duration.ofSeconds(8), "rank 5").encode());
+    return List.of(record(false), record(true), hello.toByteArray());
   }
 
   @MethodSource("conversations")
@@ -143,7 +139,8 @@ return List.of(record(false), record(true), hello.toByteArray());
         int length = in.get() & 0xFF;
         byte[] message = new byte[Math.min(length, in.remaining())];
         in.get(message);
-        if (choice == HELLO) { checkHello(message);
+        if (choice == HELLO) {
+          checkHello(message);
         } else {
           cast.take(choice & 3, message);
         }
@@ -157,12 +154,13 @@ return List.of(record(false), record(true), hello.toByteArray());
   }
 
   private static void checkHello(byte[] bytes) {
-Hello hello = Hello.decode(bytes);
-if (hello != null) {
-assertThat(hello.rank()).isBetween(0, hello.size() - 1);
-assertThat(hello.timeout()).isPositive();
-assertThat(hello.name().chars()).noneMatch(Character::isISOControl);
-} }
+    Hello hello = Hello.decode(bytes);
+    if (hello != null) {
+      assertThat(hello.rank()).isBetween(0, hello.size() - 1);
+      assertThat(hello.timeout()).isPositive();
+      assertThat(hello.name().chars()).noneMatch(Character::isISOControl);
+    }
+  }
 
   private static byte[] record(boolean aborts) throws CollectiveException {
     Cast cast = new Cast();
@@ -173,7 +171,7 @@ assertThat(hello.name().chars()).noneMatch(Character::isISOControl);
         cast.ends.get(2).close();
       }
       for (int sender = 0; sender < 4; sender++) {
-        
+
         for (byte[] message; (message = cast.ends.get(sender).sent.poll()) != null; ) {
           append(script, sender ^ 2, message);
           cast.take(sender ^ 2, message);
@@ -181,9 +179,7 @@ assertThat(hello.name().chars()).noneMatch(Character::isISOControl);
       }
     }
     if (aborts) {
-      cast.ends
-          .get(3)
-          .abort(new CollectiveException(CollectiveException.Reason.ABANDONED, "why"));
+      cast.ends.get(3).abort(new CollectiveException(CollectiveException.Reason.ABANDONED, "why"));
       append(script, 1, cast.ends.get(3).sent.getLast());
     }
     return script.toByteArray();

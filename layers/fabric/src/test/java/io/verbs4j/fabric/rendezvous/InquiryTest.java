@@ -11,10 +11,10 @@ class InquiryTest {
   @Test
   void aTableOfNegativeLengthIsAProtocolErrorAndNotATimeout() {
     LooseEnd guest = new LooseEnd();
-LooseEnd host = new LooseEnd();
-host.send(0, 0, -1, 0);
-guest.take(host.sent.remove());
-Inquiry inquiry = new Inquiry(guest, 2, "card");
+    LooseEnd host = new LooseEnd();
+    host.send(0, 0, -1, 0);
+    guest.take(host.sent.remove());
+    Inquiry inquiry = new Inquiry(guest, 2, "card");
 
     assertThat(inquiry.exchange()).isTrue();
     assertThatThrownBy(inquiry::finish).extracting("reason").isEqualTo(Reason.PROTOCOL_ERROR);

@@ -10,20 +10,18 @@ import io.verbs4j.fabric.link.Hello;
 import io.verbs4j.fabric.link.LooseEnd;
 import io.verbs4j.fabric.spi.Pipe;
 import java.io.ByteArrayOutputStream;
-import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /**
  * Fuzzes what a host and its guests send each other. After an even first byte comes a script of
- * messages, each after a byte that picks its receiver and before a mark. After an odd one come cards,
- * as a launcher's exchange would give them. The seeds are recorded from our own ranks.
+ * messages, each after a byte that picks its receiver and before a mark. After an odd one come
+ * cards, as a launcher's exchange would give them. The seeds are recorded from our own ranks.
  */
 class RendezvousFuzzTest {
   private static final int SIZE = 3;
@@ -36,7 +34,6 @@ class RendezvousFuzzTest {
   /** With a length in its place, no single mutation could resize a message and spare the rest. */
   private static final String MARK = "~~";
 
-  
   private static final List<String> CARDS =
       List.of(card(0, "127.0.0.1", 7000), card(1, "::1", 1), card(2, "127.0.0.2", 65535));
 
@@ -52,7 +49,10 @@ class RendezvousFuzzTest {
         LooseEnd end = new LooseEnd();
         ends.add(end);
         if (rank > 0) {
-          inquiries.add(new Inquiry(end, SIZE, CARDS.get(rank))); } else { host.admit(end, hello(i + 1)); }
+          inquiries.add(new Inquiry(end, SIZE, CARDS.get(rank)));
+        } else {
+          host.admit(end, hello(i + 1));
+        }
       }
     }
 
@@ -103,9 +103,7 @@ class RendezvousFuzzTest {
     if (!cast.host.isOver()) {
       return;
     }
-    assertThat(cast.ends.subList(0, GUESTS))
-        .as("guests left waiting")
-        .noneMatch(LooseEnd::isOpen);
+    assertThat(cast.ends.subList(0, GUESTS)).as("guests left waiting").noneMatch(LooseEnd::isOpen);
     try {
       String[] cards = cast.host.result();
       assertThat(cards)
@@ -164,7 +162,8 @@ class RendezvousFuzzTest {
     Cast cast = new Cast();
     ByteArrayOutputStream script = new ByteArrayOutputStream();
     script.write(0);
-    cast.progress(); for (int turn = 0; turn < 4 * ENDS; turn++) {
+    cast.progress();
+    for (int turn = 0; turn < 4 * ENDS; turn++) {
       int receiver = (turn + GUESTS) % ENDS;
       for (byte[] message; (message = cast.ends.get(turn % ENDS).sent.poll()) != null; ) {
         script.write(receiver);

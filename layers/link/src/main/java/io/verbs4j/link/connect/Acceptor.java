@@ -95,6 +95,28 @@ public final class Acceptor {
     }
   }
 
+  /** Listens on the first port that is free, from that of the address to this one. */
+  public static Acceptor listen(
+      InetSocketAddress address, int lastPort, LinkOptions options, Runnable onReady)
+      throws RdmaException {
+    for (int port = address.getPort(); ; port++) {
+      try {
+        return listen(
+            port == address.getPort() ? address : new InetSocketAddress(address.getAddress(), port),
+            options,
+            onReady);
+      } catch (RdmaException e) {
+        if (e.reason() != RdmaException.Reason.ADDRESS_IN_USE || lastPort <= address.getPort()) {
+          throw e;
+        }
+        if (port == lastPort) {
+          String problem = "the ports " + address.getPort() + " to " + lastPort + " are all in use";
+          throw new RdmaException(e.reason(), problem, null, e);
+        }
+      }
+    }
+  }
+
   /** The listener underneath. */
   public Listener listener() {
     return listener;

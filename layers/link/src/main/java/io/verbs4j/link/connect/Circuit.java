@@ -9,12 +9,10 @@ import io.verbs4j.Feature;
 import io.verbs4j.ProtectionDomain;
 import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairBuilder;
-import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.Route;
 import io.verbs4j.Transport;
-import io.verbs4j.WaitSet;
 import io.verbs4j.link.Frames;
 import io.verbs4j.link.Link;
 import io.verbs4j.link.Outbox;
@@ -114,22 +112,16 @@ public final class Circuit implements Worker.Source {
 
   /** Polls, and waits by itself, until a condition holds; false if the deadline comes first. */
   public boolean await(BooleanSupplier condition, long deadline) throws InterruptedException {
-    if (condition.getAsBoolean()) {
-      return true;
-    }
-    try (WaitSet waits = Rdma.newWaitSet()) {
-      waits.add(completions);
-      for (boolean late = false; !late; ) {
-        link().out().flush();
-        Duration left = Times.left(deadline);
-        late = left.isZero();
-        waits.await((_, _) -> poll(), left);
-        if (condition.getAsBoolean()) {
-          return true;
-        }
+    for (boolean late = false; !condition.getAsBoolean(); poll()) {
+      if (late) {
+        return false;
       }
+      link().out().flush();
+      Duration left = Times.left(deadline);
+      late = left.isZero();
+      Objects.requireNonNull(wire).await(left);
     }
-    return false;
+    return true;
   }
 
   /** Makes closing tell the peer that the records were cut short, with a note for its layer. */

@@ -26,6 +26,7 @@ import io.verbs4j.link.Terms;
 import io.verbs4j.link.Wire;
 import io.verbs4j.link.work.Times;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -47,6 +48,7 @@ final class VerbsWire implements Wire, CompletionHandler {
   private final boolean copies;
   private final Map<MemoryRegion, Allocation> rooms = new HashMap<>(0);
   private boolean staged;
+  private boolean foundByWaiting;
 
   /**
    * Where a completion does not mean that the peer has the data, a read of the peer's receipt into
@@ -95,7 +97,14 @@ final class VerbsWire implements Wire, CompletionHandler {
 
   @Override
   public boolean poll() {
-    return completions.poll(this, Frames.SLOTS + Frames.DEPTH) > 0;
+    boolean found = completions.poll(this, Frames.SLOTS + Frames.DEPTH) > 0 || foundByWaiting;
+    foundByWaiting = false;
+    return found;
+  }
+
+  /** Waits for completions, which the link then takes for those of its next poll. */
+  void await(Duration timeout) throws InterruptedException {
+    foundByWaiting = completions.await(this, Frames.SLOTS + Frames.DEPTH, timeout) > 0;
   }
 
   @Override

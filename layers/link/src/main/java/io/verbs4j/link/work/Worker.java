@@ -254,12 +254,15 @@ public final class Worker {
   private boolean spin(long start, long deadline) throws InterruptedException {
     int seen = changes.getPlain();
     for (int passes = 0; ; passes++) {
-      boolean goesOn;
-      lock.close();
-      try {
-        goesOn = spin.goesOn(passes, start, deadline);
-      } finally {
-        lock.hold();
+      // Most passes keep the lock, since taking it again would delay the one that finds something.
+      boolean goesOn = true;
+      if (!spin.goesStraightOn(passes) || lock.isWanted()) {
+        lock.close();
+        try {
+          goesOn = spin.goesOn(passes, start, deadline);
+        } finally {
+          lock.hold();
+        }
       }
       if (changes.getPlain() != seen || (goesOn && poll())) {
         spin.found(passes + 1);

@@ -42,6 +42,11 @@ public final class WorkerLock implements AutoCloseable {
     return holdContended(Thread.currentThread().threadId(), SPINS + 4);
   }
 
+  /** Whether another thread waits for it. */
+  boolean isWanted() {
+    return contended;
+  }
+
   private boolean holdContended(long caller, long mostTries) {
     if (owner == caller) {
       depth++;
