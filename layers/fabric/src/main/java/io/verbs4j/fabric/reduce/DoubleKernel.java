@@ -11,16 +11,16 @@ final class DoubleKernel implements Kernel {
   private final double[] rights = new double[lefts.length];
 
   @Override
-  public void load(
-      MemorySegment left, long leftOffset, MemorySegment right, long rightOffset, int count) {
-    MemorySegment.copy(left, JAVA_DOUBLE_UNALIGNED, leftOffset, lefts, 0, count);
-    MemorySegment.copy(right, JAVA_DOUBLE_UNALIGNED, rightOffset, rights, 0, count);
+  public void load(MemorySegment left, long offset, int count) {
+    MemorySegment.copy(left, JAVA_DOUBLE_UNALIGNED, offset, lefts, 0, count);
   }
 
   @Override
-  public void apply(Reduction reduction, boolean unsigned, int count) {
+  public void apply(
+      Reduction reduction, boolean unsigned, MemorySegment right, long at, int count) {
     double[] a = lefts;
     double[] b = rights;
+    MemorySegment.copy(right, JAVA_DOUBLE_UNALIGNED, at, b, 0, count);
     switch (reduction) {
       case MIN -> {
         for (int i = 0; i < count; i++) {

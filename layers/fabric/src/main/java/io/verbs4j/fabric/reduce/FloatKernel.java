@@ -11,16 +11,16 @@ final class FloatKernel implements Kernel {
   private final float[] rights = new float[lefts.length];
 
   @Override
-  public void load(
-      MemorySegment left, long leftOffset, MemorySegment right, long rightOffset, int count) {
-    MemorySegment.copy(left, JAVA_FLOAT_UNALIGNED, leftOffset, lefts, 0, count);
-    MemorySegment.copy(right, JAVA_FLOAT_UNALIGNED, rightOffset, rights, 0, count);
+  public void load(MemorySegment left, long offset, int count) {
+    MemorySegment.copy(left, JAVA_FLOAT_UNALIGNED, offset, lefts, 0, count);
   }
 
   @Override
-  public void apply(Reduction reduction, boolean unsigned, int count) {
+  public void apply(
+      Reduction reduction, boolean unsigned, MemorySegment right, long at, int count) {
     float[] a = lefts;
     float[] b = rights;
+    MemorySegment.copy(right, JAVA_FLOAT_UNALIGNED, at, b, 0, count);
     switch (reduction) {
       case MIN -> {
         for (int i = 0; i < count; i++) {

@@ -3,12 +3,12 @@ package io.verbs4j.fabric.reduce;
 import io.verbs4j.fabric.Reduction;
 import java.lang.foreign.MemorySegment;
 
-/** The loops for one primitive type, over a pair of arrays of its own. */
+/** The loops for one primitive type, over an array of its own. */
 interface Kernel {
-  void load(MemorySegment left, long leftOffset, MemorySegment right, long rightOffset, int count);
+  void load(MemorySegment left, long offset, int count);
 
-  /** Leaves the result in the left array. */
-  void apply(Reduction reduction, boolean unsigned, int count);
+  /** Combines what has been loaded with a range of a segment, in the array. */
+  void apply(Reduction reduction, boolean unsigned, MemorySegment right, long at, int count);
 
   void store(MemorySegment result, long offset, int count);
 }

@@ -7,8 +7,10 @@ import java.lang.foreign.MemorySegment;
 /**
  * Combines vectors, for one thread at a time.
  *
- * <p>The JIT vectorises a loop over two arrays, but not one over two segments, which might overlap.
- * So the elements pass through arrays that fit in the first-level cache.
+ * <p>The JIT vectorises no loop over two segments, which might overlap. So the left operand passes
+ * through an array that fits in the first-level cache, and the right one is read where it arrived.
+ * Floating-point numbers are the exception, since JDK 25 vectorises no loop that takes those from a
+ * segment.
  */
 public final class Reducer {
   static final int BLOCK_BYTES = 8 << 10;
@@ -59,8 +61,8 @@ public final class Reducer {
       int length) {
     for (int at = 0; at < length; at += BLOCK_BYTES) {
       int count = Math.min(BLOCK_BYTES, length - at) >> shift;
-      kernel.load(left, leftOffset + at, right, rightOffset + at, count);
-      kernel.apply(reduction, unsigned, count);
+      kernel.load(left, leftOffset + at, count);
+      kernel.apply(reduction, unsigned, right, rightOffset + at, count);
       kernel.store(result, resultOffset + at, count);
     }
   }
