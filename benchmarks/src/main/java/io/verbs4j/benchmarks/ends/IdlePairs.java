@@ -4,8 +4,6 @@ import io.verbs4j.Listener;
 import java.io.IOException;
 import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Locale;
 
 /** Connections that share an end's completion queue and carry nothing. */
@@ -42,9 +40,6 @@ final class IdlePairs {
         ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class).stream()
             .mapToLong(BufferPoolMXBean::getMemoryUsed)
             .sum();
-    String shared =
-        Files.readString(Path.of("/proc/self/status"))
-            .replaceAll("(?s).*RssShmem:\\s*(\\d+).*", "$1");
-    return heap + buffers + 1024 * Long.parseLong(shared);
+    return heap + buffers + 1024 * ProcessStatus.of(ProcessHandle.current(), "RssShmem");
   }
 }

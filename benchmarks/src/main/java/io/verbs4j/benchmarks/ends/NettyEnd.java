@@ -6,10 +6,13 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoopGroup;
 import io.netty.channel.IoHandlerFactory;
 import io.netty.channel.ManualIoEventLoop;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.WriteBufferWaterMark;
 import io.netty.channel.epoll.EpollIoHandler;
@@ -34,6 +37,10 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings("FutureReturnValueIgnored")
 public final class NettyEnd extends End {
   private static final boolean EPOLL = Setup.text("PROVIDER").isEmpty();
+  private static final boolean POLLS = Setup.text("WAITING").equals("polling");
+
+  // Each loop but the measuring thread's has an idle connection.
+  private static final int LOOPS = Math.max(1, Setup.number("LOOPS"));
   private static final long LONGEST_STEP_NANOS = 1_000_000_000;
   private static final WriteBufferWaterMark MARKS = new WriteBufferWaterMark(128 << 10, 256 << 10);
 
@@ -41,12 +48,20 @@ public final class NettyEnd extends End {
   private final ByteBuf message =
       ByteBufAllocator.DEFAULT.directBuffer(Setup.SIZE).writeZero(Setup.SIZE);
   private @Nullable Channel connection;
+  private final EventLoopGroup siblings = new MultiThreadIoEventLoopGroup(LOOPS, handlers());
+  private int connections;
   private long unclaimed;
 
+  @ChannelHandler.Sharable
   private final class Counter extends SimpleChannelInboundHandler<ByteBuf> {
     @Override
     public void channelActive(ChannelHandlerContext context) {
-      connection = context.channel();
+      if (connection == null) {
+        connection = context.channel();
+      } else {
+        context.deregister().addListener(_ -> siblings.register(context.channel()));
+      }
+      connections++;
     }
 
     @Override
@@ -65,9 +80,11 @@ public final class NettyEnd extends End {
     } else {
       end.listen();
     }
-    while (end.connection == null) {
+    while (end.connections < LOOPS) {
       end.step();
     }
+    // The other connections leave this loop in its tasks.
+    end.loop.runNow();
     Host.serve(end);
   }
 
@@ -80,25 +97,31 @@ public final class NettyEnd extends End {
         : RdmaIoHandler.newFactory(Duration.ZERO);
   }
 
+  static ServerBootstrap server(EventLoopGroup group) {
+    ServerBootstrap server = new ServerBootstrap().group(group);
+    return EPOLL
+        ? server.channel(EpollServerSocketChannel.class)
+        : server.channel(RdmaServerChannel.class).option(RdmaChannelOption.OPTIONS, options());
+  }
+
+  static Bootstrap client(EventLoopGroup group) {
+    Bootstrap client = new Bootstrap().group(group);
+    return EPOLL
+        ? client.channel(EpollSocketChannel.class)
+        : client.channel(RdmaChannel.class).option(RdmaChannelOption.OPTIONS, options());
+  }
+
   private void listen() throws IOException {
-    ServerBootstrap server = new ServerBootstrap().group(loop).childHandler(new Counter());
-    if (EPOLL) {
-      server.channel(EpollServerSocketChannel.class);
-    } else {
-      server.channel(RdmaServerChannel.class).option(RdmaChannelOption.OPTIONS, options());
-    }
-    Channel listener = await(server.bind(Setup.address()));
+    Channel listener = await(server(loop).childHandler(new Counter()).bind(Setup.address()));
     Setup.answer(((InetSocketAddress) listener.localAddress()).getPort());
   }
 
   private void connect() throws IOException {
-    Bootstrap client = new Bootstrap().group(loop).handler(new Counter());
-    if (EPOLL) {
-      client.channel(EpollSocketChannel.class);
-    } else {
-      client.channel(RdmaChannel.class).option(RdmaChannelOption.OPTIONS, options());
+    Bootstrap client =
+        client(loop).handler(new Counter()).option(ChannelOption.WRITE_BUFFER_WATER_MARK, MARKS);
+    for (int i = 0; i < LOOPS; i++) {
+      await(client.connect(Setup.address()));
     }
-    await(client.option(ChannelOption.WRITE_BUFFER_WATER_MARK, MARKS).connect(Setup.address()));
   }
 
   private static ChannelOptions options() {
@@ -141,6 +164,10 @@ public final class NettyEnd extends End {
     if (connection != null && !connection.isActive()) {
       throw new ClosedChannelException();
     }
-    loop.run(LONGEST_STEP_NANOS);
+    if (POLLS) {
+      loop.runNow();
+    } else {
+      loop.run(LONGEST_STEP_NANOS);
+    }
   }
 }

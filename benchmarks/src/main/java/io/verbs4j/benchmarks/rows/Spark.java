@@ -21,7 +21,7 @@ import java.util.Objects;
 final class Spark implements Row {
   private static final Duration PATIENCE = Duration.ofMinutes(15);
   private static final String OWN = "Spark's own";
-  private static final String WAIT = ", fetch wait";
+  private static final String CPU = ", CPU in fetching";
   private static final String JOB = ", job time";
   private static final String LOCAL = ", local files read directly";
 
@@ -40,8 +40,8 @@ final class Spark implements Row {
           new Trial("spark", true));
   private static final List<Relation> RELATIONS =
       List.of(
-          new Relation("shm" + WAIT, OWN + WAIT, false, 0.5),
-          new Relation("iwarp" + WAIT, OWN + WAIT, false, Relation.NO_TARGET),
+          new Relation("shm" + CPU, OWN + CPU, false, 0.5),
+          new Relation("iwarp" + CPU, OWN + CPU, false, Relation.NO_TARGET),
           new Relation("shm" + JOB, OWN + JOB, false, 1),
           new Relation("iwarp" + JOB, OWN + JOB, false, 1.1),
           new Relation("shm" + LOCAL + JOB, OWN + LOCAL + JOB, false, Relation.NO_TARGET));
@@ -68,7 +68,7 @@ final class Spark implements Row {
       Map<String, Double> times = new HashMap<>();
       for (Trial trial : rounds.size() % 2 == 0 ? TRIALS : TRIALS.reversed()) {
         JsonNode figures = shuffle(workshop, trial, 2);
-        times.put(trial.name() + WAIT, 1e6 * figures.required("fetch_wait_ms").asDouble());
+        times.put(trial.name() + CPU, 1e6 * figures.required("fetch_cpu_ms").asDouble());
         times.put(trial.name() + JOB, 1e6 * figures.required("job_ms").asDouble());
       }
       rounds.add(new Round(0, 0, Placement.ANY, Double.NaN, times, Map.of()));

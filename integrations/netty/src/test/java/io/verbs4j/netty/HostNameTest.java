@@ -49,6 +49,7 @@ import reactor.netty.resources.LoopResources;
 
 /** Frameworks whose DNS resolver shares the RDMA loop, against a name server of the test's own. */
 @Tag("long")
+@SuppressWarnings("FutureReturnValueIgnored")
 class HostNameTest {
   private static final String NAME = "rdma.test";
 
@@ -178,7 +179,8 @@ class HostNameTest {
       assertThat(body).hasToString("hello");
       assertThat(asked).contains(NAME + ".");
       MessageChannel.connect(
-              new InetSocketAddress("127.0.0.1", server.actualPort()), ChannelOptions.DEFAULT)
+              new InetSocketAddress(Loops.ANY_PORT.getAddress(), server.actualPort()),
+              ChannelOptions.DEFAULT)
           .close();
       client.close().await(30, SECONDS);
     } finally {

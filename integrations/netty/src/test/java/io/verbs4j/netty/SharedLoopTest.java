@@ -26,6 +26,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Event loops that also serve sockets, and that Netty suspends and resumes. */
+@SuppressWarnings("FutureReturnValueIgnored")
 class SharedLoopTest {
   private static final int BYTES = 8 << 20;
 

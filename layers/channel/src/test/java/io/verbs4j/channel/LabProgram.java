@@ -7,6 +7,8 @@ import io.verbs4j.RemoteRegion;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -51,6 +53,7 @@ final class LabProgram {
       var serving = Ends.run(() -> serve(listener));
       connect("ibverbs", listener.address());
       serving.task().get();
+      checkLockedMemory(listener);
     }
     System.out.println("waiting for the host");
     for (ChannelListener listener : listeners) {
@@ -95,6 +98,39 @@ final class LabProgram {
       check("the stream back", text(RandomStream.read(channel)).equals(sent));
       System.out.println(channel + ": " + sent + " each way");
     }
+  }
+
+  /** The kernel counts what its devices pin. */
+  private static void checkLockedMemory(ChannelListener listener) throws Exception {
+    long before = pinnedKib();
+    try (Ends ends =
+        new Ends(
+            MessageChannel.connect(listener.address(), OPTIONS.withProviders("ibverbs")),
+            listener.accept(PATIENCE))) {
+      long idle = pinnedKib();
+      var sending = Ends.run(() -> ends.client().send(Ends.bytes(1 << 20)));
+      ends.server().nextLength();
+      long busy = 0;
+      ByteBuffer piece = ByteBuffer.allocate(1 << 16);
+      for (int left = 1 << 20; left > 0; left -= ends.server().read(piece.clear())) {
+        busy = Math.max(busy, pinnedKib());
+      }
+      sending.task().get();
+      long deadline = System.nanoTime() + PATIENCE.toNanos();
+      while (pinnedKib() > idle && deadline - System.nanoTime() > 0) {
+        Thread.sleep(100);
+      }
+      System.out.printf(
+          "a channel's two ends pin %s KiB, %s under load, and then %s%n",
+          idle - before, busy - before, pinnedKib() - before);
+      check("the locked memory", busy > idle && pinnedKib() <= idle);
+    }
+  }
+
+  private static long pinnedKib() throws IOException {
+    return Long.parseLong(
+        Files.readString(Path.of("/proc/self/status"))
+            .replaceAll("(?s).*VmPin:\\s*(\\d+).*", "$1"));
   }
 
   private static String text(RandomStream stream) {

@@ -13,6 +13,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
+@SuppressWarnings("ByteBufferBackingArray")
 class FaultyPeerTest {
   private static final int WINDOW = 8192;
 

@@ -26,13 +26,19 @@ public final class TimedShuffle {
       Totals totals = Totals.of(spark);
       shuffle(spark, WARM_UP_TASKS);
       totals.reset();
+      long fetching = fetchNanos(spark);
       long start = System.nanoTime();
       shuffle(spark, Integer.parseInt(args[0]) / MIB_PER_TASK);
       System.out.println("job_ms=" + (System.nanoTime() - start) / 1_000_000);
+      System.out.println("fetch_cpu_ms=" + (fetchNanos(spark) - fetching) / 1_000_000);
       totals.print();
       long peak = Collections.max(Totals.onEachExecutor(spark, TimedShuffle::peakResidentKib));
       System.out.println("executor_peak_mib=" + (peak >> 10));
     }
+  }
+
+  private static long fetchNanos(JavaSparkContext spark) {
+    return Totals.onEachExecutor(spark, FetchTime::nanos).stream().mapToLong(Long::longValue).sum();
   }
 
   private static void shuffle(JavaSparkContext spark, int tasks) {

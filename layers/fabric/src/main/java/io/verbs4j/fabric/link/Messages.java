@@ -86,7 +86,7 @@ final class Messages {
         return false;
       }
       boolean sent =
-          offered > 0 && link.pull().isGranted()
+          (offered > 0 && link.pull().isGranted())
               ? tryPlace(over(data, offset, bytes))
               : tryPut(shape, count, over(data, offset, bytes));
       if (sent) {

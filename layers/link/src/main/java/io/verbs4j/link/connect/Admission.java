@@ -49,6 +49,7 @@ final class Admission {
   private static final byte CHALLENGED = 2;
 
   /** What challenges are derived from, and the nonces that have used it. */
+  @SuppressWarnings("ArrayRecordComponent")
   private record Key(byte[] bytes, Set<Long> admitted) {}
 
   private final LinkOptions.Protocol protocol;

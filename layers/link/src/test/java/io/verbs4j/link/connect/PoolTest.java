@@ -8,6 +8,7 @@ import io.verbs4j.RdmaException;
 import java.lang.foreign.ValueLayout;
 import org.junit.jupiter.api.Test;
 
+@SuppressWarnings("LockOnNonEnclosingClassLiteral") // It keeps the pool from being trimmed.
 class PoolTest {
   @Test
   void memoryThatIsReusedShowsNothingOfItsLastUser() throws RdmaException {
