@@ -85,8 +85,8 @@ record Census(String name, String title, List<String> headings, List<Entry> entr
     return List.of(
         (ProcessStatus.of(server.toHandle(), "VmRSS") >> 10) + " MiB",
         "" + ProcessStatus.of(server.toHandle(), "Threads"),
-        Text.time(Long.parseLong(figures[0])),
-        Text.time(Long.parseLong(figures[1])),
+        Text.time(Double.parseDouble(figures[0])),
+        Text.time(Double.parseDouble(figures[1])),
         "%,d".formatted(Long.parseLong(figures[2])));
   }
 }

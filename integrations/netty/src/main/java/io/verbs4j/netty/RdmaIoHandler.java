@@ -98,7 +98,7 @@ public final class RdmaIoHandler implements IoHandler {
         failure = null;
         return;
       }
-      long start = now();
+      startClock();
       try {
         handle.handle(this, Turn.INSTANCE);
       } catch (Throwable e) {
@@ -106,7 +106,6 @@ public final class RdmaIoHandler implements IoHandler {
         failure = e;
         submit(Turn.INSTANCE);
       }
-      activeNanos += now() - start;
     }
 
     private void watch(@Nullable CompletionQueue queue) {
@@ -131,7 +130,8 @@ public final class RdmaIoHandler implements IoHandler {
   private @Nullable Registration lastDue;
   private @Nullable Sockets sockets;
   private boolean timed;
-  private long activeNanos;
+  private boolean timing;
+  private long workingSince;
 
   private RdmaIoHandler(ThreadAwareExecutor executor, Duration spin) {
     this.executor = executor;
@@ -167,9 +167,9 @@ public final class RdmaIoHandler implements IoHandler {
     try {
       timed = NETTY_SCALES && context.shouldReportActiveIoTime();
       int handled = pass(context);
-      if (activeNanos > 0) {
-        context.reportActiveIoTime(activeNanos);
-        activeNanos = 0;
+      if (timing) {
+        timing = false;
+        context.reportActiveIoTime(System.nanoTime() - workingSince);
       }
       return handled;
     } catch (OutOfMemoryError e) {
@@ -196,17 +196,18 @@ public final class RdmaIoHandler implements IoHandler {
     }
     handled += waits.poll(dispatch);
     if (sockets != null && sockets.isDue()) {
-      long start = now();
-      int served = sockets.poll();
-      activeNanos += now() - start;
-      return handled + served;
+      startClock();
+      return handled + sockets.poll();
     }
     return handled > 0 ? handled : idle(context);
   }
 
-  /** Only handling counts as work for auto-scaling, and not polling in vain. */
-  private long now() {
-    return timed ? System.nanoTime() : 0;
+  /** For auto-scaling, a pass works from its first event to its end. Polling in vain is no work. */
+  private void startClock() {
+    if (timed && !timing) {
+      timing = true;
+      workingSince = System.nanoTime();
+    }
   }
 
   @Override

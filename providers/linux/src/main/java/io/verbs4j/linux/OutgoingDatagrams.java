@@ -33,6 +33,11 @@ public final class OutgoingDatagrams implements AutoCloseable {
     return messages.payloads.asSlice(0, CAPACITY);
   }
 
+  /** Gives the pages of that memory back to the system, which makes them zeros. */
+  public void discardMemory() {
+    Pages.discard(messages.payloads.address(), messages.payloads.byteSize());
+  }
+
   /** How many runs are waiting. */
   public int runs() {
     return runs;

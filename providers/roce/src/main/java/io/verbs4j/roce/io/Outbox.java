@@ -21,6 +21,8 @@ import org.jspecify.annotations.Nullable;
  * sends them with one system call. For one thread at a time.
  */
 final class Outbox implements PacketSink {
+  private static final int SMALL_BYTES = 8 << 10;
+
   /** How many queue pairs send through it. Guarded by the control lock. */
   int users;
 
@@ -32,6 +34,7 @@ final class Outbox implements PacketSink {
   private @Nullable Station station;
   private @Nullable AddressPath path;
   private int used;
+  private boolean grown;
   private int begunLength;
   private int runStart;
   private int runPackets;
@@ -50,6 +53,18 @@ final class Outbox implements PacketSink {
       return new Outbox(device, new OutgoingDatagrams());
     } catch (ErrnoException e) {
       throw SystemFailures.of("cannot allocate a buffer for packets", e);
+    }
+  }
+
+  /** Whether it has come to hold memory that is worth giving back. */
+  boolean hasGrown() {
+    return grown;
+  }
+
+  void shrink() {
+    if (grown && used == 0) {
+      grown = false;
+      datagrams.discardMemory();
     }
   }
 
@@ -114,6 +129,7 @@ final class Outbox implements PacketSink {
     if (used == 0) {
       return;
     }
+    grown |= used > SMALL_BYTES;
     used = 0;
     runPacketLength = 0;
     for (int refused = datagrams.send(Objects.requireNonNull(station).socket);
