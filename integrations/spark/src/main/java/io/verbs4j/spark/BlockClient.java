@@ -1,5 +1,6 @@
 package io.verbs4j.spark;
 
+import io.verbs4j.Access;
 import io.verbs4j.Device;
 import io.verbs4j.Rdma;
 import io.verbs4j.SharedDevices;
@@ -46,7 +47,7 @@ final class BlockClient implements AutoCloseable {
   private final Tickets tickets;
   private final Map<Executor, Worker> workers = new HashMap<>();
   private final Map<List<String>, SharedDevices> devicesByProviders = new HashMap<>();
-  private final Map<Device, Sinks> sinksByDevice = new HashMap<>();
+  private final Map<Device, Chunks> sinksByDevice = new HashMap<>();
   private final Workers pool = new Workers(THREAD_LOG, "verbs4j-spark-fetch", 64);
   private boolean closed;
 
@@ -69,7 +70,7 @@ final class BlockClient implements AutoCloseable {
 
   synchronized Map<String, Long> bytesFetched() {
     Map<String, Long> totals = new TreeMap<>();
-    for (Sinks sinks : sinksByDevice.values()) {
+    for (Chunks sinks : sinksByDevice.values()) {
       long bytes = sinks.device.counters().getOrDefault("bytes_read", 0L);
       totals.merge(sinks.device.info().provider(), bytes, Long::sum);
     }
@@ -111,8 +112,9 @@ final class BlockClient implements AutoCloseable {
         _ -> Rdma.share(settings.devices().withProviders(providers.toArray(String[]::new))));
   }
 
-  private synchronized Sinks sinksOn(Device device) {
-    return sinksByDevice.computeIfAbsent(device, Sinks::new);
+  private synchronized Chunks sinksOn(Device device) {
+    return sinksByDevice.computeIfAbsent(
+        device, _ -> new Chunks(device, Access.LOCAL_WRITE, Access.READ_SINK));
   }
 
   /**

@@ -1,5 +1,6 @@
 package io.verbs4j.spark;
 
+import io.verbs4j.Access;
 import io.verbs4j.Device;
 import io.verbs4j.Listener;
 import io.verbs4j.RdmaException;
@@ -15,8 +16,10 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import org.apache.spark.network.buffer.ManagedBuffer;
@@ -36,6 +39,7 @@ final class BlockServer implements AutoCloseable {
   private final Function<Block, ManagedBuffer> files;
   private final Caretaker caretaker = new Caretaker("verbs4j-spark-server", Duration.ZERO);
   private final Set<Session> sessions = new HashSet<>();
+  private final Map<Device, Chunks> stages = new HashMap<>();
   private final Acceptor acceptor;
   private final List<Device> devices;
 
@@ -113,7 +117,9 @@ final class BlockServer implements AutoCloseable {
     Session(Circuit circuit) {
       this.circuit = circuit;
       line = new Line(circuit.link());
-      locator = new Locator(circuit.queuePair().device(), files, registrations);
+      Device device = circuit.queuePair().device();
+      Chunks stage = stages.computeIfAbsent(device, _ -> new Chunks(device, Access.REMOTE_READ));
+      locator = new Locator(stage, files, registrations);
     }
 
     void start() {

@@ -27,7 +27,7 @@ final class Fetch {
   private final List<Block> blocks;
   private final BlockFetchingListener listener;
   private final @Nullable Disk disk;
-  private final List<Sinks.Slice> slices = new ArrayList<>();
+  private final List<Chunks.Slice> slices = new ArrayList<>();
   private @Nullable DownloadFileWritableChannel file;
   private int finished;
   private long arrived;
@@ -46,7 +46,7 @@ final class Fetch {
   }
 
   /** Takes over the next part of the current block. */
-  void add(Sinks.Slice slice) {
+  void add(Chunks.Slice slice) {
     if (hasEnded()) {
       slice.release();
       return;
@@ -73,7 +73,7 @@ final class Fetch {
     return finished == names.size();
   }
 
-  private void keep(Sinks.Slice slice) throws IOException {
+  private void keep(Chunks.Slice slice) throws IOException {
     arrived += slice.length;
     if (disk == null) {
       slices.add(slice);

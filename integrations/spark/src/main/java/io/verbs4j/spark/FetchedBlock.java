@@ -12,11 +12,11 @@ import org.apache.spark.network.buffer.ManagedBuffer;
 
 /** A block in the memory that it was read into. */
 final class FetchedBlock extends ManagedBuffer {
-  private final List<Sinks.Slice> slices;
+  private final List<Chunks.Slice> slices;
   private final long size;
   private final AtomicInteger references = new AtomicInteger(1);
 
-  FetchedBlock(List<Sinks.Slice> slices) {
+  FetchedBlock(List<Chunks.Slice> slices) {
     this.slices = slices;
     size = slices.stream().mapToLong(slice -> slice.length).sum();
   }
@@ -55,13 +55,13 @@ final class FetchedBlock extends ManagedBuffer {
   @Override
   public ManagedBuffer release() {
     if (references.decrementAndGet() == 0) {
-      slices.forEach(Sinks.Slice::release);
+      slices.forEach(Chunks.Slice::release);
     }
     return this;
   }
 
   private final class Input extends InputStream {
-    private final Iterator<Sinks.Slice> rest = slices.iterator();
+    private final Iterator<Chunks.Slice> rest = slices.iterator();
     private ByteBuffer current = ByteBuffer.allocate(0);
 
     @Override

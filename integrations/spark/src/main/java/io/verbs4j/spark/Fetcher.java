@@ -18,18 +18,18 @@ import org.jspecify.annotations.Nullable;
 /** Runs fetches on one connection: asks where the data is, and reads it in batches. */
 final class Fetcher implements AutoCloseable {
   /** Data that has been asked for, or with no slice the end of a block, after so many requests. */
-  private record Step(long requests, Sinks.@Nullable Slice slice) {}
+  private record Step(long requests, Chunks.@Nullable Slice slice) {}
 
   private final Circuit circuit;
   private final Link link;
   private final Line line;
-  private final Sinks sinks;
+  private final Chunks sinks;
   private final Duration timeout;
   private final SendBatch batch;
   private final ByteBuffer outgoing = ByteBuffer.allocate(Messages.LONGEST);
   private final ArrayDeque<Step> steps = new ArrayDeque<>();
 
-  Fetcher(Circuit circuit, Sinks sinks, Duration timeout) {
+  Fetcher(Circuit circuit, Chunks sinks, Duration timeout) {
     this.circuit = circuit;
     this.sinks = sinks;
     this.timeout = timeout;
@@ -66,7 +66,7 @@ final class Fetcher implements AutoCloseable {
         while (batch.size() == 0 ? !link.out().canPost() : !ledger.hasPlace()) {
           advance(fetch);
         }
-        Sinks.Slice slice = sinks.take(extent.length() - done);
+        Chunks.Slice slice = sinks.take(extent.length() - done);
         steps.add(new Step(ledger.nextId() + 1, slice));
         batch
             .read(ledger.nextId(), extent.address() + done, extent.key())
@@ -90,7 +90,7 @@ final class Fetcher implements AutoCloseable {
     }
     await(() -> steps.isEmpty() ? link.ledger().hasPlace() : isFirstStepDone());
     while (!steps.isEmpty() && isFirstStepDone()) {
-      Sinks.Slice slice = steps.removeFirst().slice;
+      Chunks.Slice slice = steps.removeFirst().slice;
       if (slice != null) {
         fetch.add(slice);
       } else {

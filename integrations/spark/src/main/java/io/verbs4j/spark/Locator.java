@@ -1,26 +1,36 @@
 package io.verbs4j.spark;
 
-import io.verbs4j.Device;
 import io.verbs4j.MemoryRegion;
+import io.verbs4j.Transport;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import org.apache.spark.network.buffer.FileSegmentManagedBuffer;
 import org.apache.spark.network.buffer.ManagedBuffer;
+import org.jspecify.annotations.Nullable;
 
-/** Answers one client's questions, and keeps what the last answer named registered. */
+/**
+ * Answers one client's questions, and keeps what the last answer named registered.
+ *
+ * <p>A network device sends straight from the mapped file. On {@code shm} that would pass through a
+ * ring, with a wake-up at each end for every lap. So there the file is read into memory that the
+ * client copies from by itself.
+ */
 final class Locator implements AutoCloseable {
-  private final Device device;
+  private final Chunks stage;
   private final Function<Block, ManagedBuffer> files;
   private final Registrations registrations;
   private final List<Registrations.Window> held = new ArrayList<>();
+  private final List<Chunks.Slice> staged = new ArrayList<>();
   private final List<Messages.Extent> extents = new ArrayList<>();
   private long room;
 
-  Locator(Device device, Function<Block, ManagedBuffer> files, Registrations registrations) {
-    this.device = device;
+  Locator(Chunks stage, Function<Block, ManagedBuffer> files, Registrations registrations) {
+    this.stage = stage;
     this.files = files;
     this.registrations = registrations;
   }
@@ -58,24 +68,16 @@ final class Locator implements AutoCloseable {
     }
     while (room > 0 && extents.size() < Messages.MOST_ENTRIES) {
       long position = file.getOffset() + file.getLength() - left;
-      long inWindow = position % Registrations.WINDOW_BYTES;
-      Registrations.Key key =
-          new Registrations.Key(
-              device, block.shuffle(), file.getFile().toPath(), position - inWindow);
-      Registrations.Window window = registrations.acquire(key, held.isEmpty());
-      if (window == null) {
+      boolean shared = stage.device.info().transport() == Transport.SHARED_MEMORY;
+      Path path = file.getFile().toPath();
+      Messages.Extent extent =
+          shared ? read(path, position, left) : map(block, path, position, left);
+      if (extent == null) {
         return false;
       }
-      held.add(window);
-      MemoryRegion region = window.region();
-      int length = (int) Math.min(Math.min(left, room), region.length() - inWindow);
-      if (length <= 0) {
-        throw new IOException(file.getFile() + " is shorter than its index says");
-      }
-      extents.add(
-          new Messages.Extent(left, length, region.address() + inWindow, region.remoteKey()));
-      room -= length;
-      left -= length;
+      extents.add(extent);
+      room -= extent.length();
+      left -= extent.length();
       if (left == 0) {
         return true;
       }
@@ -83,9 +85,46 @@ final class Locator implements AutoCloseable {
     return false;
   }
 
+  /** Null if no more may be registered. */
+  private Messages.@Nullable Extent map(Block block, Path file, long position, long left)
+      throws IOException {
+    long inWindow = position % Registrations.WINDOW_BYTES;
+    Registrations.Key key =
+        new Registrations.Key(stage.device, block.shuffle(), file, position - inWindow);
+    Registrations.Window window = registrations.acquire(key, held.isEmpty());
+    if (window == null) {
+      return null;
+    }
+    held.add(window);
+    MemoryRegion region = window.region();
+    int length = (int) Math.min(Math.min(left, room), region.length() - inWindow);
+    if (length <= 0) {
+      throw Registrations.tooShort(file);
+    }
+    return new Messages.Extent(left, length, region.address() + inWindow, region.remoteKey());
+  }
+
+  private Messages.Extent read(Path file, long position, long left) throws IOException {
+    Chunks.Slice slice = stage.take((int) Math.min(left, room));
+    staged.add(slice);
+    try (FileChannel source = FileChannel.open(file)) {
+      for (ByteBuffer bytes = slice.bytes(); bytes.hasRemaining(); ) {
+        if (source.read(bytes, position + slice.length - bytes.remaining()) < 0) {
+          throw Registrations.tooShort(file);
+        }
+      }
+    }
+    MemoryRegion region = slice.region();
+    return new Messages.Extent(
+        left, slice.length, region.address() + slice.offset, region.remoteKey());
+  }
+
   @Override
   public void close() {
     registrations.release(held);
     held.clear();
+    while (!staged.isEmpty()) {
+      staged.removeLast().release();
+    }
   }
 }

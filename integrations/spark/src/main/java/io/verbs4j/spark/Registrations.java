@@ -81,7 +81,7 @@ final class Registrations implements AutoCloseable {
     try (FileChannel file = FileChannel.open(key.file)) {
       long length = Math.min(WINDOW_BYTES, file.size() - key.start);
       if (length <= 0) {
-        throw new IOException(key.file + " is shorter than its index says");
+        throw tooShort(key.file);
       }
       window = reserve(key, length, insist);
       closeDropped();
@@ -95,6 +95,10 @@ final class Registrations implements AutoCloseable {
       }
       throw e;
     }
+  }
+
+  static IOException tooShort(Path file) {
+    return new IOException(file + " is shorter than its index says");
   }
 
   void release(List<Window> held) {

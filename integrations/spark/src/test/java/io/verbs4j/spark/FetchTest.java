@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.verbs4j.DeviceOptions;
+import io.verbs4j.RdmaException;
 import io.verbs4j.channel.SharedSecret;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -123,7 +124,10 @@ class FetchTest {
   void removingAShuffleUnmapsItsFiles() throws Exception {
     Path file = putOne();
     fetch(client, 1, null).getFirst().get(30, SECONDS);
-    assertThat(Files.readString(Path.of("/proc/self/maps"))).containsPattern("r--s.*" + file);
+    // On shm nothing is mapped in the first place.
+    assertThat(Files.readAllLines(Path.of("/proc/self/maps")))
+        .filteredOn(line -> line.matches(".* r--s.*" + file))
+        .hasSize(provider.equals("shm") ? 0 : 1);
 
     server.registrations.forget(0);
 
@@ -249,7 +253,7 @@ class FetchTest {
     BlockClient.Executor executor = new BlockClient.Executor("2", "127.0.0.2", 0);
 
     assertThatThrownBy(() -> new BlockServer(host, onLoopback(taken, taken), SECRET, this::find))
-        .hasMessageContaining("in use");
+        .hasFieldOrPropertyWithValue("reason", RdmaException.Reason.ADDRESS_IN_USE);
     try (BlockServer second =
         new BlockServer(host, onLoopback(taken, taken + 99), SECRET, this::find)) {
       assertThat(second.ticket.port()).isBetween(taken + 1, taken + 99);

@@ -80,7 +80,15 @@ public final class Caretaker {
     }
   }
 
+  private synchronized boolean isUnemployed() {
+    return wards == 0;
+  }
+
   private boolean pass() {
+    if (isUnemployed()) {
+      // The set lets go of members that have been removed only when it is polled.
+      waits.poll(serve);
+    }
     long now = System.nanoTime();
     synchronized (this) {
       if (wards == 0) {

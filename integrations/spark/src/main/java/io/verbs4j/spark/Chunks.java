@@ -8,8 +8,8 @@ import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
-/** The memory of one device that reads land in, and that Spark then parses. Thread-safe. */
-final class Sinks {
+/** Registered memory of one device, which is handed out in slices and reused. Thread-safe. */
+final class Chunks {
   private static final int CHUNK_BYTES = 1 << 20;
   private static final int MOST_IDLE_CHUNKS = 128;
 
@@ -44,25 +44,25 @@ final class Sinks {
     }
 
     void release() {
-      Sinks.this.release(chunk);
+      Chunks.this.release(chunk);
     }
   }
 
   final Device device;
+  private final Access[] access;
   private final ArrayDeque<Chunk> idle = new ArrayDeque<>();
   private @Nullable Chunk filling;
 
-  Sinks(Device device) {
+  Chunks(Device device, Access... access) {
     this.device = device;
+    this.access = access;
   }
 
   /** At least one byte, and at most these. */
   synchronized Slice take(int bytes) throws RdmaException {
     Chunk chunk = filling != null ? filling : idle.pollLast();
     if (chunk == null) {
-      chunk =
-          new Chunk(
-              device.defaultDomain().allocate(CHUNK_BYTES, Access.LOCAL_WRITE, Access.READ_SINK));
+      chunk = new Chunk(device.defaultDomain().allocate(CHUNK_BYTES, access));
     }
     Slice slice = new Slice(chunk, chunk.used, Math.min(bytes, CHUNK_BYTES - chunk.used));
     chunk.used += slice.length;
