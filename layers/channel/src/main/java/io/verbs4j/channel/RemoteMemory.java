@@ -198,17 +198,17 @@ final class RemoteMemory {
   private long updateByPeer(
       long address, int key, boolean swap, long first, long second, long deadline)
       throws IOException {
-    link.askUpdate(address, key, swap, first, second);
-    while (!link.updated().hasArrived()) {
+    link.updates().ask(address, key, swap, first, second);
+    while (!link.updates().result.hasArrived()) {
       deadline = driver.awaitAlive(deadline);
     }
-    if (!link.updated().isGranted()) {
+    if (!link.updates().result.isGranted()) {
       throw link.abort(
           new RdmaException(
               RdmaException.Reason.REQUEST_FAILED,
               "the peer refused an update: its key, range or right is wrong"));
     }
-    return link.updated().value();
+    return link.updates().result.value();
   }
 
   private long awaitCompletion(long requests, long deadline) throws IOException {

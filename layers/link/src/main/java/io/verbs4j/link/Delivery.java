@@ -11,6 +11,9 @@ final class Delivery {
   private long confirmed;
   private long probedFrames;
   private long probe;
+
+  // Other probes may follow it so closely that the last is never seen answered.
+  private long timedProbe;
   private long probedAt;
   private boolean timing;
 
@@ -42,10 +45,11 @@ final class Delivery {
    * Probes four times in a period, and tells whether a probe has gone unanswered for a whole one.
    */
   boolean keepAlive(long now, long periodNanos, Terms peer) {
-    boolean answered = ledger.hasCompleted(probe);
+    boolean answered = ledger.hasCompleted(timedProbe);
     if (!timing || (answered && now - probedAt >= periodNanos / 4 && ledger.hasPlace())) {
       if (timing) {
         probe(peer);
+        timedProbe = probe;
       }
       timing = true;
       probedAt = now;

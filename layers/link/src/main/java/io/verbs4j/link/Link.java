@@ -29,7 +29,7 @@ public final class Link {
   private final Outbox out;
   private final Delivery delivery;
   private final Reply pull = new Reply("a pull");
-  private final Reply updated = new Reply("an update's result");
+  private final Updates updates;
   private final MessageWriter writer;
   private final MessageReader reader;
   private final ByteBuffer frames;
@@ -57,7 +57,8 @@ public final class Link {
     controls = new Controls(wire, ledger, room, in);
     out = new Outbox(wire, ledger, controls, room);
     delivery = new Delivery(wire, ledger);
-    writer = new MessageWriter(out, pull);
+    updates = new Updates(wire, controls, out);
+    writer = new MessageWriter(this, out, pull);
     reader = new MessageReader(this, in, own.maxMessageBytes());
     for (int slot = 0; slot < Frames.SLOTS; slot++) {
       wire.receive(slot);
@@ -114,9 +115,9 @@ public final class Link {
     return pull;
   }
 
-  /** The peer's answer to {@link #askUpdate}. */
-  public Reply updated() {
-    return updated;
+  /** Atomic updates by the peer's CPU. */
+  public Updates updates() {
+    return updates;
   }
 
   /** Handles what the device has done, and sends what that allows; false if it was nothing. */
@@ -157,13 +158,6 @@ public final class Link {
   /** Tells the peer where to write what it has offered, or to send it in records. */
   public void answerOffer(boolean granted, long address, int key) {
     control(Frames.PULL, granted ? 1 : 0, address, key, 0);
-  }
-
-  /** Asks the peer's CPU to add to a word, or to swap it. */
-  public void askUpdate(long address, int key, boolean swap, long first, long second) {
-    updated.expect();
-    control(
-        Frames.UPDATE, address, (swap ? 1L << 32 : 0) | Integer.toUnsignedLong(key), first, second);
   }
 
   /** Asks the peer's program, and not only its device, for a frame. */
@@ -475,8 +469,8 @@ public final class Link {
       case Frames.ROOM -> out.tenancy.grant.arrive(frames, at);
       case Frames.MOVE -> in.move(frames.getLong(at) == 1);
       case Frames.PULL -> pull.arrive(frames, at);
-      case Frames.UPDATE -> serveUpdate(at);
-      case Frames.UPDATED -> updated.arrive(frames, at);
+      case Frames.UPDATE -> updates.serve(frames, at);
+      case Frames.UPDATED -> updates.result.arrive(frames, at);
       case Frames.FINISH -> peerFinished = true;
       case Frames.GREETING -> {
         peer = Terms.decode(bytes(at, bodyBytes));
@@ -496,21 +490,6 @@ public final class Link {
     } else {
       controls.stage(Frames.ROOM, 1, block.address(), block.key(), 0);
     }
-  }
-
-  private void serveUpdate(int at) throws RdmaException {
-    int operation = frames.getInt(at + 12);
-    if (operation >>> 1 != 0) {
-      throw violation("an update has the unknown operation " + operation);
-    }
-    Long old =
-        wire.update(
-            frames.getLong(at),
-            frames.getInt(at + 8),
-            operation == 1,
-            frames.getLong(at + 16),
-            frames.getLong(at + 24));
-    controls.stage(Frames.UPDATED, old == null ? 0 : 1, old == null ? 0 : old, 0, 0);
   }
 
   private byte[] bytes(int at, int length) {

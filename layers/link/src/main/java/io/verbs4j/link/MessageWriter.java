@@ -7,6 +7,7 @@ public final class MessageWriter {
 
   private static final int LONGEST_PLACING = 1 << 20;
 
+  private final Link link;
   private final Outbox out;
   private final Reply pull;
   private final long[] length = new long[1];
@@ -16,7 +17,8 @@ public final class MessageWriter {
   private boolean keptHasBegun;
   private long placed;
 
-  MessageWriter(Outbox out, Reply pull) {
+  MessageWriter(Link link, Outbox out, Reply pull) {
+    this.link = link;
     this.out = out;
     this.pull = pull;
   }
@@ -38,11 +40,12 @@ public final class MessageWriter {
 
   private boolean begin(Cursor source) {
     long bytes = source.remaining();
-    if (bytes <= Frames.BODY_BYTES
-        || (bytes <= LONGEST_WHOLE
-            && !out.fitsInFrames(bytes)
-            && out.tenancy.canHold((int) bytes))) {
-      return out.tryPut(Frames.WHOLE, Outbox.NO_HEAD, 0, source);
+    if (goesWhole(bytes)) {
+      boolean taken = out.tryPut(Frames.WHOLE, Outbox.NO_HEAD, 0, source);
+      // The try may have shown that no room can be had, and then nothing would end a wait for one.
+      if (taken || goesWhole(bytes)) {
+        return taken;
+      }
     }
     if (!tryAnnounce(Frames.BEGIN, bytes)) {
       return false;
@@ -51,9 +54,21 @@ public final class MessageWriter {
     return true;
   }
 
-  /** Takes what it can of the message that has been started. */
+  private boolean goesWhole(long bytes) {
+    return bytes <= Frames.BODY_BYTES
+        || (bytes <= LONGEST_WHOLE && !out.fitsInFrames(bytes) && out.tenancy.canHold((int) bytes));
+  }
+
+  /**
+   * Takes what it can of the message that has been started. If the source throws, the link ends.
+   */
   public void goOn(Cursor source) {
-    out.putAll(Frames.PART, source);
+    try {
+      out.putAll(Frames.PART, source);
+    } catch (RuntimeException | Error e) {
+      link.brokeDown(e);
+      throw e;
+    }
   }
 
   /**
@@ -66,9 +81,16 @@ public final class MessageWriter {
     }
     keptHasBegun = begin(source);
     if (!keptHasBegun || source.remaining() > 0) {
-      Block rest = Block.onHeap(Math.toIntExact(source.remaining()));
-      source.copyTo(rest, 0, rest.size());
-      kept.over(rest.segment(), 0, rest.size());
+      try {
+        Block rest = Block.onHeap(Math.toIntExact(source.remaining()));
+        source.copyTo(rest, 0, rest.size());
+        kept.over(rest.segment(), 0, rest.size());
+      } catch (RuntimeException | Error e) {
+        if (keptHasBegun) {
+          link.brokeDown(e);
+        }
+        throw e;
+      }
       keeping = true;
     }
     return true;
@@ -84,10 +106,18 @@ public final class MessageWriter {
     return !keeping && out.hasSpace();
   }
 
-  /** Takes what it can of a stream's bytes. */
+  /** Takes what it can of a stream's bytes. If the source throws part of the way, the link ends. */
   public void write(Cursor source) {
-    if (!isKeeping()) {
-      out.putAll(Frames.BYTES, source);
+    long bytes = source.remaining();
+    try {
+      if (!keeping) {
+        out.putAll(Frames.BYTES, source);
+      }
+    } catch (RuntimeException | Error e) {
+      if (source.remaining() < bytes) {
+        link.brokeDown(e);
+      }
+      throw e;
     }
   }
 

@@ -30,7 +30,7 @@ class FramesFuzzTest {
         near.link.out().flush();
         near.settle();
       }
-      near.link.askUpdate(8, 1, true, 2, 3);
+      near.link.updates().ask(8, 1, true, 2, 3);
       near.link.writer().tryOffer(new Cursor().over(new byte[99], 0, 99));
       near.link.ping();
       near.link.tryClose(messages == 1, new byte[3]);

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.verbs4j.RdmaException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -158,6 +160,41 @@ class SimulationTest {
     }
     assertThat(now - vanishedAt).isBetween(60 * SECOND, 120 * SECOND);
     assertThatThrownBy(near.link::checkAlive).hasMessageContaining("stopped answering");
+  }
+
+  @Test
+  void aLinkThatAlwaysHasAProbeUnderWayIsNotTakenForLost() {
+    connect(8192, 60 * SECOND);
+    for (int i = 0; i < 100; i++) {
+      near.link.tryProbe();
+      near.link.tick(now += near.link.tickNanos());
+      near.settle();
+    }
+    assertThat(near.link.isAlive()).isTrue();
+  }
+
+  @Test
+  void withNoMemoryForARoomAMessageStartsInFramesAtTheFirstTry() {
+    connect(1 << 19, 0);
+    near.memoryLimit = 0;
+
+    assertThat(near.link.writer().tryBegin(new Cursor().over(new byte[10_000], 0, 10_000)))
+        .isTrue();
+  }
+
+  @Test
+  void aSourceThatThrowsOnceItsMessageHasBegunEndsTheLink() {
+    connect(8192, 0);
+    MemorySegment freed;
+    try (Arena arena = Arena.ofConfined()) {
+      freed = arena.allocate(100_000);
+    }
+    Cursor source = new Cursor().over(freed, 0, freed.byteSize());
+
+    assertThatThrownBy(() -> near.link.writer().write(source)).hasMessageContaining("closed");
+    assertThat(near.link.isAlive()).as("with nothing taken").isTrue();
+    assertThatThrownBy(() -> near.link.writer().tryBegin(source)).hasMessageContaining("closed");
+    assertThat(near.link.isAlive()).isFalse();
   }
 
   @Test

@@ -107,6 +107,7 @@ class PeerFuzzTest {
 
     Cast() {
       ends.subList(0, 2).forEach(node::add);
+      node.progress();
     }
 
     void take(int receiver, byte[] message) throws CollectiveException {
