@@ -14,6 +14,11 @@
   <artifactId>verbs4j-netty</artifactId>
   <description>A Netty transport over RDMA.</description>
 
+  <properties>
+    <!-- Vert.x, which the tests use, names annotations that it does not bring. -->
+    <javac.lint>all,-processing,-classfile</javac.lint>
+  </properties>
+
   <dependencyManagement>
     <dependencies>
       <dependency>
