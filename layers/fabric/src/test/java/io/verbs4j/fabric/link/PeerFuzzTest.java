@@ -105,7 +105,7 @@ class PeerFuzzTest {
         List.of(new LooseEnd(), new LooseEnd(), ranks.get(0).end, ranks.get(1).end);
     final Node node = new Node(null, 2, Terms.ALL, REDUCER);
 
-    Cast() {
+    Cast() throws CollectiveException {
       ends.subList(0, 2).forEach(node::add);
       node.progress();
     }
@@ -131,7 +131,7 @@ class PeerFuzzTest {
 
   @MethodSource("conversations")
   @FuzzTest(maxDuration = "10s")
-  void messagesEndInAResultOrAnErrorThatSaysWhy(byte[] script) {
+  void messagesEndInAResultOrAnErrorThatSaysWhy(byte[] script) throws CollectiveException {
     ByteBuffer in = ByteBuffer.wrap(script == null ? new byte[0] : script);
     Cast cast = new Cast();
     try {
