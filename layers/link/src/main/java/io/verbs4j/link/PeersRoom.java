@@ -18,8 +18,9 @@ final class PeersRoom {
   static final int BULK_BYTES = 4096;
 
   private static final int LINE_BYTES = 64;
-  // A peer on this host copies one piece out while the next is copied in.
-  private static final int SHARED_PIECE_BYTES = 32 << 10;
+  // A peer on this host copies one piece out while the next is copied in. Longer pieces are a fifth
+  // quicker in the end, but the JIT then takes seconds more to get there.
+  private static final int SHARED_PIECE_BYTES = 8 << 10;
 
   private final Wire wire;
   private final Ledger ledger;
