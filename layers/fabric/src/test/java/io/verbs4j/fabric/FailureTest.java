@@ -122,6 +122,15 @@ class FailureTest {
       Thread.currentThread().interrupt();
 
       assertThatThrownBy(ranks.groups.get(1)::barrier).isInstanceOf(InterruptedException.class);
+      // Rank 1 has done its part, so until rank 0 has heard, rank 2 could rightly get through.
+      List<CollectiveException> heard = new ArrayList<>();
+      ranks
+          .groups
+          .get(0)
+          .endpoint()
+          .completions()
+          .await((_, _, why) -> heard.add(why), 1, Ranks.PATIENCE);
+      assertThat(heard).singleElement().extracting("reason").isEqualTo(Reason.ABANDONED);
       assertThat(ranks.failures(Group::barrier))
           .allSatisfy(
               failure -> assertThat(failure).hasMessageContaining("rank 1 was interrupted"));
