@@ -211,7 +211,7 @@ public final class RdmaIoHandler implements IoHandler {
   }
 
   @Override
-  public IoRegistration register(IoHandle handle) throws Exception {
+  public IoRegistration register(IoHandle handle) {
     if (handle instanceof NioIoHandle) {
       sockets = sockets != null ? sockets : new Sockets(executor, waits::wakeup);
       return sockets.register(handle);

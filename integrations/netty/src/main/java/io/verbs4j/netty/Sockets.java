@@ -1,5 +1,6 @@
 package io.verbs4j.netty;
 
+import io.netty.channel.ChannelException;
 import io.netty.channel.IoHandle;
 import io.netty.channel.IoHandler;
 import io.netty.channel.IoHandlerContext;
@@ -37,9 +38,14 @@ final class Sockets implements IoHandlerContext {
     this.wakeLoop = wakeLoop;
   }
 
-  IoRegistration register(IoHandle handle) throws Exception {
+  IoRegistration register(IoHandle handle) {
     recall();
-    IoRegistration registration = nio.register(handle);
+    IoRegistration registration;
+    try {
+      registration = nio.register(handle);
+    } catch (Exception e) {
+      throw new ChannelException("cannot register " + handle, e);
+    }
     selector = registration.<SelectionKey>attachment().selector();
     return new Recalling(registration);
   }
