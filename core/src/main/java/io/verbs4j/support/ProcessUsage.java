@@ -30,7 +30,12 @@ public final class ProcessUsage {
 
   /** The bytes that it has pinned. */
   public static long pinnedBytes() {
-    long kibibytes = numberAfter(STATUS, "\nVmPin:", 10);
+    return bytes("VmPin");
+  }
+
+  /** An amount of memory that its status file has under this name. */
+  public static long bytes(String name) {
+    long kibibytes = numberAfter(STATUS, "\n" + name + ":", 10);
     return kibibytes == UNKNOWN ? UNKNOWN : kibibytes << 10;
   }
 

@@ -1,7 +1,6 @@
 package io.verbs4j.netty;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelFuture;
@@ -52,7 +51,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
   private @Nullable Closer closer;
   private @Nullable ClosedChannelException refusal;
   private @Nullable ExitDelivery atExit;
-  private @Nullable Future<?> timer;
+  private @Nullable Future<?> connectTimer;
 
   private @Nullable Dial dial;
   private ChannelOptions dialled = ChannelOptions.DEFAULT;
@@ -167,14 +166,15 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
       submit(new Watch(transfers.circuit.waitable()));
       askForTurn();
       Objects.requireNonNull(atExit).joined();
-      // This ends the connect timeout last, so that it also covers a failure above.
       askForTick();
+      // The connect timeout ends last, so that it also covers a failure above.
+      setConnectTimer(null);
     }
   }
 
   @Override
   void left() {
-    setTimer(null);
+    setConnectTimer(null);
   }
 
   @Override
@@ -259,31 +259,21 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
   }
 
   private void askForTick() {
-    long nanos = transfers == null ? 0 : transfers.link.tickNanos();
-    setTimer(nanos > 0 ? eventLoop().schedule(this::tick, nanos, NANOSECONDS) : null);
+    submit(RdmaIoHandle.Tick.INSTANCE);
   }
 
-  private void tick() {
-    if (transfers != null) {
-      askForTurn();
-      askForTick();
-      transfers.link.poll();
-      transfers.link.tick(System.nanoTime());
+  private void setConnectTimer(@Nullable Future<?> next) {
+    if (connectTimer != null) {
+      connectTimer.cancel(false);
     }
-  }
-
-  private void setTimer(@Nullable Future<?> next) {
-    if (timer != null) {
-      timer.cancel(false);
-    }
-    timer = next;
+    connectTimer = next;
   }
 
   /** Ends the event loop's use of the link. */
   void detach() {
     open = false;
     transfers = null;
-    setTimer(null);
+    setConnectTimer(null);
     submit(new Watch(null));
     if (dial != null) {
       dial.cancel();
@@ -346,7 +336,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
       if (millis > 0) {
         // The dial's own time starts only when the pool has a thread for it.
         String late = "connecting to " + to + " took more than " + millis + " ms";
-        setTimer(
+        setConnectTimer(
             eventLoop()
                 .schedule(() -> giveUp(new ConnectTimeoutException(late)), millis, MILLISECONDS));
       }
@@ -399,6 +389,19 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
         transfers.takeTurn(flush, recvBufAllocHandle());
       } else if (closer != null) {
         closer.advance();
+      }
+    }
+
+    @Override
+    public long tickNanos() {
+      return transfers == null ? 0 : transfers.link.tickNanos();
+    }
+
+    @Override
+    public void tick(long now) {
+      if (transfers != null) {
+        transfers.link.poll();
+        transfers.link.tick(now);
       }
     }
 

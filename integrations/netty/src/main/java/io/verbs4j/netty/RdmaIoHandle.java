@@ -17,6 +17,21 @@ interface RdmaIoHandle extends IoHandle {
     INSTANCE
   }
 
+  /**
+   * Asks for a {@link #tick} whenever {@link #tickNanos} have passed, until that is zero. Netty's
+   * own timers will not do: one that meets a full heap is dropped, and may end the loop.
+   */
+  enum Tick implements IoOps {
+    INSTANCE
+  }
+
+  default long tickNanos() {
+    return 0;
+  }
+
+  /** An event follows. */
+  default void tick(long now) {}
+
   @Override
   void close();
 

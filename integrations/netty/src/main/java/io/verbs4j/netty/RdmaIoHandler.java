@@ -12,10 +12,12 @@ import io.verbs4j.CompletionQueue;
 import io.verbs4j.Rdma;
 import io.verbs4j.WaitSet;
 import io.verbs4j.channel.ChannelOptions;
+import io.verbs4j.netty.RdmaIoHandle.Tick;
 import io.verbs4j.netty.RdmaIoHandle.Turn;
 import io.verbs4j.netty.RdmaIoHandle.Watch;
 import java.time.Duration;
 import java.util.HashSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -39,6 +41,9 @@ public final class RdmaIoHandler implements IoHandler {
       Stream.of(IoHandlerContext.class.getMethods())
           .anyMatch(method -> method.getName().equals("reportActiveIoTime"));
 
+  // Ticks this close together share one search of the channels.
+  private static final long TICK_SLACK_NANOS = 5_000_000;
+
   private final class Registration implements IoRegistration {
     final RdmaIoHandle handle;
     private final AtomicBoolean valid = new AtomicBoolean(true);
@@ -46,6 +51,9 @@ public final class RdmaIoHandler implements IoHandler {
     private boolean queued;
     private @Nullable Registration nextDue;
     private @Nullable Throwable failure;
+    private boolean ticks;
+    private long tickAt;
+    private boolean tickDue;
 
     Registration(RdmaIoHandle handle) {
       this.handle = handle;
@@ -61,6 +69,8 @@ public final class RdmaIoHandler implements IoHandler {
     public long submit(IoOps ops) {
       if (ops instanceof Watch watch) {
         watch(watch.queue());
+      } else if (ops instanceof Tick) {
+        planTick(System.nanoTime());
       } else if (!queued) {
         queued = true;
         if (lastDue == null) {
@@ -100,11 +110,26 @@ public final class RdmaIoHandler implements IoHandler {
       }
       startClock();
       try {
+        if (tickDue) {
+          tickDue = false;
+          long now = System.nanoTime();
+          handle.tick(now);
+          planTick(now);
+        }
         handle.handle(this, Turn.INSTANCE);
       } catch (Throwable e) {
         // The loop's other channels must go on. Telling this one may have to wait for memory.
         failure = e;
         submit(Turn.INSTANCE);
+      }
+    }
+
+    private void planTick(long now) {
+      long nanos = handle.tickNanos();
+      ticks = nanos > 0;
+      if (ticks) {
+        tickAt = now + nanos;
+        lookForTicksBy(tickAt);
       }
     }
 
@@ -129,6 +154,8 @@ public final class RdmaIoHandler implements IoHandler {
   private @Nullable Registration firstDue;
   private @Nullable Registration lastDue;
   private @Nullable Sockets sockets;
+  private boolean anyTicks;
+  private long nextTicksAt;
   private boolean timed;
   private boolean timing;
   private long workingSince;
@@ -179,6 +206,9 @@ public final class RdmaIoHandler implements IoHandler {
   }
 
   private int pass(IoHandlerContext context) {
+    if (anyTicks && System.nanoTime() - nextTicksAt >= 0) {
+      findTicks(System.nanoTime());
+    }
     int handled = 0;
     Registration next = firstDue;
     firstDue = null;
@@ -200,6 +230,30 @@ public final class RdmaIoHandler implements IoHandler {
       return handled + sockets.poll();
     }
     return handled > 0 ? handled : idle(context);
+  }
+
+  private void findTicks(long now) {
+    // It comes first, so that a full heap only puts the search off.
+    Iterator<Registration> all = registrations.iterator();
+    anyTicks = false;
+    while (all.hasNext()) {
+      Registration each = all.next();
+      if (each.ticks && now - each.tickAt >= 0) {
+        each.ticks = false;
+        each.tickDue = true;
+        each.submit(Turn.INSTANCE);
+      } else if (each.ticks) {
+        lookForTicksBy(each.tickAt);
+      }
+    }
+  }
+
+  private void lookForTicksBy(long due) {
+    long latest = due + TICK_SLACK_NANOS;
+    if (!anyTicks || latest - nextTicksAt < 0) {
+      anyTicks = true;
+      nextTicksAt = latest;
+    }
   }
 
   /** For auto-scaling, a pass works from its first event to its end. Polling in vain is no work. */
@@ -267,7 +321,10 @@ public final class RdmaIoHandler implements IoHandler {
       return 0;
     }
     try {
-      return waits.await(dispatch, Duration.ofNanos(context.delayNanos(System.nanoTime())));
+      long now = System.nanoTime();
+      long nanos = context.delayNanos(now);
+      return waits.await(
+          dispatch, Duration.ofNanos(anyTicks ? Math.clamp(nextTicksAt - now, 0, nanos) : nanos));
     } catch (InterruptedException e) {
       // As with Netty's own transports, an event loop is stopped by shutting it down.
       return 0;

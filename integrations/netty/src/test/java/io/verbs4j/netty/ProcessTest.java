@@ -9,6 +9,7 @@ import io.netty.util.Version;
 import io.verbs4j.channel.ChannelListener;
 import io.verbs4j.channel.ChannelOptions;
 import io.verbs4j.channel.MessageChannel;
+import io.verbs4j.support.ProcessUsage;
 import java.io.File;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -16,7 +17,9 @@ import java.net.SocketTimeoutException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -69,15 +72,7 @@ class ProcessTest {
 
     private static void closeOnAFullHeap(Channel channel, int spare) {
       hoard[0] = new byte[spare];
-      for (int size = 1 << 16; size > 0; ) {
-        try {
-          Object[] more = new Object[size];
-          more[0] = hoard[1];
-          hoard[1] = more;
-        } catch (OutOfMemoryError e) {
-          size /= 16;
-        }
-      }
+      fillHeap();
       hoard[0] = null;
       try {
         channel.unsafe().close(channel.unsafe().voidPromise());
@@ -89,7 +84,56 @@ class ProcessTest {
       hoard[1] = null;
     }
 
+    static void fillHeap() {
+      for (int size = 1 << 16; size > 0; ) {
+        try {
+          // No array is as small as the smallest objects.
+          hoard[1] = size == 1 ? new AtomicReference<>(hoard[1]) : Arrays.copyOf(hoard, size);
+        } catch (OutOfMemoryError e) {
+          size /= 16;
+        }
+      }
+    }
+
     private Hoarder() {}
+  }
+
+  /** Has a full heap while the timer falls due that gives back the memory of a burst. */
+  static final class Idler {
+    public static void main(String[] args) throws Exception {
+      EventLoopGroup group = Loops.group(1);
+      Channel channel = connect(group, args);
+      long idleBytes = ProcessUsage.bytes("RssShmem") + BYTES / 4;
+      channel.writeAndFlush(channel.alloc().buffer().writeZero(BYTES)).sync();
+      System.out.println(ProcessUsage.bytes("RssShmem") > idleBytes ? "taken" : "not taken");
+      for (long end = System.nanoTime() + 1_500_000_000L; System.nanoTime() - end < 0; ) {
+        Hoarder.fillHeap();
+      }
+      Hoarder.hoard[1] = null;
+      for (int left = 100; left > 0 && ProcessUsage.bytes("RssShmem") > idleBytes; left--) {
+        Thread.sleep(100);
+      }
+      System.out.println(ProcessUsage.bytes("RssShmem") > idleBytes ? "kept" : "given back");
+      System.out.println(channel.isActive() ? "connected" : "closed");
+      Runtime.getRuntime().halt(0);
+    }
+
+    private Idler() {}
+  }
+
+  @Test
+  @Tag("long")
+  void aTimerThatMeetsAFullHeapGoesOn() throws Exception {
+    ChannelOptions options = ChannelOptions.DEFAULT.withProviders("shm");
+    try (ChannelListener listener = ChannelListener.listen(Loops.ANY_PORT, options)) {
+      Process idler = start(Idler.class, CLASS_PATH, options, listener);
+      try (MessageChannel channel = listener.accept(Loops.PATIENCE)) {
+        assertThat(channel.inputStream().readNBytes(BYTES)).hasSize(BYTES);
+        assertThat(idler.inputReader().lines()).containsExactly("taken", "given back", "connected");
+      } finally {
+        idler.destroyForcibly().waitFor();
+      }
+    }
   }
 
   @Test

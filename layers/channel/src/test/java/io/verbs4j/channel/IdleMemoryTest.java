@@ -2,9 +2,7 @@ package io.verbs4j.channel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import io.verbs4j.support.ProcessUsage;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -47,9 +45,7 @@ class IdleMemoryTest {
     }
   }
 
-  private static long sharedKib() throws IOException {
-    return Long.parseLong(
-        Files.readString(Path.of("/proc/self/status"))
-            .replaceAll("(?s).*RssShmem:\\s*(\\d+).*", "$1"));
+  private static long sharedKib() {
+    return ProcessUsage.bytes("RssShmem") >> 10;
   }
 }

@@ -4,11 +4,10 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.verbs4j.MemoryRegion;
 import io.verbs4j.RemoteRegion;
+import io.verbs4j.support.ProcessUsage;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -127,10 +126,8 @@ final class LabProgram {
     }
   }
 
-  private static long pinnedKib() throws IOException {
-    return Long.parseLong(
-        Files.readString(Path.of("/proc/self/status"))
-            .replaceAll("(?s).*VmPin:\\s*(\\d+).*", "$1"));
+  private static long pinnedKib() {
+    return ProcessUsage.pinnedBytes() >> 10;
   }
 
   private static String text(RandomStream stream) {

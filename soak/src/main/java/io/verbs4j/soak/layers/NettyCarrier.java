@@ -12,6 +12,7 @@ import io.netty.channel.ChannelInitializer;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.verbs4j.DeviceOptions;
+import io.verbs4j.Listener;
 import io.verbs4j.channel.ChannelOptions;
 import io.verbs4j.netty.RdmaChannel;
 import io.verbs4j.netty.RdmaChannelOption;
@@ -95,6 +96,11 @@ final class NettyCarrier implements Carrier {
   NettyCarrier(DeviceOptions devices, InetAddress host) {
     options = ChannelOptions.DEFAULT.withDevices(devices);
     this.host = host;
+    // With any transport, Netty's loop ends if its report of a failed task meets a full heap. With
+    // logging off only the first report needs memory, for its text.
+    group.execute(() -> {
+      throw new IllegalStateException("the first failed task");
+    });
   }
 
   @Override
