@@ -26,7 +26,6 @@ record Network(
   static final String ADDRESS = "spark.verbs4j.address";
   static final String INTERFACE = "spark.verbs4j.interface";
   static final String PORTS = "spark.verbs4j.ports";
-  static final Network ANY = new Network(null, null, 0, 0);
 
   /** The addresses that begin with so many bits of one. */
   record Subnet(InetAddress base, int bits) {

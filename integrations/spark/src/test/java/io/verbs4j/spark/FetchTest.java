@@ -30,6 +30,7 @@ import java.util.stream.IntStream;
 import java.util.zip.CRC32C;
 import javax.management.JMException;
 import javax.management.ObjectName;
+import org.apache.spark.SparkConf;
 import org.apache.spark.network.buffer.FileSegmentManagedBuffer;
 import org.apache.spark.network.buffer.ManagedBuffer;
 import org.apache.spark.network.buffer.NioManagedBuffer;
@@ -47,6 +48,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @ParameterizedClass
 @ValueSource(strings = {"shm", "iwarp"})
 class FetchTest {
+  private static final Network ANY_NETWORK = Network.of(new SparkConf(false));
   private static final int WINDOW = Registrations.WINDOW_BYTES;
   private static final SharedSecret SECRET = SharedSecret.of("the application's");
   private static final BlockClient.Executor EXECUTOR =
@@ -63,7 +65,7 @@ class FetchTest {
   FetchTest(String provider) throws IOException {
     this.provider = provider;
     DeviceOptions devices = DeviceOptions.DEFAULT.withProviders(provider);
-    settings = new Settings(devices, Duration.ofSeconds(30), WINDOW, Network.ANY);
+    settings = new Settings(devices, Duration.ofSeconds(30), WINDOW, ANY_NETWORK);
     server = new BlockServer(InetAddress.ofLiteral("127.0.0.1"), settings, SECRET, this::find);
     client = client(SECRET, _ -> server.ticket.encode());
   }
@@ -186,7 +188,7 @@ class FetchTest {
     putOne();
     // Earlier tests' connections are let go by threads that their closes do not wait for.
     awaitNoConnections();
-    Settings brief = new Settings(settings.devices(), Duration.ofSeconds(3), WINDOW, Network.ANY);
+    Settings brief = new Settings(settings.devices(), Duration.ofSeconds(3), WINDOW, ANY_NETWORK);
     try (BlockClient idle = new BlockClient(brief, SECRET, _ -> server.ticket.encode())) {
       fetch(idle, 1, null).getFirst().get(30, SECONDS);
       assertThat(liveConnections()).isEqualTo(2);
@@ -201,7 +203,7 @@ class FetchTest {
     InetAddress host = InetAddress.ofLiteral("127.0.0.1");
     Settings onShm =
         new Settings(
-            DeviceOptions.DEFAULT.withProviders("shm"), settings.timeout(), WINDOW, Network.ANY);
+            DeviceOptions.DEFAULT.withProviders("shm"), settings.timeout(), WINDOW, ANY_NETWORK);
     try (BlockServer near = new BlockServer(host, onShm, SECRET, this::find);
         Socket deaf = new Socket()) {
       int port = near.ticket.port();

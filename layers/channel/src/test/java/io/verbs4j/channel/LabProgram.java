@@ -3,6 +3,7 @@ package io.verbs4j.channel;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.verbs4j.MemoryRegion;
+import io.verbs4j.RdmaException;
 import io.verbs4j.RemoteRegion;
 import io.verbs4j.support.ProcessUsage;
 import java.io.IOException;
@@ -17,10 +18,13 @@ import java.util.List;
  * Both ends of lab/checks/channel. It leaves JUnit out, which takes the guest long to load.
  *
  * <p>{@code serve ADDRESS...} serves two clients at each address with a kernel device, of which it
- * is the first itself. {@code connect PROVIDER=ADDRESS...} is the second.
+ * is the first itself. {@code connect PROVIDER=ADDRESS...} is the second. {@code vanish
+ * PROVIDER=ADDRESS...} prints its process id and connects once more, to be frozen.
  */
 final class LabProgram {
   private static final int PORT = 7480;
+  private static final int VANISHING_PORT = 7481;
+  private static final Duration KEEPALIVE = Duration.ofSeconds(3);
   private static final int MESSAGE_BYTES = 300_000;
   private static final long STREAM_BYTES = 8 << 20;
   private static final Duration PATIENCE = Duration.ofMinutes(5);
@@ -43,6 +47,10 @@ final class LabProgram {
       }
       return;
     }
+    if (args[0].equals("vanish")) {
+      vanish(targets);
+      return;
+    }
     List<ChannelListener> listeners = new ArrayList<>();
     for (String host : targets) {
       var listener =
@@ -60,6 +68,53 @@ final class LabProgram {
         serve(listener);
       }
     }
+    noticeVanishing(targets);
+  }
+
+  /** These devices have no keepalive, and an idle channel sends nothing that could fail. */
+  private static void noticeVanishing(List<String> hosts) throws Exception {
+    ChannelOptions options = OPTIONS.withProviders("ibverbs").withKeepalive(KEEPALIVE);
+    List<ChannelListener> listeners = new ArrayList<>();
+    for (String host : hosts) {
+      listeners.add(ChannelListener.listen(new InetSocketAddress(host, VANISHING_PORT), options));
+    }
+    System.out.println("waiting for the one that vanishes");
+    List<MessageChannel> channels = new ArrayList<>();
+    for (ChannelListener listener : listeners) {
+      channels.add(listener.accept(PATIENCE));
+    }
+    // A peer that is only idle must outlast this.
+    Thread.sleep(KEEPALIVE.multipliedBy(2));
+    for (MessageChannel channel : channels) {
+      channel.send(new byte[1]);
+      check("an idle peer's answer", channel.receive() != null);
+    }
+    System.out.println("waiting for it to vanish");
+    for (MessageChannel channel : channels) {
+      try {
+        channel.receive();
+        throw new IOException(channel + " has heard from a frozen peer");
+      } catch (RdmaException e) {
+        check("the reason in " + e, e.reason() == RdmaException.Reason.PEER_LOST);
+        System.out.println(channel + ": " + e.getMessage());
+      }
+    }
+    System.out.println("noticed");
+  }
+
+  /** A software provider answers nothing while its process is stopped, like a host that is gone. */
+  private static void vanish(List<String> targets) throws Exception {
+System.out.println(ProcessHandle.current().pid());
+    List<MessageChannel> channels = new ArrayList<>();
+    for (String target : targets) {
+      String[] parts = target.split("=", 2);
+      var address = new InetSocketAddress(parts[1], VANISHING_PORT);
+      channels.add(MessageChannel.connect(address, OPTIONS.withProviders(parts[0])));
+    }
+    for (MessageChannel channel : channels) {
+      channel.send(channel.receive());
+    }
+    Thread.sleep(PATIENCE);
   }
 
   private static void serve(ChannelListener listener) throws IOException {

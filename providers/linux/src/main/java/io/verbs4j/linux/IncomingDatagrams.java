@@ -21,6 +21,7 @@ public final class IncomingDatagrams implements AutoCloseable {
 
   public IncomingDatagrams() throws ErrnoException {
     for (int run = 0; run < MAX_RUNS; run++) {
+      messages.prepare(run);
       messages.setPayload(run, offset(run), STRIDE);
     }
   }

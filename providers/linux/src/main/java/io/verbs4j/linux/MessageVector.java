@@ -32,34 +32,41 @@ final class MessageVector {
   private static final int MAX_OPTIONS = 3;
 
   final MemorySegment payloads;
-  private final CallBuffer buffer;
+  private final MemorySegment errno;
+  private final long start;
+  private final long size;
   private final long extras;
 
+  /** It takes memory only as it is used, and each message needs {@link #prepare} first. */
   MessageVector(int count, long payloadBytes) throws ErrnoException {
-    buffer = new CallBuffer((long) count * (HEADER_SIZE + EXTRAS_SIZE));
-    extras = buffer.address + (long) count * HEADER_SIZE;
-    try {
-      long size = Pages.roundUp(payloadBytes);
-      payloads = ALL.asSlice(Pages.mapAnonymous(size, Linux.pageSize()), size);
-    } catch (Throwable e) {
-      buffer.free();
-      throw e;
-    }
-    for (int i = 0; i < count; i++) {
-      ALL.set(JAVA_LONG, header(i), name(i));
-      ALL.set(JAVA_INT, header(i) + NAME_LENGTH, SocketAddresses.SIZE);
-      ALL.set(JAVA_LONG, header(i) + VECTOR, extras(i));
-      ALL.set(JAVA_LONG, header(i) + VECTOR_COUNT, 1);
-      ALL.set(JAVA_LONG, header(i) + CONTROL, extras(i) + CONTROL_AT);
-    }
+    long errnoOffset = (long) count * (HEADER_SIZE + EXTRAS_SIZE);
+    long payloadOffset = Pages.roundUp(errnoOffset + Libc.ERRNO_SIZE);
+    size = payloadOffset + Pages.roundUp(payloadBytes);
+    start = Pages.mapAnonymous(size, Linux.pageSize());
+    extras = start + (long) count * HEADER_SIZE;
+    errno = ALL.asSlice(start + errnoOffset, Libc.ERRNO_SIZE);
+    payloads = ALL.asSlice(start + payloadOffset, size - payloadOffset);
+  }
+
+  void prepare(int index) {
+    ALL.set(JAVA_LONG, header(index), name(index));
+    ALL.set(JAVA_INT, header(index) + NAME_LENGTH, SocketAddresses.SIZE);
+    ALL.set(JAVA_LONG, header(index) + VECTOR, extras(index));
+    ALL.set(JAVA_LONG, header(index) + VECTOR_COUNT, 1);
+    ALL.set(JAVA_LONG, header(index) + CONTROL, extras(index) + CONTROL_AT);
+  }
+
+  /** Gives its pages back to the system, which leaves it as it was made. */
+  void discard() {
+    Pages.discard(start, size);
   }
 
   MemorySegment errno() {
-    return buffer.errno;
+    return errno;
   }
 
   long header(int index) {
-    return buffer.address + (long) index * HEADER_SIZE;
+    return start + (long) index * HEADER_SIZE;
   }
 
   long name(int index) {
@@ -77,11 +84,11 @@ final class MessageVector {
 
   /** Receives with the plainer call for one message, and tells whether there was one. */
   boolean receiveFirst(int descriptor) {
-    long bytes = SystemCall.RECVMSG.invokeIgnoringErrno(descriptor, buffer.address, 0);
+    long bytes = SystemCall.RECVMSG.invokeIgnoringErrno(descriptor, start, 0);
     if (bytes < 0) {
       return false;
     }
-    ALL.set(JAVA_INT, buffer.address + TRANSFERRED, (int) bytes);
+    ALL.set(JAVA_INT, start + TRANSFERRED, (int) bytes);
     return true;
   }
 
@@ -123,8 +130,7 @@ final class MessageVector {
   }
 
   void free() {
-    Pages.unmap(payloads.address(), payloads.byteSize());
-    buffer.free();
+    Pages.unmap(start, size);
   }
 
   private long extras(int index) {

@@ -19,6 +19,7 @@ public final class OutgoingDatagrams implements AutoCloseable {
   private final MessageVector messages = new MessageVector(MAX_COUNT, CAPACITY);
   private long segmented;
   private int runs;
+  private int prepared;
   private int errno;
 
   // Of the newest run.
@@ -33,9 +34,10 @@ public final class OutgoingDatagrams implements AutoCloseable {
     return messages.payloads.asSlice(0, CAPACITY);
   }
 
-  /** Gives the pages of that memory back to the system, which makes them zeros. */
+  /** While no run waits: gives its pages back to the system, which makes that memory zeros. */
   public void discardMemory() {
-    Pages.discard(messages.payloads.address(), messages.payloads.byteSize());
+    messages.discard();
+    prepared = 0;
   }
 
   /** How many runs are waiting. */
@@ -48,6 +50,9 @@ public final class OutgoingDatagrams implements AutoCloseable {
       UdpSocket from, long high, long low, int port, int trafficClass, int hopLimit) {
     if (runs == MAX_COUNT) {
       throw new IllegalStateException("the batch is full");
+    }
+    if (runs == prepared) {
+      messages.prepare(prepared++);
     }
     UdpSocket.Family family = from.family;
     SocketAddresses.write(

@@ -8,6 +8,7 @@ import io.verbs4j.QueuePairType;
 import io.verbs4j.soft.SoftDomain;
 import io.verbs4j.spi.Hold;
 import io.verbs4j.spi.QueuePairContext;
+import io.verbs4j.spi.QueuePairDriver.Start;
 import io.verbs4j.spi.Registration;
 import java.lang.foreign.MemorySegment;
 import java.util.LinkedHashMap;
@@ -31,7 +32,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
   private final SequencedMap<Link, Switchboard.Address> waitingCalls = new LinkedHashMap<>(0);
   private final BooleanSupplier step = this::progress;
   private final ReplyPace pace = new ReplyPace();
-  private final RingTrimmer trimmer = new RingTrimmer(this);
+  private long writtenAtRest;
   private int exchange;
   private boolean missed;
   private @Nullable Link link;
@@ -238,8 +239,22 @@ final class ConnectedEndpoint extends ShmEndpoint {
   @Override
   protected void parked() {
     requester.blockWay();
-    if (link != null) {
-      trimmer.watch(link);
+    planTrim();
+  }
+
+  @Override
+  protected void rested() {
+    if (link != null && link.written() == writtenAtRest) {
+      link.trim();
+    }
+    if (isParked()) {
+      planTrim();
+    }
+  }
+
+  private void planTrim() {
+    if (link != null && link.isWorthTrimming() && startRest()) {
+      writtenAtRest = link.written();
     }
   }
 
@@ -329,7 +344,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
   @Override
   protected void stop() {
     requester.stop();
-    trimmer.stop();
+
     if (responder != null) {
       responder.stop();
     }

@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class Link implements PeerSocket.LinkHandler {
   static final long READY = 1;
   private static final long CLOSED = 2;
+  private static final int LEAST_TRIMMED_BYTES = 8 << 10;
 
   final RingWriter requests;
   final RingReader responses;
@@ -30,6 +31,7 @@ final class Link implements PeerSocket.LinkHandler {
   private final Doorbell doorbell;
   private final PeerSocket socket;
   private @Nullable ShmEndpoint endpoint;
+  private long writtenAtTrim;
   private boolean ownsSocket;
   private boolean ended;
   private boolean closed;
@@ -112,6 +114,25 @@ final class Link implements PeerSocket.LinkHandler {
 
   boolean peerIsGone() {
     return ended || Words.getAcquire(peerSide + Layout.STATE) == CLOSED;
+  }
+
+  /** How much this end has written to its rings. */
+  long written() {
+    return requests.tail() + peerResponses.tail();
+  }
+
+  boolean isWorthTrimming() {
+    return !peerIsGone() && written() - writtenAtTrim >= LEAST_TRIMMED_BYTES;
+  }
+
+  /**
+   * Gives back the pages of the rings that this end writes, unless the peer has yet to read some.
+   * Even small messages come to touch every page.
+   */
+  void trim() {
+    if (requests.trim() && peerResponses.trim()) {
+      writtenAtTrim = written();
+    }
   }
 
   /** The peer times the wait for a receive, so it needs to know how long we would retry. */

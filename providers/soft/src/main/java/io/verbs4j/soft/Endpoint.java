@@ -9,10 +9,12 @@ import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
 import io.verbs4j.spi.CompletionDetails;
 import io.verbs4j.spi.CompletionDriver;
+import io.verbs4j.spi.Hold;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.QueuePairDriver;
 import io.verbs4j.spi.WorkQueue;
+import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +26,8 @@ public abstract class Endpoint implements QueuePairDriver {
   private static final RdmaException NO_MEMORY =
       new RdmaException(
           RdmaException.Reason.OUT_OF_RESOURCES, "a queue pair failed while the heap was full");
+
+  private static final Duration REST = Duration.ofSeconds(1);
 
   final Activity activity;
   final EndpointEntry entry;
@@ -38,6 +42,8 @@ public abstract class Endpoint implements QueuePairDriver {
   private final RemoteAccess remoteAccess;
   private final Settings settings = new Settings();
   private final SoftDetails details = new SoftDetails();
+  private final Timer rest;
+  private boolean resting;
   private boolean announcesDrain;
   private boolean announcesArrival;
 
@@ -53,6 +59,7 @@ public abstract class Endpoint implements QueuePairDriver {
     receiveBuffers = new Buffers(receives, sharedQueue == null ? domain : sharedQueue.domain);
     remoteAccess = new RemoteAccess(this, domain);
     entry = new EndpointEntry(this);
+    rest = new Timer(domain.device.reactor(), this::endRest);
     activity = new Activity(this, queues, domain.device.reactor());
   }
 
@@ -87,6 +94,9 @@ public abstract class Endpoint implements QueuePairDriver {
 
   /** No poll or tick is sure to follow from now on. */
   protected void parked() {}
+
+  /** The time of {@link #startRest} has passed. Memory that has not been used since can go. */
+  protected void rested() {}
 
   /** Throws if the transport cannot make a move. It must change nothing. */
   protected void checkMove(QueuePairState to, Attributes changes) throws RdmaException {}
@@ -160,6 +170,30 @@ public abstract class Endpoint implements QueuePairDriver {
   public final void progressAgain() {
     if (activity.isParked()) {
       activity.serveSoon();
+    }
+  }
+
+  /**
+   * Has {@link #rested} called in a second, unless it is closed; false if that is already planned.
+   */
+  protected final boolean startRest() {
+    if (resting) {
+      return false;
+    }
+    rest.restart(REST);
+    resting = true;
+    return true;
+  }
+
+  private void endRest() {
+    Hold held = queues.lock().acquire();
+    try {
+      if (resting) {
+        resting = false;
+        rested();
+      }
+    } finally {
+      held.release();
     }
   }
 
@@ -336,6 +370,8 @@ public abstract class Endpoint implements QueuePairDriver {
   @Override
   public final void close() {
     stop();
+    resting = false;
+    rest.cancel();
     release();
     activity.leave();
     if (sharedQueue != null) {

@@ -16,12 +16,10 @@ import io.verbs4j.roce.wire.Envelope;
 import io.verbs4j.roce.wire.Packet;
 import io.verbs4j.soft.Endpoint;
 import io.verbs4j.soft.SoftDomain;
-import io.verbs4j.soft.Timer;
 import io.verbs4j.spi.Addresses;
 import io.verbs4j.spi.Hold;
 import io.verbs4j.spi.QueuePairContext;
 import java.net.InetAddress;
-import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -29,14 +27,12 @@ import org.jspecify.annotations.Nullable;
 
 /** A queue pair: it gives its {@link Service} packets and the time, and keeps its appointments. */
 final class RoceEndpoint extends Endpoint {
-  private static final Duration SHRINK_AFTER = Duration.ofSeconds(1);
 
   private static final Station[] NOWHERE = {};
 
   final RoceDevice device;
   private final Outbox outbox;
-  private final Timer shrinking;
-  private boolean shrinkIsDue;
+
   private final Inbox inbox;
   private final boolean datagrams;
   private final Map<Gid, Intake> groups = new HashMap<>(0);
@@ -52,7 +48,7 @@ final class RoceEndpoint extends Endpoint {
     super(domain, queues);
     this.device = device;
     this.outbox = outbox;
-    shrinking = new Timer(device.reactor(), this::shrink);
+
     inbox = new Inbox(device.handedOver);
     datagrams = queues.type() == QueuePairType.UNRELIABLE_DATAGRAM;
   }
@@ -245,28 +241,21 @@ final class RoceEndpoint extends Endpoint {
 
   @Override
   protected void parked() {
-    if (outbox.hasGrown() && !shrinkIsDue) {
-      shrinkIsDue = true;
-      shrinking.restart(SHRINK_AFTER);
+    if (outbox.hasGrown()) {
+      startRest();
     }
   }
 
-  private void shrink() {
-    Hold held = queues().lock().acquire();
-    try {
-      // Once it has stopped, the outbox may have been freed.
-      if (service != null && isParked()) {
-        outbox.shrink();
-      }
-      shrinkIsDue = false;
-    } finally {
-      held.release();
+  @Override
+  protected void rested() {
+    if (isParked()) {
+      outbox.shrink();
     }
   }
 
   @Override
   protected void release() {
-    shrinking.cancel();
+
     inbox.close();
     device.endpointClosed(this, outbox);
   }
