@@ -74,6 +74,8 @@ public final class Listener implements Waitable, AutoCloseable {
   final Handshake.Backlog requests = new Requests();
   final EventRoute events = new EventRoute(this, "the listener");
   final List<String> unbound = new ArrayList<>();
+  // Whether the port was in use: before any device had been bound, and after.
+  boolean taken;
   boolean clashed;
   private final int backlog;
   private final AtomicInteger unanswered = new AtomicInteger();
@@ -169,7 +171,9 @@ public final class Listener implements Waitable, AutoCloseable {
       bindings.add(binding);
       address = new InetSocketAddress(address.getAddress(), binding.driver.address().getPort());
     } catch (RdmaException e) {
-      clashed |= !bindings.isEmpty() && e.reason() == RdmaException.Reason.ADDRESS_IN_USE;
+      boolean inUse = e.reason() == RdmaException.Reason.ADDRESS_IN_USE;
+      taken |= inUse && bindings.isEmpty();
+      clashed |= inUse && !bindings.isEmpty();
       firstFailure = firstFailure == null ? e : firstFailure;
       unbound.add(device.info().name() + ": " + e.getMessage());
       if (ownsDevice) {
@@ -178,16 +182,15 @@ public final class Listener implements Waitable, AutoCloseable {
     }
   }
 
-  void checkBound() throws RdmaException {
-    if (bindings.isEmpty()) {
-      String why = unbound.isEmpty() ? "no provider is installed" : String.join("; ", unbound);
-      throw new RdmaException(
-              firstFailure == null ? RdmaException.Reason.NO_DEVICE : firstFailure.reason(),
-              "cannot listen on " + HostPort.text(address) + " (" + why + ")",
-              null,
-              firstFailure)
-          .initErrno(firstFailure == null ? 0 : firstFailure.errno());
-    }
+  /** Why it has no device. */
+  RdmaException failure(String problem) {
+    String why = unbound.isEmpty() ? "no provider is installed" : String.join("; ", unbound);
+    return new RdmaException(
+            firstFailure == null ? RdmaException.Reason.NO_DEVICE : firstFailure.reason(),
+            problem + " (" + why + ")",
+            null,
+            firstFailure)
+        .initErrno(firstFailure == null ? 0 : firstFailure.errno());
   }
 
   private @Nullable ConnectionSink requested(Device device, AcceptingDriver peer, PeerOffer offer) {

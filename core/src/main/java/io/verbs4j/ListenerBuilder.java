@@ -2,6 +2,7 @@ package io.verbs4j;
 
 import io.verbs4j.devices.DeviceSearch;
 import io.verbs4j.devices.LateStart;
+import io.verbs4j.support.HostPort;
 import io.verbs4j.values.Checks;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -19,6 +20,7 @@ public final class ListenerBuilder {
   private @Nullable PortSpace space;
   private @Nullable EventChannel channel;
   private int backlog = 1024;
+  private int lastPort;
 
   ListenerBuilder(InetSocketAddress address) {
     this.address = address;
@@ -48,6 +50,18 @@ public final class ListenerBuilder {
     return this;
   }
 
+  /**
+   * Has it take the first free port from that of the address to this one, for a firewall. Listeners
+   * that search at the same time get a port each.
+   */
+  public ListenerBuilder lastPort(int port) {
+    if (address.getPort() == 0) {
+      throw new IllegalArgumentException("a range of ports cannot start at 0");
+    }
+    lastPort = Checks.inRange("the last port", port, address.getPort(), 65_535);
+    return this;
+  }
+
   /** Sends requests, and the events of their connections, to a channel. */
   public ListenerBuilder events(EventChannel value) {
     channel = Objects.requireNonNull(value);
@@ -63,32 +77,83 @@ public final class ListenerBuilder {
     // Peers can use up a server's descriptors at any time from now on.
     LateStart.finish();
     DeviceOptions chosen = space == null ? options : options.withPortSpace(space);
+    if (lastPort > 0) {
+      return search(chosen);
+    }
     for (int tries = 1; ; tries++) {
-      boolean mayRetry = address.getPort() == 0 && tries < TRIES_FOR_A_FREE_PORT;
-      Listener listener = new Listener(address, chosen.portSpace(), backlog);
-      try {
-        listener.migrate(channel);
-        bindAll(listener, chosen);
-        if (!mayRetry || !listener.clashed) {
-          listener.checkBound();
-          return listener;
-        }
-        listener.close();
-      } catch (RdmaException | RuntimeException e) {
-        listener.close();
-        throw e;
+      Listener listener = bind(address, chosen);
+      if (address.getPort() != 0 || tries == TRIES_FOR_A_FREE_PORT || !listener.clashed) {
+        return checked(listener);
+      }
+      listener.close();
+    }
+  }
+
+  private Listener search(DeviceOptions chosen) throws RdmaException {
+    int clashes = 0;
+    for (int port = address.getPort();
+        port <= lastPort && clashes < TRIES_FOR_A_FREE_PORT;
+        port++) {
+      Listener listener = bind(withPort(port), chosen);
+      if (!listener.taken && !listener.clashed) {
+        return checked(listener);
+      }
+      listener.close();
+      clashes += listener.clashed ? 1 : 0;
+    }
+    // A later device may refuse every port, as roce does while another process has its UDP port.
+    for (int port = address.getPort(); ; port++) {
+      Listener listener = bind(withPort(port), chosen);
+      if (!listener.taken) {
+        return checked(listener);
+      }
+      listener.close();
+      if (port == lastPort) {
+        throw listener.failure(
+            "the ports " + address.getPort() + " to " + lastPort + " are all in use");
       }
     }
   }
 
+  private InetSocketAddress withPort(int port) {
+    return port == address.getPort() ? address : new InetSocketAddress(address.getAddress(), port);
+  }
+
+  private Listener bind(InetSocketAddress at, DeviceOptions chosen) {
+    Listener listener = new Listener(at, chosen.portSpace(), backlog);
+    try {
+      listener.migrate(channel);
+      bindAll(listener, chosen);
+      return listener;
+    } catch (RuntimeException e) {
+      listener.close();
+      throw e;
+    }
+  }
+
   private void bindAll(Listener listener, DeviceOptions chosen) {
-    handles.forEach(device -> listener.bind(device, false));
+    for (int i = 0; i < handles.size() && !givesWay(listener); i++) {
+      listener.bind(handles.get(i), false);
+    }
     if (handles.isEmpty()) {
       DeviceSearch search = chosen.search(null);
-      for (Device device = search.openNext(); device != null; device = search.openNext()) {
+      for (Device device; !givesWay(listener) && (device = search.openNext()) != null; ) {
         listener.bind(device, true);
       }
       listener.unbound.addAll(search.passedOver());
     }
+  }
+
+  /** In a search the first device decides whose a port is, or two could each get half of it. */
+  private boolean givesWay(Listener listener) {
+    return lastPort > 0 && listener.taken;
+  }
+
+  private static Listener checked(Listener listener) throws RdmaException {
+    if (listener.devices().isEmpty()) {
+      listener.close();
+      throw listener.failure("cannot listen on " + HostPort.text(listener.address()));
+    }
+    return listener;
   }
 }

@@ -159,6 +159,22 @@ class DeviceChoiceTest {
   }
 
   @Test
+  void inASearchOfPortsTheFirstDeviceDecides() throws RdmaException {
+    int last = SERVER.getPort() + 20;
+    DeviceOptions later = ANY.withSetting("nic.listen", "ADDRESS_IN_USE");
+    try (Listener listener = Rdma.listener(SERVER).devices(later).lastPort(last).listen()) {
+      assertThat(listener.address()).isEqualTo(SERVER);
+      assertThat(listener.devices()).hasSize(1);
+    }
+
+    DeviceOptions first = ANY.withSetting("software.listen", "ADDRESS_IN_USE");
+    RdmaException failure =
+        Failure.of(() -> Rdma.listener(SERVER).devices(first).lastPort(last).listen());
+    assertThat(failure.reason()).isEqualTo(Reason.ADDRESS_IN_USE);
+    assertThat(failure).hasMessageContainingAll(" to " + last + " are all in use", "software0: ");
+  }
+
+  @Test
   void takingARequestThatNeverComesTimesOut() throws RdmaException {
     try (Listener listener = Rdma.listen(SERVER)) {
       RdmaException failure = Failure.of(() -> listener.take(Duration.ofMillis(1)));

@@ -1,10 +1,12 @@
 package io.verbs4j.channel;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import io.verbs4j.Rdma;
 import java.io.BufferedReader;
 import java.io.IOException;
+import java.lang.foreign.Arena;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -65,26 +67,36 @@ class FullHeapTest {
     private Server() {}
   }
 
+  /** Tries to send more than its heap can keep, and then one byte. */
+  static final class Keeper {
+    public static void main(String[] args) throws IOException {
+      ChannelListener listener =
+          ChannelListener.listen(Ends.ANY_PORT, ChannelOptions.DEFAULT.withProviders(args[0]));
+      System.out.println(listener.address().getPort());
+      MessageChannel channel = listener.accept(Ends.PATIENCE);
+      try (Arena arena = Arena.ofConfined()) {
+        System.out.println(channel.trySend(arena.allocate(48 << 20).asByteBuffer()));
+      } catch (OutOfMemoryError e) {
+        System.out.println("no memory");
+      }
+      try {
+        channel.send(new byte[1]);
+        System.out.println("sent");
+      } catch (IOException e) {
+        System.out.println(e.getMessage());
+      }
+      System.in.readAllBytes();
+    }
+
+    private Keeper() {}
+  }
+
   @OnEachProvider
   void aListenerAcceptsAgainAfterThreeSecondsOfFullHeap(ChannelOptions options) throws Exception {
-    Process server =
-        new ProcessBuilder(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xmx32m",
-                "-XX:+UseSerialGC",
-                "-XX:TieredStopAtLevel=1",
-                "--enable-native-access=ALL-UNNAMED",
-                "-cp",
-                System.getProperty("java.class.path"),
-                Server.class.getName(),
-                options.devices().providers().getFirst())
-            .redirectError(ProcessBuilder.Redirect.DISCARD)
-            .start();
+    Process server = start(Server.class, options);
     try {
       BufferedReader lines = server.inputReader();
-      var address =
-          new InetSocketAddress(
-              InetAddress.getLoopbackAddress(), Integer.parseInt(lines.readLine()));
+      InetSocketAddress address = addressIn(lines);
       visit(address, options);
       server.outputWriter().append('!').flush();
       Duration brief = Duration.ofMillis(500);
@@ -100,6 +112,41 @@ class FullHeapTest {
     } finally {
       server.destroyForcibly().waitFor();
     }
+  }
+
+  @OnEachProvider
+  void aMessageThatCannotBeKeptFailsBothEnds(ChannelOptions options) throws Exception {
+    Process server = start(Keeper.class, options);
+    try {
+      BufferedReader lines = server.inputReader();
+      try (MessageChannel channel = MessageChannel.connect(addressIn(lines), options)) {
+        assertThat(lines.readLine()).isEqualTo("no memory");
+        assertThat(lines.readLine()).startsWith("the link failed on java.lang.OutOfMemoryError");
+        assertThatIOException().isThrownBy(channel::receive);
+      }
+    } finally {
+      server.destroyForcibly().waitFor();
+    }
+  }
+
+  private static Process start(Class<?> program, ChannelOptions options) throws IOException {
+    return new ProcessBuilder(
+            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+            "-Xmx32m",
+            "-XX:+UseSerialGC",
+            "-XX:TieredStopAtLevel=1",
+            "--enable-native-access=ALL-UNNAMED",
+            "-cp",
+            System.getProperty("java.class.path"),
+            program.getName(),
+            options.devices().providers().getFirst())
+        .redirectError(ProcessBuilder.Redirect.DISCARD)
+        .start();
+  }
+
+  private static InetSocketAddress addressIn(BufferedReader lines) throws IOException {
+    return new InetSocketAddress(
+        InetAddress.getLoopbackAddress(), Integer.parseInt(lines.readLine()));
   }
 
   private static void visit(InetSocketAddress address, ChannelOptions options) throws IOException {

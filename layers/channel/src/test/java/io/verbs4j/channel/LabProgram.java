@@ -104,7 +104,7 @@ final class LabProgram {
 
   /** A software provider answers nothing while its process is stopped, like a host that is gone. */
   private static void vanish(List<String> targets) throws Exception {
-System.out.println(ProcessHandle.current().pid());
+    System.out.println(ProcessHandle.current().pid());
     List<MessageChannel> channels = new ArrayList<>();
     for (String target : targets) {
       String[] parts = target.split("=", 2);

@@ -6,9 +6,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.verbs4j.DeviceOptions;
+import io.verbs4j.Listener;
+import io.verbs4j.Rdma;
+import io.verbs4j.RdmaException;
 import io.verbs4j.channel.SharedSecret;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.ServerSocket;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -227,5 +231,32 @@ class RendezvousTest {
     DeviceOptions devices = DeviceOptions.DEFAULT.withPatience(Duration.ofSeconds(70));
 
     assertThat(GroupOptions.DEFAULT.withDevices(devices).timeout().dividedBy(2)).hasSeconds(70);
+  }
+
+  @Test
+  void ranksListenOnTheFreePortsOfTheirRange() throws Exception {
+    try (Listener taken = Rdma.listen(Ranks.ANY_PORT)) {
+      int first = taken.address().getPort();
+      try (Ranks ranks = new Ranks(6, Ranks.OPTIONS.withPorts(first, first + 99))) {
+        ranks.run(Group::barrier);
+
+        assertThat(ranks.call(group -> group.endpoint().address(group.rank()).getPort()))
+            .doesNotHaveDuplicates()
+            .allSatisfy(port -> assertThat(port).isBetween(first + 1, first + 99));
+      }
+      assertThatThrownBy(
+              () -> Group.open(Ranks.jobs(1).apply(0), Ranks.OPTIONS.withPorts(first, first)))
+          .hasFieldOrPropertyWithValue("reason", RdmaException.Reason.ADDRESS_IN_USE);
+    }
+  }
+
+  @Test
+  void aRankPassesOverAPortThatATcpServerHas() throws Exception {
+    try (ServerSocket server = new ServerSocket(0, 1, Ranks.LOOPBACK)) {
+      int first = server.getLocalPort();
+      try (Ranks ranks = new Ranks(1, Ranks.OPTIONS.withPorts(first, first + 99))) {
+        assertThat(ranks.groups.getFirst().endpoint().address(0).getPort()).isGreaterThan(first);
+      }
+    }
   }
 }

@@ -53,6 +53,9 @@ public final class Jobs {
       totals.print();
       System.out.println("gradients=" + Totals.onEachExecutor(spark, Jobs::sumGradients));
 
+      if (List.of(args).contains("addresses")) {
+        System.out.println("group_addresses=" + Totals.onEachExecutor(spark, Jobs::groupAddress));
+      }
       if (List.of(args).contains("kill")) {
         print("sort_after_kill", sortAndKill(spark, rows));
         System.out.println("kill_fetch_failures=" + totals.reset().get("fetch_failures"));
@@ -113,6 +116,13 @@ public final class Jobs {
       group.allreduce(values, values, DataType.FLOAT, Reduction.SUM);
     }
     return Arrays.toString(gradient);
+  }
+
+  private static String groupAddress() throws IOException, InterruptedException {
+    try (Group group = SparkGroups.open(BarrierTaskContext.get())) {
+      group.barrier();
+      return group.endpoint().address(group.rank()).toString();
+    }
   }
 
   /** The first reducer reads one row, and then kills the executor that has the rest. */

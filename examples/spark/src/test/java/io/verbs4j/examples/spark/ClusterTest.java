@@ -59,7 +59,7 @@ class ClusterTest {
   }
 
   @Test
-  void twoHostsUseIwarpWithAuthenticationAndEncryptedFiles() throws Exception {
+  void twoHostsUseIwarpOnTheChosenNetworkWithAuthenticationAndEncryptedFiles() throws Exception {
     Cluster.Host left = host("10.77.0.1", List.of("unshare", "--user", "--map-root-user"));
     List<String> inLeft = new ArrayList<>(left.command());
     inLeft.add("unshare");
@@ -68,6 +68,7 @@ class ClusterTest {
     for (Cluster.Host host : List.of(left, right)) {
       run(host, "ip link set lo up && ip link set wire up");
       run(host, "ip address add " + host.address() + "/24 dev wire");
+      run(host, "ip address add " + host.address().replace(".77.", ".78.") + "/24 dev wire");
     }
     Map<String, String> secret =
         Map.of("spark.authenticate", "true", "spark.authenticate.secret", "for this test only");
@@ -79,9 +80,14 @@ class ClusterTest {
               rdma(
                   Map.of(
                       "spark.io.encryption.enabled", "true",
-                      "spark.network.maxRemoteBlockSizeFetchToMem", "100k")));
+                      "spark.network.maxRemoteBlockSizeFetchToMem", "100k",
+                      "spark.verbs4j.address", "10.78.0.0/24",
+                      "spark.verbs4j.ports", "7000-7001")),
+              "addresses");
 
       assertSameResults(results, "iwarp");
+      // Each executor's server has the first port.
+      assertThat(results.get("group_addresses")).contains("/10.78.0.1:7001", "/10.78.0.2:7001");
       assertThat(Long.parseLong(results.get("remote_bytes_to_disk"))).isPositive();
     }
   }

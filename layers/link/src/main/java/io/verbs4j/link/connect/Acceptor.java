@@ -5,6 +5,7 @@ import io.verbs4j.ConnectionEvent;
 import io.verbs4j.ConnectionRequest;
 import io.verbs4j.EventChannel;
 import io.verbs4j.Listener;
+import io.verbs4j.ListenerBuilder;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.WaitSet;
@@ -81,7 +82,17 @@ public final class Acceptor {
   /** Starts to listen. The callback runs, on any thread, when links have got ready. */
   public static Acceptor listen(InetSocketAddress address, LinkOptions options, Runnable onReady)
       throws RdmaException {
-    Listener listener = Rdma.listen(address, options.devices());
+    return listen(address, 0, options, onReady);
+  }
+
+  /**
+   * Listens on the first port that is free, from that of the address to this one, unless it is 0.
+   */
+  public static Acceptor listen(
+      InetSocketAddress address, int lastPort, LinkOptions options, Runnable onReady)
+      throws RdmaException {
+    ListenerBuilder builder = Rdma.listener(address).devices(options.devices());
+    Listener listener = (lastPort == 0 ? builder : builder.lastPort(lastPort)).listen();
     try {
       Acceptor acceptor = new Acceptor(listener, options, onReady);
       String failure = listener + " met a failure, and goes on";
@@ -92,28 +103,6 @@ public final class Acceptor {
     } catch (RuntimeException | Error e) {
       listener.close();
       throw e;
-    }
-  }
-
-  /** Listens on the first port that is free, from that of the address to this one. */
-  public static Acceptor listen(
-      InetSocketAddress address, int lastPort, LinkOptions options, Runnable onReady)
-      throws RdmaException {
-    for (int port = address.getPort(); ; port++) {
-      try {
-        return listen(
-            port == address.getPort() ? address : new InetSocketAddress(address.getAddress(), port),
-            options,
-            onReady);
-      } catch (RdmaException e) {
-        if (e.reason() != RdmaException.Reason.ADDRESS_IN_USE || lastPort <= address.getPort()) {
-          throw e;
-        }
-        if (port == lastPort) {
-          String problem = "the ports " + address.getPort() + " to " + lastPort + " are all in use";
-          throw new RdmaException(e.reason(), problem, null, e);
-        }
-      }
     }
   }
 
