@@ -19,7 +19,8 @@ final class Transfers {
   private final SocketChannelConfig config;
   private final Copier copier;
   private boolean writeBlocked;
-  private boolean justPolled;
+  private boolean inTurn;
+private boolean polledSinceWrite;
 
   Transfers(RdmaChannel channel, Circuit circuit) {
     this.channel = channel;
@@ -37,7 +38,8 @@ final class Transfers {
   /** Polls, then goes on with the writes that wait, and reads. */
   void takeTurn(Runnable flush, RecvByteBufAllocator.Handle reads) {
     link.poll();
-    justPolled = true;
+    inTurn = true;
+polledSinceWrite = true;
     try {
       if (writeBlocked) {
         writeBlocked = false;
@@ -50,14 +52,16 @@ final class Transfers {
         channel.askForTurn();
       }
     } finally {
-      justPolled = false;
+      inTurn = false;
     }
   }
 
   void write(ChannelOutboundBuffer messages) throws IOException {
-    if (!justPolled && link.poll()) {
+    // A poll may be a system call, which an answer should not wait for.
+    if (!inTurn && !polledSinceWrite && link.poll()) {
       channel.askForTurn();
     }
+    polledSinceWrite = false;
     if (!link.takesData() && config.isAutoClose() && channel.wantsRead() && hasUnreadData()) {
       // Failing now would close the channel, and drop what the peer sent before it went.
       writeBlocked = true;
