@@ -52,7 +52,7 @@ public final class ListenerBuilder {
 
   /**
    * Has it take the first free port from that of the address to this one, for a firewall. Listeners
-   * that search at the same time get a port each.
+   * that search at the same time never get the same one.
    */
   public ListenerBuilder lastPort(int port) {
     if (address.getPort() == 0) {

@@ -17,7 +17,6 @@ import io.verbs4j.netty.RdmaIoHandle.Turn;
 import io.verbs4j.netty.RdmaIoHandle.Watch;
 import java.time.Duration;
 import java.util.HashSet;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -52,6 +51,7 @@ public final class RdmaIoHandler implements IoHandler {
     private @Nullable Registration nextDue;
     private @Nullable Throwable failure;
     private boolean ticks;
+    private @Nullable Registration nextTicking;
     private long tickAt;
     private boolean tickDue;
 
@@ -126,10 +126,21 @@ public final class RdmaIoHandler implements IoHandler {
 
     private void planTick(long now) {
       long nanos = handle.tickNanos();
-      ticks = nanos > 0;
-      if (ticks) {
+      if (nanos > 0) {
         tickAt = now + nanos;
-        lookForTicksBy(tickAt);
+        awaitTick();
+      }
+    }
+
+    private void awaitTick() {
+      long latest = tickAt + TICK_SLACK_NANOS;
+      if (firstTicking == null || latest - nextTicksAt < 0) {
+        nextTicksAt = latest;
+      }
+      if (!ticks) {
+        ticks = true;
+        nextTicking = firstTicking;
+        firstTicking = this;
       }
     }
 
@@ -150,11 +161,11 @@ public final class RdmaIoHandler implements IoHandler {
       (member, attachment) -> ((Registration) Objects.requireNonNull(attachment)).fire();
   private final Set<Registration> registrations = new HashSet<>();
 
-  // Linked by hand, since asking for a turn must work on a full heap.
+  // Linked by hand, since asking for a turn or a tick must work on a full heap.
   private @Nullable Registration firstDue;
   private @Nullable Registration lastDue;
   private @Nullable Sockets sockets;
-  private boolean anyTicks;
+  private @Nullable Registration firstTicking;
   private long nextTicksAt;
   private boolean timed;
   private boolean timing;
@@ -206,7 +217,7 @@ public final class RdmaIoHandler implements IoHandler {
   }
 
   private int pass(IoHandlerContext context) {
-    if (anyTicks && System.nanoTime() - nextTicksAt >= 0) {
+    if (firstTicking != null && System.nanoTime() - nextTicksAt >= 0) {
       findTicks(System.nanoTime());
     }
     int handled = 0;
@@ -233,26 +244,19 @@ public final class RdmaIoHandler implements IoHandler {
   }
 
   private void findTicks(long now) {
-    // It comes first, so that a full heap only puts the search off.
-    Iterator<Registration> all = registrations.iterator();
-    anyTicks = false;
-    while (all.hasNext()) {
-      Registration each = all.next();
-      if (each.ticks && now - each.tickAt >= 0) {
-        each.ticks = false;
+    Registration next = firstTicking;
+    firstTicking = null;
+    while (next != null) {
+      Registration each = next;
+      next = each.nextTicking;
+      each.nextTicking = null;
+      each.ticks = false;
+      if (each.isValid() && now - each.tickAt >= 0) {
         each.tickDue = true;
         each.submit(Turn.INSTANCE);
-      } else if (each.ticks) {
-        lookForTicksBy(each.tickAt);
+      } else if (each.isValid()) {
+        each.awaitTick();
       }
-    }
-  }
-
-  private void lookForTicksBy(long due) {
-    long latest = due + TICK_SLACK_NANOS;
-    if (!anyTicks || latest - nextTicksAt < 0) {
-      anyTicks = true;
-      nextTicksAt = latest;
     }
   }
 
@@ -324,7 +328,8 @@ public final class RdmaIoHandler implements IoHandler {
       long now = System.nanoTime();
       long nanos = context.delayNanos(now);
       return waits.await(
-          dispatch, Duration.ofNanos(anyTicks ? Math.clamp(nextTicksAt - now, 0, nanos) : nanos));
+          dispatch,
+          Duration.ofNanos(firstTicking != null ? Math.clamp(nextTicksAt - now, 0, nanos) : nanos));
     } catch (InterruptedException e) {
       // As with Netty's own transports, an event loop is stopped by shutting it down.
       return 0;

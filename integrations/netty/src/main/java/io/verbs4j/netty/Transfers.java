@@ -20,7 +20,7 @@ final class Transfers {
   private final Copier copier;
   private boolean writeBlocked;
   private boolean inTurn;
-private boolean polledSinceWrite;
+  private boolean polledSinceWrite;
 
   Transfers(RdmaChannel channel, Circuit circuit) {
     this.channel = channel;
@@ -39,7 +39,7 @@ private boolean polledSinceWrite;
   void takeTurn(Runnable flush, RecvByteBufAllocator.Handle reads) {
     link.poll();
     inTurn = true;
-polledSinceWrite = true;
+    polledSinceWrite = true;
     try {
       if (writeBlocked) {
         writeBlocked = false;

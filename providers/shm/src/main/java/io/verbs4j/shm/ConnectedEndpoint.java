@@ -8,7 +8,6 @@ import io.verbs4j.QueuePairType;
 import io.verbs4j.soft.SoftDomain;
 import io.verbs4j.spi.Hold;
 import io.verbs4j.spi.QueuePairContext;
-import io.verbs4j.spi.QueuePairDriver.Start;
 import io.verbs4j.spi.Registration;
 import java.lang.foreign.MemorySegment;
 import java.util.LinkedHashMap;
@@ -344,7 +343,6 @@ final class ConnectedEndpoint extends ShmEndpoint {
   @Override
   protected void stop() {
     requester.stop();
-
     if (responder != null) {
       responder.stop();
     }

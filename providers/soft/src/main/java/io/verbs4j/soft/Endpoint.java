@@ -44,6 +44,7 @@ public abstract class Endpoint implements QueuePairDriver {
   private final SoftDetails details = new SoftDetails();
   private final Timer rest;
   private boolean resting;
+  private boolean closed;
   private boolean announcesDrain;
   private boolean announcesArrival;
 
@@ -177,7 +178,7 @@ public abstract class Endpoint implements QueuePairDriver {
    * Has {@link #rested} called in a second, unless it is closed; false if that is already planned.
    */
   protected final boolean startRest() {
-    if (resting) {
+    if (resting || closed) {
       return false;
     }
     rest.restart(REST);
@@ -188,8 +189,8 @@ public abstract class Endpoint implements QueuePairDriver {
   private void endRest() {
     Hold held = queues.lock().acquire();
     try {
-      if (resting) {
-        resting = false;
+      resting = false;
+      if (!closed) {
         rested();
       }
     } finally {
@@ -370,7 +371,7 @@ public abstract class Endpoint implements QueuePairDriver {
   @Override
   public final void close() {
     stop();
-    resting = false;
+    closed = true;
     rest.cancel();
     release();
     activity.leave();

@@ -12,7 +12,6 @@ import io.netty.channel.ChannelInitializer;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.verbs4j.DeviceOptions;
-import io.verbs4j.Listener;
 import io.verbs4j.channel.ChannelOptions;
 import io.verbs4j.netty.RdmaChannel;
 import io.verbs4j.netty.RdmaChannelOption;
