@@ -1,6 +1,6 @@
 package io.verbs4j.devices;
 
-import io.verbs4j.spi.Logs;
+import io.verbs4j.support.Logs;
 import io.verbs4j.support.Threads;
 import java.lang.invoke.MethodHandles;
 import java.lang.runtime.ObjectMethods;

@@ -1,7 +1,7 @@
 package io.verbs4j.monitoring;
 
 import io.verbs4j.Device;
-import io.verbs4j.spi.Logs;
+import io.verbs4j.support.Logs;
 import java.lang.management.ManagementFactory;
 import java.lang.ref.WeakReference;
 import java.util.LinkedHashMap;

@@ -1,6 +1,6 @@
 package io.verbs4j.monitoring;
 
-import io.verbs4j.spi.Logs;
+import io.verbs4j.support.Logs;
 import java.lang.ref.Cleaner;
 
 /**

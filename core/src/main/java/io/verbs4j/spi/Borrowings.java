@@ -1,6 +1,7 @@
 package io.verbs4j.spi;
 
 import io.verbs4j.support.Headroom;
+import io.verbs4j.support.Logs;
 import io.verbs4j.support.Threads;
 import java.io.IOException;
 import java.util.ArrayList;

@@ -20,6 +20,7 @@ import io.verbs4j.spi.Fence;
 import io.verbs4j.spi.ListenerDriver;
 import io.verbs4j.spi.ListenerSink;
 import io.verbs4j.spi.PeerOffer;
+import io.verbs4j.support.Logs;
 import io.verbs4j.support.Threads;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -90,7 +91,7 @@ final class InjectingDevice implements DeviceDriver {
           try {
             task.run();
           } catch (RuntimeException | Error e) {
-            Threads.report(System.getLogger("io.verbs4j"), "cannot inject a fault", e);
+            Threads.report(Logs.named("io.verbs4j"), "cannot inject a fault", e);
           }
         },
         nanos,

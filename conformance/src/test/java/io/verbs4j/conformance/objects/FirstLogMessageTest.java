@@ -1,6 +1,6 @@
 package io.verbs4j.conformance.objects;
 
-import io.verbs4j.spi.Logs;
+import io.verbs4j.support.Logs;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.time.ZoneId;

@@ -15,6 +15,7 @@ import io.verbs4j.channel.ChannelOptions;
 import io.verbs4j.netty.RdmaIoHandle.Tick;
 import io.verbs4j.netty.RdmaIoHandle.Turn;
 import io.verbs4j.netty.RdmaIoHandle.Watch;
+import io.verbs4j.support.Logs;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -33,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 public final class RdmaIoHandler implements IoHandler {
-  static final System.Logger LOG = System.getLogger("io.verbs4j.netty");
+  static final System.Logger LOG = Logs.named("io.verbs4j.netty");
 
   // The first releases of Netty 4.2 do not scale their loops.
   private static final boolean NETTY_SCALES =

@@ -9,6 +9,7 @@ import io.verbs4j.link.connect.Circuit;
 import io.verbs4j.link.connect.Dialler;
 import io.verbs4j.link.connect.LinkOptions;
 import io.verbs4j.link.work.Chore;
+import io.verbs4j.support.Logs;
 import io.verbs4j.support.Threads;
 import io.verbs4j.support.Workers;
 import java.io.IOException;
@@ -31,7 +32,7 @@ import org.slf4j.LoggerFactory;
  */
 final class BlockClient implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(BlockClient.class);
-  private static final System.Logger THREAD_LOG = System.getLogger(BlockClient.class.getName());
+  private static final System.Logger THREAD_LOG = Logs.named(BlockClient.class.getName());
   private static final String CANNOT_FAIL = "cannot report a failed fetch";
   private static final String STOPPED = "the shuffle manager has been stopped";
 

@@ -9,6 +9,7 @@ import io.verbs4j.EventChannel;
 import io.verbs4j.Listener;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
+import io.verbs4j.support.Logs;
 import io.verbs4j.support.Threads;
 import java.util.Collections;
 import java.util.Set;
@@ -26,7 +27,7 @@ final class ConnectionFeed {
 
   ConnectionFeed(OwnedEventQueue queue) {
     this.queue = queue;
-    System.Logger log = System.getLogger("io.verbs4j.fabric");
+    System.Logger log = Logs.named("io.verbs4j.fabric");
     Threads.daemon(
             "verbs4j-fabric-events",
             () -> Threads.repeat(log, "cannot pass an event on", this::step))

@@ -1,8 +1,10 @@
 package io.verbs4j.via;
 
+import io.verbs4j.support.Logs;
+
 /** Where the cause goes that a return code has no room for. */
 final class Log {
-  static final System.Logger LOGGER = System.getLogger("io.verbs4j.via");
+  static final System.Logger LOGGER = Logs.named("io.verbs4j.via");
 
   private Log() {}
 

@@ -4,7 +4,7 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
-import io.verbs4j.spi.Logs;
+import io.verbs4j.support.Logs;
 import io.verbs4j.support.ProcessUsage;
 import org.jspecify.annotations.Nullable;
 

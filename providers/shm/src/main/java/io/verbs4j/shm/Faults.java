@@ -1,6 +1,6 @@
 package io.verbs4j.shm;
 
-import io.verbs4j.spi.Logs;
+import io.verbs4j.support.Logs;
 
 /** The provider's log. */
 final class Faults {

@@ -1,8 +1,8 @@
 package io.verbs4j.soft;
 
 import io.verbs4j.spi.Loans;
-import io.verbs4j.spi.Logs;
 import io.verbs4j.spi.Selection;
+import io.verbs4j.support.Logs;
 import io.verbs4j.support.Threads;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicInteger;

@@ -13,6 +13,7 @@ import io.verbs4j.fabric.link.Hub;
 import io.verbs4j.fabric.link.LinkedPeer;
 import io.verbs4j.fabric.reduce.Reducer;
 import io.verbs4j.support.HostPort;
+import io.verbs4j.support.Logs;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -26,7 +27,7 @@ public final class Server implements Hub.Owner {
       int jobs, int groups, int connections, long refused, long failed, long bytesReduced)
       implements Aggregator.Usage {}
 
-  private static final System.Logger LOG = System.getLogger(Aggregator.class.getName());
+  private static final System.Logger LOG = Logs.named(Aggregator.class.getName());
 
   private record Session(Hello first, Node node, List<LinkedPeer> links, long since) {}
 

@@ -2,6 +2,7 @@ package io.verbs4j.link.work;
 
 import io.verbs4j.Rdma;
 import io.verbs4j.WaitSet;
+import io.verbs4j.support.Logs;
 import io.verbs4j.support.SpinPolicy;
 import io.verbs4j.support.Threads;
 import java.time.Duration;
@@ -15,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Caretaker {
   /** Where the link's threads report. */
-  public static final System.Logger LOG = System.getLogger("io.verbs4j.link");
+  public static final System.Logger LOG = Logs.named("io.verbs4j.link");
 
   /** The one for workers that have little to do in the background. */
   public static final Caretaker SHARED = new Caretaker("verbs4j-link-caretaker", Duration.ZERO);

@@ -1,8 +1,8 @@
 package io.verbs4j.iwarp.io;
 
-import io.verbs4j.spi.Logs;
 import io.verbs4j.spi.Selection;
 import io.verbs4j.support.Headroom;
+import io.verbs4j.support.Logs;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.ClosedChannelException;

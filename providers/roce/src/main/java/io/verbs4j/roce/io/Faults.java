@@ -5,7 +5,7 @@ import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.soft.linux.SystemFailures;
-import io.verbs4j.spi.Logs;
+import io.verbs4j.support.Logs;
 import java.net.InetAddress;
 
 /** The provider's log, and the failures that are its own. */

@@ -1,4 +1,4 @@
-package io.verbs4j.spi;
+package io.verbs4j.support;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,4 +1,4 @@
-package io.verbs4j.spi;
+package io.verbs4j.support;
 
 import java.io.File;
 import java.io.FileInputStream;
@@ -12,7 +12,12 @@ import org.jspecify.annotations.Nullable;
  * not started until {@link #prepare} or the first message.
  */
 public final class Logs {
+  private static final int ROOM_FOR_A_MESSAGE = 256 << 10;
+
   private static volatile boolean prepared;
+
+  @SuppressWarnings("unused") // It keeps the compiler from leaving the allocation out.
+  private static volatile byte @Nullable [] room;
 
   private Logs() {}
 
@@ -31,7 +36,7 @@ public final class Logs {
   public static boolean prepare() {
     try {
       if (!prepared && canOpenFiles()) {
-        var _ = System.getLogger("io.verbs4j");
+        var _ = System.getLogger("io.verbs4j").isLoggable(System.Logger.Level.ERROR);
         var _ = ZoneId.systemDefault();
         prepared = true;
       }
@@ -40,6 +45,14 @@ public final class Logs {
       prepared = true;
     }
     return prepared;
+  }
+
+  /**
+   * A message may be the first use of the JDK's classes, which a full heap would break for good.
+   */
+  private static void checkRoom() {
+    room = new byte[ROOM_FOR_A_MESSAGE];
+    room = null;
   }
 
   private static boolean canOpenFiles() {
@@ -78,7 +91,10 @@ public final class Logs {
     public void log(
         Level level, @Nullable ResourceBundle bundle, String text, @Nullable Throwable thrown) {
       try {
-        logger().log(level, bundle, text, thrown);
+        if (logger().isLoggable(level)) {
+          checkRoom();
+          logger().log(level, bundle, text, thrown);
+        }
       } catch (RuntimeException | Error _) {
         // There is nowhere left to report it.
       }
@@ -88,7 +104,10 @@ public final class Logs {
     public void log(
         Level level, @Nullable ResourceBundle bundle, String format, Object @Nullable ... values) {
       try {
-        logger().log(level, bundle, format, values);
+        if (logger().isLoggable(level)) {
+          checkRoom();
+          logger().log(level, bundle, format, values);
+        }
       } catch (RuntimeException | Error _) {
         // As above.
       }
