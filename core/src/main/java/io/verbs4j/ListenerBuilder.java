@@ -81,7 +81,7 @@ public final class ListenerBuilder {
       return search(chosen);
     }
     for (int tries = 1; ; tries++) {
-      Listener listener = bind(address, chosen);
+      Listener listener = bind(address.getPort(), chosen);
       if (address.getPort() != 0 || tries == TRIES_FOR_A_FREE_PORT || !listener.clashed) {
         return checked(listener);
       }
@@ -94,7 +94,7 @@ public final class ListenerBuilder {
     for (int port = address.getPort();
         port <= lastPort && clashes < TRIES_FOR_A_FREE_PORT;
         port++) {
-      Listener listener = bind(withPort(port), chosen);
+      Listener listener = bind(port, chosen);
       if (!listener.taken && !listener.clashed) {
         return checked(listener);
       }
@@ -103,7 +103,7 @@ public final class ListenerBuilder {
     }
     // A later device may refuse every port, as roce does while another process has its UDP port.
     for (int port = address.getPort(); ; port++) {
-      Listener listener = bind(withPort(port), chosen);
+      Listener listener = bind(port, chosen);
       if (!listener.taken) {
         return checked(listener);
       }
@@ -115,11 +115,8 @@ public final class ListenerBuilder {
     }
   }
 
-  private InetSocketAddress withPort(int port) {
-    return port == address.getPort() ? address : new InetSocketAddress(address.getAddress(), port);
-  }
-
-  private Listener bind(InetSocketAddress at, DeviceOptions chosen) {
+  private Listener bind(int port, DeviceOptions chosen) {
+    InetSocketAddress at = new InetSocketAddress(address.getAddress(), port);
     Listener listener = new Listener(at, chosen.portSpace(), backlog);
     try {
       listener.migrate(channel);

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbs4j.devices.LateStart;
 import java.nio.file.Path;
-import java.util.Arrays;
 import org.junit.jupiter.api.Test;
 
 /** A class of the JDK whose first use meets a full heap stays broken for the whole program. */
@@ -22,14 +21,14 @@ class FullHeapLogTest {
         hoard[0] = new byte[spare];
         for (int size = 1 << 16; size > 0; ) {
           try {
-            hoard[1] = Arrays.copyOf(hoard, size + 1);
+            Object[] more = new Object[size];
+            more[0] = hoard[1];
+            hoard[1] = more;
           } catch (OutOfMemoryError e) {
             size /= 16;
           }
         }
-        for (Object[] link = hoard; link != null; link = (Object[]) link[1]) {
-          link[0] = null;
-        }
+        hoard[0] = null;
         try {
           Threads.report(log, text, cause);
         } catch (OutOfMemoryError e) {

@@ -17,7 +17,6 @@ import java.net.SocketTimeoutException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
@@ -88,7 +87,13 @@ class ProcessTest {
       for (int size = 1 << 16; size > 0; ) {
         try {
           // No array is as small as the smallest objects.
-          hoard[1] = size == 1 ? new AtomicReference<>(hoard[1]) : Arrays.copyOf(hoard, size);
+          if (size == 1) {
+            hoard[1] = new AtomicReference<>(hoard[1]);
+          } else {
+            Object[] more = new Object[size];
+            more[0] = hoard[1];
+            hoard[1] = more;
+          }
         } catch (OutOfMemoryError e) {
           size /= 16;
         }

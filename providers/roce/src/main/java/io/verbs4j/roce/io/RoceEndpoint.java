@@ -27,12 +27,10 @@ import org.jspecify.annotations.Nullable;
 
 /** A queue pair: it gives its {@link Service} packets and the time, and keeps its appointments. */
 final class RoceEndpoint extends Endpoint {
-
   private static final Station[] NOWHERE = {};
 
   final RoceDevice device;
   private final Outbox outbox;
-
   private final Inbox inbox;
   private final boolean datagrams;
   private final Map<Gid, Intake> groups = new HashMap<>(0);
@@ -48,7 +46,6 @@ final class RoceEndpoint extends Endpoint {
     super(domain, queues);
     this.device = device;
     this.outbox = outbox;
-
     inbox = new Inbox(device.handedOver);
     datagrams = queues.type() == QueuePairType.UNRELIABLE_DATAGRAM;
   }
@@ -255,7 +252,6 @@ final class RoceEndpoint extends Endpoint {
 
   @Override
   protected void release() {
-
     inbox.close();
     device.endpointClosed(this, outbox);
   }
