@@ -51,15 +51,25 @@ class FullHeapTest {
     private static void greetAll(ChannelListener listener) {
       while (listener.isOpen()) {
         try (MessageChannel channel = listener.accept(Rdma.FOREVER)) {
-          for (int i = 0; i < MESSAGES; i++) {
-            channel.send(new byte[1]);
-          }
+          greet(channel);
           Thread.sleep(50);
         } catch (IOException
             | InterruptedException
             | RuntimeException
             | OutOfMemoryError expected) {
           // That caller is lost, but not the next.
+        }
+      }
+    }
+
+    /** Giving up here would close in good order, which the caller must take for lost messages. */
+    private static void greet(MessageChannel channel) throws IOException {
+      for (int sent = 0; sent < MESSAGES; ) {
+        try {
+          channel.send(new byte[1]);
+          sent++;
+        } catch (OutOfMemoryError e) {
+          // If that has ended the channel, the next try says so.
         }
       }
     }
