@@ -19,6 +19,7 @@
 
   <modules>
     <module>bom</module>
+    <module>harness</module>
     <module>core</module>
     <module>providers/linux</module>
     <module>providers/soft</module>
@@ -70,6 +71,11 @@
 
   <dependencyManagement>
     <dependencies>
+      <dependency>
+        <groupId>io.verbs4j</groupId>
+        <artifactId>verbs4j-harness</artifactId>
+        <version>${project.version}</version>
+      </dependency>
       <dependency>
         <groupId>org.jspecify</groupId>
         <artifactId>jspecify</artifactId>

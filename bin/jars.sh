@@ -8,7 +8,7 @@
 is_stale() {
   [[ -f $jar ]] || return 0
   local other unrelated=()
-  for other in benchmarks cli conformance examples packaging soak stress; do
+  for other in benchmarks cli conformance examples harness packaging soak stress; do
     # The benchmarks are built on the command's code.
     [[ $other == "${module%/*}" || $module/$other == benchmarks/cli ]] || unrelated+=(-o -path "./$other")
   done

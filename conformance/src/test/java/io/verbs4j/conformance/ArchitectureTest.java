@@ -25,7 +25,15 @@ import org.junit.jupiter.api.Test;
 class ArchitectureTest {
   private static final Path ROOT = Path.of("..");
   private static final Set<String> UNPUBLISHED =
-      Set.of("benchmarks", "conformance", "examples", "examples/spark", "lab", "soak", "stress");
+      Set.of(
+          "benchmarks",
+          "conformance",
+          "examples",
+          "examples/spark",
+          "harness",
+          "lab",
+          "soak",
+          "stress");
 
   private static final String API = "io.verbs4j";
   private static final String SPI = "io.verbs4j.spi..";
@@ -87,6 +95,7 @@ class ArchitectureTest {
       new ClassFileImporter()
           .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
           .withImportOption(location -> !location.contains("/io/verbs4j/conformance/"))
+          .withImportOption(location -> !location.contains("/io/verbs4j/harness/"))
           .importPackages("io.verbs4j");
 
   private record Row(String packages, List<String> uses) {

@@ -1,11 +1,6 @@
 package io.verbs4j.conformance.harness;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.stream.Stream;
+import io.verbs4j.harness.Processes;
 
 /** An end in a JVM of its own, which a test may freeze or kill. It is killed after the test. */
 public final class Victim {
@@ -28,15 +23,12 @@ public final class Victim {
   /** Stops the process, and returns once none of its threads runs. */
   public void freeze() throws Exception {
     long target = pid;
-    neighbour.run(side -> {
-      signal("STOP", target);
-      side.until("the process to stop", () -> isStopped(target));
-    });
+    neighbour.run(side -> Processes.freeze(target));
   }
 
   public void thaw() throws Exception {
     long target = pid;
-    neighbour.run(side -> signal("CONT", target));
+    neighbour.run(side -> Processes.thaw(target));
   }
 
   /** Kills the process with no warning, and returns once it has gone. */
@@ -51,24 +43,6 @@ public final class Victim {
             });
         side.until("the process to end", () -> ProcessHandle.of(target).isEmpty());
       });
-    }
-  }
-
-  private static void signal(String name, long pid) throws Exception {
-    Process kill = new ProcessBuilder("sh", "-c", "kill -" + name + " " + pid).start();
-    assertThat(kill.waitFor()).as("the exit code of kill").isZero();
-  }
-
-  private static boolean isStopped(long pid) throws IOException {
-    try (Stream<Path> threads = Files.list(Path.of("/proc/" + pid + "/task"))) {
-      for (Path thread : threads.toList()) {
-        if (!Files.readString(thread.resolve("status")).contains("T (stopped)")) {
-          return false;
-        }
-      }
-      return true;
-    } catch (IOException threadEnded) {
-      return false;
     }
   }
 }

@@ -12,6 +12,7 @@ import io.verbs4j.Feature;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RemoteRegion;
+import io.verbs4j.harness.Processes;
 import io.verbs4j.spi.Provider;
 import java.io.IOException;
 import java.lang.reflect.InvocationHandler;
@@ -19,7 +20,6 @@ import java.lang.reflect.Proxy;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -258,12 +258,7 @@ class DeadPeerTest {
   }
 
   private static void freeze(Process victim) throws Exception {
-    assertThat(new ProcessBuilder("sh", "-c", "kill -STOP " + victim.pid()).start().waitFor())
-        .isZero();
-    Path status = Path.of("/proc", String.valueOf(victim.pid()), "status");
-    while (!Files.readString(status).contains("(stopped)")) {
-      Thread.sleep(1);
-    }
+    Processes.freeze(victim.pid());
     Thread.sleep(Ends.PAUSE);
   }
 

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.DeviceOptions;
+import io.verbs4j.harness.Processes;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -149,8 +150,11 @@ class ProcessTest {
   }
 
   private void signal(String name) throws Exception {
-    Process kill = new ProcessBuilder("sh", "-c", "kill -" + name + " " + child.pid()).start();
-    assertThat(kill.waitFor()).isZero();
+    if (name.equals("STOP")) {
+      Processes.freeze(child.pid());
+    } else {
+      child.toHandle().destroyForcibly();
+    }
   }
 
   private static GroupOptions options(String signal, String provider) {

@@ -5,14 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbs4j.CompletionStatus;
 import io.verbs4j.Listener;
+import io.verbs4j.harness.Processes;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** Another process, which plays one of the parts in {@link #main}. */
 final class Peer implements AutoCloseable {
@@ -54,39 +53,16 @@ final class Peer implements AutoCloseable {
 
   /** Returns once every thread has stopped. */
   void freeze() throws Exception {
-    signal("STOP");
-    long deadline = System.nanoTime() + End.PATIENCE.toNanos();
-    try (Stream<Path> tasks = Files.list(Path.of("/proc/" + process.pid() + "/task"))) {
-      for (Path task : tasks.toList()) {
-        while (isRunning(task)) {
-          assertThat(deadline - System.nanoTime()).as("time left to stop").isPositive();
-          Thread.sleep(1);
-        }
-      }
-    }
-  }
-
-  private static boolean isRunning(Path task) {
-    try {
-      return !Files.readString(task.resolve("status")).contains("(stopped)");
-    } catch (IOException ended) {
-      return false;
-    }
+    Processes.freeze(process.pid());
   }
 
   void thaw() throws Exception {
-    signal("CONT");
+    Processes.thaw(process.pid());
   }
 
   int exitCode() throws InterruptedException {
     assertThat(process.waitFor(End.PATIENCE)).isTrue();
     return process.exitValue();
-  }
-
-  private void signal(String name) throws Exception {
-    assertThat(
-            new ProcessBuilder("sh", "-c", "kill -" + name + " " + process.pid()).start().waitFor())
-        .isZero();
   }
 
   @Override
