@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntFunction;
@@ -77,7 +78,14 @@ final class Ranks implements AutoCloseable {
       try {
         results.add(task.get());
       } catch (ExecutionException e) {
-        throw new AssertionError("rank " + results.size() + " failed", e.getCause());
+        // The cause may lie with a later rank, which gave up first.
+        AssertionError error =
+            new AssertionError("rank " + results.size() + " failed", e.getCause());
+        tasks.stream()
+            .skip(results.size() + 1)
+            .filter(later -> later.state() == Future.State.FAILED)
+            .forEach(later -> error.addSuppressed(later.exceptionNow()));
+        throw error;
       }
     }
     return results;

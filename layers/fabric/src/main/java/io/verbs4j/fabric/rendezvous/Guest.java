@@ -18,7 +18,7 @@ public final class Guest {
   private final int rank;
   private final int size;
   private final String card;
-  private boolean sent;
+  private boolean welcomed;
 
   /** A guest with this card. */
   public Guest(Hub hub, int rank, int size, String card) {
@@ -41,7 +41,7 @@ public final class Guest {
       } catch (CollectiveException e) {
         boolean absent =
             e.reason() == Reason.PEER_LEFT
-                || (e.reason() == Reason.PEER_LOST && !sent && e.rank() == 0);
+                || (e.reason() == Reason.PEER_LOST && !welcomed && e.rank() == 0);
         if (!absent || deadline - System.nanoTime() < pause * 1_000_000) {
           throw e;
         }
@@ -63,7 +63,7 @@ public final class Guest {
             return inquiry.exchange();
           },
           left.plus(hello.timeout()).toNanos());
-      sent = inquiry.hasSentCard();
+      welcomed = inquiry.wasWelcomed();
       return inquiry.finish();
     }
   }

@@ -18,14 +18,18 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Rank 0 at the rendezvous. Each guest sends its card, and gets all cards back as lines, in
- * messages whose count is the length of the whole.
+ * Rank 0 at the rendezvous. Each guest sends its card. It gets an empty message tagged {@link
+ * #WELCOME}, and then all cards as lines, in messages whose count is the length of the whole.
  */
 public final class Host {
+  /** Tells a guest that it has reached its own job, and not a listener that was about to close. */
+  static final long WELCOME = 1;
+
   private static final int MOST_NAMED = 8;
 
   private static final class Visit {
     final Peer link;
+    boolean welcomed;
     int sent;
 
     Visit(Peer link) {
@@ -66,6 +70,7 @@ public final class Host {
     boolean moved = false;
     try {
       for (Map.Entry<Integer, Visit> visit : visits.entrySet()) {
+        welcome(visit.getValue());
         moved |= collect(visit.getKey(), visit.getValue().link);
       }
     } catch (CollectiveException e) {
@@ -101,6 +106,10 @@ public final class Host {
       throw failure;
     }
     return cards.values().toArray(String[]::new);
+  }
+
+  private static void welcome(Visit visit) {
+    visit.welcomed = visit.welcomed || visit.link.trySend(WELCOME, 0, 0, MemorySegment.NULL, 0, 0);
   }
 
   private boolean collect(int rank, Peer link) throws CollectiveException {

@@ -17,6 +17,7 @@ final class Inquiry {
   private final byte[] card;
   private final ByteArrayOutputStream table = new ByteArrayOutputStream();
   private boolean sent;
+  private boolean welcomed;
   private long expected = Long.MAX_VALUE;
 
   Inquiry(Peer link, int size, String card) {
@@ -25,16 +26,20 @@ final class Inquiry {
     this.card = card.getBytes(US_ASCII);
   }
 
-  boolean hasSentCard() {
-    return sent;
+  boolean wasWelcomed() {
+    return welcomed;
   }
 
   /** Does what the link allows, and tells whether the call is over. */
   boolean exchange() {
     sent = sent || link.trySend(0, 0, card.length, MemorySegment.ofArray(card), 0, card.length);
     while (link.hasMessage() && table.size() < expected) {
-      expected = Math.min(link.count(), (Cards.MOST_BYTES + 1L) * size);
-      table.writeBytes(link.memory().asSlice(link.offset(), link.length()).toArray(JAVA_BYTE));
+      if (link.tag() == Host.WELCOME) {
+        welcomed = true;
+      } else {
+        expected = Math.min(link.count(), (Cards.MOST_BYTES + 1L) * size);
+        table.writeBytes(link.memory().asSlice(link.offset(), link.length()).toArray(JAVA_BYTE));
+      }
       link.release();
     }
     return table.size() >= expected || link.hasLeft() || link.failure() != null;
