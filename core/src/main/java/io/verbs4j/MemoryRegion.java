@@ -24,6 +24,7 @@ public final class MemoryRegion extends Resource {
   private final RegionSource source;
   private MemorySegment segment;
   private @Nullable RegionDriver driver;
+  private boolean revoked;
 
   MemoryRegion(
       ProtectionDomain domain,
@@ -157,11 +158,16 @@ public final class MemoryRegion extends Resource {
   private void retire() {
     RegionDriver current = driver;
     if (current != null) {
-      current.revoke();
+      // A full heap may stop the rest, and closing again must not free a NIC's region twice.
+      if (!revoked) {
+        current.revoke();
+        revoked = true;
+      }
       registration.revoke();
       domain().locks.passThrough();
       current.close();
       driver = null;
+      revoked = false;
     }
   }
 

@@ -92,11 +92,12 @@ abstract class Resource implements AutoCloseable {
   }
 
   final void stopUsing() {
-    for (Resource other : used) {
+    // With no iterator, since a close that has got this far is not repeated.
+    while (!used.isEmpty()) {
+      Resource other = used.removeLast();
       other.users.remove(this);
       other.usersChanged(this, -1);
     }
-    used.clear();
   }
 
   /** A user has come, with a change of 1, or gone, with -1. */

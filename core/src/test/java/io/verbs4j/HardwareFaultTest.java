@@ -2,6 +2,7 @@ package io.verbs4j;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.scripted.ScriptedDevice;
@@ -44,6 +45,24 @@ class HardwareFaultTest {
 
       assertThat(device.events().dropped()).isEqualTo(3);
       assertThat(device.events().poll().code()).isEqualTo(3);
+    }
+  }
+
+  @Test
+  void aRegionWhoseCloseMeetsAFullHeapIsDeregisteredOnlyOnce() throws RdmaException {
+    try (Device device = Rdma.open(NIC)) {
+      ScriptedDevice nic = ScriptedDevice.newest();
+      MemoryRegion region = device.defaultDomain().allocate(64);
+      nic.onRegionClose =
+          () -> {
+            throw new OutOfMemoryError("scripted");
+          };
+      assertThatThrownBy(region::close).hasMessage("scripted");
+
+      nic.onRegionClose = () -> {};
+      region.close();
+      assertThat(region.isOpen()).isFalse();
+      assertThat(nic.regionsRevoked).isOne();
     }
   }
 

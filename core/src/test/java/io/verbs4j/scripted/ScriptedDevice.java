@@ -49,10 +49,22 @@ public final class ScriptedDevice implements DeviceDriver, DomainDriver {
       List<PortInfo.GidEntry> gids)
       implements PortInfo {}
 
-  private record Keys(int localKey, int remoteKey, int number)
-      implements RegionDriver, AddressDriver {
+  private record Address(int number) implements AddressDriver {
     @Override
     public void close() {}
+  }
+
+  private record Region(int localKey, int remoteKey, ScriptedDevice device)
+      implements RegionDriver {
+    @Override
+    public void revoke() {
+      device.regionsRevoked++;
+    }
+
+    @Override
+    public void close() {
+      device.onRegionClose.run();
+    }
   }
 
   private record Bound(InetSocketAddress address) implements ListenerDriver {
@@ -79,6 +91,9 @@ public final class ScriptedDevice implements DeviceDriver, DomainDriver {
 
   /** Runs, with the queue lock held, when somebody is about to sleep on a completion queue. */
   public Runnable onWatch = () -> {};
+
+  public Runnable onRegionClose = () -> {};
+  public int regionsRevoked;
 
   private final ScriptedProvider.Script script;
   private int queuePairs;
@@ -131,12 +146,12 @@ public final class ScriptedDevice implements DeviceDriver, DomainDriver {
 
   @Override
   public RegionDriver register(MemorySegment segment, Memory memory, long address, int access) {
-    return new Keys(1, 1, 1);
+    return new Region(1, 1, this);
   }
 
   @Override
   public AddressDriver newAddress(AddressPath path) {
-    return new Keys(1, 1, 1);
+    return new Address(1);
   }
 
   @Override

@@ -5,7 +5,17 @@ import org.jspecify.annotations.Nullable;
 
 /** A map from numbers that the device chose. Look-ups neither lock nor allocate. Thread-safe. */
 final class NumberMap<T> {
-  private record Node<T>(int number, T value, @Nullable Node<T> next) {}
+  private static final class Node<T> {
+    final int number;
+    final T value;
+    volatile @Nullable Node<T> next;
+
+    Node(int number, T value, @Nullable Node<T> next) {
+      this.number = number;
+      this.value = value;
+      this.next = next;
+    }
+  }
 
   private volatile AtomicReferenceArray<@Nullable Node<T>> buckets = new AtomicReferenceArray<>(4);
   private int size;
@@ -35,17 +45,22 @@ final class NumberMap<T> {
     link(buckets, number, value);
   }
 
+  /** Allocates nothing, since what the number stood for has been freed by now. */
   synchronized void remove(int number) {
     int bucket = bucket(buckets, number);
-    Node<T> kept = null;
-    for (Node<T> node = buckets.get(bucket); node != null; node = node.next) {
+    Node<T> before = null;
+    for (Node<T> node = buckets.get(bucket); node != null; before = node, node = node.next) {
       if (node.number == number) {
+        // It keeps its own link, for a look-up that stands on it.
+        if (before == null) {
+          buckets.set(bucket, node.next);
+        } else {
+          before.next = node.next;
+        }
         size--;
-      } else {
-        kept = new Node<>(node.number, node.value, kept);
+        return;
       }
     }
-    buckets.set(bucket, kept);
   }
 
   private void link(AtomicReferenceArray<@Nullable Node<T>> table, int number, T value) {
