@@ -18,11 +18,11 @@ class FullHeapTest {
   /** More than there are credits for, so that rooms and the caretaker are at work too. */
   private static final int MESSAGES = 24;
 
+  @SuppressWarnings("unused") // it only holds memory
+  private static volatile Object[] ballast;
+
   /** Greets each caller. With a backlog of one, a place that it loses stops it for good. */
   static final class Server {
-    @SuppressWarnings("unused") // it only holds memory
-    private static volatile Object[] ballast;
-
     public static void main(String[] args) throws IOException {
       var options =
           ChannelOptions.DEFAULT
@@ -33,17 +33,7 @@ class FullHeapTest {
       Thread.ofPlatform().daemon().start(() -> greetAll(listener));
       System.out.println(listener.address().getPort());
       System.in.read();
-      long end = System.nanoTime() + 3_000_000_000L;
-      for (int size = 1 << 16; size > 1 || System.nanoTime() - end < 0; ) {
-        try {
-          Object[] more = new Object[size];
-          more[0] = ballast;
-          ballast = more;
-        } catch (OutOfMemoryError e) {
-          size = Math.max(1, size / 4);
-        }
-      }
-      ballast = null;
+      fillHeapForThreeSeconds();
       System.out.println("free");
       System.in.readAllBytes();
     }
@@ -101,6 +91,45 @@ class FullHeapTest {
     private Keeper() {}
   }
 
+  /** Echoes a burst, is idle on a full heap while its rooms fall due, and then echoes again. */
+  static final class Idler {
+    static final int BURST_BYTES = 100_000;
+
+    public static void main(String[] args) throws IOException {
+      ChannelListener listener =
+          ChannelListener.listen(Ends.ANY_PORT, ChannelOptions.DEFAULT.withProviders(args[0]));
+      System.out.println(listener.address().getPort());
+      MessageChannel channel = listener.accept(Ends.PATIENCE);
+      channel.send(channel.receive());
+      System.in.read();
+      fillHeapForThreeSeconds();
+      System.out.println("free");
+      channel.send(channel.receive());
+      System.in.readAllBytes();
+    }
+
+    private Idler() {}
+  }
+
+  @OnEachProvider
+  void anIdleChannelOutlastsThreeSecondsOfFullHeap(ChannelOptions options) throws Exception {
+    Process server = start(Idler.class, options);
+    try {
+      BufferedReader lines = server.inputReader();
+      try (MessageChannel channel = MessageChannel.connect(addressIn(lines), options)) {
+        channel.send(new byte[Idler.BURST_BYTES]);
+        assertThat(channel.receive()).hasSize(Idler.BURST_BYTES);
+        server.outputWriter().append('!').flush();
+        assertThat(lines.readLine()).isEqualTo("free");
+
+        channel.send(new byte[Idler.BURST_BYTES]);
+        assertThat(channel.receive()).hasSize(Idler.BURST_BYTES);
+      }
+    } finally {
+      server.destroyForcibly().waitFor();
+    }
+  }
+
   @OnEachProvider
   void aListenerAcceptsAgainAfterThreeSecondsOfFullHeap(ChannelOptions options) throws Exception {
     Process server = start(Server.class, options);
@@ -137,6 +166,20 @@ class FullHeapTest {
     } finally {
       server.destroyForcibly().waitFor();
     }
+  }
+
+  private static void fillHeapForThreeSeconds() {
+    long end = System.nanoTime() + 3_000_000_000L;
+    for (int size = 1 << 16; size > 1 || System.nanoTime() - end < 0; ) {
+      try {
+        Object[] more = new Object[size];
+        more[0] = ballast;
+        ballast = more;
+      } catch (OutOfMemoryError e) {
+        size = Math.max(1, size / 4);
+      }
+    }
+    ballast = null;
   }
 
   private static Process start(Class<?> program, ChannelOptions options) throws IOException {

@@ -29,7 +29,7 @@ public final class Inbox {
     }
   }
 
-  private final Wire wire;
+  private final Blocks blocks;
   private final Ledger ledger;
   private final Block frames;
   private final int window;
@@ -56,11 +56,11 @@ public final class Inbox {
   private int at;
   private int end;
 
-  Inbox(Wire wire, Ledger ledger, int window) {
-    this.wire = wire;
+  Inbox(Block frames, Blocks blocks, Ledger ledger, int window) {
+    this.frames = frames;
+    this.blocks = blocks;
     this.ledger = ledger;
     this.window = window;
-    frames = wire.frames();
     block = frames;
     Arrays.setAll(runs, _ -> new Run(frames));
   }
@@ -208,7 +208,7 @@ public final class Inbox {
     }
     try {
       // Each is at least twice the last, but for one of the whole window.
-      granted = roomsBytes + bytes > 3L * window ? null : wire.take((int) bytes, true);
+      granted = roomsBytes + bytes > 3L * window ? null : blocks.take((int) bytes, true);
     } catch (RdmaException _) {
       // The peer asks for less, or does without.
     }
@@ -281,7 +281,7 @@ public final class Inbox {
     if (run.type == ROOM_LEFT) {
       roomsBytes -= run.block.size();
       pop();
-      wire.give(run.block);
+      blocks.give(run.block);
     }
   }
 

@@ -22,6 +22,7 @@ public final class Link {
   private final Wire wire;
   private final Terms own;
   private final long keepaliveNanos;
+  private final Blocks blocks;
   private final Ledger ledger;
   private final Inbox in;
   private final PeersRoom room;
@@ -51,11 +52,12 @@ public final class Link {
     this.own = own;
     this.keepaliveNanos = keepaliveNanos;
     frames = wire.frames().view();
+    blocks = new Blocks(wire);
     ledger = new Ledger(wire);
-    in = new Inbox(wire, ledger, own.windowBytes());
+    in = new Inbox(wire.frames(), blocks, ledger, own.windowBytes());
     room = new PeersRoom(wire, ledger);
     controls = new Controls(wire, ledger, room, in);
-    out = new Outbox(wire, ledger, controls, room);
+    out = new Outbox(wire, blocks, ledger, controls, room);
     delivery = new Delivery(wire, ledger);
     updates = new Updates(wire, controls, out);
     writer = new MessageWriter(this, out, pull);
@@ -167,13 +169,13 @@ public final class Link {
 
   /** Has a task run whenever {@link #tickNanos} may have turned from zero. */
   public void onNeedOfTicks(Runnable task) {
-    out.tenancy.onNeedOfTicks(task);
+    blocks.onNeedOfTicks(task);
   }
 
   /** How soon {@link #tick} is due; 0 if it is not. */
   public long tickNanos() {
     long probes = isAlive() ? keepaliveNanos / 4 : 0;
-    boolean holds = isAlive() && out.tenancy.needsTicks();
+    boolean holds = isAlive() && (out.tenancy.needsTicks() || blocks.hasUnused());
     return holds && (probes == 0 || probes > IDLE_NANOS) ? IDLE_NANOS : probes;
   }
 
@@ -184,6 +186,7 @@ public final class Link {
     }
     if (Long.compareUnsigned(now - idleCheckedAt, IDLE_NANOS) >= 0) {
       idleCheckedAt = now;
+      blocks.giveUnused();
       out.tick();
       settle();
     }

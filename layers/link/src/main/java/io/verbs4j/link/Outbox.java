@@ -28,13 +28,13 @@ public final class Outbox {
   private int filled;
   private int splits;
 
-  Outbox(Wire wire, Ledger ledger, Controls controls, PeersRoom room) {
+  Outbox(Wire wire, Blocks blocks, Ledger ledger, Controls controls, PeersRoom room) {
     this.wire = wire;
     this.ledger = ledger;
     this.controls = controls;
     this.room = room;
     frames = wire.frames();
-    tenancy = new Tenancy(wire, ledger, room, controls);
+    tenancy = new Tenancy(blocks, ledger, room, controls);
   }
 
   /** Takes a record of so many words and all of the source, in one piece, or takes nothing. */

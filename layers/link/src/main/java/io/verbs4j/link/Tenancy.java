@@ -13,11 +13,10 @@ final class Tenancy {
   private static final int GROWTH = 4;
 
   final Reply grant = new Reply("a room");
-  private final Wire wire;
+  private final Blocks blocks;
   private final Ledger ledger;
   private final PeersRoom room;
   private final Controls controls;
-  private Runnable onNeedOfTicks = () -> {};
   private int window;
   private int ceiling;
   private @Nullable RdmaException shortage;
@@ -28,8 +27,8 @@ final class Tenancy {
   private long writtenAtTick;
   private boolean pinged;
 
-  Tenancy(Wire wire, Ledger ledger, PeersRoom room, Controls controls) {
-    this.wire = wire;
+  Tenancy(Blocks blocks, Ledger ledger, PeersRoom room, Controls controls) {
+    this.blocks = blocks;
     this.ledger = ledger;
     this.room = room;
     this.controls = controls;
@@ -38,10 +37,6 @@ final class Tenancy {
   void begin(int windowBytes) {
     window = windowBytes & -64;
     ceiling = window;
-  }
-
-  void onNeedOfTicks(Runnable task) {
-    onNeedOfTicks = task;
   }
 
   int window() {
@@ -68,13 +63,13 @@ final class Tenancy {
     while (next == null && retired == null && ceiling > room.size() && ceiling >= LEAST_BYTES) {
       int size = (int) Math.min(ceiling, Long.highestOneBit(2 * wanted - 1));
       try {
-        next = wire.take(size, false);
+        next = blocks.take(size, false);
         grant.expect();
         controls.stage(Frames.ASK, size, 0, 0, 0);
       } catch (RdmaException e) {
         lowerCeiling(size, e);
       }
-      onNeedOfTicks.run();
+      blocks.askForTicks();
     }
   }
 
@@ -85,7 +80,7 @@ final class Tenancy {
   /** Acts on the peer's answer, and frees what the device has finished with. */
   void settle() {
     if (retired != null && ledger.hasCompleted(retiredUntil)) {
-      wire.give(retired);
+      blocks.give(retired);
       retired = null;
     }
     Block asked = next;
@@ -98,7 +93,7 @@ final class Tenancy {
           asked.size(),
           new RdmaException(
               RdmaException.Reason.OUT_OF_RESOURCES, "the peer cannot register more memory"));
-      wire.give(asked);
+      blocks.give(asked);
     } else if (tryMove(asked)) {
       next = null;
     }

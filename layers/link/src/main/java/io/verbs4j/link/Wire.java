@@ -37,7 +37,7 @@ public interface Wire {
   /** Zeroed memory, which the peer may write if it is a room. */
   Block take(int bytes, boolean room) throws RdmaException;
 
-  /** Revokes, and gives back, what was taken. */
+  /** Revokes, and gives back, what was taken. If a full heap stops it, it may be called again. */
   void give(Block block);
 
   /** Updates a word for the peer, and returns its old value, or null if the peer may not. */

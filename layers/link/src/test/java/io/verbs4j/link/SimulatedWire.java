@@ -24,6 +24,7 @@ final class SimulatedWire implements Wire {
   final List<byte[]> recording = new ArrayList<>();
   SimulatedWire peer;
   boolean shared;
+  boolean heapFull;
   int memoryLimit = Integer.MAX_VALUE;
   long bytesStaged;
 
@@ -196,6 +197,9 @@ final class SimulatedWire implements Wire {
 
   @Override
   public void give(Block block) {
+    if (heapFull) {
+      throw new OutOfMemoryError("simulated");
+    }
     assertThat(blocks.remove(block.key())).isSameAs(block);
   }
 

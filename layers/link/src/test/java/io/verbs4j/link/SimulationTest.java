@@ -8,7 +8,9 @@ import io.verbs4j.RdmaException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 
@@ -95,6 +97,34 @@ class SimulationTest {
     assertThat(near.peer.link.reader().available()).isZero();
     passTime(2);
     assertThat(ends).allMatch(end -> end.bytesHeld() == 0);
+  }
+
+  @Test
+  void aFullHeapOnlyPutsOffGivingMemoryBack() throws RdmaException {
+    connect(512 << 10, 0);
+    Cursor source = new Cursor().over(new byte[20_000], 0, 20_000);
+    for (int tries = 0; source.remaining() > 0; tries++) {
+      assertThat(tries).isLessThan(10);
+      near.link.writer().write(source);
+      near.link.out().flush();
+      near.settle();
+    }
+    assertThat(near.peer.link.reader().read(new Cursor().over(new byte[20_000], 0, 20_000)))
+        .isEqualTo(20_000);
+    Set<SimulatedWire> askedForTicks = new HashSet<>();
+    for (SimulatedWire end : ends) {
+      end.heapFull = true;
+      end.link.onNeedOfTicks(() -> askedForTicks.add(end));
+    }
+
+    passTime(3);
+    assertThat(askedForTicks).containsAll(ends);
+    assertThat(ends).allMatch(end -> end.bytesHeld() > 0 && end.link.tickNanos() > 0);
+    ends.forEach(end -> end.heapFull = false);
+    passTime(1);
+
+    assertThat(ends).allMatch(end -> end.link.isAlive() && end.bytesHeld() == 0);
+    assertThat(ends).allMatch(end -> end.link.tickNanos() == 0);
   }
 
   @Test

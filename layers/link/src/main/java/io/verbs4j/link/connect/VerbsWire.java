@@ -208,7 +208,8 @@ final class VerbsWire implements Wire, CompletionHandler {
   public void give(Block block) {
     MemoryRegion region = Objects.requireNonNull(block.region());
     region.close();
-    Pool.give(Objects.requireNonNull(rooms.remove(region)), pair.device().info().provider());
+    Pool.give(Objects.requireNonNull(rooms.get(region)), pair.device().info().provider());
+    rooms.remove(region);
   }
 
   @Override
