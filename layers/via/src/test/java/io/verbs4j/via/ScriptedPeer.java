@@ -41,6 +41,7 @@ final class ScriptedPeer implements AutoCloseable {
   private static final int MTU = 2 * BYTES;
   private static final int PEERS_HANDLE = 5;
   private static final int SLOT = 256;
+  private static final long EMPTY_WRITE = -1;
   private static final byte GUARD = 0x5A;
 
   private final End end = new End("shm");
@@ -59,6 +60,7 @@ final class ScriptedPeer implements AutoCloseable {
   private final MemoryRegion inbox;
   private final MemoryRegion target;
   private final List<Descriptor> posted = new ArrayList<>();
+  private boolean answered;
 
   ScriptedPeer() throws RdmaException {
     completions = end.nic.device.newCompletionQueue(4 * MOST_STEPS);
@@ -79,7 +81,7 @@ final class ScriptedPeer implements AutoCloseable {
       Link link = connect(vi, pair);
       for (int step = 0; step < MOST_STEPS && script.hasRemaining() && !link.isLost(); step++) {
         take(script, step, pair);
-        exchange(pair);
+        exchange(pair, link);
       }
       link.abort("the script is over");
     }
@@ -162,16 +164,25 @@ final class ScriptedPeer implements AutoCloseable {
     return descriptor;
   }
 
-  /** Lets both ends run until a few rounds have brought the peer nothing. */
-  private void exchange(QueuePair pair) {
+  /**
+   * Lets both ends run until the VI's device has answered, and a few rounds have then brought the
+   * peer nothing. Quiet alone would not do: the device's own thread links the two queue pairs.
+   */
+  private void exchange(QueuePair pair, Link link) {
+    long deadline = System.nanoTime() + End.PATIENCE * 1_000_000;
+    answered = false;
+    pair.postWrite(EMPTY_WRITE, outbox, 0, 0, 0, 0);
     int quiet = 0;
     while (quiet < 3) {
+      assertThat(deadline - System.nanoTime()).as("time left for an answer").isPositive();
       end.nic.progress.worker.poll();
-      quiet = completions.poll(done -> heard(done, pair), Link.SLOTS) == 0 ? quiet + 1 : 0;
+      boolean heard = completions.poll(done -> heard(done, pair), Link.SLOTS) > 0;
+      quiet = !heard && (answered || link.isLost()) ? quiet + 1 : 0;
     }
   }
 
   private void heard(Completion done, QueuePair pair) {
+    answered |= done.id() == EMPTY_WRITE;
     if (!done.isSuccess() || !done.isReceive()) {
       return;
     }
