@@ -21,7 +21,6 @@ public final class Allocation implements AutoCloseable {
   private final Set<MemoryRegion> regions = new LinkedHashSet<>(0);
   // Those with the atomic right, which are all on one device.
   private final SequencedSet<MemoryRegion> atomicRegions = new LinkedHashSet<>(0);
-  private boolean closed;
 
   private Allocation(Memory memory) {
     this.memory = memory;
@@ -67,9 +66,8 @@ public final class Allocation implements AutoCloseable {
     if (!regions.isEmpty()) {
       throw new IllegalStateException(this + " is still used by " + Resource.name(regions));
     }
-    if (!closed) {
+    if (isOpen()) {
       memory.free();
-      closed = true;
     }
   }
 
@@ -79,7 +77,7 @@ public final class Allocation implements AutoCloseable {
   }
 
   synchronized void hold(MemoryRegion region, boolean atomic) {
-    if (closed) {
+    if (!isOpen()) {
       throw new IllegalStateException(this + " is closed");
     }
     if (atomic) {
@@ -89,6 +87,11 @@ public final class Allocation implements AutoCloseable {
       atomicRegions.remove(region);
     }
     regions.add(region);
+  }
+
+  /** The segment dies first, so a close that a full heap has cut short frees nothing twice. */
+  private boolean isOpen() {
+    return memory.segment().scope().isAlive();
   }
 
   private void checkNoOtherDeviceIsAtomic(String device) {

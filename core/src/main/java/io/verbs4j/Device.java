@@ -16,6 +16,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,7 +38,7 @@ public final class Device implements AutoCloseable {
 
   private final AsyncEvents events = new AsyncEvents(this);
   private final Set<Resource> children = new LinkedHashSet<>();
-  private final Map<Resource.Kind, Integer> counts = new EnumMap<>(Resource.Kind.class);
+  private final Map<Resource.Kind, AtomicInteger> counts = new EnumMap<>(Resource.Kind.class);
   private final DeviceChoice choice;
   private @Nullable ProtectionDomain defaultDomain;
   private long serial;
@@ -239,20 +240,25 @@ public final class Device implements AutoCloseable {
 
   <T extends Resource> T adopt(T child) {
     children.add(child);
-    counts.merge(child.kind, 1, Integer::sum);
+    count(child.kind).incrementAndGet();
     return child;
   }
 
   void forget(Resource child) {
     if (children.remove(child)) {
-      counts.merge(child.kind, -1, Integer::sum);
+      count(child.kind).decrementAndGet();
     }
+  }
+
+  /** Not boxed, so that a close can be counted on a full heap. */
+  private AtomicInteger count(Resource.Kind kind) {
+    return counts.computeIfAbsent(kind, _ -> new AtomicInteger());
   }
 
   void checkRoom(Limit limit, Resource.Kind... kinds) throws RdmaException {
     int open = 0;
     for (Resource.Kind kind : kinds) {
-      open += counts.getOrDefault(kind, 0);
+      open += count(kind).get();
     }
     if (open >= info.limit(limit)) {
       throw new RdmaException(

@@ -92,7 +92,7 @@ abstract class Resource implements AutoCloseable {
   }
 
   final void stopUsing() {
-    // With no iterator, since a close that has got this far is not repeated.
+    // Allocates nothing, since a close that has got this far is not repeated.
     while (!used.isEmpty()) {
       Resource other = used.removeLast();
       other.users.remove(this);

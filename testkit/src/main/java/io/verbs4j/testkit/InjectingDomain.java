@@ -100,8 +100,10 @@ final class InjectingDomain implements DomainDriver {
 
     @Override
     public void revoke() {
+      // Boxed first, since a full heap must not have it revoked twice.
+      Integer key = localKey();
       super.revoke();
-      regions.remove(localKey());
+      regions.remove(key);
     }
   }
 

@@ -9,6 +9,7 @@ import io.netty.util.Version;
 import io.verbs4j.channel.ChannelListener;
 import io.verbs4j.channel.ChannelOptions;
 import io.verbs4j.channel.MessageChannel;
+import io.verbs4j.harness.Ballast;
 import io.verbs4j.support.ProcessUsage;
 import java.io.File;
 import java.io.IOException;
@@ -18,7 +19,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -51,8 +51,6 @@ class ProcessTest {
 
   /** Begins each channel's close with a few more bytes of heap left than the one before had. */
   static final class Hoarder {
-    private static final Object[] hoard = new Object[3];
-
     public static void main(String[] args) throws Exception {
       EventLoopGroup group = Loops.group(1);
       connect(group, args).close().sync();
@@ -70,34 +68,15 @@ class ProcessTest {
     }
 
     private static void closeOnAFullHeap(Channel channel, int spare) {
-      hoard[0] = new byte[spare];
-      fillHeap();
-      hoard[0] = null;
+      Ballast.fillAllBut(spare);
       try {
         channel.unsafe().close(channel.unsafe().voidPromise());
-      } catch (OutOfMemoryError e) {
-        hoard[2] = e;
+      } catch (OutOfMemoryError _) {
+        // The caller closes again.
       }
       // Every other time, the library's threads meet the full heap too.
       LockSupport.parkNanos(spare / 48 % 2 * 200_000_000L);
-      hoard[1] = null;
-    }
-
-    static void fillHeap() {
-      for (int size = 1 << 16; size > 0; ) {
-        try {
-          // No array is as small as the smallest objects.
-          if (size == 1) {
-            hoard[1] = new AtomicReference<>(hoard[1]);
-          } else {
-            Object[] more = new Object[size];
-            more[0] = hoard[1];
-            hoard[1] = more;
-          }
-        } catch (OutOfMemoryError e) {
-          size /= 16;
-        }
-      }
+      Ballast.drop();
     }
 
     private Hoarder() {}
@@ -111,10 +90,8 @@ class ProcessTest {
       long idleBytes = ProcessUsage.bytes("RssShmem") + BYTES / 4;
       channel.writeAndFlush(channel.alloc().buffer().writeZero(BYTES)).sync();
       System.out.println(ProcessUsage.bytes("RssShmem") > idleBytes ? "taken" : "not taken");
-      for (long end = System.nanoTime() + 1_500_000_000L; System.nanoTime() - end < 0; ) {
-        Hoarder.fillHeap();
-      }
-      Hoarder.hoard[1] = null;
+      Ballast.fillForMillis(1500);
+      Ballast.drop();
       for (int left = 100; left > 0 && ProcessUsage.bytes("RssShmem") > idleBytes; left--) {
         Thread.sleep(100);
       }

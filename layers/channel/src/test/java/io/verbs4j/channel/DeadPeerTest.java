@@ -108,7 +108,7 @@ class DeadPeerTest {
 
         assertThatCode(channel::close).doesNotThrowAnyException();
 
-        new ProcessBuilder("sh", "-c", "kill -CONT " + reader.pid()).start().waitFor();
+        Processes.thaw(reader.pid());
         assertThat(reader.waitFor()).isZero();
       } finally {
         reader.destroyForcibly().waitFor();

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import io.verbs4j.Rdma;
+import io.verbs4j.harness.Ballast;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -18,9 +19,6 @@ class FullHeapTest {
   /** More than there are credits for, so that rooms and the caretaker are at work too. */
   private static final int MESSAGES = 24;
 
-  @SuppressWarnings("unused") // it only holds memory
-  private static volatile Object[] ballast;
-
   /** Greets each caller. With a backlog of one, a place that it loses stops it for good. */
   static final class Server {
     public static void main(String[] args) throws IOException {
@@ -33,7 +31,8 @@ class FullHeapTest {
       Thread.ofPlatform().daemon().start(() -> greetAll(listener));
       System.out.println(listener.address().getPort());
       System.in.read();
-      fillHeapForThreeSeconds();
+      Ballast.fillForMillis(3000);
+      Ballast.drop();
       System.out.println("free");
       System.in.readAllBytes();
     }
@@ -102,7 +101,8 @@ class FullHeapTest {
       MessageChannel channel = listener.accept(Ends.PATIENCE);
       channel.send(channel.receive());
       System.in.read();
-      fillHeapForThreeSeconds();
+      Ballast.fillForMillis(3000);
+      Ballast.drop();
       System.out.println("free");
       channel.send(channel.receive());
       System.in.readAllBytes();
@@ -166,20 +166,6 @@ class FullHeapTest {
     } finally {
       server.destroyForcibly().waitFor();
     }
-  }
-
-  private static void fillHeapForThreeSeconds() {
-    long end = System.nanoTime() + 3_000_000_000L;
-    for (int size = 1 << 16; size > 1 || System.nanoTime() - end < 0; ) {
-      try {
-        Object[] more = new Object[size];
-        more[0] = ballast;
-        ballast = more;
-      } catch (OutOfMemoryError e) {
-        size = Math.max(1, size / 4);
-      }
-    }
-    ballast = null;
   }
 
   private static Process start(Class<?> program, ChannelOptions options) throws IOException {

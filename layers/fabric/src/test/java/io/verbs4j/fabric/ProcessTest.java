@@ -150,10 +150,10 @@ class ProcessTest {
   }
 
   private void signal(String name) throws Exception {
-    if (name.equals("STOP")) {
-      Processes.freeze(child.pid());
-    } else {
-      child.toHandle().destroyForcibly();
+    switch (name) {
+      case "STOP" -> Processes.freeze(child.pid());
+      case "KILL" -> child.toHandle().destroyForcibly();
+      default -> throw new IllegalArgumentException(name);
     }
   }
 

@@ -79,9 +79,10 @@ final class Tenancy {
 
   /** Acts on the peer's answer, and frees what the device has finished with. */
   void settle() {
-    if (retired != null && ledger.hasCompleted(retiredUntil)) {
-      blocks.give(retired);
+    Block left = retired;
+    if (left != null && ledger.hasCompleted(retiredUntil)) {
       retired = null;
+      blocks.give(left);
     }
     Block asked = next;
     if (asked == null || !grant.hasArrived()) {

@@ -32,7 +32,10 @@ final class Native {
   private static final long ERRNO_OFFSET =
       Linker.Option.captureStateLayout().byteOffset(MemoryLayout.PathElement.groupElement("errno"));
 
-  private record Result(long value, int errno) {}
+  private static final class Result {
+    long value;
+    int errno;
+  }
 
   /** Linked only in a process that needs it. */
   private static final class Critical {
@@ -135,11 +138,14 @@ final class Native {
 
   private static Result invoke(MemorySegment function, long[] arguments) {
     long[] a = Arrays.copyOf(arguments, MAX_ARGUMENTS);
+    // Made first: a call that a full heap hid would be repeated, and could free something twice.
+    Result result = new Result();
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment state = arena.allocate(Linker.Option.captureStateLayout());
-      long value =
+      result.value =
           (long) WITH_ERRNO.invokeExact(function, state, a[0], a[1], a[2], a[3], a[4], a[5]);
-      return new Result(value, state.get(JAVA_INT, ERRNO_OFFSET));
+      result.errno = state.get(JAVA_INT, ERRNO_OFFSET);
+      return result;
     } catch (Throwable t) {
       throw unchecked(t);
     }

@@ -86,9 +86,10 @@ public final class Pages {
   }
 
   public static void unmap(long address, long size) {
-    long result = SystemCall.MUNMAP.attempt(address, size);
-    // The other failure, ENOMEM, means too many mappings to split one; the pages then stay.
-    if (result == -Errno.EINVAL) {
+    // Asking for errno allocates, so success does without. The other failure, ENOMEM, means too
+    // many mappings to split one; the pages then stay.
+    if (SystemCall.MUNMAP.invokeIgnoringErrno(address, size, 0) != 0
+        && SystemCall.MUNMAP.attempt(address, size) == -Errno.EINVAL) {
       throw new IllegalArgumentException(
           "not a range of pages: " + size + " bytes at 0x" + Long.toHexString(address));
     }

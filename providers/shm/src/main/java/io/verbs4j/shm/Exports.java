@@ -1,5 +1,7 @@
 package io.verbs4j.shm;
 
+import static java.util.function.Predicate.not;
+
 import io.verbs4j.linux.MemoryFile;
 import io.verbs4j.soft.Region;
 import java.util.ArrayList;
@@ -8,7 +10,6 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The regions that the peer of one link may use directly, and their withdrawal. */
@@ -121,46 +122,51 @@ final class Exports {
     grant.pages.grants.computeIfAbsent(region, _ -> new HashSet<>(0)).add(grant);
     gate.open(grant.slot, lastGeneration);
     if (!socket.send(message, file)) {
-      shut(grant);
-      grants.set(grant.slot, null);
+      gate.shut(grant.slot);
+      forget(grant);
     }
   }
 
-  private static void shut(Grant grant) {
-    grant.owner.gate.shut(grant.slot);
-    grant.pages.grants.computeIfPresent(
-        grant.region, (_, left) -> left.remove(grant) && left.isEmpty() ? null : left);
+  private static void forget(Grant grant) {
+    Set<Grant> ofRegion = grant.pages.grants.get(grant.region);
+    if (ofRegion != null && ofRegion.remove(grant) && ofRegion.isEmpty()) {
+      grant.pages.grants.remove(grant.region);
+    }
+    grant.owner.grants.set(grant.slot, null);
   }
 
-  /** Withdraws chosen grants of a region, and tells their peers, apart from one link's. */
+  /**
+   * Withdraws chosen grants of a region, and tells their peers, apart from one link's. They are
+   * forgotten last, so that a second call finishes what a full heap has cut short.
+   */
   private static void revoke(
       SharedPages pages, Region region, Predicate<Grant> chosen, @Nullable Exports untold) {
-    List<Grant> withdrawn;
     pages.lock.lock();
     try {
-      withdrawn = pages.grants.getOrDefault(region, Set.of()).stream().filter(chosen).toList();
+      List<Grant> withdrawn =
+          pages.grants.getOrDefault(region, Set.of()).stream().filter(chosen).toList();
       List<Long> abandoned = withdraw(withdrawn);
       if (!abandoned.isEmpty()) {
-        List<Grant> others = pages.grants.values().stream().flatMap(Set::stream).toList();
-        abandoned.addAll(withdraw(others));
+        List<Grant> all = pages.grants.values().stream().flatMap(Set::stream).toList();
+        abandoned.addAll(withdraw(all.stream().filter(not(withdrawn::contains)).toList()));
         pages.detachPieces(abandoned);
-        withdrawn = Stream.concat(withdrawn.stream(), others.stream()).toList();
+        withdrawn = all;
       }
-      withdrawn.forEach(grant -> grant.owner.grants.set(grant.slot, null));
+      withdrawn.stream()
+          .map(Grant::owner)
+          .distinct()
+          .filter(owner -> !owner.equals(untold))
+          .forEach(Exports::announceRevocation);
+      withdrawn.forEach(Exports::forget);
     } finally {
       pages.lock.unlock();
     }
-    withdrawn.stream()
-        .map(Grant::owner)
-        .distinct()
-        .filter(owner -> !owner.equals(untold))
-        .forEach(Exports::announceRevocation);
   }
 
   /** Returns the offsets of the pieces that stalled peers may still be using. */
   private static List<Long> withdraw(List<Grant> withdrawn) {
     List<Long> abandoned = new ArrayList<>(withdrawn.size());
-    withdrawn.forEach(Exports::shut);
+    withdrawn.forEach(grant -> grant.owner.gate.shut(grant.slot));
     long deadline = System.nanoTime() + longestWaitNanos;
     for (Grant grant : withdrawn) {
       long offset =

@@ -92,13 +92,14 @@ final class SharedPages implements Memory {
    * The file then no longer shows all of the memory, so no grant may remain and none follows.
    */
   void detachPieces(List<Long> offsets) {
+    List<Range> ranges = rangesOf(offsets);
     MemoryFile shared = file;
     file = null;
     if (shared == null) {
       return;
     }
     try (shared) {
-      for (Range range : rangesOf(offsets)) {
+      for (Range range : ranges) {
         Pages.makePrivate(address + range.start, range.end - range.start, shared, range.start);
       }
     } catch (ErrnoException e) {

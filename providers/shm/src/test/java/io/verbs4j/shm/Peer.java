@@ -26,20 +26,18 @@ final class Peer implements AutoCloseable {
   }
 
   static Peer start(String part, int port) throws IOException {
-    List<String> command = new ArrayList<>(java());
+    List<String> command = java(Peer.class);
     command.addAll(List.of(part, Integer.toString(port)));
     return new Peer(command);
   }
 
-  static List<String> java() {
-    String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
-    return List.of(
-        java,
-        "--enable-native-access=ALL-UNNAMED",
-        "-XX:-UsePerfData",
-        "-cp",
-        System.getProperty("java.class.path"),
-        Peer.class.getName());
+  static List<String> java(Class<?> program, String... options) {
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.addAll(List.of(options));
+    command.addAll(List.of("--enable-native-access=ALL-UNNAMED", "-XX:-UsePerfData"));
+    command.addAll(List.of("-cp", System.getProperty("java.class.path"), program.getName()));
+    return command;
   }
 
   String line() throws IOException {

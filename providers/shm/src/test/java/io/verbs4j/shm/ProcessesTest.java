@@ -45,7 +45,7 @@ class ProcessesTest {
     }
     List<String> command = new ArrayList<>(pod);
     command.addAll(List.of("sh", "-ec", TWO_CONTAINERS, "sh"));
-    command.addAll(Peer.java());
+    command.addAll(Peer.java(Peer.class));
     try (Peer containers = new Peer(command)) {
       assertThat(containers.line()).isEqualTo((Peer.GREETING + 1) + " " + Peer.GREETING);
       assertThat(containers.exitCode()).isZero();

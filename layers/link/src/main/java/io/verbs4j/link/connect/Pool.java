@@ -40,7 +40,8 @@ final class Pool {
 
   /** Takes memory that is no longer registered. */
   static synchronized void give(Allocation memory, String provider) {
-    if (spareBytes + memory.length() > MOST_SPARE_BYTES) {
+    // A full heap may have cut an earlier call short after the memory was freed.
+    if (spareBytes + memory.length() > MOST_SPARE_BYTES || !memory.segment().scope().isAlive()) {
       memory.close();
       return;
     }
