@@ -6,7 +6,6 @@ package io.verbs4j.link;
  * that the peer is still there.
  */
 final class Delivery {
-  private final Wire wire;
   private final Ledger ledger;
   private long confirmed;
   private long probedFrames;
@@ -17,8 +16,7 @@ final class Delivery {
   private long probedAt;
   private boolean timing;
 
-  Delivery(Wire wire, Ledger ledger) {
-    this.wire = wire;
+  Delivery(Ledger ledger) {
     this.ledger = ledger;
   }
 
@@ -35,8 +33,7 @@ final class Delivery {
   /** The send queue must have a place for it. */
   void probe(Terms peer) {
     confirmed = placed();
-    wire.probe(ledger.nextId(), peer);
-    ledger.markPosted();
+    ledger.probe(peer);
     probe = ledger.nextId();
     probedFrames = ledger.sent();
   }

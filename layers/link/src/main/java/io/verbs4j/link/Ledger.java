@@ -4,14 +4,21 @@ import static io.verbs4j.link.Frames.SLOTS;
 
 import io.verbs4j.RdmaException;
 import java.nio.ByteBuffer;
+import java.util.function.Consumer;
 
-/** Numbers a link's requests and frames, and keeps the credits of both ends. */
+/**
+ * Numbers a link's requests and frames, and keeps the credits of both ends.
+ *
+ * <p>A post that an {@link Error} cuts short may have taken effect, so it can be neither repeated
+ * nor left out. It ends the link.
+ */
 public final class Ledger {
   private static final int SIGNAL_EVERY = 16;
   // One step posts up to four requests after it has looked, and closing four more.
   private static final int SPARE_REQUESTS = 8;
 
   private final Wire wire;
+  private final Consumer<Error> onCutShort;
   private final ByteBuffer frames;
   private final int[] released = new int[SLOTS];
   private int releasedCount;
@@ -25,8 +32,9 @@ public final class Ledger {
   private long arrived;
   private boolean stopped;
 
-  Ledger(Wire wire) {
+  Ledger(Wire wire, Consumer<Error> onCutShort) {
     this.wire = wire;
+    this.onCutShort = onCutShort;
     frames = wire.frames().view();
   }
 
@@ -80,7 +88,11 @@ public final class Ledger {
   void send(int kind, int length, boolean signalled, boolean more) {
     int start = start();
     frames.putInt(start, kind | owed << 8 | (int) arrived << 16);
-    wire.send(posted, start, length, signalled || isSignalDue(), more);
+    try {
+      wire.send(posted, start, length, signalled || isSignalDue(), more);
+    } catch (Error e) {
+      throw cutShort(e);
+    }
     posted++;
     sent++;
     credits--;
@@ -89,9 +101,30 @@ public final class Ledger {
   }
 
   void write(Block source, long offset, int length, long address, int key, boolean lent) {
-    wire.write(posted, source, offset, length, address, key, lent || isSignalDue());
+    try {
+      wire.write(posted, source, offset, length, address, key, lent || isSignalDue());
+    } catch (Error e) {
+      throw cutShort(e);
+    }
     posted++;
     lentUntil = lent ? posted : lentUntil;
+  }
+
+  void push() {
+    try {
+      wire.push();
+    } catch (Error e) {
+      throw cutShort(e);
+    }
+  }
+
+  void probe(Terms peer) {
+    try {
+      wire.probe(posted, peer);
+    } catch (Error e) {
+      throw cutShort(e);
+    }
+    posted++;
   }
 
   void completed(long id) {
@@ -122,7 +155,11 @@ public final class Ledger {
 
   void repost() {
     for (; releasedCount > 0; owed++) {
-      wire.receive(released[--releasedCount]);
+      try {
+        wire.receive(released[--releasedCount]);
+      } catch (Error e) {
+        throw cutShort(e);
+      }
     }
   }
 
@@ -132,6 +169,11 @@ public final class Ledger {
 
   boolean isStopped() {
     return stopped;
+  }
+
+  private Error cutShort(Error cause) {
+    onCutShort.accept(cause);
+    return cause;
   }
 
   private boolean isSignalDue() {

@@ -53,12 +53,12 @@ public final class Link {
     this.keepaliveNanos = keepaliveNanos;
     frames = wire.frames().view();
     blocks = new Blocks(wire);
-    ledger = new Ledger(wire);
+    ledger = new Ledger(wire, this::brokeDown);
     in = new Inbox(wire.frames(), blocks, ledger, own.windowBytes());
     room = new PeersRoom(wire, ledger);
     controls = new Controls(wire, ledger, room, in);
     out = new Outbox(wire, blocks, ledger, controls, room);
-    delivery = new Delivery(wire, ledger);
+    delivery = new Delivery(ledger);
     updates = new Updates(wire, controls, out);
     writer = new MessageWriter(this, out, pull);
     reader = new MessageReader(this, in, own.maxMessageBytes());

@@ -19,7 +19,6 @@ public final class Outbox {
   private static final int SPLITS_WORTH_A_ROOM = 8;
 
   final Tenancy tenancy;
-  private final Wire wire;
   private final Ledger ledger;
   private final Controls controls;
   private final PeersRoom room;
@@ -29,7 +28,6 @@ public final class Outbox {
   private int splits;
 
   Outbox(Wire wire, Blocks blocks, Ledger ledger, Controls controls, PeersRoom room) {
-    this.wire = wire;
     this.ledger = ledger;
     this.controls = controls;
     this.room = room;
@@ -99,7 +97,7 @@ public final class Outbox {
     if (controls.isDue()) {
       controls.sendDue();
     }
-    wire.push();
+    ledger.push();
   }
 
   /** Flushes, and tells whether the layer may post one request of its own. */

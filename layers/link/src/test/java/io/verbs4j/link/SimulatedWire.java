@@ -26,6 +26,7 @@ final class SimulatedWire implements Wire {
   boolean shared;
   boolean heapFull;
   int memoryLimit = Integer.MAX_VALUE;
+  int postsUntilError = Integer.MAX_VALUE;
   long bytesStaged;
 
   private final Block frames = Block.onHeap(Frames.MEMORY_BYTES);
@@ -123,6 +124,7 @@ final class SimulatedWire implements Wire {
   public void receive(int slot) {
     assertThat(receives).doesNotContain(slot);
     receives.add(slot);
+    notePost();
   }
 
   @Override
@@ -228,6 +230,14 @@ final class SimulatedWire implements Wire {
     assertThat(id).isEqualTo(nextId++);
     assertThat(id - completed).as("requests in the send queue").isLessThan(Frames.DEPTH);
     staged.add(new Request(id, signalled, work));
+    notePost();
+  }
+
+  /** A full heap can stop a post after it has taken effect. */
+  private void notePost() {
+    if (postsUntilError-- == 0) {
+      throw new OutOfMemoryError("simulated");
+    }
   }
 
   private void place(MemorySegment source, long offset, int length, long address, int key) {

@@ -78,6 +78,27 @@ class SimulationTest {
   }
 
   @Test
+  void aPostThatAnErrorCutsShortEndsTheLinkAndIsNeverRepeated() {
+    int[] cutShort = {0};
+    forEachSeed(random -> {
+      start(random);
+      near.postsUntilError = random.nextInt(40);
+      for (int bursts = 0; bursts < 300 && near.postsUntilError >= 0; bursts++) {
+        try {
+          burst(random);
+        } catch (OutOfMemoryError e) {
+          assertThat(e).hasMessage("simulated");
+        }
+      }
+      if (near.postsUntilError < 0) {
+        cutShort[0]++;
+        assertThatThrownBy(near.link::checkAlive).hasMessageContaining("OutOfMemoryError");
+      }
+    });
+    assertThat(cutShort[0]).isPositive();
+  }
+
+  @Test
   void smallMessagesFillTheWindowByTheirBytesWhileNobodyReads() throws RdmaException {
     connect(512 << 10, 0);
     int taken = 0;
