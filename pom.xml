@@ -280,7 +280,7 @@
             </execution>
           </executions>
         </plugin>
-        <!-- For core and the providers, whose jars decide how soon a program has its first connection. -->
+        <!-- For the library's jars: they decide how soon a program has its first connection. -->
         <plugin>
           <groupId>org.codehaus.mojo</groupId>
           <artifactId>exec-maven-plugin</artifactId>

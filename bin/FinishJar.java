@@ -37,11 +37,11 @@ import java.util.zip.ZipFile;
 import java.util.zip.ZipOutputStream;
 
 /**
- * Rewrites a jar so that a new JVM gets through it sooner. Maven runs it on core and the providers.
+ * Rewrites a jar so that a new JVM gets through it sooner. Maven runs it on the library's jars.
  *
  * <p>Each lambda and method reference becomes a class in the jar, named like {@code
  * Device$$close$0}. The JVM would generate that class at its first use, which takes longer than
- * loading it. The entries are stored without compression. A second run changes nothing.
+ * loading it, and can fail for good on a full heap. The entries are stored without compression. A second run changes nothing.
  */
 final class FinishJar {
   // The stack is the same after the new instruction as after the old, so javac's maps are reused.

@@ -99,6 +99,10 @@
 
   <build>
     <plugins>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+      </plugin>
       <!-- ProcessTest runs the transport on a release whose IoHandle has fewer methods. -->
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>

@@ -93,6 +93,13 @@ final class Libc {
 
   private static final class WithoutErrno {
     static final MethodHandle HANDLE = link(Linker.Option.firstVariadicArg(1));
+
+    static {
+      // The JVM generates a class for a handle at its 128th call, which may meet a full heap.
+      for (int i = 0; i < 128; i++) {
+        call(FREE, 0);
+      }
+    }
   }
 
   private static final class PageSize {

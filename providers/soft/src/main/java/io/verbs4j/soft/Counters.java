@@ -19,6 +19,9 @@ public final class Counters<C extends Enum<C>> {
   public Counters(Class<C> type) {
     names = List.of(type.getEnumConstants());
     counts = new AtomicLongArray(names.size());
+    // The JVM allocates for the first increment, which may otherwise come on a full heap.
+    counts.incrementAndGet(0);
+    counts.set(0, 0);
   }
 
   /** Adds one. */
