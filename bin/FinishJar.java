@@ -41,8 +41,8 @@ import java.util.zip.ZipOutputStream;
  *
  * <p>Each lambda and method reference becomes a class in the jar, named like {@code
  * Device$$close$0}. The JVM would generate that class at its first use, which takes longer than
- * loading it, and can fail for good on a full heap. The entries are stored without compression.
- * A second run changes nothing.
+ * loading it, and it never tries again if a full heap stops that. The entries are stored without
+ * compression. A second run changes nothing.
  */
 final class FinishJar {
   // The stack is the same after the new instruction as after the old, so javac's maps are reused.

@@ -89,7 +89,10 @@ public final class Allocation implements AutoCloseable {
     regions.add(region);
   }
 
-  /** The segment dies first, so a close that a full heap has cut short frees nothing twice. */
+  /**
+   * The segment dies first. A close that was cut short after that may leak, but frees nothing
+   * twice.
+   */
   private boolean isOpen() {
     return memory.segment().scope().isAlive();
   }

@@ -134,10 +134,14 @@ final class RemoteMemory {
         until = driver.awaitAlive(until);
       }
       int piece = (int) Math.min(length - done, longestRequest);
-      if (read) {
-        pair.postRead(ledger.nextId(), local, offset + done, piece, address + done, key);
-      } else {
-        pair.postWrite(ledger.nextId(), local, offset + done, piece, address + done, key);
+      try {
+        if (read) {
+          pair.postRead(ledger.nextId(), local, offset + done, piece, address + done, key);
+        } else {
+          pair.postWrite(ledger.nextId(), local, offset + done, piece, address + done, key);
+        }
+      } catch (Error e) {
+        throw ledger.cutShort(e);
       }
       ledger.markPosted();
       done += piece;
@@ -185,10 +189,14 @@ final class RemoteMemory {
       long second,
       long deadline)
       throws IOException {
-    if (swap) {
-      pair.postCompareAndSwap(ledger.nextId(), result, 0, remote, at, first, second);
-    } else {
-      pair.postFetchAndAdd(ledger.nextId(), result, 0, remote, at, first);
+    try {
+      if (swap) {
+        pair.postCompareAndSwap(ledger.nextId(), result, 0, remote, at, first, second);
+      } else {
+        pair.postFetchAndAdd(ledger.nextId(), result, 0, remote, at, first);
+      }
+    } catch (Error e) {
+      throw ledger.cutShort(e);
     }
     ledger.markPosted();
     awaitCompletion(ledger.nextId(), deadline);

@@ -53,6 +53,12 @@ public final class Ledger {
     posted++;
   }
 
+  /** Ends the link, since an error has cut a post short, and returns that error. */
+  public Error cutShort(Error cause) {
+    onCutShort.accept(cause);
+    return cause;
+  }
+
   /** Whether so many requests have succeeded. The last of them must be a signalled one. */
   public boolean hasCompleted(long requests) {
     return completed >= requests;
@@ -169,11 +175,6 @@ public final class Ledger {
 
   boolean isStopped() {
     return stopped;
-  }
-
-  private Error cutShort(Error cause) {
-    onCutShort.accept(cause);
-    return cause;
   }
 
   private boolean isSignalDue() {

@@ -161,7 +161,10 @@ final class SimulatedWire implements Wire {
     if (!down) {
       posted.addAll(staged);
     }
-    staged.clear();
+    if (!staged.isEmpty()) {
+      staged.clear();
+      notePost();
+    }
   }
 
   @Override
@@ -212,6 +215,7 @@ final class SimulatedWire implements Wire {
 
   @Override
   public void disconnect() {
+    staged.clear();
     for (SimulatedWire end : List.of(this, peer)) {
       if (!end.down) {
         end.down = true;

@@ -83,15 +83,18 @@ class SimulationTest {
     forEachSeed(random -> {
       start(random);
       near.postsUntilError = random.nextInt(40);
-      for (int bursts = 0; bursts < 300 && near.postsUntilError >= 0; bursts++) {
+      for (int bursts = 0; bursts < 300; bursts++) {
         try {
           burst(random);
         } catch (OutOfMemoryError e) {
           assertThat(e).hasMessage("simulated");
+        } catch (RdmaException e) {
+          assertThat(near.postsUntilError).as("posts to go, when a link failed").isNegative();
         }
       }
       if (near.postsUntilError < 0) {
         cutShort[0]++;
+        assertThat(near.postsUntilError).as("with no post after the error").isEqualTo(-1);
         assertThatThrownBy(near.link::checkAlive).hasMessageContaining("OutOfMemoryError");
       }
     });

@@ -86,10 +86,9 @@ public final class Pages {
   }
 
   public static void unmap(long address, long size) {
-    // Asking for errno allocates, so success does without. The other failure, ENOMEM, means too
-    // many mappings to split one; the pages then stay.
-    if (SystemCall.MUNMAP.invokeIgnoringErrno(address, size, 0) != 0
-        && SystemCall.MUNMAP.attempt(address, size) == -Errno.EINVAL) {
+    long result = SystemCall.MUNMAP.attemptRepeatable(address, size, 0, 0, 0, 0);
+    // The other failure, ENOMEM, means too many mappings to split one; the pages then stay.
+    if (result == -Errno.EINVAL) {
       throw new IllegalArgumentException(
           "not a range of pages: " + size + " bytes at 0x" + Long.toHexString(address));
     }
@@ -109,7 +108,7 @@ public final class Pages {
       throws ErrnoException {
     remapCopyOnWrite(address, size, file, offset);
     // A private page goes on showing the file until it is first written.
-    long result = SystemCall.MADVISE.attempt(address, size, MADV_POPULATE_WRITE);
+    long result = SystemCall.MADVISE.attemptRepeatable(address, size, MADV_POPULATE_WRITE, 0, 0, 0);
     if (result == -Errno.EINVAL || result == -Errno.EPERM || result == -Errno.ENOSYS) {
       dirtyEveryPage(address, size); // Before Linux 5.14, or in a sandbox.
     } else {
@@ -136,8 +135,9 @@ public final class Pages {
       throws ErrnoException {
     requireWithin(file, offset + size);
     synchronized (file) {
-      SystemCall.MMAP.call(
-          address, size, PROT_READ_WRITE, MAP_PRIVATE | MAP_FIXED, file.descriptor(), offset);
+      SystemCall.MMAP.check(
+          SystemCall.MMAP.attemptRepeatable(
+              address, size, PROT_READ_WRITE, MAP_PRIVATE | MAP_FIXED, file.descriptor(), offset));
     }
   }
 

@@ -75,6 +75,15 @@ enum SystemCall {
     }
   }
 
+  /**
+   * As {@link #attempt}, but success allocates nothing. A call that fails is made again for its
+   * errno, which must do no harm.
+   */
+  long attemptRepeatable(long a, long b, long c, long d, long e, long f) {
+    long result = invokeIgnoringErrno(a, b, c, d, e, f);
+    return result != -1 ? result : attempt(a, b, c, d, e, f);
+  }
+
   /** Calls once, and returns minus errno on failure. */
   long invoke(MemorySegment errno, long a, long b, long c, long d) {
     return Libc.syscall(errno, number, a, b, c, d, 0, 0);

@@ -5,6 +5,7 @@ import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.linux.MemoryFile;
 import io.verbs4j.linux.Pages;
 import io.verbs4j.spi.Hold;
+import java.nio.ByteBuffer;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -251,15 +252,22 @@ final class Link implements PeerSocket.LinkHandler {
   }
 
   @Override
-  public void received(Message message, @Nullable MemoryFile file) {
+  public void granted(ByteBuffer terms, MemoryFile file) {
     Hold held = Objects.requireNonNull(endpoint).queues().lock().acquire();
     try {
-      if (closed) {
-        return;
+      if (!closed) {
+        imports.add(Imports.Terms.read(terms), file);
       }
-      if (message.type() == Message.Type.GRANT && file != null) {
-        imports.add(Imports.Terms.read(message.body()), file);
-      } else {
+    } finally {
+      held.release();
+    }
+  }
+
+  @Override
+  public void revoked() {
+    Hold held = Objects.requireNonNull(endpoint).queues().lock().acquire();
+    try {
+      if (!closed) {
         imports.dropRevoked();
       }
     } finally {

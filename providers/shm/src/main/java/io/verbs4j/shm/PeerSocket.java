@@ -28,7 +28,10 @@ final class PeerSocket {
   interface LinkHandler {
     void rang();
 
-    void received(Message message, @Nullable MemoryFile file);
+    void granted(ByteBuffer terms, MemoryFile file);
+
+    /** It is said only once, so it must work on a full heap. */
+    void revoked();
 
     void ended();
   }
@@ -248,8 +251,10 @@ final class PeerSocket {
         }
       }
       case GRANT, REVOKED -> {
-        if (link != null) {
-          link.received(new Message(type, inbox), file);
+        if (link != null && type == Message.Type.GRANT && file != null) {
+          link.granted(inbox, file);
+        } else if (link != null) {
+          link.revoked();
         }
       }
       case PING -> send(Message.of(Message.Type.PONG));

@@ -92,7 +92,8 @@ final class SharedPages implements Memory {
    * The file then no longer shows all of the memory, so no grant may remain and none follows.
    */
   void detachPieces(List<Long> offsets) {
-    List<Range> ranges = rangesOf(offsets);
+    // Nothing allocates after this, since a second call would find no file.
+    Range[] ranges = rangesOf(offsets).toArray(Range[]::new);
     MemoryFile shared = file;
     file = null;
     if (shared == null) {
