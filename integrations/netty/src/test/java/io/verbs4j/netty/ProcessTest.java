@@ -90,6 +90,8 @@ class ProcessTest {
       long idleBytes = ProcessUsage.bytes("RssShmem") + BYTES / 4;
       channel.writeAndFlush(channel.alloc().buffer().writeZero(BYTES)).sync();
       System.out.println(ProcessUsage.bytes("RssShmem") > idleBytes ? "taken" : "not taken");
+      // The last bytes of a write leave after it has succeeded, and sending them may need heap.
+      System.in.read();
       Ballast.fillForMillis(1500);
       Ballast.drop();
       for (int left = 100; left > 0 && ProcessUsage.bytes("RssShmem") > idleBytes; left--) {
@@ -111,6 +113,7 @@ class ProcessTest {
       Process idler = start(Idler.class, CLASS_PATH, options, listener);
       try (MessageChannel channel = listener.accept(Loops.PATIENCE)) {
         assertThat(channel.inputStream().readNBytes(BYTES)).hasSize(BYTES);
+        idler.outputWriter().append('!').flush();
         assertThat(idler.inputReader().lines()).containsExactly("taken", "given back", "connected");
       } finally {
         idler.destroyForcibly().waitFor();

@@ -178,6 +178,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
     Responder responding = responder;
     boolean worked = responding != null && responding.progress();
     worked |= requester.progress();
+    planTrimIfParked();
     return finishStep(worked);
   }
 
@@ -246,6 +247,11 @@ final class ConnectedEndpoint extends ShmEndpoint {
     if (link != null && link.written() == writtenAtRest) {
       link.trim();
     }
+    planTrimIfParked();
+  }
+
+  /** A queue pair whose users sleep between messages may write without ever being woken. */
+  private void planTrimIfParked() {
     if (isParked()) {
       planTrim();
     }
@@ -314,6 +320,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
     requester.clearWay();
     if (isParked()) {
       requester.checkUnprompted();
+      planTrim();
     }
   }
 
