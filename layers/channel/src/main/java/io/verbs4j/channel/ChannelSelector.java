@@ -212,7 +212,7 @@ public final class ChannelSelector implements AutoCloseable {
    *
    * @return how many ran; 0 after the timeout or a {@link #wakeup}
    * @throws IllegalStateException if it is, or gets, closed
-   * @throws InterruptedIOException if the thread is interrupted, which it stays
+   * @throws java.io.InterruptedIOException if the thread is interrupted, which it stays
    */
   public int select(Duration timeout) throws IOException {
     long deadline = Times.deadline(ChannelOptions.notNegative("the timeout", timeout));
