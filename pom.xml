@@ -35,6 +35,7 @@
     <module>integrations/spark</module>
     <module>testkit</module>
     <module>integrations/netty</module>
+    <module>integrations/agent</module>
     <module>cli</module>
     <module>examples</module>
     <module>examples/spark</module>

@@ -1,5 +1,6 @@
 package io.verbs4j.linux;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.verbs4j.support.MemoryFaults;
@@ -22,6 +23,16 @@ public final class BulkCopy {
         boolean prepare() {
           Memmove.call(0, 0, 0);
           Memmove.call(MemorySegment.NULL, 0, 0, 0);
+          return true;
+        }
+      };
+
+  private static final Preparation ARRAY_LINKING =
+      new Preparation("verbs4j-link") {
+        @Override
+        boolean prepare() {
+          ArrayMemmove.call(
+              MemorySegment.ofArray(new byte[1]), MemorySegment.ofArray(new byte[1]), 1);
           return true;
         }
       };
@@ -54,6 +65,44 @@ public final class BulkCopy {
     MemorySegment.copy(from, offset, Pages.ALL, to, length);
     if (from.isMapped()) {
       MemoryFaults.throwPending();
+    }
+  }
+
+  /** Copies from an array to the library's memory. */
+  public static void copy(byte[] from, int offset, long to, int length) {
+    if (length >= WORTH_A_CALL_BYTES && ARRAY_LINKING.isReady()) {
+      ArrayMemmove.call(
+          MemorySegment.ofArray(from).asSlice(offset, length), MemorySegment.ofAddress(to), length);
+    } else {
+      MemorySegment.copy(from, offset, Pages.ALL, JAVA_BYTE, to, length);
+    }
+  }
+
+  /** Copies from the library's memory to an array. */
+  public static void copy(long from, byte[] to, int offset, int length) {
+    if (length >= WORTH_A_CALL_BYTES && ARRAY_LINKING.isReady()) {
+      ArrayMemmove.call(
+          MemorySegment.ofAddress(from), MemorySegment.ofArray(to).asSlice(offset, length), length);
+    } else {
+      MemorySegment.copy(Pages.ALL, JAVA_BYTE, from, to, offset, length);
+    }
+  }
+
+  private static final class ArrayMemmove {
+    @SuppressWarnings("restricted")
+    private static final MethodHandle HANDLE =
+        Linker.nativeLinker()
+            .downcallHandle(
+                Linker.nativeLinker().defaultLookup().findOrThrow("memmove"),
+                FunctionDescriptor.ofVoid(ValueLayout.ADDRESS, ValueLayout.ADDRESS, JAVA_LONG),
+                Linker.Option.critical(true));
+
+    static void call(MemorySegment from, MemorySegment to, long length) {
+      try {
+        HANDLE.invokeExact(to, from, length);
+      } catch (Throwable t) {
+        throw Handles.unchecked(t);
+      }
     }
   }
 

@@ -1,6 +1,10 @@
 package io.verbs4j.linux;
 
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+
 import io.verbs4j.support.Headroom;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 
 /** Operations on any file descriptor. */
 public final class Descriptors {
@@ -10,8 +14,12 @@ public final class Descriptors {
   static final int O_NONBLOCK = 0x800;
   static final int O_CLOEXEC = 0x80000;
 
+  static final int MSG_DONTWAIT = 0x40;
+  static final int MSG_NOSIGNAL = 0x4000;
+
   private static final int F_GETFL = 3;
   private static final int F_SETFL = 4;
+  private static final int MSG_PEEK = 2;
 
   private Descriptors() {}
 
@@ -26,6 +34,28 @@ public final class Descriptors {
   /** Makes reads and writes of a descriptor that a library opened fail where they would wait. */
   public static void setNonBlocking(int fd) throws ErrnoException {
     SystemCall.FCNTL.call(fd, F_SETFL, SystemCall.FCNTL.call(fd, F_GETFL) | O_NONBLOCK);
+  }
+
+  /** Whether its reads and writes wait. It allocates nothing. */
+  public static boolean isBlocking(int fd) {
+    return (SystemCall.FCNTL.invokeIgnoringErrno(fd, F_GETFL, 0) & O_NONBLOCK) == 0;
+  }
+
+  /** Copies the first bytes that wait in a socket, leaving them there, and returns how many. */
+  public static int peek(int socket, MemorySegment into) throws ErrnoException {
+    return (int)
+        SystemCall.RECVFROM.call(socket, into.address(), into.byteSize(), MSG_PEEK | MSG_DONTWAIT);
+  }
+
+  /** Reads an option of the level SOL_SOCKET that is an int. */
+  static int socketOption(int socket, int option) throws ErrnoException {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment value = arena.allocate(JAVA_INT);
+      MemorySegment length = arena.allocateFrom(JAVA_INT, Integer.BYTES);
+      SystemCall.GETSOCKOPT.call(
+          socket, UnixSocket.SOL_SOCKET, option, value.address(), length.address());
+      return value.get(JAVA_INT, 0);
+    }
   }
 
   /** Closes a descriptor that the caller owns. Does nothing for a negative one. */

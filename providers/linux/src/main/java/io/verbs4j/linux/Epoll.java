@@ -22,7 +22,7 @@ final class Epoll {
   private static final long NANOS_PER_MILLI = 1_000_000;
   private static final long NANOS_PER_SECOND = 1_000_000_000;
 
-  private final int descriptor;
+  final int descriptor;
   private final CallBuffer buffer;
   private final long timespec;
   private final long change;

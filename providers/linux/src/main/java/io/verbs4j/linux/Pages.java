@@ -81,7 +81,8 @@ public final class Pages {
     SystemCall.MADVISE.invokeIgnoringErrno(start, Math.max(0, end - start), MADV_REMOVE);
   }
 
-  static void refuseHuge(long address, long size) {
+  /** Keeps a sparse range from taking memory in huge pages. */
+  public static void refuseHuge(long address, long size) {
     SystemCall.MADVISE.invokeIgnoringErrno(address, size, MADV_NOHUGEPAGE);
   }
 

@@ -43,7 +43,6 @@ final class SocketMessage {
   private static final short POLLOUT = 4;
   private static final int SCM_RIGHTS = 1;
   private static final int MSG_TRUNC = 0x20;
-  private static final int MSG_NOSIGNAL = 0x4000;
   private static final int MSG_CMSG_CLOEXEC = 0x40000000;
 
   private final CallBuffer buffer;
@@ -67,7 +66,7 @@ final class SocketMessage {
     ALL.set(JAVA_INT, base + CMSG_LEVEL, UnixSocket.SOL_SOCKET);
     ALL.set(JAVA_INT, base + CMSG_TYPE, SCM_RIGHTS);
     ALL.set(JAVA_INT, base + CMSG_DESCRIPTOR, passedDescriptor);
-    return transfer(SystemCall.SENDMSG, socket, MSG_NOSIGNAL, POLLOUT);
+    return transfer(SystemCall.SENDMSG, socket, Descriptors.MSG_NOSIGNAL, POLLOUT);
   }
 
   /** Returns the length that the peer sent, which may be more than was kept, or minus errno. */

@@ -36,6 +36,7 @@ enum SystemCall {
   MUNMAP(11, 215),
   PPOLL(271, 73),
   READ(0, 63),
+  RECVFROM(45, 207),
   RECVMMSG(299, 243),
   RECVMSG(47, 212),
   SENDMMSG(307, 269),
@@ -44,6 +45,7 @@ enum SystemCall {
   SETSOCKOPT(54, 208),
   SHUTDOWN(48, 210),
   SOCKET(41, 198),
+  SOCKETPAIR(53, 199),
   WRITE(1, 64);
 
   private static final int MAX_ARGUMENTS = 6;

@@ -1,0 +1,111 @@
+package io.verbs4j.agent;
+
+import io.verbs4j.agent.nic.Nic;
+import io.verbs4j.agent.shm.Caller;
+import io.verbs4j.agent.shm.Door;
+import io.verbs4j.agent.sockets.AgentThread;
+import io.verbs4j.agent.sockets.Connection;
+import io.verbs4j.agent.sockets.Mover;
+import io.verbs4j.agent.sockets.Reason;
+import io.verbs4j.support.Text;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Applies the options, and tries shared memory before a NIC. */
+final class Dispatcher implements Mover {
+  private final Options options;
+  private volatile @Nullable Routes routes;
+
+  /** What is made with the first socket, when the JDK's networking has started. */
+  private record Routes(Predicate<InetAddress> peers, @Nullable Nic nic) {}
+
+  Dispatcher(Options options) {
+    this.options = options;
+  }
+
+  @Override
+  public boolean isEager() {
+    return options.eager;
+  }
+
+  @Override
+  public boolean covers(InetAddress peer, int serverPort) {
+    return options.coversPort(serverPort) && routes().peers().test(peer);
+  }
+
+  @Override
+  public boolean mayUseNic(InetAddress peer) {
+    return nicFor(peer) != null;
+  }
+
+  @Override
+  public @Nullable Runnable listen(InetSocketAddress address) throws IOException {
+    if (!options.coversPort(address.getPort())) {
+      return null;
+    }
+    Nic nic = nicFor(address.getAddress());
+    if (nic != null) {
+      nic.listen();
+    }
+    return options.usesShm() ? Door.open(address.getPort())::close : null;
+  }
+
+  @Override
+  public void offer(Connection connection) throws IOException {
+    AgentThread.get().execute(() -> choose(connection));
+  }
+
+  private void choose(Connection connection) {
+    try {
+      // Another provider of selectors would go on watching the idle TCP socket.
+      String selectors = System.getProperty("java.nio.channels.spi.SelectorProvider");
+      if (selectors != null && !selectors.equals("sun.nio.ch.EPollSelectorProvider")) {
+        connection.stay(Reason.FAILURE, "the program's selectors are " + Text.quoted(selectors));
+      } else if (connection.mayMove() && !(options.usesShm() && Caller.offerIfNear(connection))) {
+        Nic nic = nicFor(connection.peer().getAddress());
+        if (nic == null) {
+          connection.stay(Reason.NO_PATH, "the peer is not on this host, and no NIC leads to it");
+        } else {
+          nic.offer(connection);
+        }
+      }
+    } catch (IOException | RuntimeException | Error e) {
+      connection.fail(e);
+    }
+  }
+
+  private @Nullable Nic nicFor(InetAddress address) {
+    return options.usesShm() && address.isLoopbackAddress() ? null : routes().nic();
+  }
+
+  private Routes routes() {
+    Routes made = routes;
+    return made != null ? made : makeRoutes();
+  }
+
+  @SuppressWarnings("SystemOut") // As for the options that are read at the start.
+  private synchronized Routes makeRoutes() {
+    if (routes == null) {
+      List<String> providers = options.nicProviders();
+      boolean hasNic =
+          providers.contains("iwarp")
+              || (!providers.isEmpty() && Files.isDirectory(Path.of("/dev/infiniband")));
+      try {
+        routes =
+            new Routes(
+                options.peers(),
+                hasNic ? new Nic(providers, options.nicPort, options.secret) : null);
+      } catch (IllegalArgumentException e) {
+        System.err.println("verbs4j agent: staying out, since " + e.getMessage());
+        routes = new Routes(_ -> false, null);
+      }
+    }
+    return routes;
+  }
+}

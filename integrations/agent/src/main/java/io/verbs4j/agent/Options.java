@@ -1,0 +1,148 @@
+package io.verbs4j.agent;
+
+import io.verbs4j.agent.nic.Nic;
+import io.verbs4j.support.Numbers;
+import io.verbs4j.support.Setting;
+import io.verbs4j.support.SettingNames;
+import io.verbs4j.support.Text;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.StringTokenizer;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** What follows the jar in {@code -javaagent:verbs4j-agent.jar=ports=9092,9093,report}. */
+final class Options {
+  private static final List<String> NAMES =
+      List.of(
+          "ports",
+          "skip-ports",
+          "addresses",
+          "skip-addresses",
+          "providers",
+          "nic-port",
+          "secret-file",
+          "eager",
+          "report");
+  private static final List<String> LISTS = NAMES.subList(0, 5);
+  private static final List<String> PROVIDERS = List.of("shm", "ibverbs", "iwarp");
+  private static final int LAST_PORT = 65_535;
+
+  private final BitSet ports = new BitSet();
+  private final BitSet skippedPorts = new BitSet();
+  private final List<String> addresses = new ArrayList<>();
+  private final List<String> skippedAddresses = new ArrayList<>();
+  private final List<String> providers = new ArrayList<>();
+  int nicPort = 21_470;
+  byte @Nullable [] secret;
+  boolean eager;
+  boolean report;
+
+  private Options() {}
+
+  /** Throws {@link IllegalArgumentException}, naming the option that is wrong. */
+  static Options parse(String text) {
+    Options options = new Options();
+    String list = null;
+    for (StringTokenizer words = new StringTokenizer(text, ",;"); words.hasMoreTokens(); ) {
+      String word = words.nextToken().strip();
+      int equals = word.indexOf('=');
+      String name =
+          (equals < 0 ? word : word.substring(0, equals))
+              .strip()
+              .toLowerCase(Locale.ROOT)
+              .replace('_', '-');
+      if (word.isEmpty()) {
+        continue;
+      }
+      if (equals < 0 && list != null && !NAMES.contains(name)) {
+        options.set(new Setting(list, word));
+      } else {
+        SettingNames.check(name, NAMES);
+        options.set(new Setting(name, equals < 0 ? "" : word.substring(equals + 1).strip()));
+        list = LISTS.contains(name) ? name : null;
+      }
+    }
+    if (options.providers.isEmpty()) {
+      options.providers.addAll(List.of("shm", "ibverbs"));
+    }
+    return options;
+  }
+
+  boolean coversPort(int port) {
+    return (ports.isEmpty() || ports.get(port)) && !skippedPorts.get(port);
+  }
+
+  /** Reads the addresses, which initialises {@link InetAddress}, and throws as parse does. */
+  Predicate<InetAddress> peers() {
+    List<Subnet> wanted = subnets("addresses", addresses);
+    List<Subnet> skipped = subnets("skip-addresses", skippedAddresses);
+    return peer ->
+        (wanted.isEmpty() || Subnet.anyHas(wanted, peer)) && !Subnet.anyHas(skipped, peer);
+  }
+
+  boolean usesShm() {
+    return providers.contains("shm");
+  }
+
+  List<String> nicProviders() {
+    return providers.stream().filter(name -> !name.equals("shm")).toList();
+  }
+
+  private void set(Setting given) {
+    switch (given.name()) {
+      case "ports" -> ports.or(given.read(Options::portRange, ports));
+      case "skip-ports" -> skippedPorts.or(given.read(Options::portRange, skippedPorts));
+      case "addresses" -> addresses.add(given.read(String::strip, ""));
+      case "skip-addresses" -> skippedAddresses.add(given.read(String::strip, ""));
+      case "providers" -> providers.add(given.read(Options::provider, ""));
+      case "nic-port" -> nicPort = given.number(nicPort, 1, LAST_PORT - Nic.PORTS + 1);
+      case "secret-file" -> secret = given.read(Options::secretIn, new byte[0]);
+      case "eager" -> eager = given.flag(eager);
+      case "report" -> report = given.flag(report);
+      default -> throw new AssertionError(given.name());
+    }
+  }
+
+  private static List<Subnet> subnets(String name, List<String> texts) {
+    return texts.stream()
+        .map(text -> new Setting(name, text).read(Subnet::parse, Subnet.NONE))
+        .toList();
+  }
+
+  private static BitSet portRange(String text) {
+    int dash = text.indexOf('-');
+    int first = Numbers.parse(dash < 0 ? text : text.substring(0, dash), "a port", 1, LAST_PORT);
+    BitSet range = new BitSet();
+    range.set(first, Numbers.parse(text.substring(dash + 1), "a port", first, LAST_PORT) + 1);
+    return range;
+  }
+
+  private static String provider(String text) {
+    String name = text.toLowerCase(Locale.ROOT);
+    if (!PROVIDERS.contains(name)) {
+      throw new IllegalArgumentException(Text.quoted(text) + " is not one of " + PROVIDERS);
+    }
+    return name;
+  }
+
+  private static byte[] secretIn(String file) {
+    String secret;
+    try {
+      secret = Files.readString(Path.of(file), StandardCharsets.ISO_8859_1).strip();
+    } catch (IOException e) {
+      throw new IllegalArgumentException("cannot read it: " + Text.escaped(e.toString()), e);
+    }
+    if (secret.isEmpty()) {
+      throw new IllegalArgumentException(Text.quoted(file) + " is empty");
+    }
+    return secret.getBytes(StandardCharsets.ISO_8859_1);
+  }
+}

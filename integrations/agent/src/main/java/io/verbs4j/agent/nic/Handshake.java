@@ -1,0 +1,277 @@
+package io.verbs4j.agent.nic;
+
+import io.verbs4j.agent.sockets.Connection;
+import io.verbs4j.agent.sockets.Connections;
+import io.verbs4j.agent.sockets.Ends;
+import io.verbs4j.agent.sockets.Markers;
+import io.verbs4j.agent.sockets.Reason;
+import io.verbs4j.channel.MessageChannel;
+import io.verbs4j.support.HostPort;
+import io.verbs4j.support.Unpredictable;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.security.MessageDigest;
+import java.time.Duration;
+import java.util.Arrays;
+
+/**
+ * How two agents agree over a channel to move a connection to it. Each message is the version, a
+ * kind and a body. Markers go over the TCP connection itself, while its writer is held up.
+ *
+ * <pre>
+ * client  OFFER      the connection's ends
+ * server  CHALLENGE  16 random bytes; or UNKNOWN, or REFUSE and a reason
+ * client  PLACE      where its marker comes
+ * server  READY
+ * client  a marker of the challenge and 16 bytes of its own, which proves that it writes the socket
+ * server  PROOF      those 16 bytes, which proves that it reads the socket
+ * client  PLACE      where its last marker comes
+ * server  PLACE      the same
+ * both    one byte, once they look for that marker. The channel is a stream from there on
+ * both    the last marker, after which TCP carries nothing until the stream has ended
+ * </pre>
+ */
+final class Handshake implements AutoCloseable {
+  static final int MAX_MESSAGE_BYTES = 64;
+  static final byte VERSION = 1;
+
+  static final byte OFFER = 1;
+  static final byte CHALLENGE = 2;
+  static final byte PLACE = 3;
+  static final byte READY = 4;
+  static final byte PROOF = 5;
+  static final byte UNKNOWN = 6;
+  static final byte REFUSE = 7;
+
+  private static final int HALF = Markers.BYTES / 2;
+  // Long enough for the program to read what came before the marker.
+  private static final long ANSWER_NANOS = 10_000_000_000L;
+
+  private final MessageChannel channel;
+  private boolean carrierOwnsChannel;
+
+  /** Either end has a reason not to go on. */
+  static final class Refusal extends IOException {
+    private static final long serialVersionUID = 1;
+
+    final Reason reason;
+
+    Refusal(Reason reason, String cause) {
+      super(cause);
+      this.reason = reason;
+    }
+
+    @Override
+    public String toString() {
+      return String.valueOf(getMessage());
+    }
+  }
+
+  Handshake(MessageChannel channel) {
+    this.channel = channel;
+  }
+
+  /**
+   * The client's side. Returns false if this agent does not know the connection, and else tells the
+   * connection the result.
+   */
+  boolean offer(Connection connection, Ends ends) throws IOException, InterruptedException {
+    send(OFFER, ends.writeTo(ByteBuffer.allocate(Ends.MAX_BYTES)).array());
+    try {
+      byte[] challenge = receive(CHALLENGE, HALF, ANSWER_NANOS);
+      Markers markers = markersOf(connection);
+      byte[] own = random();
+      byte[] marker = ByteBuffer.allocate(Markers.BYTES).put(challenge).put(own).array();
+      long deadline = holdAndPlace(markers);
+      try {
+        receive(READY, 0, deadline - System.nanoTime());
+        checkInTime(deadline);
+        markers.send(marker, false);
+      } finally {
+        markers.release();
+      }
+      if (!MessageDigest.isEqual(receive(PROOF, HALF, 2 * ANSWER_NANOS), own)) {
+        throw new Refusal(
+            Reason.NOT_PROVED, "a process that does not hold the server's socket claimed it");
+      }
+      deadline = holdAndPlace(markers);
+      try {
+        move(connection, markers, marker, place(deadline - System.nanoTime()), deadline);
+      } finally {
+        markers.release();
+      }
+      connection.answered();
+    } catch (Refusal e) {
+      if (e.reason == Reason.PEER_WITHOUT_AGENT) {
+        return false;
+      } else if (e.reason == Reason.OTHER_VERSION) {
+        throw e;
+      } else if (e.reason == Reason.BUSY) {
+        connection.tryLater(e.toString());
+      } else {
+        connection.stay(e.reason, e.toString());
+      }
+    } catch (IOException e) {
+      connection.tryLater(e.toString());
+    }
+    return true;
+  }
+
+  /** The server's side. */
+  void answer() {
+    try {
+      Ends ends = Ends.readFrom(ByteBuffer.wrap(receive(OFFER, Ends.MAX_BYTES, ANSWER_NANOS)));
+      boolean fromClientsHost =
+          ends.client().getAddress().equals(channel.remoteAddress().getAddress());
+      Connection connection = fromClientsHost ? Connections.accepted(ends) : null;
+      if (connection == null) {
+        send(UNKNOWN);
+      } else if (connection.mayMove()) {
+        answer(connection, markersOf(connection));
+      } else {
+        send(REFUSE, connection.reason().code());
+      }
+    } catch (Refusal e) {
+      if (e.reason != Reason.BUSY) {
+        e.reason.logOnce(
+            "a connection from "
+                + HostPort.text(channel.remoteAddress().getAddress())
+                + " stays on TCP: "
+                + e);
+      }
+      refuse(e.reason);
+    } catch (IOException | InterruptedException | RuntimeException e) {
+      Reason.LOG.log(System.Logger.Level.DEBUG, "an offer over a NIC came to nothing", e);
+      refuse(Reason.of(e) == Reason.LIMIT ? Reason.LIMIT : Reason.BUSY);
+    }
+  }
+
+  @Override
+  public void close() {
+    if (!carrierOwnsChannel) {
+      NicCarrier.closeLater(channel);
+    }
+  }
+
+  private void answer(Connection connection, Markers markers)
+      throws IOException, InterruptedException {
+    byte[] challenge = random();
+    send(CHALLENGE, challenge);
+    Markers.Marker expected = expect(markers, place(ANSWER_NANOS), challenge, false);
+    send(READY);
+    byte[] marker = markers.await(expected, ANSWER_NANOS);
+    if (marker == null) {
+      throw busy();
+    }
+    send(PROOF, Arrays.copyOfRange(marker, HALF, Markers.BYTES));
+    long peersPlace = place(ANSWER_NANOS);
+    long deadline = holdAndPlace(markers);
+    try {
+      move(connection, markers, marker, peersPlace, deadline);
+    } finally {
+      markers.release();
+    }
+  }
+
+  /**
+   * The marker that proved the client serves as both last ones: the programs have never seen it.
+   */
+  private void move(
+      Connection connection, Markers markers, byte[] marker, long peersPlace, long deadline)
+      throws IOException {
+    NicCarrier carrier = NicCarrier.install(connection, channel);
+    carrierOwnsChannel = true;
+    expect(markers, peersPlace, marker, true);
+    if (carrier.agree(deadline)) {
+      markers.send(marker, true);
+    }
+  }
+
+  /** Holds up the writer, tells the peer where it stands, and returns when it must go on. */
+  private long holdAndPlace(Markers markers) throws IOException, InterruptedException {
+    long place = markers.hold();
+    if (place < 0) {
+      throw busy();
+    }
+    try {
+      long deadline = System.nanoTime() + Markers.SEND_WITHIN_NANOS;
+      send(PLACE, ByteBuffer.allocate(Long.BYTES).putLong(place).array());
+      return deadline;
+    } catch (Throwable e) {
+      markers.release();
+      throw e;
+    }
+  }
+
+  private long place(long nanos) throws IOException {
+    return ByteBuffer.wrap(receive(PLACE, Long.BYTES, nanos)).getLong();
+  }
+
+  private static Markers.Marker expect(Markers markers, long place, byte[] start, boolean last)
+      throws Refusal {
+    Markers.Marker marker = markers.expect(place, start, last);
+    if (marker == null) {
+      throw busy();
+    }
+    return marker;
+  }
+
+  private static Markers markersOf(Connection connection) throws Refusal {
+    Markers markers = connection.markers();
+    if (markers == null) {
+      throw new Refusal(Reason.NO_PATH, "it is not one for a NIC");
+    }
+    return markers;
+  }
+
+  private static void checkInTime(long deadline) throws Refusal {
+    if (System.nanoTime() - deadline > 0) {
+      throw busy();
+    }
+  }
+
+  private static Refusal busy() {
+    return new Refusal(Reason.BUSY, "its ends were never still for long enough");
+  }
+
+  private void refuse(Reason reason) {
+    try {
+      if (!carrierOwnsChannel) {
+        send(REFUSE, reason.code());
+      }
+    } catch (IOException _) {
+      // It finds the channel ended.
+    }
+  }
+
+  private void send(byte kind, byte... body) throws IOException {
+    channel.setTimeout(Duration.ofNanos(Markers.SEND_WITHIN_NANOS));
+    channel.send(ByteBuffer.allocate(2 + body.length).put(VERSION).put(kind).put(body).array());
+  }
+
+  private byte[] receive(byte kind, int bodyBytes, long nanos) throws IOException {
+    channel.setTimeout(Duration.ofNanos(Math.max(0, nanos)));
+    byte[] message = channel.receive();
+    if (message == null || message.length < 2) {
+      throw busy();
+    }
+    if (message[0] != VERSION) {
+      throw new Refusal(Reason.OTHER_VERSION, Reason.otherVersion(message[0], VERSION));
+    }
+    if (message[1] == kind && message.length == 2 + bodyBytes) {
+      return Arrays.copyOfRange(message, 2, message.length);
+    }
+    Reason given =
+        message[1] == REFUSE && message.length > 2
+            ? Reason.of(message[2])
+            : message[1] == UNKNOWN ? Reason.PEER_WITHOUT_AGENT : Reason.FAILURE;
+    throw new Refusal(given, "the peer's agent refuses, with " + given);
+  }
+
+  private static byte[] random() {
+    return ByteBuffer.allocate(HALF)
+        .putLong(Unpredictable.nextLong())
+        .putLong(Unpredictable.nextLong())
+        .array();
+  }
+}

@@ -1,0 +1,192 @@
+package io.verbs4j.agent.nic;
+
+import io.verbs4j.Rdma;
+import io.verbs4j.RdmaException;
+import io.verbs4j.agent.sockets.Connection;
+import io.verbs4j.agent.sockets.Ends;
+import io.verbs4j.agent.sockets.Reason;
+import io.verbs4j.channel.ChannelListener;
+import io.verbs4j.channel.ChannelOptions;
+import io.verbs4j.channel.MessageChannel;
+import io.verbs4j.channel.SharedSecret;
+import io.verbs4j.support.Threads;
+import io.verbs4j.support.Workers;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds the agent at the other end of a connection. Servers listen on one of a few ports of their
+ * NICs, and not on the program's own port, which an iWARP NIC shares with TCP.
+ */
+public final class Nic {
+  /** How many ports a host's agents share. */
+  public static final int PORTS = 8;
+
+  private static final int THREADS = 4;
+  private static final int MOST_HOSTS = 4096;
+  private static final long REMEMBER_NANOS = Duration.ofMinutes(10).toNanos();
+  private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(10);
+
+  private final List<String> providers;
+  private final int firstPort;
+  private final byte @Nullable [] secret;
+  // Apart, so that two hosts that call each other never wait for each other's threads.
+  private final Workers calling = new Workers(Reason.LOG, "verbs4j-agent-call", THREADS);
+  private final Workers answering = new Workers(Reason.LOG, "verbs4j-agent-answer", THREADS);
+  private final Semaphore room = new Semaphore(THREADS);
+  private final AtomicBoolean listening = new AtomicBoolean();
+  private final LinkedHashMap<InetSocketAddress, Memory> servers = new LinkedHashMap<>();
+
+  /** What came of the last search for a server's agent: its slot, or else why there is none. */
+  private record Memory(int slot, Reason reason, String cause, long time) {
+    boolean rulesOut() {
+      return slot < 0 && System.nanoTime() - time < REMEMBER_NANOS;
+    }
+  }
+
+  public Nic(List<String> providers, int firstPort, byte @Nullable [] secret) {
+    this.providers = providers;
+    this.firstPort = firstPort;
+    this.secret = secret;
+  }
+
+  /** Takes offers from now on, for all of the program's listeners. */
+  public void listen() {
+    if (!listening.getAndSet(true)) {
+      Threads.daemon("verbs4j-agent-listen", this::serve).start();
+    }
+  }
+
+  /** Offers a connection in the background. */
+  public void offer(Connection connection) {
+    calling.execute(() -> {
+      try {
+        search(connection);
+      } catch (IOException | InterruptedException | RuntimeException | Error e) {
+        connection.fail(e);
+      }
+    });
+  }
+
+  private void search(Connection connection) throws IOException, InterruptedException {
+    InetSocketAddress server = connection.peer();
+    Memory known = recall(server);
+    if (known != null && known.rulesOut()) {
+      connection.stay(known.reason, known.cause);
+      return;
+    }
+    Reason reason = Reason.PEER_WITHOUT_AGENT;
+    String cause = "no agent on the server's NIC has it";
+    for (int i = 0; i < PORTS; i++) {
+      int slot = (i + (known == null ? 0 : Math.max(0, known.slot))) % PORTS;
+      InetSocketAddress agent = new InetSocketAddress(server.getAddress(), firstPort + slot);
+      Ends ends = connection.ends();
+      try (Handshake handshake = new Handshake(MessageChannel.connect(agent, options()))) {
+        if (handshake.offer(connection, ends)) {
+          remember(server, new Memory(slot, reason, cause, 0));
+          return;
+        }
+      } catch (Handshake.Refusal e) {
+        reason = e.reason;
+        cause = e.toString();
+      } catch (RdmaException e) {
+        switch (e.reason()) {
+          case NO_LISTENER, REJECTED, PROTOCOL_ERROR -> {}
+          case PERMISSION_DENIED, INCOMPATIBLE_PEER -> {
+            reason =
+                e.reason() == RdmaException.Reason.PERMISSION_DENIED
+                    ? Reason.NOT_PROVED
+                    : Reason.OTHER_VERSION;
+            cause = e.toString();
+          }
+          default -> {
+            reason = Reason.of(e) == Reason.LIMIT ? Reason.LIMIT : Reason.NO_PATH;
+            cause = e.toString();
+            i = PORTS;
+          }
+        }
+      }
+    }
+    if (!connection.isConnected()) {
+      connection.answered();
+    } else if (reason == Reason.PEER_WITHOUT_AGENT && connection.isYoung()) {
+      connection.tryLater(cause);
+    } else {
+      remember(server, new Memory(-1, reason, cause, System.nanoTime()));
+      connection.stay(reason, cause);
+    }
+  }
+
+  private synchronized @Nullable Memory recall(InetSocketAddress server) {
+    return servers.get(server);
+  }
+
+  private synchronized void remember(InetSocketAddress server, Memory memory) {
+    servers.putLast(server, memory);
+    if (servers.size() > MOST_HOSTS) {
+      servers.pollFirstEntry();
+    }
+  }
+
+  private void serve() {
+    ChannelListener listener;
+    try {
+      listener = bind();
+    } catch (IOException | RuntimeException | Error e) {
+      Reason.of(e).logOnce("connections from other hosts stay on TCP: " + e);
+      return;
+    }
+    Threads.repeat(Reason.LOG, "cannot take an offer over a NIC", () -> accept(listener));
+  }
+
+  private ChannelListener bind() throws IOException {
+    for (int slot = 0; ; slot++) {
+      try {
+        return ChannelListener.listen(new InetSocketAddress(firstPort + slot), options());
+      } catch (RdmaException e) {
+        if (e.reason() != RdmaException.Reason.ADDRESS_IN_USE || slot == PORTS - 1) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  private boolean accept(ChannelListener listener) {
+    try {
+      room.acquireUninterruptibly();
+      Handshake handshake;
+      try {
+        handshake = new Handshake(listener.accept(Rdma.FOREVER));
+      } catch (Throwable e) {
+        room.release();
+        throw e;
+      }
+      answering.execute(() -> {
+        try (handshake) {
+          handshake.answer();
+        } finally {
+          room.release();
+        }
+      });
+      return true;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private ChannelOptions options() {
+    ChannelOptions options =
+        ChannelOptions.DEFAULT
+            .withProviders(providers.toArray(String[]::new))
+            .withConnectTimeout(CONNECT_TIMEOUT)
+            .withMaxMessageBytes(Handshake.MAX_MESSAGE_BYTES);
+    return secret == null ? options : options.withSecret(SharedSecret.of(secret));
+  }
+}

@@ -1,0 +1,198 @@
+package io.verbs4j.agent.nic;
+
+import io.verbs4j.Rdma;
+import io.verbs4j.agent.sockets.Carrier;
+import io.verbs4j.agent.sockets.Connection;
+import io.verbs4j.agent.sockets.Lane;
+import io.verbs4j.agent.sockets.Reason;
+import io.verbs4j.channel.ChannelSelector;
+import io.verbs4j.channel.MessageChannel;
+import io.verbs4j.linux.Bell;
+import io.verbs4j.support.Threads;
+import io.verbs4j.support.Workers;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A channel, which the program's threads read and write themselves. When one is about to sleep, a
+ * thread of the agent's watches the channel for it and rings a bell within this process.
+ */
+public final class NicCarrier implements Carrier {
+  private static final int CLOSING_THREADS = 8;
+  private static final long PAUSE_NANOS = 50_000;
+  private static final Workers CLOSERS =
+      new Workers(Reason.LOG, "verbs4j-agent-close", CLOSING_THREADS);
+  private static final AtomicInteger CLOSING = new AtomicInteger();
+
+  private static @Nullable ChannelSelector shared;
+
+  private final MessageChannel channel;
+  private final ChannelSelector selector;
+  private final List<Bell> bells;
+  private final NicInput input;
+  private final NicOutput output;
+  private final AtomicBoolean ended = new AtomicBoolean();
+  private boolean closed;
+
+  private NicCarrier(MessageChannel channel, ChannelSelector selector, List<Bell> bells) {
+    this.channel = channel;
+    this.selector = selector;
+    this.bells = bells;
+    input = new NicInput(this, channel, bells.get(0));
+    output = new NicOutput(this, channel, bells.get(1));
+  }
+
+  /** Gives a connection a carrier, which owns the channel unless this throws. */
+  static NicCarrier install(Connection connection, MessageChannel channel) throws IOException {
+    ChannelSelector selector = selector();
+    List<Bell> bells = Bell.pair();
+    try {
+      NicCarrier carrier = new NicCarrier(channel, selector, bells);
+      connection.install(carrier);
+      return carrier;
+    } catch (Throwable e) {
+      bells.forEach(Bell::close);
+      throw e;
+    }
+  }
+
+  /** Closes a channel in the background, since that waits for the peer's device. */
+  static void closeLater(MessageChannel channel) {
+    CLOSERS.execute(() -> {
+      try {
+        channel.close();
+      } catch (IOException e) {
+        // As on TCP, the peer is the one who is told.
+        Reason.LOG.log(System.Logger.Level.DEBUG, "the peer may lack the last bytes", e);
+      } finally {
+        CLOSING.decrementAndGet();
+      }
+    });
+    CLOSING.incrementAndGet();
+  }
+
+  /** Waits until the channels that are being closed have delivered, each for its linger time. */
+  public static void awaitClosing() {
+    while (CLOSING.get() > 0) {
+      LockSupport.parkNanos(PAUSE_NANOS);
+    }
+  }
+
+  /**
+   * Tells the peer that this end looks for its last marker, and whether it said the same in time.
+   */
+  boolean agree(long deadline) throws IOException {
+    channel.send(new byte[1]);
+    while (System.nanoTime() - deadline < 0) {
+      if (input.hasAgreed()) {
+        return true;
+      }
+      LockSupport.parkNanos(PAUSE_NANOS);
+    }
+    return false;
+  }
+
+  void whenReadable() {
+    whileOpen(() ->
+        selector.onReadable(
+            channel,
+            () -> {
+              whileOpen(() -> selector.onReadable(channel, null));
+              ring(1);
+            }));
+  }
+
+  void whenWritable(Runnable task) {
+    whileOpen(() ->
+        selector.onWritable(
+            channel,
+            () -> {
+              task.run();
+              ring(0);
+            }));
+  }
+
+  @Override
+  public String path() {
+    return "nic";
+  }
+
+  @Override
+  public Lane input() {
+    return input;
+  }
+
+  @Override
+  public Lane output() {
+    return output;
+  }
+
+  @Override
+  public long inputStart() {
+    return UNKNOWN;
+  }
+
+  @Override
+  public boolean announce(long tcpBytes) {
+    return false;
+  }
+
+  @Override
+  public void stopReading() {
+    if (!ended.getAndSet(true)) {
+      input.stop();
+      closeLater(channel);
+    }
+  }
+
+  @Override
+  public synchronized void close() {
+    closed = true;
+    bells.forEach(Bell::close);
+  }
+
+  private synchronized void ring(int from) {
+    if (!closed) {
+      bells.get(from).ring();
+    }
+  }
+
+  private void whileOpen(Runnable change) {
+    try {
+      change.run();
+    } catch (IllegalStateException e) {
+      // Its lanes were stopped before it was closed, so nobody sleeps.
+      if (!ended.get()) {
+        throw e;
+      }
+    }
+  }
+
+  private static synchronized ChannelSelector selector() {
+    if (shared == null) {
+      // The program's thread has spun already.
+      ChannelSelector made = ChannelSelector.open(Duration.ZERO);
+      Threads.daemon(
+              "verbs4j-agent-bells",
+              () -> Threads.repeat(Reason.LOG, "cannot watch a channel", () -> select(made)))
+          .start();
+      shared = made;
+    }
+    return shared;
+  }
+
+  private static boolean select(ChannelSelector selector) {
+    try {
+      selector.select(Rdma.FOREVER);
+      return true;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

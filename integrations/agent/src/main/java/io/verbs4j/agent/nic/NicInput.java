@@ -1,0 +1,84 @@
+package io.verbs4j.agent.nic;
+
+import io.verbs4j.agent.jdk.Jdk;
+import io.verbs4j.channel.MessageChannel;
+import io.verbs4j.linux.Bell;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a channel. It reads a byte ahead, since only a read tells of the end or of a failure. */
+final class NicInput extends NicLane {
+  private final ByteBuffer ahead = ByteBuffer.allocate(1);
+  private boolean agreed;
+  private boolean ended;
+  private boolean failed;
+
+  NicInput(NicCarrier carrier, MessageChannel channel, Bell bell) {
+    super(carrier, channel, bell);
+  }
+
+  /** Whether the byte that ends the {@link Handshake} has come. */
+  synchronized boolean hasAgreed() {
+    if (!agreed && read(ahead) > 0) {
+      agreed = true;
+      ahead.clear();
+    }
+    return agreed;
+  }
+
+  @Override
+  protected synchronized int transfer(byte @Nullable [] array, long at, int length)
+      throws IOException {
+    if (isStopped()) {
+      return ENDED;
+    }
+    ByteBuffer target = view(array, at, length);
+    if (hasAgreed() && length > 0) {
+      if (ahead.position() > 0) {
+        target.put(ahead.flip());
+        ahead.clear();
+      }
+      while (target.hasRemaining() && read(target) > 0) {
+        // What has arrived may be in several pieces.
+      }
+    }
+    int count = length - target.remaining();
+    if (count == 0 && failed && !isStopped()) {
+      // Nothing tells what was lost with the channel, so this must not look like the end.
+      throw Jdk.connectionReset();
+    }
+    return count == 0 && (ended || failed) ? ENDED : count;
+  }
+
+  @Override
+  protected synchronized boolean hasNews() {
+    return (hasAgreed() && (ahead.position() > 0 || read(ahead) > 0)) || ended || failed;
+  }
+
+  @Override
+  protected void askForBell() {
+    carrier.whenReadable();
+  }
+
+  @Override
+  protected synchronized int available() {
+    int count = ahead.position();
+    try {
+      return hasAgreed() ? count + (int) channel.available() : 0;
+    } catch (IOException _) {
+      return count;
+    }
+  }
+
+  private int read(ByteBuffer target) {
+    try {
+      int count = ended || failed ? 0 : channel.tryRead(target);
+      ended |= count < 0;
+      return count;
+    } catch (IOException _) {
+      failed = true;
+      return 0;
+    }
+  }
+}

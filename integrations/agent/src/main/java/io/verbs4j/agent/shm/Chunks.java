@@ -1,0 +1,95 @@
+package io.verbs4j.agent.shm;
+
+import io.verbs4j.agent.sockets.AgentThread;
+import io.verbs4j.linux.Pages;
+import java.io.IOException;
+import java.util.BitSet;
+
+/** Which chunks of a {@link Ring} its writer uses. Those of a burst go back to the kernel. */
+final class Chunks {
+  // Small messages take turns in two.
+  private static final int KEPT = 2;
+  private static final long IDLE_NANOS = 1_000_000_000;
+
+  private final Ring ring;
+  private final Runnable sweep = this::sweep;
+  private final byte[] table = new byte[Ring.CHUNKS];
+  // A stack, so that the chunks that have memory are on top.
+  private final byte[] free = new byte[Ring.CHUNKS];
+  private int freeCount = Ring.CHUNKS;
+  private int withMemory;
+  // The part of the stream that has chunks.
+  private long start;
+  private long end;
+  private long endAtSweep;
+  private boolean sweepDue;
+  private boolean closed;
+
+  Chunks(Ring ring) {
+    this.ring = ring;
+    for (int i = 0; i < Ring.CHUNKS; i++) {
+      free[i] = (byte) (Ring.CHUNKS - 1 - i);
+    }
+  }
+
+  /** Finds a chunk for the stream from a chunk's boundary on, given how much has been read. */
+  synchronized void provide(long position, long read) {
+    if (position == end) {
+      reclaim(read);
+      byte chunk = free[--freeCount];
+      table[Ring.slot(position)] = chunk;
+      ring.setChunkAt(Ring.slot(position), chunk);
+      end += Ring.CHUNK_BYTES;
+      withMemory = Math.max(withMemory, Ring.CHUNKS - freeCount);
+      if (withMemory > KEPT && !sweepDue) {
+        sweepLater();
+      }
+    }
+  }
+
+  long address(long position) {
+    return ring.address(table[Ring.slot(position)]);
+  }
+
+  /** Call it before the ring is unmapped. */
+  synchronized void close() {
+    closed = true;
+  }
+
+  private void reclaim(long read) {
+    for (; start + Ring.CHUNK_BYTES <= read; start += Ring.CHUNK_BYTES) {
+      free[freeCount++] = table[Ring.slot(start)];
+    }
+  }
+
+  private void sweepLater() {
+    try {
+      endAtSweep = end;
+      AgentThread.get().schedule(IDLE_NANOS, sweep);
+      sweepDue = true;
+    } catch (IOException | OutOfMemoryError _) {
+      // The write is half done and must go on. The next chunk tries again.
+    }
+  }
+
+  private synchronized void sweep() {
+    sweepDue = false;
+    if (!closed && end == endAtSweep) {
+      reclaim(Math.min(ring.get(Ring.READ), end - 1));
+      BitSet spare = new BitSet();
+      for (int i = 1; i <= withMemory - (Ring.CHUNKS - freeCount); i++) {
+        spare.set(Byte.toUnsignedInt(free[freeCount - i]));
+      }
+      // In runs, since a page may be larger than a chunk.
+      for (int first = spare.nextSetBit(0); first >= 0; ) {
+        int after = spare.nextClearBit(first);
+        Pages.discardShared(ring.address((byte) first), (long) (after - first) * Ring.CHUNK_BYTES);
+        first = spare.nextSetBit(after);
+      }
+      withMemory = Ring.CHUNKS - freeCount;
+    }
+    if (!closed && withMemory > KEPT) {
+      sweepLater();
+    }
+  }
+}

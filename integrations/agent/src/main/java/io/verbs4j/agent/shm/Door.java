@@ -1,0 +1,98 @@
+package io.verbs4j.agent.shm;
+
+import io.verbs4j.agent.sockets.AgentThread;
+import io.verbs4j.agent.sockets.Reason;
+import io.verbs4j.linux.Errno;
+import io.verbs4j.linux.ErrnoException;
+import io.verbs4j.linux.Poller;
+import io.verbs4j.linux.UnixSocket;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a server takes offers for the connections to one port: a Unix socket named after it. There
+ * are several names, since processes can share a port, and an old one may still hold connections.
+ */
+public final class Door {
+  static final int SLOTS = 8;
+
+  private static final int BACKLOG = 1024;
+  private static final int MOST_VISITS = 128;
+  private static final long PAUSE_NANOS = 100_000_000;
+
+  final int port;
+  final int slot;
+  private final UnixSocket socket;
+  private final AgentThread thread;
+  private final Poller.Registration registration;
+  private int visits;
+  private boolean closed;
+
+  private Door(int port, int slot, UnixSocket socket) throws IOException {
+    this.port = port;
+    this.slot = slot;
+    this.socket = socket;
+    thread = AgentThread.get();
+    synchronized (this) {
+      registration = thread.watch(socket.descriptor(), this::accept);
+    }
+  }
+
+  /** Opens it before the first connection, so that no proof for it was ever another's to get. */
+  public static Door open(int port) throws IOException {
+    for (int slot = 0; ; slot++) {
+      UnixSocket socket;
+      try {
+        socket = UnixSocket.listen(name(port, slot), BACKLOG);
+      } catch (ErrnoException e) {
+        if (e.errno() != Errno.EADDRINUSE || slot == SLOTS - 1) {
+          throw e;
+        }
+        continue;
+      }
+      try {
+        return new Door(port, slot, socket);
+      } catch (Throwable e) {
+        socket.close();
+        throw e;
+      }
+    }
+  }
+
+  static String name(int port, int slot) {
+    return "verbs4j-agent/" + port + "/" + slot;
+  }
+
+  public synchronized void close() {
+    closed = true;
+    registration.cancel();
+    socket.close();
+  }
+
+  synchronized void visitEnded() {
+    visits--;
+    registration.setWatched(true);
+  }
+
+  private void accept() {
+    UnixSocket visitor = take();
+    if (visitor != null) {
+      new Visit(this, visitor).start(() -> {});
+    }
+  }
+
+  private synchronized @Nullable UnixSocket take() {
+    try {
+      UnixSocket visitor = closed ? null : socket.accept();
+      if (visitor != null && ++visits >= MOST_VISITS) {
+        registration.setWatched(false);
+      }
+      return visitor;
+    } catch (IOException e) {
+      registration.setWatched(false);
+      thread.schedule(PAUSE_NANOS, () -> registration.setWatched(true));
+      Reason.of(e).logOnce("connections to port " + port + " stay on TCP: " + e.getMessage());
+      return null;
+    }
+  }
+}

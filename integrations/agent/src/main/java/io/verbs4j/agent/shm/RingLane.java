@@ -1,0 +1,46 @@
+package io.verbs4j.agent.shm;
+
+import static io.verbs4j.linux.Pages.ALL;
+
+import io.verbs4j.agent.sockets.Lane;
+import io.verbs4j.linux.Bell;
+import io.verbs4j.support.MemoryFaults;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+
+/** What both ends of a {@link Ring} do. */
+abstract class RingLane extends Lane {
+  private static final long NANOS_BETWEEN_CHECKS = 1_000_000;
+
+  final Ring ring;
+  private long checked = System.nanoTime();
+
+  RingLane(Ring ring, Bell bell) {
+    super(bell);
+    this.ring = ring;
+  }
+
+  /** Whether the peer has closed or died. A thread that never sleeps must find that out too. */
+  final boolean isPeerGone() {
+    long now = System.nanoTime();
+    if (now - checked >= NANOS_BETWEEN_CHECKS) {
+      checked = now;
+      checkBell();
+    }
+    return isHungUp();
+  }
+
+  /** Copies to or from the program's memory, which may be a mapped file that has been cut short. */
+  static void copy(long from, long to, int length) throws IOException {
+    try {
+      MemorySegment.copy(ALL, from, ALL, to, length);
+      MemoryFaults.throwPending();
+    } catch (InternalError e) {
+      throw new IOException("Bad address", e);
+    }
+  }
+
+  static IOException broken() {
+    return new IOException("the peer has damaged the connection's shared memory");
+  }
+}

@@ -1,0 +1,107 @@
+package io.verbs4j.agent.shm;
+
+import io.verbs4j.agent.sockets.Connection;
+import io.verbs4j.agent.sockets.Connections;
+import io.verbs4j.agent.sockets.Ends;
+import io.verbs4j.agent.sockets.Reason;
+import io.verbs4j.linux.Bell;
+import io.verbs4j.linux.MemoryFile;
+import io.verbs4j.linux.SocketProof;
+import io.verbs4j.linux.TcpSocketId;
+import io.verbs4j.linux.UnixSocket;
+import io.verbs4j.support.HostPort;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The server's end of an {@link Exchange}. */
+final class Visit extends Exchange {
+  private final Door door;
+  private @Nullable Connection proved;
+  private @Nullable MemoryFile file;
+
+  Visit(Door door, UnixSocket socket) {
+    super(socket);
+    this.door = door;
+  }
+
+  @Override
+  void onMessage(byte kind, ByteBuffer body) throws IOException {
+    if (kind == OFFER && proved == null) {
+      answer(Ends.readFrom(body));
+      return;
+    }
+    if (kind == DONE && proved != null && file != null) {
+      SharedCarrier.install(proved, file, bells, false);
+    }
+    end();
+  }
+
+  @Override
+  void onOtherVersion(String problem) throws IOException {
+    Reason.OTHER_VERSION.logOnce("a connection to port " + door.port + " stays on TCP: " + problem);
+    send(-1, REFUSE, Reason.OTHER_VERSION.code());
+  }
+
+  @Override
+  void onFailure(Throwable cause) {
+    if (proved != null) {
+      proved.fail(cause);
+    }
+    try {
+      send(-1, REFUSE, Reason.of(cause).code());
+    } catch (IOException _) {
+      // It finds the exchange ended.
+    }
+  }
+
+  @Override
+  void onEnd() {
+    if (file != null) {
+      file.close();
+    }
+    door.visitEnded();
+  }
+
+  private void answer(Ends ends) throws IOException {
+    Connection connection =
+        ends.server().getPort() == door.port ? Connections.accepted(ends) : null;
+    if (connection == null) {
+      send(-1, UNKNOWN);
+      end();
+      return;
+    }
+    TcpSocketId client = TcpSocketId.find(ends.client(), ends.server());
+    if (client == null
+        || !SocketProof.cameOver(socket, client, purpose(door.port, door.slot, true))) {
+      // A client that has closed its socket since has no proof either, and did no wrong.
+      if (client != null && client.inode() != 0) {
+        Reason.NOT_PROVED.logOnce(
+            "refused a process that claimed the connection from " + HostPort.text(ends.client()));
+      }
+      refuse(Reason.NOT_PROVED);
+      return;
+    }
+    proved = connection;
+    if (!connection.mayMove()) {
+      refuse(connection.reason());
+      return;
+    }
+    prove(connection, purpose(door.port, door.slot, false), PROOF);
+    for (int direction = 0; direction < 2; direction++) {
+      List<Bell> pair = Bell.pair();
+      try (Bell theirs = pair.get(1)) {
+        bells.add(pair.get(0));
+        send(theirs.descriptor(), BELL);
+      }
+    }
+    file = MemoryFile.createSealed("verbs4j-agent", Ring.FILE_BYTES);
+    send(file.descriptor(), MEMORY);
+  }
+
+  private void refuse(Reason reason) throws IOException {
+    send(-1, REFUSE, reason.code());
+    end();
+  }
+}

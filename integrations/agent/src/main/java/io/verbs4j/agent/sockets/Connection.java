@@ -1,0 +1,322 @@
+package io.verbs4j.agent.sockets;
+
+import io.verbs4j.agent.jdk.Jdk;
+import io.verbs4j.support.Headroom;
+import io.verbs4j.support.HostPort;
+import io.verbs4j.support.Text;
+import java.io.FileDescriptor;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.SocketException;
+import java.net.StandardSocketOptions;
+import java.nio.channels.ClosedChannelException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One TCP connection of the program's. Each direction starts on TCP, may move to a {@link Carrier}
+ * at a byte that both ends agree on, and returns to TCP to end.
+ *
+ * <p>The JDK closes it only when no call of the program's is in it and no selector watches it. The
+ * agent's own threads hold its lock while they use the socket.
+ */
+public final class Connection {
+  // A move takes two descriptors more, and the program was written to need only one.
+  private static final int MOST_DESCRIPTORS_PERCENT = 50;
+
+  final FileDescriptor fd;
+  final int number;
+  final Input input = new Input(this);
+  final Output output = new Output(this);
+  final Watchers watchers = new Watchers();
+  volatile @Nullable Markers markers;
+  volatile @Nullable Carrier carrier;
+  volatile Reason reason;
+  volatile boolean closing;
+  @Nullable Runnable onClose;
+
+  private final InetSocketAddress peer;
+  private final boolean client;
+  private final Mover mover;
+  private final boolean covered;
+  private final @Nullable Usage usage;
+  private boolean inputShut;
+  private boolean outputShut;
+
+  /** Something that the agent does with the socket. */
+  public interface SocketUse<T> {
+    T apply(FileDescriptor socket) throws IOException;
+  }
+
+  Connection(
+      FileDescriptor fd, InetSocketAddress peer, int serverPort, boolean client, Mover mover) {
+    this.fd = fd;
+    this.peer = peer;
+    this.client = client;
+    this.mover = mover;
+    number = Jdk.number(fd);
+    covered = mover.covers(peer.getAddress(), serverPort);
+    reason = !covered ? Reason.EXCLUDED : client ? Reason.LITTLE_USED : Reason.NOT_OFFERED;
+    usage = covered && client ? new Usage() : null;
+    markers = covered && mover.mayUseNic(peer.getAddress()) ? new Markers(this) : null;
+  }
+
+  public InetSocketAddress peer() {
+    return peer;
+  }
+
+  public Reason reason() {
+    return reason;
+  }
+
+  /** Null if it cannot move to a NIC. */
+  public @Nullable Markers markers() {
+    return markers;
+  }
+
+  /**
+   * Keeps the socket open during a use.
+   *
+   * @throws ClosedChannelException if the program has closed it
+   */
+  public synchronized <T> T withSocket(SocketUse<T> use) throws IOException {
+    if (closing) {
+      throw new ClosedChannelException();
+    }
+    return use.apply(fd);
+  }
+
+  public Ends ends() throws IOException {
+    InetSocketAddress local = withSocket(Jdk::localAddress);
+    return client ? new Ends(local, peer) : new Ends(peer, local);
+  }
+
+  /** Whether this end would move. If not, it has been told to {@link #stay}. */
+  public boolean mayMove() throws IOException {
+    if (!covered) {
+      stay(Reason.EXCLUDED, "the options leave it out");
+    } else if (output.sentUrgent || takesUrgentData()) {
+      stay(Reason.URGENT_DATA, "it carries urgent data");
+    } else if (!Headroom.DESCRIPTORS.isBelowPercent(MOST_DESCRIPTORS_PERCENT)) {
+      stay(Reason.LIMIT, "the process uses over half of its descriptors (ulimit -n)");
+    } else {
+      return carrier == null;
+    }
+    return false;
+  }
+
+  /** Gives it a carrier, which it then owns, or throws if it cannot have one. */
+  public synchronized void install(Carrier made) throws IOException {
+    if (takesUrgentData() || carrier != null) {
+      throw new ClosedChannelException();
+    }
+    carrier = made;
+    if (inputShut) {
+      made.input().stop();
+    }
+  }
+
+  /** Whether the program and its peer both still have it. */
+  public boolean isConnected() {
+    try {
+      var _ = withSocket(Jdk::remoteAddress);
+      return true;
+    } catch (IOException _) {
+      return false;
+    }
+  }
+
+  /** Whether it is so new that its server may yet accept it, or be starting its agent. */
+  public boolean isYoung() {
+    return usage != null && usage.isYoung();
+  }
+
+  /** It will not move to a NIC, so its reads need not look out for markers. */
+  public void dropMarkers() {
+    Markers unused = markers;
+    if (unused != null && unused.retire()) {
+      markers = null;
+    }
+  }
+
+  /** Its offer has had an answer. */
+  public void answered() {
+    if (usage != null) {
+      usage.answered();
+    }
+  }
+
+  /** Leaves it on TCP. */
+  public void stay(Reason why, String cause) {
+    reason = why;
+    if (usage != null && carrier == null) {
+      dropMarkers();
+    }
+    answered();
+    why.logOnce("a connection with " + HostPort.text(peer) + " stays on TCP: " + cause);
+  }
+
+  /** Leaves it on TCP until it has been used some more, a few times. */
+  public void tryLater(String cause) {
+    reason = Reason.BUSY;
+    if (usage != null && !usage.tryLater()) {
+      stay(Reason.BUSY, cause);
+    }
+    answered();
+  }
+
+  /** Leaves it on TCP because of an exception. One from its own end is no news. */
+  public void fail(Throwable cause) {
+    if (closing || cause instanceof ClosedChannelException) {
+      answered();
+    } else {
+      stay(Reason.of(cause), Text.escaped(cause.toString()));
+    }
+  }
+
+  public boolean isEager() {
+    return mover.isEager();
+  }
+
+  /** Sends what the JVM's exit would lose. The kernel does that for TCP and for shared memory. */
+  public void beforeExit() {
+    Markers pending = markers;
+    if (pending != null) {
+      pending.awaitArrival();
+      synchronized (this) {
+        if (!closing && carrier != null) {
+          carrier.output().stop();
+          carrier.stopReading();
+        }
+      }
+    }
+  }
+
+  void beforeTcp() {
+    if (usage != null && mover.isEager() && usage.beginFirstOffer() && offer()) {
+      usage.awaitAnswer();
+    }
+  }
+
+  void afterTcp(long bytes) {
+    if (usage != null && usage.count(bytes)) {
+      var _ = offer();
+    }
+  }
+
+  /** Lets selectors know that a direction has moved, or come back. */
+  void pathChanged() throws IOException {
+    Selection.refreshAll(this);
+  }
+
+  synchronized void beforeUrgentInline() throws SocketException {
+    if (carrier != null) {
+      throw new SocketException(
+          "the verbs4j agent has moved this connection, which cannot then take urgent data;"
+              + " set the option sooner, or leave the port out with skip-ports");
+    }
+  }
+
+  void shutdown(int how) throws IOException {
+    Markers pending = markers;
+    if (pending != null && how != Jdk.SHUT_WR) {
+      pending.awaitArrival();
+    }
+    synchronized (this) {
+      try {
+        Jdk.shutdown(fd, how);
+      } finally {
+        inputShut |= how != Jdk.SHUT_WR;
+        outputShut |= how != Jdk.SHUT_RD;
+        stopLanes();
+      }
+    }
+  }
+
+  /** Wakes the threads that are in it, for the last of them to close it. */
+  void abort() {
+    beginClose();
+    synchronized (this) {
+      stopLanes();
+    }
+  }
+
+  void close() throws IOException {
+    try {
+      beginClose();
+      watchers.forgetAll();
+    } finally {
+      try {
+        // First, so that a peer whose lane has ended finds the FIN or the reset there already.
+        Jdk.close(fd);
+      } finally {
+        release();
+      }
+    }
+  }
+
+  private void beginClose() {
+    Markers pending = markers;
+    if (pending != null && !closing) {
+      pending.awaitArrival();
+    }
+    synchronized (this) {
+      boolean first = !closing;
+      closing = true;
+      inputShut = true;
+      outputShut = true;
+      if (first && carrier != null && carrier.input().available() > 0) {
+        resetOnClose();
+      }
+    }
+  }
+
+  /** As the kernel does for a socket that is closed with bytes unread. */
+  private void resetOnClose() {
+    try {
+      Jdk.setOption(fd, StandardSocketOptions.SO_LINGER, 0);
+    } catch (IOException _) {
+      // The peer then gets the end of the stream, and an error at its second write.
+    }
+  }
+
+  private void stopLanes() {
+    Carrier moved = carrier;
+    if (moved != null) {
+      if (outputShut) {
+        moved.output().stop();
+      }
+      if (inputShut) {
+        moved.input().stop();
+      }
+      if (inputShut && outputShut) {
+        moved.stopReading();
+      }
+    }
+  }
+
+  private synchronized void release() {
+    stopLanes();
+    if (carrier != null) {
+      carrier.close();
+    }
+    if (onClose != null) {
+      onClose.run();
+    }
+  }
+
+  private boolean takesUrgentData() throws IOException {
+    return (boolean) withSocket(socket -> Jdk.option(socket, Jdk.URGENT_INLINE));
+  }
+
+  /** It follows a transfer that has succeeded, and so must not throw. */
+  private boolean offer() {
+    try {
+      mover.offer(this);
+      return true;
+    } catch (IOException | RuntimeException | Error e) {
+      reason = Reason.FAILURE;
+      Hooks.report(e);
+      return false;
+    }
+  }
+}

@@ -1,0 +1,114 @@
+package io.verbs4j.agent.sockets;
+
+import io.verbs4j.agent.jdk.Jdk;
+import java.io.FileDescriptor;
+import java.io.IOException;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** What a connection receives. The JDK lets one thread at a time read. */
+final class Input {
+  private final Connection connection;
+  volatile @Nullable Lane lane;
+  volatile long tcpBytes;
+  long movedBytes;
+  volatile boolean hasMoved;
+
+  Input(Connection connection) {
+    this.connection = connection;
+  }
+
+  /** Reads into an array, if it has moved. */
+  int read(byte[] array, int offset, int length) throws IOException {
+    Lane moved = lane;
+    if (moved == null) {
+      return Jdk.GO_ON;
+    }
+    int count = moved.transfer(array, offset, length);
+    return count == Lane.ENDED ? Jdk.GO_ON : (int) taken(moved, count);
+  }
+
+  /** Reads into memory: so many bytes at an address, or so many buffers of a vector. */
+  long read(long at, int size, boolean vector) throws IOException {
+    Lane moved = lane;
+    if (moved != null) {
+      long count = take(moved, at, size, vector, 0);
+      if (count != Lane.ENDED) {
+        return taken(moved, count);
+      }
+      if (connection.closing) {
+        return Jdk.UNAVAILABLE;
+      }
+      lane = null;
+      connection.pathChanged();
+    }
+    return readTcp(at, size, vector);
+  }
+
+  int available() throws IOException {
+    Lane moved = lane;
+    if (moved != null) {
+      return moved.available();
+    }
+    Markers markers = connection.markers;
+    int onTcp = markers == null ? Jdk.available(connection.fd) : markers.available();
+    Carrier carrier = connection.carrier;
+    return carrier != null && !hasMoved && carrier.inputStart() == tcpBytes + onTcp
+        ? onTcp + carrier.input().available()
+        : onTcp;
+  }
+
+  /** From here on, reads go to the carrier. */
+  void move() throws IOException {
+    hasMoved = true;
+    lane = Objects.requireNonNull(connection.carrier).input();
+    connection.pathChanged();
+  }
+
+  @SuppressWarnings("NonAtomicVolatileUpdate") // One thread reads at a time.
+  long receive(long at, int size, boolean vector) throws IOException {
+    FileDescriptor fd = connection.fd;
+    long count = vector ? Jdk.readVector(fd, at, size) : Jdk.read(fd, at, size);
+    if (count > 0) {
+      tcpBytes += count;
+    }
+    return count;
+  }
+
+  private long readTcp(long at, int size, boolean vector) throws IOException {
+    connection.beforeTcp();
+    Markers markers = connection.markers;
+    long count = markers == null ? receive(at, size, vector) : markers.receive(at, size, vector);
+    if (count <= 0) {
+      return lane == null ? count : read(at, size, vector);
+    }
+    connection.afterTcp(count);
+    // The peer says where TCP ends before it writes the last of it, so one look after is enough.
+    Carrier carrier = connection.carrier;
+    if (carrier != null && !hasMoved && carrier.inputStart() == tcpBytes) {
+      move();
+      // What available() has counted can be read in one call.
+      if (carrier.input().available() > 0) {
+        count +=
+            Math.max(0, taken(carrier.input(), take(carrier.input(), at, size, vector, count)));
+      }
+    }
+    return count;
+  }
+
+  private static long take(Lane moved, long at, int size, boolean vector, long skip)
+      throws IOException {
+    return vector
+        ? moved.transferVector(at, size, skip)
+        : moved.transfer(null, at + skip, (int) (size - skip));
+  }
+
+  private long taken(Lane moved, long count) throws IOException {
+    if (count <= 0) {
+      return Jdk.UNAVAILABLE;
+    }
+    moved.commit();
+    movedBytes += count;
+    return count;
+  }
+}

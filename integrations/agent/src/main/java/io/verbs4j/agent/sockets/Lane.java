@@ -1,0 +1,158 @@
+package io.verbs4j.agent.sockets;
+
+import io.verbs4j.agent.jdk.Jdk;
+import io.verbs4j.linux.Bell;
+import io.verbs4j.support.SpinPolicy;
+import java.io.IOException;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One direction of a moved connection, at one end. The JDK lets one thread at a time {@link
+ * #transfer} and wait; selectors may look at it meanwhile.
+ *
+ * <p>A lane that has ended hands back to the TCP socket, from which the program gets the end of the
+ * stream or the error just as it would have.
+ */
+public abstract class Lane {
+  /** From {@link #transfer}: the rest is on TCP. */
+  public static final int ENDED = -1;
+
+  /** What it waits on. */
+  protected final Bell bell;
+
+  private final SpinPolicy spin = new SpinPolicy(SpinPolicy.USUAL);
+  private volatile boolean stopped;
+  private volatile boolean hungUp;
+  private boolean hasSleeper;
+
+  protected Lane(Bell bell) {
+    this.bell = bell;
+  }
+
+  /**
+   * Reads or writes what it can without waiting.
+   *
+   * @param at an offset in the array, or an address if there is none
+   * @return how many bytes, or {@link #ENDED}
+   */
+  protected abstract int transfer(byte @Nullable [] array, long at, int length) throws IOException;
+
+  /** Follows the transfers of one call. */
+  protected abstract void commit() throws IOException;
+
+  /** Whether a transfer would move bytes or end. */
+  protected abstract boolean hasNews();
+
+  /** Asks for a ring of the bell at the next news. */
+  protected abstract void askForBell();
+
+  /** How many bytes an input has to be read. */
+  protected abstract int available();
+
+  /** Tells the peer that an output has ended. */
+  protected void finish() {}
+
+  /** Whether this end has shut the direction down. */
+  protected final boolean isStopped() {
+    return stopped;
+  }
+
+  /** Whether the other end of the bell is known to be closed. */
+  protected final boolean isHungUp() {
+    return hungUp;
+  }
+
+  /** Asks the kernel whether the other end of the bell is closed. */
+  protected final void checkBell() {
+    if (bell.isHungUp()) {
+      hungUp = true;
+    }
+  }
+
+  final boolean isReady() {
+    return hasNews() || stopped || hungUp;
+  }
+
+  /** Returns true if the bell will ring when it gets ready, and false if it is. */
+  final boolean arm() {
+    askForBell();
+    return !isReady();
+  }
+
+  /** Ends it, and wakes whoever waits. */
+  public final void stop() {
+    if (!stopped) {
+      stopped = true;
+      finish();
+      bell.hangUp();
+    }
+  }
+
+  /** For a selector: silences the bell, and tells whether it had rung. */
+  final synchronized boolean answerBell() {
+    // A channel can block while its cancelled key is still in a selector.
+    return !hasSleeper && silence();
+  }
+
+  /**
+   * Waits until it may be ready.
+   *
+   * @param nanos negative for no limit
+   * @param isOpen null for a platform thread
+   */
+  final void await(long nanos, @Nullable BooleanSupplier isOpen) throws IOException {
+    long start = System.nanoTime();
+    long deadline = start + (nanos < 0 ? Long.MAX_VALUE : nanos);
+    for (int passes = 0; Spinning.goesOn(spin, passes, start, deadline); passes++) {
+      if (isReady()) {
+        spin.found(passes + 1);
+        return;
+      }
+    }
+    setSleeper(true);
+    try {
+      long left = nanos < 0 ? -1 : Math.max(1, deadline - System.nanoTime());
+      if (arm()) {
+        if (isOpen == null) {
+          bell.await(left);
+        } else {
+          Jdk.park(bell.descriptor(), Jdk.IN, Math.max(0, left), isOpen);
+        }
+      }
+      silence();
+    } finally {
+      setSleeper(false);
+    }
+  }
+
+  /** Transfers the buffers of an array of {@code iovec}, but for so many bytes at its start. */
+  final long transferVector(long vector, int count, long skip) throws IOException {
+    long done = 0;
+    for (int i = 0; i < count; i++) {
+      long length = Vectors.length(vector, i);
+      long skipped = Math.min(skip, length);
+      skip -= skipped;
+      if (length > skipped) {
+        int moved = transfer(null, Vectors.address(vector, i) + skipped, (int) (length - skipped));
+        if (moved < length - skipped) {
+          return done == 0 ? moved : done + Math.max(0, moved);
+        }
+        done += moved;
+      }
+    }
+    return done;
+  }
+
+  private boolean silence() {
+    int rings = bell.silence();
+    if (rings == 0) {
+      hungUp = true;
+    }
+    return rings > 0;
+  }
+
+  private synchronized void setSleeper(boolean sleeps) {
+    hasSleeper = sleeps;
+  }
+}

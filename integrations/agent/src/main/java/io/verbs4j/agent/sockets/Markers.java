@@ -1,0 +1,264 @@
+package io.verbs4j.agent.sockets;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.verbs4j.agent.jdk.Jdk;
+import io.verbs4j.linux.Descriptors;
+import java.io.FileDescriptor;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Puts a few random bytes into a TCP stream at an agreed place, and takes them out at the other
+ * end. Between hosts, that is how an agent proves that it holds the socket, and wakes a reader to
+ * move.
+ *
+ * <p>The reader names the first bytes, and takes nothing out unless it finds them. While a marker
+ * may come, the program's reads never wait in the kernel, where they could run past it.
+ */
+public final class Markers {
+  /** The bytes of a marker. */
+  public static final int BYTES = 32;
+
+  /** The longest that a writer may take from naming the place to sending the marker. */
+  public static final long SEND_WITHIN_NANOS = 1_000_000_000;
+
+  private static final long ARRIVE_WITHIN_NANOS = 2 * SEND_WITHIN_NANOS;
+  private static final long COMPLETE_WITHIN_NANOS = 10_000_000_000L;
+  private static final long PAUSE_NANOS = 100_000;
+  private static final int WRITABLE_WITHIN_MILLIS = 50;
+
+  /** Held by each write on TCP. Fair, or a streaming writer would never let go of it. */
+  final ReentrantLock writing = new ReentrantLock(true);
+
+  private final Connection connection;
+  private final ReentrantLock reading = new ReentrantLock();
+  private @Nullable Marker expected;
+  private boolean refusing;
+
+  /** A marker that is on its way. */
+  public static final class Marker {
+    private final long offset;
+    private final byte[] start;
+    private final boolean last;
+    private final long since = System.nanoTime();
+    private long begun;
+    private volatile byte @Nullable [] found;
+
+    private Marker(long offset, byte[] start, boolean last) {
+      this.offset = offset;
+      this.start = start;
+      this.last = last;
+    }
+  }
+
+  Markers(Connection connection) {
+    this.connection = connection;
+  }
+
+  /**
+   * Holds up the program's writes until {@link #release}, at a moment when a marker fits.
+   *
+   * @return how many bytes it has written; -1, holding nothing, if there is no such moment soon
+   */
+  public long hold() throws IOException, InterruptedException {
+    if (!writing.tryLock(SEND_WITHIN_NANOS / 4, NANOSECONDS)) {
+      return -1;
+    }
+    boolean fits = false;
+    try {
+      for (int i = 0; i < WRITABLE_WITHIN_MILLIS && !fits && !connection.output.sentUrgent; i++) {
+        fits = connection.withSocket(socket -> Jdk.poll(socket, Jdk.OUT, 1)) != 0;
+      }
+      return fits ? connection.output.tcpBytes : -1;
+    } finally {
+      if (!fits) {
+        writing.unlock();
+      }
+    }
+  }
+
+  /**
+   * Sends a marker while holding.
+   *
+   * @param last whether the output moves to the carrier after it
+   */
+  public void send(byte[] marker, boolean last) throws IOException {
+    try (Arena arena = Arena.ofConfined()) {
+      long address = arena.allocateFrom(JAVA_BYTE, marker).address();
+      connection.withSocket(socket -> {
+        int sent = Jdk.write(socket, address, BYTES);
+        // Only a kernel that is out of memory takes part of so little, having said it has room.
+        while (sent > 0 && sent < BYTES) {
+          Jdk.poll(socket, Jdk.OUT, WRITABLE_WITHIN_MILLIS);
+          sent += Math.max(0, Jdk.write(socket, address + sent, BYTES - sent));
+        }
+        if (sent == BYTES && last) {
+          connection.output.move();
+        }
+        return sent;
+      });
+    }
+  }
+
+  public void release() {
+    writing.unlock();
+  }
+
+  /**
+   * Looks for a marker after so many of the program's bytes.
+   *
+   * @param start what it begins with
+   * @param last whether the input moves to the carrier after it
+   * @return null if it cannot, as while another may still come
+   */
+  public @Nullable Marker expect(long offset, byte[] start, boolean last) {
+    reading.lock();
+    try {
+      if (refusing || expected != null || offset < connection.input.tcpBytes) {
+        return null;
+      }
+      expected = new Marker(offset, start, last);
+      return expected;
+    } finally {
+      reading.unlock();
+    }
+  }
+
+  /** Waits for a marker, which the program need not be reading for; null if it has not come. */
+  public byte @Nullable [] await(Marker marker, long nanos) throws IOException {
+    long deadline = System.nanoTime() + nanos;
+    while (!connection.withSocket(_ -> isSettled(marker)) && deadline - System.nanoTime() > 0) {
+      LockSupport.parkNanos(PAUSE_NANOS + (System.nanoTime() - marker.since) / 8);
+    }
+    return marker.found;
+  }
+
+  /**
+   * Takes no more markers, and waits for one that is next in the stream. If it came to a closed
+   * socket, the kernel would reset the connection and drop what the program wrote last.
+   */
+  void awaitArrival() {
+    Marker marker;
+    reading.lock();
+    try {
+      refusing = true;
+      marker = expected != null && expected.offset == connection.input.tcpBytes ? expected : null;
+    } finally {
+      reading.unlock();
+    }
+    try {
+      if (marker != null) {
+        var _ = await(marker, marker.since + ARRIVE_WITHIN_NANOS - System.nanoTime());
+      }
+    } catch (IOException _) {
+      // The connection is broken already.
+    }
+  }
+
+  /** Takes no more markers, and tells whether none is on its way. */
+  boolean retire() {
+    reading.lock();
+    try {
+      refusing = true;
+      return expected == null;
+    } finally {
+      reading.unlock();
+    }
+  }
+
+  long receive(long at, int size, boolean vector) throws IOException {
+    Input input = connection.input;
+    reading.lock();
+    try {
+      settle(true);
+      Marker marker = expected;
+      long before = marker == null ? Long.MAX_VALUE : marker.offset - input.tcpBytes;
+      if (before == 0 || input.lane != null || Jdk.poll(connection.fd, Jdk.IN, 0) == 0) {
+        return Jdk.UNAVAILABLE;
+      }
+      if (before >= (vector ? Vectors.total(at, size) : size)) {
+        return input.receive(at, size, vector);
+      }
+      long address = vector ? Vectors.address(at, 0) : at;
+      return input.receive(
+          address, (int) Math.min(before, vector ? Vectors.length(at, 0) : size), false);
+    } finally {
+      reading.unlock();
+    }
+  }
+
+  int available() throws IOException {
+    reading.lock();
+    try {
+      // The last marker is left to wake a reader that may be waiting.
+      boolean atLast = settle(false);
+      Carrier carrier = connection.carrier;
+      if (atLast && carrier != null) {
+        return carrier.input().available();
+      }
+      int count = Jdk.available(connection.fd);
+      return expected == null
+          ? count
+          : (int) Math.min(count, expected.offset - connection.input.tcpBytes);
+    } finally {
+      reading.unlock();
+    }
+  }
+
+  private boolean isSettled(Marker marker) throws IOException {
+    reading.lock();
+    try {
+      settle(true);
+      return !marker.equals(expected);
+    } finally {
+      reading.unlock();
+    }
+  }
+
+  /**
+   * If the marker is next in the stream: takes it, or forgets it on finding something else.
+   *
+   * @return whether the last marker is there, and was left
+   */
+  private boolean settle(boolean takeLast) throws IOException {
+    Marker marker = expected;
+    FileDescriptor fd = connection.fd;
+    if (marker == null
+        || marker.offset != connection.input.tcpBytes
+        || Jdk.poll(fd, Jdk.IN, 0) == 0) {
+      return false;
+    }
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment seen = arena.allocate(BYTES);
+      // A peek at nothing would use up the error that the program's read must get.
+      int count = Jdk.available(fd) == 0 ? 0 : Descriptors.peek(connection.number, seen);
+      byte[] bytes = seen.toArray(JAVA_BYTE);
+      int known = Math.min(count, marker.start.length);
+      if (count == 0 || !Arrays.equals(bytes, 0, known, marker.start, 0, known)) {
+        expected = null;
+      } else if (count == BYTES && marker.last && !takeLast) {
+        return true;
+      } else if (count == BYTES) {
+        Jdk.read(fd, seen.address(), BYTES);
+        marker.found = bytes;
+        expected = null;
+        if (marker.last) {
+          connection.input.move();
+        }
+      } else if (marker.begun == 0) {
+        marker.begun = System.nanoTime();
+      } else if (System.nanoTime() - marker.begun > COMPLETE_WITHIN_NANOS) {
+        // Nothing tells whether these bytes are the program's, and a guess could corrupt its data.
+        throw Jdk.connectionReset();
+      }
+    }
+    return false;
+  }
+}

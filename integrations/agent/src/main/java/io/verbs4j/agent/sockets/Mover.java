@@ -1,0 +1,23 @@
+package io.verbs4j.agent.sockets;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import org.jspecify.annotations.Nullable;
+
+/** Finds other paths for connections. Any of the program's threads may call it. */
+public interface Mover {
+  /** Whether a connection is offered at its first use, which then waits for the answer. */
+  boolean isEager();
+
+  /** Whether the options let such a connection move. */
+  boolean covers(InetAddress peer, int serverPort);
+
+  boolean mayUseNic(InetAddress peer);
+
+  /** Starts to take offers for a listener's connections. Returns what ends that, if anything. */
+  @Nullable Runnable listen(InetSocketAddress address) throws IOException;
+
+  /** Offers a connection to its server in the background, and tells it the result. */
+  void offer(Connection connection) throws IOException;
+}

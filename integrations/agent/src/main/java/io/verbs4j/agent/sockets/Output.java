@@ -1,0 +1,196 @@
+package io.verbs4j.agent.sockets;
+
+import io.verbs4j.agent.jdk.Jdk;
+import io.verbs4j.linux.Descriptors;
+import java.io.FileDescriptor;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** What a connection sends. The JDK lets one thread at a time write. */
+final class Output {
+  private static final int FILE_PIECE_BYTES = 128 << 10;
+
+  private final Connection connection;
+  volatile @Nullable Lane lane;
+  volatile boolean sentUrgent;
+  long tcpBytes;
+  long movedBytes;
+  boolean hasMoved;
+
+  /** Where the bytes of a write are. */
+  enum Source {
+    /** So many bytes at an address. */
+    MEMORY,
+    /** So many buffers of a vector. */
+    VECTOR,
+    /** So many bytes at a position in a file. */
+    FILE
+  }
+
+  Output(Connection connection) {
+    this.connection = connection;
+  }
+
+  /** Writes from an array, if it has moved. The JDK calls again for what is left. */
+  int write(byte[] array, int offset, int length) throws IOException {
+    Lane moved = lane;
+    int count = moved == null ? Lane.ENDED : moved.transfer(array, offset, length);
+    if (moved == null || count == Lane.ENDED) {
+      return Jdk.GO_ON;
+    }
+    if (count == 0) {
+      return Jdk.UNAVAILABLE;
+    }
+    moved.commit();
+    movedBytes += count;
+    return count;
+  }
+
+  /**
+   * As the system call would: all of the bytes, if the socket is blocking.
+   *
+   * @param file the file if that is the source, and else the socket
+   */
+  long write(Source source, FileDescriptor file, long at, long size) throws IOException {
+    Lane moved = lane;
+    if (moved != null) {
+      long count =
+          source == Source.FILE
+              ? copyFile(file, at, size)
+              : writeMoved(moved, source, at, (int) size);
+      if (count != Lane.ENDED) {
+        return count;
+      }
+      if (connection.closing) {
+        return Jdk.UNAVAILABLE;
+      }
+      lane = null;
+      connection.pathChanged();
+    }
+    connection.beforeTcp();
+    Markers markers = connection.markers;
+    if (markers == null) {
+      return writeTcp(source, file, at, size);
+    }
+    markers.writing.lock();
+    try {
+      return lane == null ? writeTcp(source, file, at, size) : write(source, file, at, size);
+    } finally {
+      markers.writing.unlock();
+    }
+  }
+
+  int sendUrgent(byte data) throws IOException {
+    Markers markers = connection.markers;
+    if (markers != null) {
+      markers.writing.lock();
+    }
+    try {
+      Lane moved = lane;
+      if (moved != null && moved.transfer(null, 0, 0) != Lane.ENDED) {
+        // The peer does not take urgent data, or it would not have moved. Its kernel would drop it.
+        return 1;
+      }
+      // The two ends may count it differently, and so could not agree on where TCP ends.
+      sentUrgent = true;
+      return Jdk.sendUrgent(connection.fd, data);
+    } finally {
+      if (markers != null) {
+        markers.writing.unlock();
+      }
+    }
+  }
+
+  /** From here on, writes go to the carrier. */
+  void move() throws IOException {
+    hasMoved = true;
+    lane = Objects.requireNonNull(connection.carrier).output();
+    connection.pathChanged();
+  }
+
+  /**
+   * The last write on TCP wakes the peer, wherever it waits, to find that TCP ends there. If it is
+   * cut short, the peer never gets that far and the next write tries again.
+   */
+  private long writeTcp(Source source, FileDescriptor file, long at, long size) throws IOException {
+    Carrier carrier = hasMoved || sentUrgent ? null : connection.carrier;
+    long total = carrier != null && source == Source.VECTOR ? Vectors.total(at, (int) size) : size;
+    boolean last = carrier != null && total > 0 && carrier.announce(tcpBytes + total);
+    long count =
+        switch (source) {
+          case MEMORY -> Jdk.write(connection.fd, at, (int) size);
+          case VECTOR -> Jdk.writeVector(connection.fd, at, (int) size);
+          case FILE -> Jdk.transfer(file, at, size, connection.fd, false);
+        };
+    if (count > 0) {
+      tcpBytes += count;
+      connection.afterTcp(count);
+    }
+    if (carrier != null && last) {
+      if (count == total) {
+        move();
+      } else {
+        var _ = carrier.announce(Carrier.UNKNOWN);
+      }
+    }
+    return count;
+  }
+
+  private long writeMoved(Lane moved, Source source, long at, int size) throws IOException {
+    long total = source == Source.VECTOR ? Vectors.total(at, size) : size;
+    long done = 0;
+    while (true) {
+      long count;
+      try {
+        count =
+            source == Source.VECTOR
+                ? moved.transferVector(at, size, done)
+                : moved.transfer(null, at + done, (int) (size - done));
+        if (count > 0) {
+          moved.commit();
+        }
+      } catch (IOException e) {
+        if (done == 0) {
+          throw e;
+        }
+        count = Lane.ENDED;
+      }
+      if (count == Lane.ENDED) {
+        return done == 0 ? count : done;
+      }
+      done += count;
+      movedBytes += count;
+      if (done == total || !Descriptors.isBlocking(connection.number)) {
+        return done == 0 && total > 0 ? Jdk.UNAVAILABLE : done;
+      }
+      moved.await(-1, null);
+    }
+  }
+
+  private long copyFile(FileDescriptor file, long position, long count) throws IOException {
+    Lane moved = Objects.requireNonNull(lane);
+    long done = 0;
+    try (Arena arena = Arena.ofConfined()) {
+      long piece = arena.allocate(Math.min(count, FILE_PIECE_BYTES)).address();
+      while (done < count) {
+        int wanted = (int) Math.min(count - done, FILE_PIECE_BYTES);
+        int read = Jdk.readFile(file, piece, wanted, position + done);
+        if (read <= 0) {
+          return done;
+        }
+        long written = writeMoved(moved, Source.MEMORY, piece, read);
+        if (written < read) {
+          return done == 0 ? written : done + Math.max(0, written);
+        }
+        done += written;
+      }
+    } catch (IOException e) {
+      if (done == 0) {
+        throw e;
+      }
+    }
+    return done;
+  }
+}

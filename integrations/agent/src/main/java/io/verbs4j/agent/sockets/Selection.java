@@ -1,0 +1,279 @@
+package io.verbs4j.agent.sockets;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import io.verbs4j.agent.jdk.Jdk;
+import io.verbs4j.linux.Bell;
+import io.verbs4j.linux.EpollEvents;
+import io.verbs4j.support.SpinPolicy;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/**
+ * Stands in for the epoll instance of one of the JDK's selectors. A direction that has moved is
+ * watched through its bell in place of the socket. Those that were ready of late are awake: they
+ * are looked at in each select, and need no bell until the selector sleeps.
+ */
+final class Selection {
+  private static final int ADD = 1;
+  private static final int REMOVE = 2;
+  private static final int CHANGE = 3;
+  private static final int HUNG_UP = 0x2000;
+  // Edges, so that a bell can stay in the set whatever the interest.
+  private static final int BELL = Jdk.IN | HUNG_UP | 1 << 31;
+  private static final int ROUNDS_AWAKE = 64;
+  private static final ByDescriptor<Selection> OPEN = new ByDescriptor<>();
+
+  private final int epoll;
+  private final Map<Integer, Watch> watches = new HashMap<>();
+  private final Map<Integer, Watch> byBell = new HashMap<>();
+  private final List<Watch> awake = new ArrayList<>();
+  private final SpinPolicy spin = new SpinPolicy(SpinPolicy.USUAL);
+  private volatile boolean hasBells;
+  private boolean closed;
+  private int round;
+
+  private Selection(int epoll) {
+    this.epoll = epoll;
+  }
+
+  static Selection of(int epoll) {
+    Selection selection = OPEN.get(epoll);
+    if (selection == null) {
+      selection = new Selection(epoll);
+      OPEN.put(epoll, selection);
+    }
+    return selection;
+  }
+
+  /** Call it before closing a descriptor that may be a selector's. */
+  static void close(int epoll) {
+    Selection selection = OPEN.remove(epoll);
+    if (selection != null) {
+      selection.close();
+    }
+  }
+
+  static void refreshAll(Connection connection) throws IOException {
+    for (Selection selection : OPEN.all()) {
+      selection.refresh(connection.number);
+    }
+  }
+
+  /** As epoll_ctl, on the selecting thread. */
+  synchronized int control(int operation, int fd, int events) throws IOException {
+    Watch watch = watches.get(fd);
+    if (watch == null) {
+      watch = new Watch(this, fd);
+      watches.put(fd, watch);
+    }
+    watch.interest = operation == REMOVE ? 0 : events;
+    int errno = update(watch);
+    if (watch.connection == null) {
+      if (watch.interest == 0) {
+        watches.remove(fd);
+      }
+    } else if (watch.interest != 0) {
+      keepAwake(watch);
+    }
+    return errno;
+  }
+
+  /** As epoll_wait. */
+  int await(long events, int room, int millis) throws IOException {
+    round++;
+    if (millis == 0) {
+      return collect(events, room, 0);
+    }
+    long start = System.nanoTime();
+    long deadline = start + (millis < 0 ? Long.MAX_VALUE : MILLISECONDS.toNanos(millis));
+    for (int left = millis; ; ) {
+      int count = awake.isEmpty() ? 0 : poll(events, room, start, deadline);
+      if (count == 0) {
+        count = collect(events, room, arm() ? left : 0);
+      }
+      if (count != 0) {
+        return count;
+      }
+      start = System.nanoTime();
+      if (millis > 0) {
+        left = (int) Math.ceilDiv(deadline - start, 1_000_000);
+        if (left <= 0) {
+          return 0;
+        }
+      }
+    }
+  }
+
+  /** Returns true if the epoll instance will get readable when a lane is ready; false if one is. */
+  boolean arm() {
+    for (int i = 0; i < awake.size(); i++) {
+      if (!awake.get(i).arm()) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** Makes the selecting thread look at a watch. A bell is always writable, so ask for that. */
+  synchronized void wake(Watch watch) throws IOException {
+    if (!closed && watch.carrier != null) {
+      Jdk.epollControl(epoll, CHANGE, watch.carrier.input().bell.descriptor(), BELL | Jdk.OUT);
+    }
+  }
+
+  /** Before its connection closes, which takes the bells out of the set. */
+  synchronized void forget(Watch watch) {
+    Carrier carrier = watch.carrier;
+    if (carrier != null) {
+      watch.carrier = null;
+      watches.remove(watch.fd);
+      byBell.remove(carrier.input().bell.descriptor());
+      byBell.remove(carrier.output().bell.descriptor());
+    }
+  }
+
+  private synchronized void close() {
+    closed = true;
+    for (Watch watch : watches.values()) {
+      if (watch.connection != null) {
+        watch.connection.watchers.remove(watch);
+      }
+    }
+  }
+
+  private synchronized void refresh(int fd) throws IOException {
+    Watch watch = watches.get(fd);
+    if (watch != null && !closed) {
+      var _ = update(watch);
+      wake(watch);
+    }
+  }
+
+  private int update(Watch watch) throws IOException {
+    Connection connection = Connections.of(watch.fd);
+    if (watch.connection == null
+        && watch.interest != 0
+        && connection != null
+        && (connection.input.lane != null || connection.output.lane != null)) {
+      attach(watch, connection);
+    }
+    int wanted = watch.interest;
+    wanted &= watch.lane(Jdk.IN) == null ? ~0 : ~Jdk.IN;
+    wanted &= watch.lane(Jdk.OUT) == null ? ~0 : ~Jdk.OUT;
+    int was = watch.inKernel;
+    watch.inKernel = wanted;
+    if (wanted == was) {
+      return 0;
+    }
+    return Jdk.epollControl(
+        epoll, was == 0 ? ADD : wanted == 0 ? REMOVE : CHANGE, watch.fd, wanted);
+  }
+
+  private void attach(Watch watch, Connection connection) throws IOException {
+    Carrier carrier = Objects.requireNonNull(connection.carrier);
+    hasBells = true;
+    watch.connection = connection;
+    watch.carrier = carrier;
+    connection.watchers.add(watch);
+    for (Lane lane : List.of(carrier.input(), carrier.output())) {
+      byBell.put(lane.bell.descriptor(), watch);
+      Jdk.epollControl(epoll, ADD, lane.bell.descriptor(), BELL);
+    }
+  }
+
+  private int poll(long events, int room, long start, long deadline) throws IOException {
+    for (int passes = 0; Spinning.goesOn(spin, passes, start, deadline); passes++) {
+      int count = collect(events, room, 0);
+      if (count != 0) {
+        spin.found(passes);
+        return count;
+      }
+    }
+    return 0;
+  }
+
+  /** Gets the kernel's events, takes out those of bells, and adds those of lanes. */
+  private int collect(long events, int room, int millis) throws IOException {
+    int count = Jdk.epollWait(epoll, events, room - Math.min(awake.size(), room / 2), millis);
+    if (count < 0 || !hasBells) {
+      return count;
+    }
+    int fromKernel = count == 0 ? 0 : answerBells(events, count);
+    count = fromKernel;
+    int next = 0;
+    while (next < awake.size() && count < room) {
+      Watch watch = awake.get(next);
+      int ready = watch.readyDirections();
+      if (ready != 0) {
+        watch.lastReadyRound = round;
+        count += add(events, watch.inKernel == 0 ? 0 : fromKernel, count, watch.fd, ready);
+        next++;
+      } else if (round - watch.lastReadyRound <= ROUNDS_AWAKE) {
+        next++;
+      } else if (watch.arm()) {
+        watch.awake = false;
+        awake.set(next, awake.getLast());
+        awake.removeLast();
+      }
+    }
+    if (next < awake.size()) {
+      // Those that there was no room for come first next time.
+      Collections.rotate(awake, -next);
+    }
+    return count;
+  }
+
+  /** Returns 1, or 0 if it could join an event among the first so many. */
+  private static int add(long events, int among, int count, int fd, int ready) {
+    for (int i = 0; i < among; i++) {
+      if (EpollEvents.descriptor(events, i) == fd) {
+        EpollEvents.set(events, i, fd, EpollEvents.events(events, i) | ready);
+        return 0;
+      }
+    }
+    EpollEvents.set(events, count, fd, ready);
+    return 1;
+  }
+
+  /** Returns how many events are left. */
+  private int answerBells(long events, int count) throws IOException {
+    int kept = 0;
+    for (int i = 0; i < count; i++) {
+      int fd = EpollEvents.descriptor(events, i);
+      int happened = EpollEvents.events(events, i);
+      Watch watch;
+      int direction;
+      synchronized (this) {
+        watch = byBell.get(fd);
+        if (watch == null) {
+          EpollEvents.set(events, kept++, fd, happened);
+          continue;
+        }
+        Bell input = Objects.requireNonNull(watch.carrier).input().bell;
+        direction = fd == input.descriptor() ? Jdk.IN : Jdk.OUT;
+        if ((happened & Jdk.OUT) != 0) {
+          Jdk.epollControl(epoll, CHANGE, fd, BELL);
+        }
+      }
+      if ((happened & Jdk.IN) != 0) {
+        watch.answer(direction, (happened & HUNG_UP) != 0);
+      }
+      keepAwake(watch);
+    }
+    return kept;
+  }
+
+  private void keepAwake(Watch watch) {
+    watch.lastReadyRound = round;
+    if (!watch.awake) {
+      awake.add(watch);
+      watch.awake = true;
+    }
+  }
+}

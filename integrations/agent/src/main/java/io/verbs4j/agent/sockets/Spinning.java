@@ -1,0 +1,17 @@
+package io.verbs4j.agent.sockets;
+
+import io.verbs4j.support.SpinPolicy;
+
+/** The library's spin, for calls that leave an interrupt to the JDK. */
+final class Spinning {
+  private Spinning() {}
+
+  static boolean goesOn(SpinPolicy policy, int passes, long start, long deadline) {
+    try {
+      return policy.goesOn(passes, start, deadline);
+    } catch (InterruptedException _) {
+      Thread.currentThread().interrupt();
+      return false;
+    }
+  }
+}

@@ -1,0 +1,69 @@
+package io.verbs4j.agent.sockets;
+
+import io.verbs4j.agent.jdk.Jdk;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/** What one selector wants to know of one descriptor. Its {@link Selection} does the locking. */
+final class Watch {
+  final Selection selection;
+  final int fd;
+
+  /** What the JDK asked for. Only while that is something is the connection sure to stay open. */
+  volatile int interest;
+
+  /** What the kernel watches the descriptor for: the directions that have not moved. */
+  volatile int inKernel;
+
+  /** Null until a direction moves. */
+  @Nullable Connection connection;
+
+  @Nullable Carrier carrier;
+
+  // These are for the selecting thread alone.
+  boolean awake;
+  int lastReadyRound;
+  int unansweredBells;
+
+  Watch(Selection selection, int fd) {
+    this.selection = selection;
+    this.fd = fd;
+  }
+
+  /** The lane of a direction, if that has moved and is of interest. */
+  @Nullable Lane lane(int direction) {
+    if (connection == null || (interest & direction) == 0) {
+      return null;
+    }
+    return direction == Jdk.IN ? connection.input.lane : connection.output.lane;
+  }
+
+  int readyDirections() {
+    Lane in = lane(Jdk.IN);
+    Lane out = lane(Jdk.OUT);
+    return (in != null && in.isReady() ? Jdk.IN : 0) | (out != null && out.isReady() ? Jdk.OUT : 0);
+  }
+
+  /** Returns true if a bell will ring when it gets ready, and false if it is. */
+  boolean arm() {
+    Lane in = lane(Jdk.IN);
+    Lane out = lane(Jdk.OUT);
+    return (in == null || in.arm()) && (out == null || out.arm());
+  }
+
+  /** Answers a bell that rang, if it is of interest now, or else when it is. */
+  void answer(int direction, boolean mayBeHungUp) throws IOException {
+    Lane lane = lane(direction);
+    if (lane == null || connection == null) {
+      unansweredBells |= direction;
+      return;
+    }
+    unansweredBells &= ~direction;
+    if (lane.answerBell()) {
+      connection.watchers.wakeOthers(this, direction);
+    }
+    if (mayBeHungUp) {
+      lane.checkBell();
+    }
+  }
+}
