@@ -39,6 +39,7 @@
     <module>cli</module>
     <module>examples</module>
     <module>examples/spark</module>
+    <module>programs</module>
     <module>conformance</module>
     <module>benchmarks</module>
     <module>stress</module>

@@ -45,6 +45,19 @@
       <groupId>io.verbs4j</groupId>
       <artifactId>verbs4j-netty</artifactId>
     </dependency>
+    <!-- Too large for the jar. -->
+    <dependency>
+      <groupId>io.verbs4j</groupId>
+      <artifactId>verbs4j-programs</artifactId>
+      <version>${project.version}</version>
+      <scope>provided</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-transport-classes-epoll</artifactId>

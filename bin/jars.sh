@@ -8,9 +8,9 @@
 is_stale() {
   [[ -f $jar ]] || return 0
   local other unrelated=()
-  for other in benchmarks cli conformance examples harness packaging soak stress; do
-    # The benchmarks are built on the command's code.
-    [[ $other == "${module%/*}" || $module/$other == benchmarks/cli ]] || unrelated+=(-o -path "./$other")
+  for other in benchmarks cli conformance examples harness packaging programs soak stress; do
+    # The benchmarks are built on the command's code, and run the programs.
+    [[ $other == "${module%/*}" || $module/$other =~ ^benchmarks/(cli|programs)$ ]] || unrelated+=(-o -path "./$other")
   done
   [[ -n $(cd "$root" && find . \
     \( -path './.*' "${unrelated[@]}" -o -path '*/src/test' -o -name target \) -prune \

@@ -100,6 +100,22 @@
         </executions>
       </plugin>
       <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- The tests use the jar, as a user does. -->
+          <classesDirectory>${project.build.directory}/${project.build.finalName}.jar</classesDirectory>
+          <systemPropertyVariables>
+            <agent.jar>${project.build.directory}/${project.build.finalName}.jar</agent.jar>
+          </systemPropertyVariables>
+        </configuration>
+        <executions>
+          <execution>
+            <id>default-test</id>
+            <phase>integration-test</phase>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <groupId>com.diffplug.spotless</groupId>
         <artifactId>spotless-maven-plugin</artifactId>
         <configuration>

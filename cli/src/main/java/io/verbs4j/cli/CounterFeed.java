@@ -1,5 +1,7 @@
 package io.verbs4j.cli;
 
+import java.util.List;
+
 import com.sun.tools.attach.AttachNotSupportedException;
 import com.sun.tools.attach.VirtualMachine;
 import io.verbs4j.cli.support.CommandFailure;
@@ -21,6 +23,7 @@ import org.jspecify.annotations.Nullable;
 /** The counters of another JVM, read from a flight recording that lasts as long as this does. */
 final class CounterFeed implements AutoCloseable {
   private static final String DEVICE_EVENT = "verbs4j.DeviceCounter";
+  private static final String AGENT_EVENT = "verbs4j.AgentCounter";
   private static final String QUEUE_PAIR_EVENT = "verbs4j.QueuePairCounter";
 
   /** The recorder passes events on about once a second, and later on a busy host. */
@@ -60,11 +63,13 @@ final class CounterFeed implements AutoCloseable {
     // A recording that an interrupted command left behind would run for the life of its JVM.
     Runtime.getRuntime().addShutdownHook(ending);
     stream.setMaxAge(LONGEST_DELAY.plus(interval));
-    stream.enable(DEVICE_EVENT).withPeriod(interval);
+    for (String name : List.of(DEVICE_EVENT, AGENT_EVENT)) {
+      stream.enable(name).withPeriod(interval);
+      stream.onEvent(name, event -> add(event, null));
+    }
     if (queuePairs) {
       stream.enable(QUEUE_PAIR_EVENT).withPeriod(interval);
     }
-    stream.onEvent(DEVICE_EVENT, event -> add(event, null));
     stream.onEvent(QUEUE_PAIR_EVENT, event -> add(event, event.getInt("queuePair")));
     stream.startAsync();
   }

@@ -32,6 +32,7 @@ public final class Comparison implements Row {
   private Effort effort = Effort.of(3, 45, 10);
   private @Nullable Contender ruler;
   private boolean plotted;
+ private boolean byDefault = true;
 
   /** With no contender yet. */
   public Comparison(String name, String title, Work work) {
@@ -85,6 +86,17 @@ public final class Comparison implements Row {
   public Comparison byPlacement(Contender line) {
     ruler = line;
     return this;
+  }
+
+  /** For one that takes minutes. */
+  Comparison onlyByName() {
+    byDefault = false;
+    return this;
+  }
+
+  @Override
+  public boolean byDefault() {
+    return byDefault;
   }
 
   Comparison plotted() {

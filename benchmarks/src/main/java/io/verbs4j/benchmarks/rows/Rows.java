@@ -21,6 +21,7 @@ public final class Rows {
             ProviderRows.nic(),
             CostRows.all(),
             LayerRows.all(),
+            AgentRows.all(),
             Census.all(),
             List.of(new Scaling(), new Spark()))
         .<Row>flatMap(List::stream)

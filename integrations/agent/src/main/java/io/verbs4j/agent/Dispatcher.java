@@ -63,11 +63,7 @@ final class Dispatcher implements Mover {
 
   private void choose(Connection connection) {
     try {
-      // Another provider of selectors would go on watching the idle TCP socket.
-      String selectors = System.getProperty("java.nio.channels.spi.SelectorProvider");
-      if (selectors != null && !selectors.equals("sun.nio.ch.EPollSelectorProvider")) {
-        connection.stay(Reason.FAILURE, "the program's selectors are " + Text.quoted(selectors));
-      } else if (connection.mayMove() && !(options.usesShm() && Caller.offerIfNear(connection))) {
+      if (connection.mayMove() && !(options.usesShm() && Caller.offerIfNear(connection))) {
         Nic nic = nicFor(connection.peer().getAddress());
         if (nic == null) {
           connection.stay(Reason.NO_PATH, "the peer is not on this host, and no NIC leads to it");
@@ -100,7 +96,7 @@ final class Dispatcher implements Mover {
         routes =
             new Routes(
                 options.peers(),
-                hasNic ? new Nic(providers, options.nicPort, options.secret) : null);
+                hasNic ? new Nic(providers, options.nicPort, options.secretFile) : null);
       } catch (IllegalArgumentException e) {
         System.err.println("verbs4j agent: staying out, since " + e.getMessage());
         routes = new Routes(_ -> false, null);

@@ -41,7 +41,7 @@ final class Options {
   private final List<String> skippedAddresses = new ArrayList<>();
   private final List<String> providers = new ArrayList<>();
   int nicPort = 21_470;
-  byte @Nullable [] secret;
+  @Nullable Path secretFile;
   boolean eager;
   boolean report;
 
@@ -104,7 +104,7 @@ final class Options {
       case "skip-addresses" -> skippedAddresses.add(given.read(String::strip, ""));
       case "providers" -> providers.add(given.read(Options::provider, ""));
       case "nic-port" -> nicPort = given.number(nicPort, 1, LAST_PORT - Nic.PORTS + 1);
-      case "secret-file" -> secret = given.read(Options::secretIn, new byte[0]);
+      case "secret-file" -> secretFile = given.read(Options::readable, Path.of(""));
       case "eager" -> eager = given.flag(eager);
       case "report" -> report = given.flag(report);
       default -> throw new AssertionError(given.name());
@@ -133,16 +133,11 @@ final class Options {
     return name;
   }
 
-  private static byte[] secretIn(String file) {
-    String secret;
-    try {
-      secret = Files.readString(Path.of(file), StandardCharsets.ISO_8859_1).strip();
-    } catch (IOException e) {
-      throw new IllegalArgumentException("cannot read it: " + Text.escaped(e.toString()), e);
+  private static Path readable(String text) {
+    Path file = Path.of(text);
+    if (!Files.isReadable(file) || Files.isDirectory(file)) {
+      throw new IllegalArgumentException("cannot read " + Text.quoted(text));
     }
-    if (secret.isEmpty()) {
-      throw new IllegalArgumentException(Text.quoted(file) + " is empty");
-    }
-    return secret.getBytes(StandardCharsets.ISO_8859_1);
+    return file;
   }
 }

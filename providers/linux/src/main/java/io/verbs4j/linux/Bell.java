@@ -89,7 +89,7 @@ public final class Bell implements AutoCloseable {
     return descriptor;
   }
 
-  /** Makes the other end readable. It can fail only if that is so already, or nobody listens. */
+  /** Makes the other end readable. It does nothing once that has some hundreds of rings waiting. */
   public void ring() {
     SystemCall.SENDTO.invokeIgnoringErrno(
         descriptor, base + NO_WAIT, 1, Descriptors.MSG_DONTWAIT | Descriptors.MSG_NOSIGNAL);
@@ -107,11 +107,11 @@ public final class Bell implements AutoCloseable {
     return SystemCall.PPOLL.invokeIgnoringErrno(base + HUNG_UP, 1, base + NO_WAIT) > 0;
   }
 
-  /** Waits until it is readable, a signal comes or the time is up. A negative time has no end. */
-  public void await(long nanos) {
+  /** Waits until it is readable or the time is up; false if a signal came first. A negative time has no end. */
+ public boolean await(long nanos) {
     ALL.set(JAVA_LONG, base + TIMEOUT, nanos / NANOS_PER_SECOND);
     ALL.set(JAVA_LONG, base + TIMEOUT + Long.BYTES, nanos % NANOS_PER_SECOND);
-    SystemCall.PPOLL.invokeIgnoringErrno(base + RUNG, 1, nanos < 0 ? 0 : base + TIMEOUT);
+    return SystemCall.PPOLL.invokeIgnoringErrno(base + RUNG, 1, nanos < 0 ? 0 : base + TIMEOUT) >= 0;
   }
 
   /** Makes this end readable for good. It can still ring the other. */

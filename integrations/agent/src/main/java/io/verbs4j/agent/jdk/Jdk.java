@@ -19,7 +19,10 @@ public final class Jdk {
   /** From a read or a write: it would wait. The JDK then waits, if it should, and asks again. */
   public static final int UNAVAILABLE = -2;
 
-  /** From a hook at the start of a method: run the method. */
+  /** From a call that a signal has cut short. */
+ public static final int INTERRUPTED = -3;
+
+ /** From a hook at the start of a method: run the method. */
   public static final int GO_ON = Integer.MIN_VALUE;
 
   // These are the same to poll and to epoll.

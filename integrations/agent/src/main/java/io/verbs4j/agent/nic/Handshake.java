@@ -1,5 +1,8 @@
 package io.verbs4j.agent.nic;
 
+import io.verbs4j.channel.SharedSecret;
+import org.jspecify.annotations.Nullable;
+
 import io.verbs4j.agent.sockets.Connection;
 import io.verbs4j.agent.sockets.Connections;
 import io.verbs4j.agent.sockets.Ends;
@@ -19,20 +22,24 @@ import java.util.Arrays;
  * kind and a body. Markers go over the TCP connection itself, while its writer is held up.
  *
  * <pre>
- * client  OFFER      the connection's ends
- * server  CHALLENGE  16 random bytes; or UNKNOWN, or REFUSE and a reason
+ * client  OFFER      the connection's ends, 16 random bytes, and a seal
+ * server  CHALLENGE  16 random bytes and a seal; or UNKNOWN, or REFUSE and a reason
  * client  PLACE      where its marker comes
  * server  READY
  * client  a marker of the challenge and 16 bytes of its own, which proves that it writes the socket
+ * client  SENT, or REFUSE if it gave up
  * server  PROOF      those 16 bytes, which proves that it reads the socket
  * client  PLACE      where its last marker comes
  * server  PLACE      the same
  * both    one byte, once they look for that marker. The channel is a stream from there on
  * both    the last marker, after which TCP carries nothing until the stream has ended
  * </pre>
+ *
+ * A seal shows the secret, for this connection and this port of the NIC. So nothing is added to the
+ * TCP stream for a stranger, nor for one who passes messages on between two true agents.
  */
 final class Handshake implements AutoCloseable {
-  static final int MAX_MESSAGE_BYTES = 64;
+  static final int MAX_MESSAGE_BYTES = 128;
   static final byte VERSION = 1;
 
   static final byte OFFER = 1;
@@ -41,20 +48,23 @@ final class Handshake implements AutoCloseable {
   static final byte READY = 4;
   static final byte PROOF = 5;
   static final byte UNKNOWN = 6;
-  static final byte REFUSE = 7;
+  static final byte REFUSE = 7; static final byte SENT = 8;
 
-  private static final int HALF = Markers.BYTES / 2;
+/** No message starts so. */
+ static final byte AGREED = 0;
+
+  private static final int HALF = Markers.BYTES / 2; private static final int OFFER_BYTES = Ends.MAX_BYTES + HALF;
   // Long enough for the program to read what came before the marker.
   private static final long ANSWER_NANOS = 10_000_000_000L;
 
-  private final MessageChannel channel;
+  private final MessageChannel channel; private final SharedSecret secret; private final int port;
   private boolean carrierOwnsChannel;
 
   /** Either end has a reason not to go on. */
   static final class Refusal extends IOException {
     private static final long serialVersionUID = 1;
 
-    final Reason reason;
+    final Reason reason; boolean fromPeer;
 
     Refusal(Reason reason, String cause) {
       super(cause);
@@ -67,29 +77,29 @@ final class Handshake implements AutoCloseable {
     }
   }
 
-  Handshake(MessageChannel channel) {
-    this.channel = channel;
-  }
+  /** The port is the one that the server listens on. */
+Handshake(MessageChannel channel, SharedSecret secret, int port) { this.channel = channel; this.secret = secret; this.port = port; }
 
   /**
    * The client's side. Returns false if this agent does not know the connection, and else tells the
    * connection the result.
    */
   boolean offer(Connection connection, Ends ends) throws IOException, InterruptedException {
-    send(OFFER, ends.writeTo(ByteBuffer.allocate(Ends.MAX_BYTES)).array());
+    byte[] offer = ends.writeTo(ByteBuffer.allocate(OFFER_BYTES)).put(Ends.MAX_BYTES, random()).array();
+    sendSealed(OFFER, offer, offer);
     try {
-      byte[] challenge = receive(CHALLENGE, HALF, ANSWER_NANOS);
+      byte[] challenge = receiveSealed(CHALLENGE, HALF, offer);
       Markers markers = markersOf(connection);
       byte[] own = random();
       byte[] marker = ByteBuffer.allocate(Markers.BYTES).put(challenge).put(own).array();
       long deadline = holdAndPlace(markers);
       try {
-        receive(READY, 0, deadline - System.nanoTime());
-        checkInTime(deadline);
+        awaitReady(deadline);
         markers.send(marker, false);
       } finally {
         markers.release();
       }
+      send(SENT);
       if (!MessageDigest.isEqual(receive(PROOF, HALF, 2 * ANSWER_NANOS), own)) {
         throw new Refusal(
             Reason.NOT_PROVED, "a process that does not hold the server's socket claimed it");
@@ -104,8 +114,9 @@ final class Handshake implements AutoCloseable {
     } catch (Refusal e) {
       if (e.reason == Reason.PEER_WITHOUT_AGENT) {
         return false;
-      } else if (e.reason == Reason.OTHER_VERSION) {
-        throw e;
+      } else if (e.reason == Reason.OTHER_VERSION || e.reason == Reason.NOT_PROVED) {
+ // The true agent may be at a later port.
+ throw e;
       } else if (e.reason == Reason.BUSY) {
         connection.tryLater(e.toString());
       } else {
@@ -120,14 +131,12 @@ final class Handshake implements AutoCloseable {
   /** The server's side. */
   void answer() {
     try {
-      Ends ends = Ends.readFrom(ByteBuffer.wrap(receive(OFFER, Ends.MAX_BYTES, ANSWER_NANOS)));
-      boolean fromClientsHost =
-          ends.client().getAddress().equals(channel.remoteAddress().getAddress());
-      Connection connection = fromClientsHost ? Connections.accepted(ends) : null;
-      if (connection == null) {
+      byte[] offer = receiveSealed(OFFER, OFFER_BYTES, null);
+ Connection connection = Connections.accepted(Ends.readFrom(ByteBuffer.wrap(offer)));
+ if (connection == null) {
         send(UNKNOWN);
       } else if (connection.mayMove()) {
-        answer(connection, markersOf(connection));
+        answer(connection, markersOf(connection), offer);
       } else {
         send(REFUSE, connection.reason().code());
       }
@@ -153,12 +162,24 @@ final class Handshake implements AutoCloseable {
     }
   }
 
-  private void answer(Connection connection, Markers markers)
+  private void answer(Connection connection, Markers markers, byte[] offer)
       throws IOException, InterruptedException {
     byte[] challenge = random();
-    send(CHALLENGE, challenge);
+    sendSealed(CHALLENGE, challenge, offer);
     Markers.Marker expected = expect(markers, place(ANSWER_NANOS), challenge, false);
-    send(READY);
+    try {
+      send(READY);
+    } catch (IOException _) {
+      // The client has given up, and has said so.
+    }
+    try {
+      receive(SENT, 0, ANSWER_NANOS);
+    } catch (Refusal e) {
+      if (e.fromPeer) {
+        markers.forget(expected);
+      }
+      throw e;
+    }
     byte[] marker = markers.await(expected, ANSWER_NANOS);
     if (marker == null) {
       throw busy();
@@ -180,14 +201,14 @@ final class Handshake implements AutoCloseable {
       Connection connection, Markers markers, byte[] marker, long peersPlace, long deadline)
       throws IOException {
     NicCarrier carrier = NicCarrier.install(connection, channel);
-    carrierOwnsChannel = true;
+    carrierOwnsChannel = true; connection.prepareSelectors();
     expect(markers, peersPlace, marker, true);
     if (carrier.agree(deadline)) {
       markers.send(marker, true);
     }
   }
 
-  /** Holds up the writer, tells the peer where it stands, and returns when it must go on. */
+  /** Holds up the writer and tells the peer where it stands. Returns the deadline for the marker. */
   private long holdAndPlace(Markers markers) throws IOException, InterruptedException {
     long place = markers.hold();
     if (place < 0) {
@@ -224,10 +245,36 @@ final class Handshake implements AutoCloseable {
     return markers;
   }
 
-  private static void checkInTime(long deadline) throws Refusal {
-    if (System.nanoTime() - deadline > 0) {
-      throw busy();
+  private void awaitReady(long deadline) throws IOException {
+    try {
+      receive(READY, 0, deadline - System.nanoTime());
+      if (System.nanoTime() - deadline > 0) {
+        throw busy();
+      }
+    } catch (IOException e) {
+      refuse(Reason.BUSY);
+      throw e;
     }
+  }
+
+  private void sendSealed(byte kind, byte[] body, byte[] offer) throws IOException {
+    byte[] seal = secret.respond(role(kind), offer, body);
+    send(kind, ByteBuffer.allocate(body.length + seal.length).put(body).put(seal).array());
+  }
+
+  /** The offer is null when this is it. */
+  private byte[] receiveSealed(byte kind, int bodyBytes, byte @Nullable [] offer) throws IOException {
+    byte[] message = receive(kind, bodyBytes + SharedSecret.RESPONSE_BYTES, ANSWER_NANOS);
+    byte[] body = Arrays.copyOf(message, bodyBytes);
+    byte[] seal = Arrays.copyOfRange(message, bodyBytes, message.length);
+    if (!secret.verify(seal, role(kind), offer == null ? body : offer, body)) {
+      throw new Refusal(Reason.NOT_PROVED, "a process that is not the peer's agent claimed it");
+    }
+    return body;
+  }
+
+  private String role(byte kind) {
+    return "agent " + kind + " at " + port;
   }
 
   private static Refusal busy() {
@@ -265,7 +312,7 @@ final class Handshake implements AutoCloseable {
         message[1] == REFUSE && message.length > 2
             ? Reason.of(message[2])
             : message[1] == UNKNOWN ? Reason.PEER_WITHOUT_AGENT : Reason.FAILURE;
-    throw new Refusal(given, "the peer's agent refuses, with " + given);
+    Refusal refusal = new Refusal(given, "the peer's agent refuses, with " + given); refusal.fromPeer = message[1] == REFUSE; throw refusal;
   }
 
   private static byte[] random() {

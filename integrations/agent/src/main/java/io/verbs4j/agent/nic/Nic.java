@@ -1,5 +1,7 @@
 package io.verbs4j.agent.nic;
 
+import java.nio.file.Path;
+
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.agent.sockets.Connection;
@@ -36,25 +38,25 @@ public final class Nic {
 
   private final List<String> providers;
   private final int firstPort;
-  private final byte @Nullable [] secret;
+  private final SecretFile secret;
   // Apart, so that two hosts that call each other never wait for each other's threads.
   private final Workers calling = new Workers(Reason.LOG, "verbs4j-agent-call", THREADS);
   private final Workers answering = new Workers(Reason.LOG, "verbs4j-agent-answer", THREADS);
   private final Semaphore room = new Semaphore(THREADS);
   private final AtomicBoolean listening = new AtomicBoolean();
-  private final LinkedHashMap<InetSocketAddress, Memory> servers = new LinkedHashMap<>();
+  private final LinkedHashMap<InetSocketAddress, LastSearch> servers = new LinkedHashMap<>();
 
   /** What came of the last search for a server's agent: its slot, or else why there is none. */
-  private record Memory(int slot, Reason reason, String cause, long time) {
+  private record LastSearch(int slot, Reason reason, String cause, long time) {
     boolean rulesOut() {
       return slot < 0 && System.nanoTime() - time < REMEMBER_NANOS;
     }
   }
 
-  public Nic(List<String> providers, int firstPort, byte @Nullable [] secret) {
+  public Nic(List<String> providers, int firstPort, @Nullable Path secretFile) {
     this.providers = providers;
     this.firstPort = firstPort;
-    this.secret = secret;
+    secret = new SecretFile(secretFile);
   }
 
   /** Takes offers from now on, for all of the program's listeners. */
@@ -77,7 +79,7 @@ public final class Nic {
 
   private void search(Connection connection) throws IOException, InterruptedException {
     InetSocketAddress server = connection.peer();
-    Memory known = recall(server);
+    LastSearch known = recall(server);
     if (known != null && known.rulesOut()) {
       connection.stay(known.reason, known.cause);
       return;
@@ -88,9 +90,9 @@ public final class Nic {
       int slot = (i + (known == null ? 0 : Math.max(0, known.slot))) % PORTS;
       InetSocketAddress agent = new InetSocketAddress(server.getAddress(), firstPort + slot);
       Ends ends = connection.ends();
-      try (Handshake handshake = new Handshake(MessageChannel.connect(agent, options()))) {
+      try (Handshake handshake = new Handshake(MessageChannel.connect(agent, options()), secret.read(), agent.getPort())) {
         if (handshake.offer(connection, ends)) {
-          remember(server, new Memory(slot, reason, cause, 0));
+          remember(server, new LastSearch(slot, reason, cause, 0));
           return;
         }
       } catch (Handshake.Refusal e) {
@@ -99,13 +101,11 @@ public final class Nic {
       } catch (RdmaException e) {
         switch (e.reason()) {
           case NO_LISTENER, REJECTED, PROTOCOL_ERROR -> {}
-          case PERMISSION_DENIED, INCOMPATIBLE_PEER -> {
-            reason =
-                e.reason() == RdmaException.Reason.PERMISSION_DENIED
-                    ? Reason.NOT_PROVED
-                    : Reason.OTHER_VERSION;
-            cause = e.toString();
-          }
+          case PERMISSION_DENIED -> {
+  reason = Reason.NOT_PROVED;
+  cause = "an agent on the server's host has another secret; both need the same " + secret;
+ }
+ case INCOMPATIBLE_PEER -> { reason = Reason.OTHER_VERSION; cause = e.toString(); }
           default -> {
             reason = Reason.of(e) == Reason.LIMIT ? Reason.LIMIT : Reason.NO_PATH;
             cause = e.toString();
@@ -119,16 +119,16 @@ public final class Nic {
     } else if (reason == Reason.PEER_WITHOUT_AGENT && connection.isYoung()) {
       connection.tryLater(cause);
     } else {
-      remember(server, new Memory(-1, reason, cause, System.nanoTime()));
+      remember(server, new LastSearch(-1, reason, cause, System.nanoTime()));
       connection.stay(reason, cause);
     }
   }
 
-  private synchronized @Nullable Memory recall(InetSocketAddress server) {
+  private synchronized @Nullable LastSearch recall(InetSocketAddress server) {
     return servers.get(server);
   }
 
-  private synchronized void remember(InetSocketAddress server, Memory memory) {
+  private synchronized void remember(InetSocketAddress server, LastSearch memory) {
     servers.putLast(server, memory);
     if (servers.size() > MOST_HOSTS) {
       servers.pollFirstEntry();
@@ -163,7 +163,7 @@ public final class Nic {
       room.acquireUninterruptibly();
       Handshake handshake;
       try {
-        handshake = new Handshake(listener.accept(Rdma.FOREVER));
+        handshake = new Handshake(listener.accept(Rdma.FOREVER), secret.read(), listener.address().getPort());
       } catch (Throwable e) {
         room.release();
         throw e;
@@ -181,12 +181,11 @@ public final class Nic {
     }
   }
 
-  private ChannelOptions options() {
-    ChannelOptions options =
-        ChannelOptions.DEFAULT
+  private ChannelOptions options() throws IOException {
+    return ChannelOptions.DEFAULT
             .withProviders(providers.toArray(String[]::new))
+            .withSecret(secret.read())
             .withConnectTimeout(CONNECT_TIMEOUT)
             .withMaxMessageBytes(Handshake.MAX_MESSAGE_BYTES);
-    return secret == null ? options : options.withSecret(SharedSecret.of(secret));
   }
 }

@@ -64,17 +64,23 @@ public final class NicCarrier implements Carrier {
 
   /** Closes a channel in the background, since that waits for the peer's device. */
   static void closeLater(MessageChannel channel) {
-    CLOSERS.execute(() -> {
-      try {
-        channel.close();
-      } catch (IOException e) {
-        // As on TCP, the peer is the one who is told.
-        Reason.LOG.log(System.Logger.Level.DEBUG, "the peer may lack the last bytes", e);
-      } finally {
-        CLOSING.decrementAndGet();
-      }
-    });
     CLOSING.incrementAndGet();
+    try {
+      CLOSERS.execute(() -> deliverAndClose(channel));
+    } catch (OutOfMemoryError _) {
+      deliverAndClose(channel);
+    }
+  }
+
+  private static void deliverAndClose(MessageChannel channel) {
+    try {
+      channel.close();
+    } catch (IOException e) {
+      // As on TCP, the peer is the one who is told.
+      Reason.LOG.log(System.Logger.Level.DEBUG, "the peer may lack the last bytes", e);
+    } finally {
+      CLOSING.decrementAndGet();
+    }
   }
 
   /** Waits until the channels that are being closed have delivered, each for its linger time. */
@@ -88,7 +94,7 @@ public final class NicCarrier implements Carrier {
    * Tells the peer that this end looks for its last marker, and whether it said the same in time.
    */
   boolean agree(long deadline) throws IOException {
-    channel.send(new byte[1]);
+    channel.send(new byte[] {Handshake.AGREED});
     while (System.nanoTime() - deadline < 0) {
       if (input.hasAgreed()) {
         return true;

@@ -13,6 +13,8 @@ final class NicInput extends NicLane {
   private boolean agreed;
   private boolean ended;
   private boolean failed;
+ // Whether an earlier buffer of a scattering read has got bytes, which an exception would lose.
+ private boolean inCall;
 
   NicInput(NicCarrier carrier, MessageChannel channel, Bell bell) {
     super(carrier, channel, bell);
@@ -21,8 +23,7 @@ final class NicInput extends NicLane {
   /** Whether the byte that ends the {@link Handshake} has come. */
   synchronized boolean hasAgreed() {
     if (!agreed && read(ahead) > 0) {
-      agreed = true;
-      ahead.clear();
+      agreed = ahead.get(0) == Handshake.AGREED; failed = !agreed; ahead.clear();
     }
     return agreed;
   }
@@ -44,15 +45,17 @@ final class NicInput extends NicLane {
       }
     }
     int count = length - target.remaining();
-    if (count == 0 && failed && !isStopped()) {
+    inCall |= count > 0;
+    if (!inCall && failed && !isStopped()) {
       // Nothing tells what was lost with the channel, so this must not look like the end.
       throw Jdk.connectionReset();
     }
     return count == 0 && (ended || failed) ? ENDED : count;
   }
 
-  @Override
-  protected synchronized boolean hasNews() {
+  @Override protected synchronized void commit() { inCall = false; }
+
+ @Override protected synchronized boolean hasNews() {
     return (hasAgreed() && (ahead.position() > 0 || read(ahead) > 0)) || ended || failed;
   }
 

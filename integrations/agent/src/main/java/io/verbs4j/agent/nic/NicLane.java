@@ -25,6 +25,5 @@ abstract class NicLane extends Lane {
         : ByteBuffer.wrap(array, (int) at, length);
   }
 
-  @Override
-  protected final void commit() {}
+  
 }

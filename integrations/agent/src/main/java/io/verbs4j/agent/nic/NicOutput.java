@@ -1,5 +1,9 @@
 package io.verbs4j.agent.nic;
 
+import static io.verbs4j.linux.Pages.ALL;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import io.verbs4j.support.MemoryFaults;
+
 import io.verbs4j.channel.MessageChannel;
 import io.verbs4j.linux.Bell;
 import java.io.IOException;
@@ -8,6 +12,10 @@ import org.jspecify.annotations.Nullable;
 /** Writes a channel. */
 final class NicOutput extends NicLane {
   private volatile boolean blocked;
+
+  @SuppressWarnings("unused") // It keeps the compiler from leaving the read out.
+  private byte lastByte;
+
   private final Runnable unblock = () -> blocked = false;
 
   NicOutput(NicCarrier carrier, MessageChannel channel, Bell bell) {
@@ -22,7 +30,14 @@ final class NicOutput extends NicLane {
     }
     int count;
     try {
+      if (array == null && length > 0) {
+        // It may be a mapped file that has been cut short, of which nothing must be sent.
+        lastByte = ALL.get(JAVA_BYTE, at + length - 1);
+        MemoryFaults.throwPending();
+      }
       count = channel.tryWrite(view(array, at, length));
+    } catch (InternalError e) {
+      throw new IOException("Bad address", e);
     } catch (IOException e) {
       // TCP cannot take over: the peer may have missed earlier bytes.
       throw new IOException("Broken pipe", e);
@@ -34,8 +49,9 @@ final class NicOutput extends NicLane {
     return count;
   }
 
-  @Override
-  protected boolean hasNews() {
+  @Override protected void commit() {}
+
+ @Override protected boolean hasNews() {
     return !blocked;
   }
 

@@ -85,7 +85,7 @@ public final class Caller {
     callEnded();
   }
 
-  /** Any other answer says more than that there was none. */
+  /** Keeps the most telling reason among the doors: a refusal, before silence, before no door. */
   private void note(Reason why, String text) {
     if (reason == Reason.PEER_WITHOUT_AGENT || reason == Reason.BUSY) {
       reason = why;
@@ -129,8 +129,8 @@ public final class Caller {
     @Override
     void onMessage(byte kind, ByteBuffer body) throws IOException {
       if (kind == UNKNOWN) {
-        // Its accept may be about to return.
-        conclude(Reason.BUSY, "the server's agent does not know the connection");
+        // A new connection's accept may be about to return.
+ conclude(connection.isYoung() ? Reason.BUSY : Reason.PEER_WITHOUT_AGENT, "the server's agent does not know the connection");
       } else if (kind == REFUSE) {
         Reason given = Reason.of(body.get());
         conclude(given, "the server's agent refuses, with " + given);

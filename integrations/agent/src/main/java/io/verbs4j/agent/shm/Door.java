@@ -38,7 +38,7 @@ public final class Door {
     }
   }
 
-  /** Opens it before the first connection, so that no proof for it was ever another's to get. */
+  /** Call it before accepting, or another process could get a proof under the name that this then takes. */
   public static Door open(int port) throws IOException {
     for (int slot = 0; ; slot++) {
       UnixSocket socket;

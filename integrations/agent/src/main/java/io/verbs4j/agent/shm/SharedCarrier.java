@@ -17,7 +17,7 @@ final class SharedCarrier implements Carrier {
   private final long mapping;
   private final RingInput input;
   private final RingOutput output;
-  private final List<Bell> bells;
+  private final List<Bell> bells; private volatile boolean prepared;
 
   private SharedCarrier(long mapping, List<Bell> bells, int outgoing, int sendBuffer) {
     this.mapping = mapping;
@@ -46,7 +46,7 @@ final class SharedCarrier implements Carrier {
         Pages.unmap(mapping, Ring.FILE_BYTES);
         throw e;
       }
-      bells.clear();
+      bells.clear(); connection.prepareSelectors(); carrier.prepared = true;
       carrier.input.ring.set(Ring.READER, Math.max(1, receiveBuffer));
       connection.dropMarkers();
       return carrier;
@@ -75,7 +75,7 @@ final class SharedCarrier implements Carrier {
 
   @Override
   public boolean announce(long tcpBytes) {
-    return output.announce(tcpBytes);
+    return prepared && output.announce(tcpBytes);
   }
 
   @Override

@@ -20,10 +20,12 @@ import org.jspecify.annotations.Nullable;
  * agent's own threads hold its lock while they use the socket.
  */
 public final class Connection {
-  // A move takes two descriptors more, and the program was written to need only one.
+  // A moved connection has three descriptors. Half the limit is left for the program to grow into.
   private static final int MOST_DESCRIPTORS_PERCENT = 50;
 
-  final FileDescriptor fd;
+  private static final String KNOWN_SELECTORS = "sun.nio.ch.EPollSelectorProvider";
+
+ final FileDescriptor fd;
   final int number;
   final Input input = new Input(this);
   final Output output = new Output(this);
@@ -92,8 +94,11 @@ public final class Connection {
 
   /** Whether this end would move. If not, it has been told to {@link #stay}. */
   public boolean mayMove() throws IOException {
-    if (!covered) {
-      stay(Reason.EXCLUDED, "the options leave it out");
+    String selectors = System.getProperty("java.nio.channels.spi.SelectorProvider", KNOWN_SELECTORS);
+    if (!covered) { stay(Reason.EXCLUDED, "the options leave it out"); }
+    else if (!selectors.equals(KNOWN_SELECTORS)) {
+      // They would go on watching the idle TCP socket.
+      stay(Reason.FAILURE, "the program's selectors are " + Text.quoted(selectors));
     } else if (output.sentUrgent || takesUrgentData()) {
       stay(Reason.URGENT_DATA, "it carries urgent data");
     } else if (!Headroom.DESCRIPTORS.isBelowPercent(MOST_DESCRIPTORS_PERCENT)) {
@@ -113,6 +118,17 @@ public final class Connection {
     if (inputShut) {
       made.input().stop();
     }
+  }
+
+  /**
+   * Adds the carrier's bells to the program's selectors. Call it before either direction may move,
+   * so that a move needs no memory and cannot fail.
+   */
+  public void prepareSelectors() throws IOException {
+    withSocket(_ -> {
+      Selection.attachToAll(this);
+      return this;
+    });
   }
 
   /** Whether the program and its peer both still have it. */
@@ -164,7 +180,7 @@ public final class Connection {
     answered();
   }
 
-  /** Leaves it on TCP because of an exception. One from its own end is no news. */
+  /** Leaves it on TCP because of an exception, which is not logged if the program has closed it. */
   public void fail(Throwable cause) {
     if (closing || cause instanceof ClosedChannelException) {
       answered();
@@ -203,10 +219,7 @@ public final class Connection {
     }
   }
 
-  /** Lets selectors know that a direction has moved, or come back. */
-  void pathChanged() throws IOException {
-    Selection.refreshAll(this);
-  }
+  
 
   synchronized void beforeUrgentInline() throws SocketException {
     if (carrier != null) {
@@ -242,8 +255,7 @@ public final class Connection {
 
   void close() throws IOException {
     try {
-      beginClose();
-      watchers.forgetAll();
+      beginClose(); input.awaitReader(); watchers.forgetAll();
     } finally {
       try {
         // First, so that a peer whose lane has ended finds the FIN or the reset there already.

@@ -1,5 +1,7 @@
 package io.verbs4j.agent.sockets;
 
+import java.util.concurrent.locks.LockSupport;
+
 import io.verbs4j.agent.jdk.Jdk;
 import java.io.FileDescriptor;
 import java.io.IOException;
@@ -12,7 +14,7 @@ final class Input {
   volatile @Nullable Lane lane;
   volatile long tcpBytes;
   long movedBytes;
-  volatile boolean hasMoved;
+  volatile boolean hasMoved; private volatile boolean inRead;
 
   Input(Connection connection) {
     this.connection = connection;
@@ -30,7 +32,26 @@ final class Input {
 
   /** Reads into memory: so many bytes at an address, or so many buffers of a vector. */
   long read(long at, int size, boolean vector) throws IOException {
-    Lane moved = lane;
+    inRead = true;
+    try {
+      return connection.closing ? Jdk.UNAVAILABLE : readOn(at, size, vector);
+    } finally {
+      inRead = false;
+    }
+  }
+
+  /**
+   * Call it once the connection is closing. The JDK's {@code transferTo} can close a channel under
+   * another thread's non-blocking read.
+   */
+  void awaitReader() {
+    while (inRead) {
+      LockSupport.parkNanos(1);
+    }
+  }
+
+  /** As {@link #read(long, int, boolean)}, within it. */
+  long readOn(long at, int size, boolean vector) throws IOException { Lane moved = lane;
     if (moved != null) {
       long count = take(moved, at, size, vector, 0);
       if (count != Lane.ENDED) {
@@ -40,7 +61,7 @@ final class Input {
         return Jdk.UNAVAILABLE;
       }
       lane = null;
-      connection.pathChanged();
+      connection.watchers.followMove();
     }
     return readTcp(at, size, vector);
   }
@@ -62,7 +83,7 @@ final class Input {
   void move() throws IOException {
     hasMoved = true;
     lane = Objects.requireNonNull(connection.carrier).input();
-    connection.pathChanged();
+    connection.watchers.followMove();
   }
 
   @SuppressWarnings("NonAtomicVolatileUpdate") // One thread reads at a time.
@@ -80,7 +101,7 @@ final class Input {
     Markers markers = connection.markers;
     long count = markers == null ? receive(at, size, vector) : markers.receive(at, size, vector);
     if (count <= 0) {
-      return lane == null ? count : read(at, size, vector);
+      return lane == null ? count : readOn(at, size, vector);
     }
     connection.afterTcp(count);
     // The peer says where TCP ends before it writes the last of it, so one look after is enough.

@@ -131,6 +131,16 @@ public final class Markers {
     }
   }
 
+  /** The writer has said that it did not send the marker. */
+  public void forget(Marker marker) {
+    reading.lock();
+    try {
+      expected = marker.equals(expected) ? null : expected;
+    } finally {
+      reading.unlock();
+    }
+  }
+
   /** Waits for a marker, which the program need not be reading for; null if it has not come. */
   public byte @Nullable [] await(Marker marker, long nanos) throws IOException {
     long deadline = System.nanoTime() + nanos;
@@ -177,7 +187,7 @@ public final class Markers {
     Input input = connection.input;
     reading.lock();
     try {
-      settle(true);
+      settle();
       Marker marker = expected;
       long before = marker == null ? Long.MAX_VALUE : marker.offset - input.tcpBytes;
       if (before == 0 || input.lane != null || Jdk.poll(connection.fd, Jdk.IN, 0) == 0) {
@@ -187,8 +197,11 @@ public final class Markers {
         return input.receive(at, size, vector);
       }
       long address = vector ? Vectors.address(at, 0) : at;
-      return input.receive(
-          address, (int) Math.min(before, vector ? Vectors.length(at, 0) : size), false);
+      long count = input.receive(address, (int) Math.min(before, vector ? Vectors.length(at, 0) : size), false);
+      // What available() has counted can be read in one call.
+      return !vector && count == before && available() > 0
+          ? count + Math.max(0, input.readOn(at + count, (int) (size - count), false))
+          : count;
     } finally {
       reading.unlock();
     }
@@ -197,16 +210,21 @@ public final class Markers {
   int available() throws IOException {
     reading.lock();
     try {
-      // The last marker is left to wake a reader that may be waiting.
-      boolean atLast = settle(false);
-      Carrier carrier = connection.carrier;
-      if (atLast && carrier != null) {
-        return carrier.input().available();
-      }
       int count = Jdk.available(connection.fd);
-      return expected == null
-          ? count
-          : (int) Math.min(count, expected.offset - connection.input.tcpBytes);
+      Marker marker = expected;
+      long before = marker == null ? count : marker.offset - connection.input.tcpBytes;
+      if (marker == null || count <= before) {
+        return count;
+      }
+      // It is left where it is, since the last one may have a waiting reader to wake.
+      byte[] seen = peek((int) before, marker);
+      if (expected == null) {
+        return count;
+      }
+      Carrier carrier = marker.last ? connection.carrier : null;
+      return seen.length < BYTES
+          ? (int) before
+          : carrier == null ? count - BYTES : (int) before + carrier.input().available();
     } finally {
       reading.unlock();
     }
@@ -215,50 +233,57 @@ public final class Markers {
   private boolean isSettled(Marker marker) throws IOException {
     reading.lock();
     try {
-      settle(true);
+      settle();
       return !marker.equals(expected);
     } finally {
       reading.unlock();
     }
   }
 
-  /**
-   * If the marker is next in the stream: takes it, or forgets it on finding something else.
-   *
-   * @return whether the last marker is there, and was left
-   */
-  private boolean settle(boolean takeLast) throws IOException {
+  /** If the marker is next in the stream: takes it, or forgets it on finding something else. */
+  private void settle() throws IOException {
     Marker marker = expected;
     FileDescriptor fd = connection.fd;
-    if (marker == null
-        || marker.offset != connection.input.tcpBytes
-        || Jdk.poll(fd, Jdk.IN, 0) == 0) {
-      return false;
+    if (marker == null || marker.offset != connection.input.tcpBytes || Jdk.poll(fd, Jdk.IN, 0) == 0) {
+      return;
     }
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment seen = arena.allocate(BYTES);
-      // A peek at nothing would use up the error that the program's read must get.
-      int count = Jdk.available(fd) == 0 ? 0 : Descriptors.peek(connection.number, seen);
-      byte[] bytes = seen.toArray(JAVA_BYTE);
-      int known = Math.min(count, marker.start.length);
-      if (count == 0 || !Arrays.equals(bytes, 0, known, marker.start, 0, known)) {
-        expected = null;
-      } else if (count == BYTES && marker.last && !takeLast) {
-        return true;
-      } else if (count == BYTES) {
-        Jdk.read(fd, seen.address(), BYTES);
-        marker.found = bytes;
-        expected = null;
-        if (marker.last) {
-          connection.input.move();
-        }
-      } else if (marker.begun == 0) {
-        marker.begun = System.nanoTime();
-      } else if (System.nanoTime() - marker.begun > COMPLETE_WITHIN_NANOS) {
-        // Nothing tells whether these bytes are the program's, and a guess could corrupt its data.
-        throw Jdk.connectionReset();
+    if (Jdk.available(fd) == 0) {
+      // The stream has ended. A peek would clear the socket's error, which the program must get.
+      expected = null;
+      return;
+    }
+    byte[] seen = peek(0, marker);
+    if (expected == null) {
+      return;
+    }
+    if (seen.length == BYTES) {
+      try (Arena arena = Arena.ofConfined()) {
+        Jdk.read(fd, arena.allocate(BYTES).address(), BYTES);
       }
+      marker.found = seen;
+      expected = null;
+      if (marker.last) {
+        connection.input.move();
+      }
+    } else if (marker.begun == 0) {
+      marker.begun = System.nanoTime();
+    } else if (System.nanoTime() - marker.begun > COMPLETE_WITHIN_NANOS) {
+      // Nothing tells whether these bytes are the program's, and a guess could corrupt its data.
+      throw Jdk.connectionReset();
     }
-    return false;
+  }
+
+  /** Returns what has come in the marker's place, and forgets the marker if that is not it. */
+  private byte[] peek(int before, Marker marker) throws IOException {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment waiting = arena.allocate((long) before + BYTES);
+      int count = Math.max(0, Descriptors.peek(connection.number, waiting) - before);
+      byte[] seen = waiting.asSlice(before, count).toArray(JAVA_BYTE);
+      int known = Math.min(count, marker.start.length);
+      if (!Arrays.equals(seen, 0, known, marker.start, 0, known)) {
+        expected = null;
+      }
+      return seen;
+    }
   }
 }

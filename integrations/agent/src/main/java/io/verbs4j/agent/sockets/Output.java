@@ -67,7 +67,7 @@ final class Output {
         return Jdk.UNAVAILABLE;
       }
       lane = null;
-      connection.pathChanged();
+      connection.watchers.followMove();
     }
     connection.beforeTcp();
     Markers markers = connection.markers;
@@ -107,7 +107,7 @@ final class Output {
   void move() throws IOException {
     hasMoved = true;
     lane = Objects.requireNonNull(connection.carrier).output();
-    connection.pathChanged();
+    connection.watchers.followMove();
   }
 
   /**
@@ -118,26 +118,30 @@ final class Output {
     Carrier carrier = hasMoved || sentUrgent ? null : connection.carrier;
     long total = carrier != null && source == Source.VECTOR ? Vectors.total(at, (int) size) : size;
     boolean last = carrier != null && total > 0 && carrier.announce(tcpBytes + total);
-    long count =
+    long count = 0;
+    try {
+      count =
         switch (source) {
           case MEMORY -> Jdk.write(connection.fd, at, (int) size);
           case VECTOR -> Jdk.writeVector(connection.fd, at, (int) size);
           case FILE -> Jdk.transfer(file, at, size, connection.fd, false);
         };
+    } finally {
+      if (carrier != null && last && count != total) {
+        var _ = carrier.announce(Carrier.UNKNOWN);
+      }
+    }
     if (count > 0) {
       tcpBytes += count;
       connection.afterTcp(count);
     }
-    if (carrier != null && last) {
-      if (count == total) {
-        move();
-      } else {
-        var _ = carrier.announce(Carrier.UNKNOWN);
-      }
+    if (last && count == total) {
+      move();
     }
     return count;
   }
 
+  /** A file's bytes have been read into memory by now. */
   private long writeMoved(Lane moved, Source source, long at, int size) throws IOException {
     long total = source == Source.VECTOR ? Vectors.total(at, size) : size;
     long done = 0;
@@ -165,7 +169,10 @@ final class Output {
       if (done == total || !Descriptors.isBlocking(connection.number)) {
         return done == 0 && total > 0 ? Jdk.UNAVAILABLE : done;
       }
-      moved.await(-1, null);
+      // The JDK signals a transfer whose file is closed, and waits for it to return.
+      if (!moved.await(-1, null) && source == Source.FILE) {
+        return done == 0 ? Jdk.INTERRUPTED : done;
+      }
     }
   }
 
@@ -180,7 +187,7 @@ final class Output {
         if (read <= 0) {
           return done;
         }
-        long written = writeMoved(moved, Source.MEMORY, piece, read);
+        long written = writeMoved(moved, Source.FILE, piece, read);
         if (written < read) {
           return done == 0 ? written : done + Math.max(0, written);
         }

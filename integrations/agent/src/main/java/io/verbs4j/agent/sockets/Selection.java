@@ -1,5 +1,7 @@
 package io.verbs4j.agent.sockets;
 
+import io.verbs4j.linux.ErrnoException;
+
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.verbs4j.agent.jdk.Jdk;
@@ -59,9 +61,12 @@ final class Selection {
     }
   }
 
-  static void refreshAll(Connection connection) throws IOException {
+  static void attachToAll(Connection connection) throws IOException {
     for (Selection selection : OPEN.all()) {
-      selection.refresh(connection.number);
+      int errno = selection.attach(connection.number);
+      if (errno != 0) {
+        throw new ErrnoException("epoll_ctl", errno);
+      }
     }
   }
 
@@ -73,8 +78,7 @@ final class Selection {
       watches.put(fd, watch);
     }
     watch.interest = operation == REMOVE ? 0 : events;
-    int errno = update(watch);
-    if (watch.connection == null) {
+    int errno = Math.max(attach(fd), update(watch)); if (watch.connection == null) {
       if (watch.interest == 0) {
         watches.remove(fd);
       }
@@ -111,7 +115,7 @@ final class Selection {
   }
 
   /** Returns true if the epoll instance will get readable when a lane is ready; false if one is. */
-  boolean arm() {
+  boolean arm() throws IOException {
     for (int i = 0; i < awake.size(); i++) {
       if (!awake.get(i).arm()) {
         return false;
@@ -120,10 +124,17 @@ final class Selection {
     return true;
   }
 
-  /** Makes the selecting thread look at a watch. A bell is always writable, so ask for that. */
+  /** Makes the selecting thread look at a watch, by asking whether a bell is writable: it is. */
   synchronized void wake(Watch watch) throws IOException {
     if (!closed && watch.carrier != null) {
       Jdk.epollControl(epoll, CHANGE, watch.carrier.input().bell.descriptor(), BELL | Jdk.OUT);
+    }
+  }
+
+  synchronized void refresh(Watch watch) throws IOException {
+    if (!closed) {
+      var _ = update(watch);
+      wake(watch);
     }
   }
 
@@ -147,22 +158,8 @@ final class Selection {
     }
   }
 
-  private synchronized void refresh(int fd) throws IOException {
-    Watch watch = watches.get(fd);
-    if (watch != null && !closed) {
-      var _ = update(watch);
-      wake(watch);
-    }
-  }
-
+  /** Makes the kernel watch the directions that are on TCP. Returns an errno, or 0. */
   private int update(Watch watch) throws IOException {
-    Connection connection = Connections.of(watch.fd);
-    if (watch.connection == null
-        && watch.interest != 0
-        && connection != null
-        && (connection.input.lane != null || connection.output.lane != null)) {
-      attach(watch, connection);
-    }
     int wanted = watch.interest;
     wanted &= watch.lane(Jdk.IN) == null ? ~0 : ~Jdk.IN;
     wanted &= watch.lane(Jdk.OUT) == null ? ~0 : ~Jdk.OUT;
@@ -175,16 +172,24 @@ final class Selection {
         epoll, was == 0 ? ADD : wanted == 0 ? REMOVE : CHANGE, watch.fd, wanted);
   }
 
-  private void attach(Watch watch, Connection connection) throws IOException {
-    Carrier carrier = Objects.requireNonNull(connection.carrier);
+  /** Adds the bells of a watched descriptor that has got a carrier. Returns an errno, or 0. */
+  private synchronized int attach(int fd) throws IOException {
+    Connection connection = Connections.of(fd);
+    Carrier carrier = connection == null ? null : connection.carrier;
+    Watch watch = carrier == null || closed ? null : watches.get(fd);
+    if (connection == null || carrier == null || watch == null || watch.connection != null) {
+      return 0;
+    }
     hasBells = true;
-    watch.connection = connection;
-    watch.carrier = carrier;
     connection.watchers.add(watch);
+    watch.carrier = carrier;
+    watch.connection = connection;
+    int errno = 0;
     for (Lane lane : List.of(carrier.input(), carrier.output())) {
       byBell.put(lane.bell.descriptor(), watch);
-      Jdk.epollControl(epoll, ADD, lane.bell.descriptor(), BELL);
+      errno = Math.max(errno, Jdk.epollControl(epoll, ADD, lane.bell.descriptor(), BELL));
     }
+    return errno;
   }
 
   private int poll(long events, int room, long start, long deadline) throws IOException {
@@ -229,7 +234,7 @@ final class Selection {
     return count;
   }
 
-  /** Returns 1, or 0 if it could join an event among the first so many. */
+  /** Appends an event and returns 1, or merges it into one of the kernel's for that fd and returns 0. */
   private static int add(long events, int among, int count, int fd, int ready) {
     for (int i = 0; i < among; i++) {
       if (EpollEvents.descriptor(events, i) == fd) {

@@ -15,7 +15,7 @@ final class Watch {
   /** What the kernel watches the descriptor for: the directions that have not moved. */
   volatile int inKernel;
 
-  /** Null until a direction moves. */
+  /** Null until it has a carrier. */
   @Nullable Connection connection;
 
   @Nullable Carrier carrier;
@@ -38,20 +38,20 @@ final class Watch {
     return direction == Jdk.IN ? connection.input.lane : connection.output.lane;
   }
 
-  int readyDirections() {
+  int readyDirections() throws IOException { answerMissedBells();
     Lane in = lane(Jdk.IN);
     Lane out = lane(Jdk.OUT);
     return (in != null && in.isReady() ? Jdk.IN : 0) | (out != null && out.isReady() ? Jdk.OUT : 0);
   }
 
   /** Returns true if a bell will ring when it gets ready, and false if it is. */
-  boolean arm() {
+  boolean arm() throws IOException { answerMissedBells();
     Lane in = lane(Jdk.IN);
     Lane out = lane(Jdk.OUT);
     return (in == null || in.arm()) && (out == null || out.arm());
   }
 
-  /** Answers a bell that rang, if it is of interest now, or else when it is. */
+  /** Answers a bell. If its direction is on TCP or of no interest, that waits until this changes. */
   void answer(int direction, boolean mayBeHungUp) throws IOException {
     Lane lane = lane(direction);
     if (lane == null || connection == null) {
@@ -64,6 +64,16 @@ final class Watch {
     }
     if (mayBeHungUp) {
       lane.checkBell();
+    }
+  }
+
+  /** The kernel tells of each ring, and of the peer's death, only once. */
+  private void answerMissedBells() throws IOException {
+    if ((unansweredBells & Jdk.IN) != 0) {
+      answer(Jdk.IN, true);
+    }
+    if ((unansweredBells & Jdk.OUT) != 0) {
+      answer(Jdk.OUT, true);
     }
   }
 }

@@ -28,6 +28,13 @@ final class Watchers {
     }
   }
 
+  /** After a direction has moved, or has come back to TCP. */
+  void followMove() throws IOException {
+    for (Watch watch : all) {
+      watch.selection.refresh(watch);
+    }
+  }
+
   void forgetAll() {
     for (Watch watch : all) {
       watch.selection.forget(watch);

@@ -1,0 +1,67 @@
+package io.verbs4j.harness;
+
+import java.util.ArrayList;
+import java.io.IOException;
+import java.util.List;
+
+/** A network namespace with loopback alone, which needs no root and ends with its test. */
+public final class Network implements AutoCloseable {
+  private final Process holder;
+
+  public Network() throws IOException {
+    this(List.of("unshare", "--user", "--map-root-user"));
+  }
+
+  private Network(List<String> unshare) throws IOException {
+    List<String> command = new ArrayList<>(unshare);
+    command.addAll(List.of("--net", "sh", "-c", "echo ready; read line"));
+    holder = new ProcessBuilder(command).redirectErrorStream(true).start();
+    String said = holder.inputReader().readLine();
+    if (!"ready".equals(said)) {
+      throw new IOException("cannot make a network namespace: " + said);
+    }
+    run("ip link set lo up");
+  }
+
+  /** Whether this host lets a user make one. CI must, and so is told that it does. */
+  public static boolean isAllowed() {
+    try (var _ = new Network()) {
+      return true;
+    } catch (IOException _) {
+      return System.getenv("CI") != null;
+    }
+  }
+
+  /** Makes another, with a link between the two that has these addresses in a /24. */
+  public Network neighbour(String here, String there) throws IOException {
+    List<String> unshare = new ArrayList<>(prefix());
+    unshare.add("unshare");
+    Network other = new Network(unshare);
+    run("ip link add link0 type veth peer name link0 netns " + other.holder.pid());
+    run("ip address add " + here + "/24 dev link0 && ip link set link0 up");
+    other.run("ip address add " + there + "/24 dev link0 && ip link set link0 up");
+    return other;
+  }
+
+  /** What runs a command in it. */
+  public List<String> prefix() {
+    return List.of("nsenter", "--target", "" + holder.pid(), "--user", "--net", "--preserve-credentials");
+  }
+
+  /** Runs a line of shell in it, and returns the output. */
+  public String run(String line) throws IOException {
+    List<String> command = new ArrayList<>(prefix());
+    command.addAll(List.of("sh", "-c", "PATH=$PATH:/usr/sbin:/sbin; " + line));
+    Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
+    String said = process.inputReader().readAllAsString();
+    if (process.onExit().join().exitValue() != 0) {
+      throw new IOException(line + ": " + said);
+    }
+    return said;
+  }
+
+  @Override
+  public void close() {
+    holder.destroy();
+  }
+}

@@ -1,0 +1,73 @@
+package io.verbs4j.agent;
+
+import java.util.ArrayList;
+import java.io.IOException;
+import io.verbs4j.harness.Network;
+import io.verbs4j.harness.Jvm;
+import org.junit.jupiter.params.provider.EnumSource;
+import java.util.List;
+import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.AfterEach;
+
+import org.junit.jupiter.api.condition.EnabledIf;
+import org.junit.jupiter.params.AfterParameterizedClassInvocation;
+import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+
+/** The base of tests that run each {@link Way}, and expect the same of each. */
+@ParameterizedClass
+@EnumSource(Way.class)
+@EnabledIf("io.verbs4j.harness.Network#isAllowed")
+abstract class Behaviour {
+  static Network network;
+  static Jvm clients;
+  static Jvm servers;
+
+  @Parameter Way way;
+  private final List<Pair> pairs = new ArrayList<>();
+
+  @BeforeParameterizedClassInvocation
+  static void start(Way way) throws IOException {
+    network = new Network();
+    clients = way.start(network, true);
+    servers = way.start(network, false);
+  }
+
+  @AfterParameterizedClassInvocation
+  static void stop(Way way) throws Exception {
+    try (var _ = network;
+        Jvm one = clients;
+        Jvm other = servers) {
+      if (!way.moves()) {
+        assertThat(one.call(() -> Agents.moved("connections"))).isZero();
+        assertThat(other.call(() -> Agents.moved("connections"))).isZero();
+      }
+      assertThat(one.exit() + other.exit()).isEmpty();
+    }
+  }
+
+  @AfterEach
+  void closePairs() throws IOException {
+    for (Pair pair : pairs) {
+      pair.close();
+    }
+  }
+
+  /** A connection that has moved, if it can. */
+  Pair connect(End.Api api) throws Exception {
+    return connect(api, clients, Pair.LOOPBACK);
+  }
+
+  Pair connect(End.Api api, Jvm client, String host) throws Exception {
+    Pair pair = fresh(api, client, host);
+    pair.chat();
+    return way.moves() ? pair.move() : pair;
+  }
+
+  /** One that has not been used. */
+  Pair fresh(End.Api api, Jvm client, String host) throws Exception {
+    pairs.add(new Pair(client, servers));
+    return pairs.getLast().connect(api, host);
+  }
+}

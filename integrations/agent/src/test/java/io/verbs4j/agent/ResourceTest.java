@@ -1,0 +1,134 @@
+package io.verbs4j.agent;
+
+import java.nio.file.Files;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Path;
+import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.Test;
+import java.util.List;
+import java.util.ArrayList;
+import io.verbs4j.harness.Jvm;
+import io.verbs4j.harness.Processes;
+import java.nio.channels.SelectionKey;
+
+/** What connections cost, and that it comes back. */
+class ResourceTest extends Scene {
+  @Test
+  void idleConnectionGivesABurstsMemoryBackAndRunsNoThread() throws Exception {
+    Pair pair = new Pair(agent(""), agent("")).connect().move();
+    pair.both(end -> end.send(2 << 20), end -> end.send(2 << 20));
+    pair.both(end -> end.expect(2 << 20), end -> end.expect(2 << 20));
+    long pid = pair.client.jvm().pid();
+    assertThat(sharedKib(pid)).isGreaterThan(4000);
+    Agents.until(() -> sharedKib(pid) <= 4 * 16 + 4);
+    pair.chat();
+    pair.client.run(end -> end.begin(false, end.in::read));
+    Agents.until(
+        () -> {
+          String before = switches(pid);
+          Thread.sleep(1200);
+          return switches(pid).equals(before);
+        });
+    pair.server.run(end -> end.out.write(5));
+    pair.client.run(end -> assertThat(end.outcome()).isEqualTo(5));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"eager", "eager," + Agents.NIC})
+  void closedConnectionsLeaveNothingBehind(String options) throws Exception {
+    Jvm clients = agent(options);
+    Jvm servers = agent(options);
+    List<Long> pids = List.of(clients.pid(), servers.pid());
+    List<Long> before = new ArrayList<>();
+    for (int i = 0; i < 20; i++) {
+      try (Pair pair = new Pair(clients, servers).connect(End.Api.CHANNEL, Pair.LOOPBACK).move()) {
+        pair.server.run(end -> end.register(SelectionKey.OP_READ).selector().selectNow());
+        if (i == 0) {
+          before.addAll(List.of(descriptors(pids.get(0)), descriptors(pids.get(1))));
+        }
+      }
+    }
+    for (int i = 0; i < 2; i++) {
+      long pid = pids.get(i);
+      long most = before.get(i);
+      Agents.until(() -> descriptors(pid) < most && sharedKib(pid) == 0);
+    }
+    Agents.until(() -> !network.run("cat /proc/net/unix").contains("verbs4j-agent"));
+  }
+
+  @Test
+  void briefConnectionsAreNeverOffered() throws Exception {
+    Jvm program = agent("");
+    program.run(
+        () -> {
+          End server = new End();
+          int port = server.listen(End.Api.SOCKET, Pair.LOOPBACK, 0);
+          for (int i = 0; i < 50; i++) {
+            End client = new End();
+            client.connect(End.Api.SOCKET, Pair.LOOPBACK, port);
+            server.accept();
+            client.out.write(1);
+            server.out.write(server.in.read());
+            assertThat(client.in.read()).isOne();
+            client.socket.close();
+            server.socket.close();
+          }
+          assertThat(Agents.counter("tcp", "stayed_little_used")).isEqualTo(50);
+          assertThat(Agents.counter("tcp", "stayed_not_offered")).isEqualTo(50);
+        });
+  }
+
+  @Test
+  void frozenServerDelaysNoOtherMove() throws Exception {
+    Jvm clients = agent("");
+    Pair stuck = new Pair(clients, agent("")).connect();
+    Processes.freeze(stuck.server.jvm().pid());
+    stuck.client.run(
+        end -> {
+          for (int i = 0; i < 200; i++) {
+            end.send(1);
+          }
+        });
+    new Pair(clients, agent("")).connect().move();
+    Processes.thaw(stuck.server.jvm().pid());
+    stuck.server.run(end -> end.expect(200));
+    stuck.move();
+  }
+
+  private static long sharedKib(long pid) throws IOException {
+    long total = 0;
+    boolean ours = false;
+    for (String line : Files.readAllLines(Path.of("/proc/" + pid + "/smaps"))) {
+      ours |= line.contains("memfd:verbs4j-agent");
+      if (ours && line.startsWith("Rss:")) {
+        total += Math.max(1, Long.parseLong(line.replaceAll("\\D", "")));
+        ours = false;
+      }
+    }
+    return total;
+  }
+
+  private static long descriptors(long pid) {
+    return new File("/proc/" + pid + "/fd").list().length;
+  }
+
+  /** How often the agent's threads and the program's unnamed ones have run. */
+  private static String switches(long pid) throws IOException {
+    List<String> counts = new ArrayList<>();
+    for (File thread : new File("/proc/" + pid + "/task").listFiles()) {
+      try {
+        List<String> status = Files.readAllLines(thread.toPath().resolve("status"));
+        if (status.getFirst().matches("Name:\\s(verbs4j|Thread-).*")) {
+          status.stream().filter(line -> line.matches("State.*|.*ctxt_switches.*")).forEach(counts::add);
+        }
+      } catch (IOException ended) {
+        counts.add("ended");
+      }
+    }
+    assertThat(counts).hasSizeGreaterThanOrEqualTo(6);
+    return counts.contains("State:\tR (running)") ? "" + System.nanoTime() : counts.toString();
+  }
+}

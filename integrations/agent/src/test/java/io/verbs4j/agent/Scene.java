@@ -1,0 +1,43 @@
+package io.verbs4j.agent;
+
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.AfterEach;
+import java.io.IOException;
+import io.verbs4j.harness.Network;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import io.verbs4j.harness.Jvm;
+
+import org.junit.jupiter.api.condition.EnabledIf;
+
+/** The base of tests that start their own JVMs, in a network of their own. */
+@EnabledIf("io.verbs4j.harness.Network#isAllowed")
+abstract class Scene {
+  private final Deque<AutoCloseable> opened = new ArrayDeque<>();
+  Network network;
+
+  @BeforeEach
+  void makeNetwork() throws IOException {
+    network = keep(new Network());
+  }
+
+  @AfterEach
+  void closeAll() throws Exception {
+    while (!opened.isEmpty()) {
+      opened.pop().close();
+    }
+  }
+
+  <T extends AutoCloseable> T keep(T part) {
+    opened.push(part);
+    return part;
+  }
+
+  Jvm agent(String options, String... more) throws IOException {
+    return keep(Agents.with(network, options, more));
+  }
+
+  Jvm plain() throws IOException {
+    return keep(Agents.plain(network));
+  }
+}
