@@ -74,7 +74,7 @@ class ServiceTest {
       }
       assertThat(paths.get("agent shm").get("connections").asLong()).isOne();
       assertThat(paths.get("agent shm").get("bytes_sent").asLong()).isGreaterThan(LARGE);
-      assertThat(paths.get("agent tcp").get("stayed_not_offered").asLong()).isOne();
+      assertThat(paths.get("agent tcp").get("stayed_not_offered").asLong()).as("the plain client's connection, and the command's own").isGreaterThanOrEqualTo(2);
     }
   }
 
