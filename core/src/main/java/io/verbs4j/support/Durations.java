@@ -8,7 +8,7 @@ import java.util.regex.Pattern;
 /** Reads times. */
 public final class Durations {
   // Compiled where it is used: every connection needs share(), and should not pay for this.
-  private static final String FORM = "([0-9]{1,7}|[0-9]{0,7}\\.[0-9]+)\\s*(ms|s|sec|m|min|)";
+  private static final String FORM = "([0-9]{1,7}|[0-9]{0,7}\\.[0-9]+)\\s*(us|ms|s|sec|m|min|)";
 
   private Durations() {}
 
@@ -25,6 +25,7 @@ public final class Durations {
     }
     double nanosPerUnit =
         switch (form.group(2)) {
+          case "us" -> 1e3;
           case "ms" -> 1e6;
           case "m", "min" -> 60e9;
           default -> 1e9;

@@ -33,7 +33,7 @@ public final class Agent {
     if (problem != null) {
       return problem;
     }
-    Hooks.moveWith(new Dispatcher(options));
+    Hooks.configure(new Dispatcher(options), options.spin);
     problem = Patcher.divertTo(Hooks.class, instrumentation);
     if (problem == null) {
       JdkAccess.afterShutdownHooks(() -> exit(options));

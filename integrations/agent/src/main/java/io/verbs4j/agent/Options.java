@@ -1,5 +1,8 @@
 package io.verbs4j.agent;
 
+import java.time.Duration;
+import io.verbs4j.support.Durations;
+
 import io.verbs4j.agent.nic.Nic;
 import io.verbs4j.support.Numbers;
 import io.verbs4j.support.Setting;
@@ -29,7 +32,7 @@ final class Options {
           "providers",
           "nic-port",
           "secret-file",
-          "eager",
+          "spin", "eager",
           "report");
   private static final List<String> LISTS = NAMES.subList(0, 5);
   private static final List<String> PROVIDERS = List.of("shm", "ibverbs", "iwarp");
@@ -42,6 +45,9 @@ final class Options {
   private final List<String> providers = new ArrayList<>();
   int nicPort = 21_470;
   @Nullable Path secretFile;
+  // A reply comes after the peer's program has worked on it. Beyond ten times the cost of a
+  // wake-up, there is little left to gain.
+  Duration spin = Duration.ofNanos(250_000);
   boolean eager;
   boolean report;
 
@@ -105,7 +111,8 @@ final class Options {
       case "providers" -> providers.add(given.read(Options::provider, ""));
       case "nic-port" -> nicPort = given.number(nicPort, 1, LAST_PORT - Nic.PORTS + 1);
       case "secret-file" -> secretFile = given.read(Options::readable, Path.of(""));
-      case "eager" -> eager = given.flag(eager);
+      case "spin" -> spin = given.read(Options::spin, spin);
+ case "eager" -> eager = given.flag(eager);
       case "report" -> report = given.flag(report);
       default -> throw new AssertionError(given.name());
     }
@@ -123,6 +130,15 @@ final class Options {
     BitSet range = new BitSet();
     range.set(first, Numbers.parse(text.substring(dash + 1), "a port", first, LAST_PORT) + 1);
     return range;
+  }
+
+  /** A bare number is seconds, which nobody means here. */
+  private static Duration spin(String text) {
+    Duration time = Durations.parse(text);
+    if (time.toMillis() >= 1000) {
+      throw new IllegalArgumentException(Text.quoted(text) + " is not a time below a second, such as 50us");
+    }
+    return time;
   }
 
   private static String provider(String text) {

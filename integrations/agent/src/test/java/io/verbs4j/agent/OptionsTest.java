@@ -25,8 +25,12 @@ class OptionsTest {
     assertThat(options.eager).isFalse();
   }
 
-  @Test
-  void matchesPeersByRange() {
+  @Test void readsTheSpin() {
+    assertThat(Options.parse("spin=20us").spin).hasNanos(20_000);
+    assertThat(Options.parse("spin=0").spin).isZero();
+  }
+
+  @Test void matchesPeersByRange() {
     Predicate<InetAddress> peers = Options.parse("addresses=10.1.0.0/17,fd00::/8,skip-addresses=10.1.2.3").peers();
     assertThat(Stream.of("10.1.127.255", "10.1.128.0", "10.1.2.3", "10.1.2.2", "fd12::1", "fc00::1", "a01::").filter(each -> peers.test(InetAddress.ofLiteral(each))))
         .containsExactly("10.1.127.255", "10.1.2.2", "fd12::1");
@@ -40,7 +44,8 @@ class OptionsTest {
     "ports | '' is not a port",
     "ports=80,reprot | 'reprot' is not a port",
     "providers=roce | 'roce' is not one of",
-    "eager=maybe | not true or false",
+    "spin=50 | '50' is not a time below a second",
+ "eager=maybe | not true or false",
     "secret-file=/no/such/file | cannot read '/no/such/file'",
     "addresses=localhost | 'localhost' is not an IP address"
   })

@@ -1,5 +1,7 @@
 package io.verbs4j.agent.sockets;
 
+import java.time.Duration;
+
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.verbs4j.agent.jdk.Jdk;
@@ -25,8 +27,8 @@ public final class Hooks {
 
   private Hooks() {}
 
-  public static void moveWith(Mover chosen) {
-    mover = chosen;
+  /** Call it before the JDK is patched. A wait polls for up to {@code spin} before it sleeps. */
+ public static void configure(Mover chosen, Duration spin) { mover = chosen; Spinning.longest = spin;
   }
 
   public static void listen(FileDescriptor fd, int backlog) throws IOException {

@@ -21,7 +21,7 @@ public abstract class Lane {
   /** What it waits on. */
   protected final Bell bell;
 
-  private final SpinPolicy spin = new SpinPolicy(SpinPolicy.USUAL);
+  private final SpinPolicy spin = Spinning.newPolicy();
   private volatile boolean stopped;
   private volatile boolean hungUp;
   private boolean hasSleeper;

@@ -35,7 +35,7 @@ final class Selection {
   private final Map<Integer, Watch> watches = new HashMap<>();
   private final Map<Integer, Watch> byBell = new HashMap<>();
   private final List<Watch> awake = new ArrayList<>();
-  private final SpinPolicy spin = new SpinPolicy(SpinPolicy.USUAL);
+  private final SpinPolicy spin = Spinning.newPolicy();
   private volatile boolean hasBells;
   private boolean closed;
   private int round;

@@ -1,10 +1,18 @@
 package io.verbs4j.agent.sockets;
 
+import java.time.Duration;
+
 import io.verbs4j.support.SpinPolicy;
 
 /** The library's spin, for calls that leave an interrupt to the JDK. */
 final class Spinning {
+  static volatile Duration longest = Duration.ZERO;
+
   private Spinning() {}
+
+  static SpinPolicy newPolicy() {
+    return new SpinPolicy(longest);
+  }
 
   static boolean goesOn(SpinPolicy policy, int passes, long start, long deadline) {
     try {
