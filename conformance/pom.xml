@@ -57,6 +57,11 @@
     </dependency>
     <dependency>
       <groupId>io.verbs4j</groupId>
+      <artifactId>verbs4j-agent</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.verbs4j</groupId>
       <artifactId>verbs4j-netty</artifactId>
       <scope>test</scope>
     </dependency>

@@ -142,20 +142,21 @@
 
   <build>
     <plugins>
-      <!-- For bin/bench. -->
+      <!-- For bin/bench and the lab. -->
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
         <version>3.11.0</version>
         <executions>
           <execution>
-            <id>class-path</id>
             <phase>package</phase>
             <goals>
-              <goal>build-classpath</goal>
+              <goal>copy-dependencies</goal>
             </goals>
             <configuration>
               <includeScope>runtime</includeScope>
-              <outputFile>${project.build.directory}/class-path</outputFile>
+              <outputDirectory>${project.build.directory}/lib</outputDirectory>
+              <stripVersion>true</stripVersion>
+              <silent>true</silent>
             </configuration>
           </execution>
         </executions>

@@ -59,7 +59,8 @@ final class StatCommand implements Callable<Integer> {
         CounterFeed.Report report = feed.next();
         if (report == null) {
           if (last == null) {
-            throw new CommandFailure("process " + pid + " has no verbs4j device open, and no agent");
+            throw new CommandFailure(
+                "process " + pid + " has no verbs4j device open, and no agent");
           }
           spec.commandLine()
               .getErr()

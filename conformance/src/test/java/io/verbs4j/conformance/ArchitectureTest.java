@@ -32,6 +32,7 @@ class ArchitectureTest {
           "examples/spark",
           "harness",
           "lab",
+          "programs",
           "soak",
           "stress");
 
@@ -57,6 +58,7 @@ class ArchitectureTest {
   private static final String VIA = "io.verbs4j.via..";
   private static final String NETTY = "io.verbs4j.netty..";
   private static final String SPARK = "io.verbs4j.spark..";
+  private static final String AGENT = "io.verbs4j.agent..";
   private static final String TESTKIT = "io.verbs4j.testkit..";
   private static final String CLI = "io.verbs4j.cli..";
 
@@ -86,6 +88,7 @@ class ArchitectureTest {
           new Row(VIA, SUPPORT, API, LINK),
           new Row(NETTY, SUPPORT, API, LINK, CHANNEL, FABRIC, VIA),
           new Row(SPARK, SUPPORT, API, LINK, CHANNEL, FABRIC, VIA),
+          new Row(AGENT, SUPPORT, API, LINUX, CHANNEL),
           new Row(TESTKIT, SUPPORT, API, SPI, SHM, IWARP, ROCE, IBVERBS),
           new Row(
               CLI, SUPPORT, API, SHM, IWARP, ROCE, IBVERBS, CHANNEL, FABRIC, VIA, NETTY, SPARK,
@@ -96,6 +99,8 @@ class ArchitectureTest {
           .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
           .withImportOption(location -> !location.contains("/io/verbs4j/conformance/"))
           .withImportOption(location -> !location.contains("/io/verbs4j/harness/"))
+          // The agent's jar holds a renamed copy of the library.
+          .withImportOption(location -> !location.contains("/io/verbs4j/agent/library/"))
           .importPackages("io.verbs4j");
 
   private record Row(String packages, List<String> uses) {

@@ -1,29 +1,30 @@
 package io.verbs4j.harness;
 
-import java.util.ArrayList;
-import java.io.IOException;
-import java.util.concurrent.CompletableFuture;
-import java.nio.file.Path;
-import java.io.ObjectInputStream;
-import java.util.concurrent.Callable;
 import static java.util.concurrent.TimeUnit.SECONDS;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutionException;
-import java.util.Map;
-import java.util.List;
-import java.time.Duration;
+
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.ObjectInputStream;
+import java.io.ObjectOutputStream;
+import java.io.Serializable;
+import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
-import java.io.EOFException;
-import java.io.ObjectOutputStream;
-import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 import java.util.Objects;
-import java.io.Serializable;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Another JVM on the tests' class path, which runs the lambdas that it is given, each in a thread of
- * its own. A lambda may capture only what can be serialised. What it throws is thrown here.
+ * Another JVM on the tests' class path, which runs the lambdas that it is given, each in a thread
+ * of its own. A lambda may capture only what can be serialised. What it throws is thrown here.
  */
 public final class Jvm implements AutoCloseable {
   private static final Duration PATIENCE = Duration.ofMinutes(10);
@@ -31,7 +32,8 @@ public final class Jvm implements AutoCloseable {
   private final Process process;
   private final Path errors;
   private final ObjectOutputStream orders;
-  private final Map<Integer, CompletableFuture<@Nullable Object>> running = new ConcurrentHashMap<>();
+  private final Map<Integer, CompletableFuture<@Nullable Object>> running =
+      new ConcurrentHashMap<>();
   private int ordered;
 
   /** Work with a result. */
@@ -52,7 +54,14 @@ public final class Jvm implements AutoCloseable {
     errors = Files.createTempFile("verbs4j-jvm", ".log");
     List<String> command = new ArrayList<>(prefix);
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    command.addAll(List.of("-XX:+DisplayVMOutputToStderr", "-Xlog:disable", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-ea", "-esa"));
+    command.addAll(
+        List.of(
+            "-XX:+DisplayVMOutputToStderr",
+            "-Xlog:disable",
+            "-XX:+UseSerialGC",
+            "-XX:TieredStopAtLevel=1",
+            "-ea",
+            "-esa"));
     command.addAll(List.of("-cp", System.getProperty("java.class.path")));
     command.addAll(options);
     command.add(Jvm.class.getName());
@@ -95,11 +104,10 @@ public final class Jvm implements AutoCloseable {
   }
 
   public void run(Action action) throws Exception {
-    call(
-        () -> {
-          action.run();
-          return true;
-        });
+    call(() -> {
+      action.run();
+      return true;
+    });
   }
 
   /** Lets it exit normally, and returns what it has printed. */
@@ -121,7 +129,8 @@ public final class Jvm implements AutoCloseable {
     try (ObjectInputStream results = new ObjectInputStream(process.getInputStream())) {
       while (true) {
         Result result = (Result) results.readObject();
-        CompletableFuture<@Nullable Object> waiting = Objects.requireNonNull(running.remove(result.order));
+        CompletableFuture<@Nullable Object> waiting =
+            Objects.requireNonNull(running.remove(result.order));
         if (result.thrown == null) {
           waiting.complete(result.value);
         } else {

@@ -1,7 +1,7 @@
 package io.verbs4j.harness;
 
-import java.util.ArrayList;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 
 /** A network namespace with loopback alone, which needs no root and ends with its test. */
@@ -45,7 +45,8 @@ public final class Network implements AutoCloseable {
 
   /** What runs a command in it. */
   public List<String> prefix() {
-    return List.of("nsenter", "--target", "" + holder.pid(), "--user", "--net", "--preserve-credentials");
+    return List.of(
+        "nsenter", "--target", "" + holder.pid(), "--user", "--net", "--preserve-credentials");
   }
 
   /** Runs a line of shell in it, and returns the output. */

@@ -1,12 +1,5 @@
 package io.verbs4j.programs;
 
-import java.io.ByteArrayInputStream;
-import java.io.IOException;
-import java.nio.file.Path;
-import java.io.UncheckedIOException;
-import java.io.InputStream;
-import java.net.InetSocketAddress;
-
 import io.grpc.CallOptions;
 import io.grpc.ManagedChannel;
 import io.grpc.MethodDescriptor;
@@ -15,6 +8,12 @@ import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
 import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
 import io.grpc.stub.ClientCalls;
 import io.grpc.stub.ServerCalls;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
 
 /** Blocking unary calls of {@code grpc-netty-shaded}, on NIO and otherwise as it comes. */
 final class Grpc implements Service {
@@ -35,7 +34,10 @@ final class Grpc implements Service {
         }
       };
   private static final MethodDescriptor<byte[], byte[]> ECHO =
-      MethodDescriptor.newBuilder(BYTES, BYTES).setType(MethodDescriptor.MethodType.UNARY).setFullMethodName("Mirror/Echo").build();
+      MethodDescriptor.newBuilder(BYTES, BYTES)
+          .setType(MethodDescriptor.MethodType.UNARY)
+          .setFullMethodName("Mirror/Echo")
+          .build();
 
   Grpc() {
     System.setProperty("io.grpc.netty.shaded.io.netty.transport.noNative", "true");
@@ -45,12 +47,18 @@ final class Grpc implements Service {
   public int serve(String host, Path folder) throws IOException {
     ServerServiceDefinition mirror =
         ServerServiceDefinition.builder("Mirror")
-            .addMethod(ECHO, ServerCalls.asyncUnaryCall((message, reply) -> {
-              reply.onNext(message);
-              reply.onCompleted();
-            }))
+            .addMethod(
+                ECHO,
+                ServerCalls.asyncUnaryCall((message, reply) -> {
+                  reply.onNext(message);
+                  reply.onCompleted();
+                }))
             .build();
-    return NettyServerBuilder.forAddress(new InetSocketAddress(host, 0)).addService(mirror).build().start().getPort();
+    return NettyServerBuilder.forAddress(new InetSocketAddress(host, 0))
+        .addService(mirror)
+        .build()
+        .start()
+        .getPort();
   }
 
   @Override

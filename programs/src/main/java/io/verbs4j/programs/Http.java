@@ -1,15 +1,14 @@
 package io.verbs4j.programs;
 
-import java.net.URI;
 import java.io.IOException;
-import java.nio.file.Path;
-import javax.net.ssl.SSLContext;
-import java.security.KeyStore;
-import javax.net.ssl.TrustManagerFactory;
-
+import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.nio.file.Path;
+import java.security.KeyStore;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.TrustManagerFactory;
 import org.eclipse.jetty.alpn.server.ALPNServerConnectionFactory;
 import org.eclipse.jetty.http2.server.HTTP2ServerConnectionFactory;
 import org.eclipse.jetty.io.Content;
@@ -38,14 +37,19 @@ final class Http implements Service {
     Server server = new Server();
     ServerConnector connector =
         secure
-            ? new ServerConnector(server, newKeys(host, folder), new ALPNServerConnectionFactory(), new HTTP2ServerConnectionFactory(new HttpConfiguration()))
+            ? new ServerConnector(
+                server,
+                newKeys(host, folder),
+                new ALPNServerConnectionFactory(),
+                new HTTP2ServerConnectionFactory(new HttpConfiguration()))
             : new ServerConnector(server);
     connector.setHost(host);
     server.addConnector(connector);
     server.setHandler(
         new Handler.Abstract() {
           @Override
-          public boolean handle(Request request, Response response, Callback done) throws IOException {
+          public boolean handle(Request request, Response response, Callback done)
+              throws IOException {
             if (request.getHttpURI().getPath().equals("/last")) {
               response.getHeaders().put("Connection", "close");
             }
@@ -74,7 +78,11 @@ final class Http implements Service {
     URI uri = URI.create((secure ? "https://" : "http://") + target);
     return message -> {
       HttpResponse<byte[]> response =
-          client.send(HttpRequest.newBuilder(uri).POST(HttpRequest.BodyPublishers.ofByteArray(message)).build(), HttpResponse.BodyHandlers.ofByteArray());
+          client.send(
+              HttpRequest.newBuilder(uri)
+                  .POST(HttpRequest.BodyPublishers.ofByteArray(message))
+                  .build(),
+              HttpResponse.BodyHandlers.ofByteArray());
       if (response.version() != version) {
         throw new IOException("it came over " + response.version());
       }
@@ -85,7 +93,19 @@ final class Http implements Service {
   private static SslContextFactory.Server newKeys(String host, Path folder) throws Exception {
     String file = folder.resolve(KEYS).toString();
     String keytool = Path.of(System.getProperty("java.home"), "bin", "keytool").toString();
-    new ProcessBuilder(keytool, "-genkeypair", "-keyalg", "EC", "-dname", "CN=server", "-ext", "SAN=ip:" + host, "-keystore", file, "-storepass", PASSWORD)
+    new ProcessBuilder(
+            keytool,
+            "-genkeypair",
+            "-keyalg",
+            "EC",
+            "-dname",
+            "CN=server",
+            "-ext",
+            "SAN=ip:" + host,
+            "-keystore",
+            file,
+            "-storepass",
+            PASSWORD)
         .start()
         .waitFor();
     SslContextFactory.Server keys = new SslContextFactory.Server();

@@ -1,17 +1,16 @@
 package io.verbs4j.programs;
 
-import java.util.UUID;
-import java.nio.file.Files;
-import java.io.OutputStream;
-import java.util.Properties;
-import java.util.Map;
 import java.io.IOException;
-import java.nio.file.Path;
+import java.io.OutputStream;
 import java.io.PrintStream;
+import java.io.StringReader;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.io.StringReader;
-
+import java.util.Map;
+import java.util.Properties;
+import java.util.UUID;
 import kafka.server.KafkaConfig;
 import kafka.server.KafkaRaftServer;
 import kafka.tools.StorageTool;
@@ -58,9 +57,15 @@ final class Kafka implements Service {
     String broker = host + ":" + port;
     TopicPartition topic = new TopicPartition(UUID.randomUUID().toString(), 0);
     KafkaProducer<byte[], byte[]> producer =
-        new KafkaProducer<>(Map.of("bootstrap.servers", broker, "linger.ms", 0), new ByteArraySerializer(), new ByteArraySerializer());
+        new KafkaProducer<>(
+            Map.of("bootstrap.servers", broker, "linger.ms", 0),
+            new ByteArraySerializer(),
+            new ByteArraySerializer());
     KafkaConsumer<byte[], byte[]> consumer =
-        new KafkaConsumer<>(Map.of("bootstrap.servers", broker, "auto.offset.reset", "earliest"), new ByteArrayDeserializer(), new ByteArrayDeserializer());
+        new KafkaConsumer<>(
+            Map.of("bootstrap.servers", broker, "auto.offset.reset", "earliest"),
+            new ByteArrayDeserializer(),
+            new ByteArrayDeserializer());
     var _ = producer.partitionsFor(topic.topic());
     consumer.assign(List.of(topic));
     return message -> {

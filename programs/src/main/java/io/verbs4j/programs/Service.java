@@ -1,9 +1,9 @@
 package io.verbs4j.programs;
 
-import java.util.concurrent.ThreadLocalRandom;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.concurrent.ThreadLocalRandom;
 
 /** A server and its client. Both run until their JVMs end. */
 public interface Service {

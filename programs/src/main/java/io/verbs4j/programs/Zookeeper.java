@@ -1,8 +1,7 @@
 package io.verbs4j.programs;
 
-import java.nio.file.Path;
 import java.net.InetSocketAddress;
-
+import java.nio.file.Path;
 import org.apache.zookeeper.CreateMode;
 import org.apache.zookeeper.ZooDefs;
 import org.apache.zookeeper.ZooKeeper;
@@ -17,7 +16,8 @@ final class Zookeeper implements Service {
 
   @Override
   public int serve(String host, Path folder) throws Exception {
-    ServerCnxnFactory connections = ServerCnxnFactory.createFactory(new InetSocketAddress(host, 0), ANY_NUMBER);
+    ServerCnxnFactory connections =
+        ServerCnxnFactory.createFactory(new InetSocketAddress(host, 0), ANY_NUMBER);
     connections.startup(new ZooKeeperServer(folder.toFile(), folder.toFile(), TICK_MILLIS));
     return connections.getLocalPort();
   }
@@ -25,7 +25,9 @@ final class Zookeeper implements Service {
   @Override
   public Client connect(String host, int port, Path folder) throws Exception {
     ZooKeeper client = new ZooKeeper(host + ":" + port, 20 * TICK_MILLIS, _ -> {});
-    String node = client.create("/node", new byte[0], ZooDefs.Ids.OPEN_ACL_UNSAFE, CreateMode.EPHEMERAL_SEQUENTIAL);
+    String node =
+        client.create(
+            "/node", new byte[0], ZooDefs.Ids.OPEN_ACL_UNSAFE, CreateMode.EPHEMERAL_SEQUENTIAL);
     return message -> {
       client.setData(node, message, ANY_VERSION);
       return client.getData(node, false, null);

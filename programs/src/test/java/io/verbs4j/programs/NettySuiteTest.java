@@ -1,13 +1,13 @@
 package io.verbs4j.programs;
 
-import io.verbs4j.harness.Network;
-import org.junit.jupiter.api.Tag;
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.Test;
-import java.util.List;
-import io.verbs4j.harness.Jvm;
-import org.junit.jupiter.api.Timeout;
 
+import io.verbs4j.harness.Jvm;
+import io.verbs4j.harness.Network;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.EnabledIf;
 import org.junit.platform.engine.discovery.DiscoverySelectors;
 import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
@@ -23,7 +23,7 @@ import org.junit.platform.launcher.listeners.TestExecutionSummary;
 @Tag("long")
 @Timeout(600)
 class NettySuiteTest {
-  private static final String TESTS = 
+  private static final String TESTS =
       """
       CompositeBufferGatheringWrite SocketAutoRead SocketBufRelease
       SocketCancelWrite SocketChannelEOF SocketChannelNotYetConnected SocketCloseForcibly
@@ -42,8 +42,9 @@ class NettySuiteTest {
         jvm.run(() -> pass(test));
       }
       Report report = new Report(jvm.exit());
-      
-      assertThat(report.count("shm", "bytes_received")).isGreaterThan(2 * report.count("tcp", "bytes_received"));
+
+      assertThat(report.count("shm", "bytes_received"))
+          .isGreaterThan(2 * report.count("tcp", "bytes_received"));
     }
   }
 
@@ -52,11 +53,18 @@ class NettySuiteTest {
     LauncherFactory.create()
         .execute(
             LauncherDiscoveryRequestBuilder.request()
-                .selectors(DiscoverySelectors.selectClass("io.netty.testsuite.transport.socket." + test + "Test"))
+                .selectors(
+                    DiscoverySelectors.selectClass(
+                        "io.netty.testsuite.transport.socket." + test + "Test"))
                 .build(),
             listener);
     TestExecutionSummary summary = listener.getSummary();
-    assertThat(summary.getFailures().stream().map(failure -> failure.getTestIdentifier().getDisplayName() + ": " + failure.getException())).as(test).isEmpty();
+    assertThat(
+            summary.getFailures().stream()
+                .map(failure ->
+                    failure.getTestIdentifier().getDisplayName() + ": " + failure.getException()))
+        .as(test)
+        .isEmpty();
     assertThat(summary.getTestsSucceededCount()).as(test).isPositive();
   }
 }

@@ -1,23 +1,23 @@
 package io.verbs4j.programs;
 
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
-import java.io.File;
-import java.util.Map;
-import io.verbs4j.harness.Network;
-import java.nio.file.Path;
 import static org.assertj.core.api.Assertions.assertThat;
-import io.verbs4j.harness.Jvm;
-import org.junit.jupiter.api.Timeout;
-import java.util.HashMap;
-import org.junit.jupiter.api.Test;
-import java.util.List;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Tag;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.verbs4j.harness.Jvm;
+import io.verbs4j.harness.Network;
+import java.io.File;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.EnabledIf;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Each server and its client, in JVMs of their own with the agent as it comes. */
 @EnabledIf("io.verbs4j.harness.Network#isAllowed")
@@ -41,7 +41,9 @@ class ServiceTest {
       for (Jvm end : List.of(clients, servers)) {
         Report report = new Report(end.exit());
         for (String counter : List.of("bytes_sent", "bytes_received")) {
-          assertThat(report.count("shm", counter)).as(report.text()).isGreaterThan(TIMES * LARGE / 2);
+          assertThat(report.count("shm", counter))
+              .as(report.text())
+              .isGreaterThan(TIMES * LARGE / 2);
         }
       }
     }
@@ -66,7 +68,10 @@ class ServiceTest {
       String stat =
           network.run(
               "'%s/bin/java' -cp '%s' io.verbs4j.cli.Main stat %s --count 1 --json"
-                  .formatted(System.getProperty("java.home"), System.getProperty("java.class.path"), servers.pid()));
+                  .formatted(
+                      System.getProperty("java.home"),
+                      System.getProperty("java.class.path"),
+                      servers.pid()));
       Map<String, JsonNode> paths = new HashMap<>();
       for (String line : stat.lines().toList()) {
         JsonNode report = new ObjectMapper().readTree(line);
@@ -74,23 +79,24 @@ class ServiceTest {
       }
       assertThat(paths.get("agent shm").get("connections").asLong()).isOne();
       assertThat(paths.get("agent shm").get("bytes_sent").asLong()).isGreaterThan(LARGE);
-      assertThat(paths.get("agent tcp").get("stayed_not_offered").asLong()).as("the plain client's connection, and the command's own").isGreaterThanOrEqualTo(2);
+      assertThat(paths.get("agent tcp").get("stayed_not_offered").asLong())
+          .as("the plain client's connection, and the command's own")
+          .isGreaterThanOrEqualTo(2);
     }
   }
 
   private int use(String name, Jvm servers, Jvm clients) throws Exception {
     File files = folder;
     int port = servers.call(() -> Service.named(name).serve(HOST, files.toPath()));
-    clients.run(
-        () -> {
-          client = Service.named(name).connect(HOST, port, files.toPath());
-          for (int size = 1; size < 300; size++) {
-            client.check(size);
-          }
-          for (int i = 0; i < TIMES; i++) {
-            client.check(LARGE);
-          }
-        });
+    clients.run(() -> {
+      client = Service.named(name).connect(HOST, port, files.toPath());
+      for (int size = 1; size < 300; size++) {
+        client.check(size);
+      }
+      for (int i = 0; i < TIMES; i++) {
+        client.check(LARGE);
+      }
+    });
     return port;
   }
 }

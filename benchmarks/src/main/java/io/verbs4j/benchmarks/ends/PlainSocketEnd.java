@@ -1,12 +1,12 @@
 package io.verbs4j.benchmarks.ends;
 
-import java.util.ArrayList;
-import java.io.IOException;
-import java.util.List;
-import java.net.ServerSocket;
 import java.io.EOFException;
-import java.net.Socket;
+import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.util.ArrayList;
+import java.util.List;
 
 /** {@link Socket} and its streams, as most programs use them. */
 public final class PlainSocketEnd extends End {
@@ -60,7 +60,8 @@ public final class PlainSocketEnd extends End {
   }
 
   private Socket open() throws IOException {
-    Socket opened = Setup.CLIENT ? new Socket(SERVER.getAddress(), SERVER.getPort()) : listener.accept();
+    Socket opened =
+        Setup.CLIENT ? new Socket(SERVER.getAddress(), SERVER.getPort()) : listener.accept();
     opened.setTcpNoDelay(true);
     return opened;
   }

@@ -1,11 +1,10 @@
 package io.verbs4j.benchmarks.ends;
 
-import java.util.ArrayList;
-import org.jspecify.annotations.Nullable;
-import java.util.List;
-import java.nio.file.Path;
-
 import io.verbs4j.programs.Service;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** The server or the {@code THREADS} clients of somebody else's program. */
 public final class ServiceEnd implements Worker {
@@ -27,7 +26,11 @@ public final class ServiceEnd implements Worker {
     List<ServiceEnd> ends = new ArrayList<>();
     while (ends.size() < Setup.number("THREADS")) {
       int port = Setup.number("PORT");
-      ends.add(new ServiceEnd(Setup.flag("FRESH") ? service.connectEachTime(host, port, folder) : service.connect(host, port, folder)));
+      ends.add(
+          new ServiceEnd(
+              Setup.flag("FRESH")
+                  ? service.connectEachTime(host, port, folder)
+                  : service.connect(host, port, folder)));
     }
     Host.serve(ends, "");
   }

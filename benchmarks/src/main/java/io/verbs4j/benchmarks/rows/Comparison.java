@@ -32,7 +32,7 @@ public final class Comparison implements Row {
   private Effort effort = Effort.of(3, 45, 10);
   private @Nullable Contender ruler;
   private boolean plotted;
- private boolean byDefault = true;
+  private boolean byDefault = true;
 
   /** With no contender yet. */
   public Comparison(String name, String title, Work work) {

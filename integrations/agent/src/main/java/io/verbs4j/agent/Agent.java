@@ -8,7 +8,10 @@ import io.verbs4j.agent.sockets.Connections;
 import io.verbs4j.agent.sockets.Counters;
 import io.verbs4j.agent.sockets.Hooks;
 import io.verbs4j.linux.Linux;
+import io.verbs4j.support.Threads;
 import java.lang.instrument.Instrumentation;
+import java.lang.invoke.MethodHandles;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,12 +39,22 @@ public final class Agent {
     Hooks.configure(new Dispatcher(options), options.spin);
     problem = Patcher.divertTo(Hooks.class, instrumentation);
     if (problem == null) {
+      preload();
       JdkAccess.afterShutdownHooks(() -> exit(options));
       if (ModuleLayer.boot().findModule("jdk.jfr").isPresent()) {
         CounterEvents.follow();
       }
     }
     return problem;
+  }
+
+  /** Spares the program's first connect the time. */
+  private static void preload() throws ReflectiveOperationException {
+    for (Class<?> type :
+        List.of(Dispatcher.Routes.class, Options.Peers.class, Subnet.class, Threads.class)) {
+      MethodHandles.lookup().ensureInitialized(type);
+    }
+    Connections.preload();
   }
 
   @SuppressWarnings("SystemOut") // The JDK's logging has shut down.

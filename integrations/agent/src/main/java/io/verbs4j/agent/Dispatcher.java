@@ -7,14 +7,12 @@ import io.verbs4j.agent.sockets.AgentThread;
 import io.verbs4j.agent.sockets.Connection;
 import io.verbs4j.agent.sockets.Mover;
 import io.verbs4j.agent.sockets.Reason;
-import io.verbs4j.support.Text;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Applies the options, and tries shared memory before a NIC. */
@@ -23,7 +21,7 @@ final class Dispatcher implements Mover {
   private volatile @Nullable Routes routes;
 
   /** What is made with the first socket, when the JDK's networking has started. */
-  private record Routes(Predicate<InetAddress> peers, @Nullable Nic nic) {}
+  record Routes(Options.Peers peers, @Nullable Nic nic) {}
 
   Dispatcher(Options options) {
     this.options = options;
@@ -99,7 +97,7 @@ final class Dispatcher implements Mover {
                 hasNic ? new Nic(providers, options.nicPort, options.secretFile) : null);
       } catch (IllegalArgumentException e) {
         System.err.println("verbs4j agent: staying out, since " + e.getMessage());
-        routes = new Routes(_ -> false, null);
+        routes = new Routes(new Options.Peers(List.of(Subnet.NONE), List.of()), null);
       }
     }
     return routes;

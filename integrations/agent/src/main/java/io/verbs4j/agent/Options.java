@@ -1,24 +1,20 @@
 package io.verbs4j.agent;
 
-import java.time.Duration;
-import io.verbs4j.support.Durations;
-
 import io.verbs4j.agent.nic.Nic;
+import io.verbs4j.support.Durations;
 import io.verbs4j.support.Numbers;
 import io.verbs4j.support.Setting;
 import io.verbs4j.support.SettingNames;
 import io.verbs4j.support.Text;
-import java.io.IOException;
 import java.net.InetAddress;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.StringTokenizer;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** What follows the jar in {@code -javaagent:verbs4j-agent.jar=ports=9092,9093,report}. */
@@ -32,7 +28,8 @@ final class Options {
           "providers",
           "nic-port",
           "secret-file",
-          "spin", "eager",
+          "spin",
+          "eager",
           "report");
   private static final List<String> LISTS = NAMES.subList(0, 5);
   private static final List<String> PROVIDERS = List.of("shm", "ibverbs", "iwarp");
@@ -50,6 +47,13 @@ final class Options {
   Duration spin = Duration.ofNanos(250_000);
   boolean eager;
   boolean report;
+
+  /** The addresses that the options let connections move with. */
+  record Peers(List<Subnet> wanted, List<Subnet> skipped) {
+    boolean test(InetAddress peer) {
+      return (wanted.isEmpty() || Subnet.anyHas(wanted, peer)) && !Subnet.anyHas(skipped, peer);
+    }
+  }
 
   private Options() {}
 
@@ -87,11 +91,8 @@ final class Options {
   }
 
   /** Reads the addresses, which initialises {@link InetAddress}, and throws as parse does. */
-  Predicate<InetAddress> peers() {
-    List<Subnet> wanted = subnets("addresses", addresses);
-    List<Subnet> skipped = subnets("skip-addresses", skippedAddresses);
-    return peer ->
-        (wanted.isEmpty() || Subnet.anyHas(wanted, peer)) && !Subnet.anyHas(skipped, peer);
+  Peers peers() {
+    return new Peers(subnets("addresses", addresses), subnets("skip-addresses", skippedAddresses));
   }
 
   boolean usesShm() {
@@ -99,7 +100,9 @@ final class Options {
   }
 
   List<String> nicProviders() {
-    return providers.stream().filter(name -> !name.equals("shm")).toList();
+    List<String> others = new ArrayList<>(providers);
+    others.removeAll(List.of("shm"));
+    return others;
   }
 
   private void set(Setting given) {
@@ -112,16 +115,18 @@ final class Options {
       case "nic-port" -> nicPort = given.number(nicPort, 1, LAST_PORT - Nic.PORTS + 1);
       case "secret-file" -> secretFile = given.read(Options::readable, Path.of(""));
       case "spin" -> spin = given.read(Options::spin, spin);
- case "eager" -> eager = given.flag(eager);
+      case "eager" -> eager = given.flag(eager);
       case "report" -> report = given.flag(report);
       default -> throw new AssertionError(given.name());
     }
   }
 
   private static List<Subnet> subnets(String name, List<String> texts) {
-    return texts.stream()
-        .map(text -> new Setting(name, text).read(Subnet::parse, Subnet.NONE))
-        .toList();
+    List<Subnet> subnets = new ArrayList<>();
+    for (String text : texts) {
+      subnets.add(new Setting(name, text).read(Subnet::parse, Subnet.NONE));
+    }
+    return subnets;
   }
 
   private static BitSet portRange(String text) {
@@ -136,7 +141,8 @@ final class Options {
   private static Duration spin(String text) {
     Duration time = Durations.parse(text);
     if (time.toMillis() >= 1000) {
-      throw new IllegalArgumentException(Text.quoted(text) + " is not a time below a second, such as 50us");
+      throw new IllegalArgumentException(
+          Text.quoted(text) + " is not a time below a second, such as 50us");
     }
     return time;
   }

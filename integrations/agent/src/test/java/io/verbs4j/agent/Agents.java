@@ -1,22 +1,23 @@
 package io.verbs4j.agent;
 
-import java.util.ArrayList;
-import java.io.IOException;
-import io.verbs4j.harness.Network;
-import io.verbs4j.harness.Jvm;
 import static java.util.concurrent.TimeUnit.SECONDS;
-import java.util.Map;
-import java.util.List;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import io.verbs4j.harness.Jvm;
+import io.verbs4j.harness.Network;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 
 /** Starts JVMs with the agent, and reads its counters within one. */
 final class Agents {
   static final String JAR = System.getProperty("agent.jar");
 
   /** Where the agents make their secret. */
- static final String HOME = "target/home";
+  static final String HOME = "target/home";
 
- /** The path for NICs, on a provider that needs none. */
+  /** The path for NICs, on a provider that needs none. */
   static final String NIC = "providers=iwarp";
 
   private Agents() {}
@@ -26,7 +27,8 @@ final class Agents {
   }
 
   static Jvm with(Network network, String options, String... more) throws IOException {
-    List<String> all = new ArrayList<>(List.of("-Duser.home=" + HOME)); all.addAll(List.of(more));
+    List<String> all = new ArrayList<>(List.of("-Duser.home=" + HOME));
+    all.addAll(List.of(more));
     all.add("-javaagent:" + JAR + "=" + options);
     return new Jvm(network.prefix(), all);
   }

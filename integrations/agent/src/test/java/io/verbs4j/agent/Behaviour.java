@@ -1,19 +1,19 @@
 package io.verbs4j.agent;
 
-import java.util.ArrayList;
-import java.io.IOException;
-import io.verbs4j.harness.Network;
-import io.verbs4j.harness.Jvm;
-import org.junit.jupiter.params.provider.EnumSource;
-import java.util.List;
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.AfterEach;
 
+import io.verbs4j.harness.Jvm;
+import io.verbs4j.harness.Network;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.condition.EnabledIf;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** The base of tests that run each {@link Way}, and expect the same of each. */
 @ParameterizedClass

@@ -1,40 +1,38 @@
 package io.verbs4j.agent;
 
-import java.nio.channels.ClosedChannelException;
-import io.verbs4j.harness.Jvm;
-
-import java.nio.channels.Pipe;
-import java.nio.channels.SocketChannel;
-import java.io.IOException;
-import java.util.concurrent.Future;
-import java.util.concurrent.Callable;
-import java.util.concurrent.ExecutorService;
-import java.nio.ByteBuffer;
-import static org.assertj.core.api.Assertions.assertThat;
-import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.channels.SelectionKey;
-import org.junit.jupiter.api.Test;
-import java.nio.channels.AsynchronousSocketChannel;
-import java.io.File;
-import java.nio.channels.Selector;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.api.io.TempDir;
-import java.net.InetSocketAddress;
-import java.nio.channels.FileChannel;
-import java.nio.file.StandardOpenOption;
-import java.io.RandomAccessFile;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import java.util.Collections;
-import java.nio.file.Files;
-import java.util.concurrent.Executors;
-import java.nio.channels.Channels;
-
 import static java.nio.channels.SelectionKey.OP_CONNECT;
 import static java.nio.channels.SelectionKey.OP_READ;
 import static java.nio.channels.SelectionKey.OP_WRITE;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.verbs4j.agent.End.Api;
+import io.verbs4j.harness.Jvm;
+import java.io.File;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.channels.AsynchronousSocketChannel;
+import java.nio.channels.Channels;
+import java.nio.channels.ClosedChannelException;
+import java.nio.channels.FileChannel;
+import java.nio.channels.Pipe;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
+import java.nio.file.StandardOpenOption;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Channels and selectors. */
 class ChannelTest extends Behaviour {
@@ -63,13 +61,14 @@ class ChannelTest extends Behaviour {
   void readsScatter() throws Exception {
     Pair pair = connect(Api.CHANNEL);
     pair.client.run(end -> end.send(100));
-    pair.server.run(
-        end -> {
-          ByteBuffer[] parts = {ByteBuffer.allocate(30), ByteBuffer.allocate(0), ByteBuffer.allocate(200)};
-          assertThat(end.channel.read(parts)).isEqualTo(100);
-          end.check(parts[0].array(), 30);
-          end.check(parts[2].array(), 70);
-        });
+    pair.server.run(end -> {
+      ByteBuffer[] parts = {
+        ByteBuffer.allocate(30), ByteBuffer.allocate(0), ByteBuffer.allocate(200)
+      };
+      assertThat(end.channel.read(parts)).isEqualTo(100);
+      end.check(parts[0].array(), 30);
+      end.check(parts[2].array(), 70);
+    });
   }
 
   @ParameterizedTest
@@ -101,14 +100,15 @@ class ChannelTest extends Behaviour {
   void mappedFileThatWasCutShortFailsOnlyTheWrite(@TempDir File folder) throws Exception {
     File name = new File(folder, "file");
     Pair pair = connect(Api.CHANNEL);
-    pair.client.run(
-        end -> {
-          try (RandomAccessFile file = new RandomAccessFile(name, "rw")) {
-            ByteBuffer mapped = file.getChannel().map(FileChannel.MapMode.READ_WRITE, 0, 1 << 16);
-            file.setLength(0);
-            assertThatThrownBy(() -> end.channel.write(mapped)).isInstanceOf(IOException.class).hasMessage("Bad address");
-          }
-        });
+    pair.client.run(end -> {
+      try (RandomAccessFile file = new RandomAccessFile(name, "rw")) {
+        ByteBuffer mapped = file.getChannel().map(FileChannel.MapMode.READ_WRITE, 0, 1 << 16);
+        file.setLength(0);
+        assertThatThrownBy(() -> end.channel.write(mapped))
+            .isInstanceOf(IOException.class)
+            .hasMessage("Bad address");
+      }
+    });
     pair.chat();
   }
 
@@ -134,55 +134,56 @@ class ChannelTest extends Behaviour {
   @ValueSource(booleans = {false, true})
   void selectsAmongOrdinaryChannels(boolean virtual) throws Exception {
     Pair pair = connect(Api.CHANNEL);
-    pair.server.run(
-        end -> {
-          end.register(OP_READ); assertThat(end.selector.select(20)).isZero();
-          assertThat(end.channel.read(ByteBuffer.allocate(1))).isZero();
-          end.begin(virtual, end.selector::select);
-          end.selector.wakeup();
-          assertThat(end.outcome()).isEqualTo(0);
-          Pipe pipe = Pipe.open();
-          SelectionKey piped = pipe.source().configureBlocking(false).register(end.selector, OP_READ);
-          end.begin(virtual, end.selector::select);
-          pipe.sink().close();
-          assertThat(end.outcome()).isEqualTo(1);
-          assertThat(end.selector.selectedKeys()).containsExactly(piped);
-          end.selector.selectedKeys().clear();
-          pipe.source().close(); end.selector.selectNow();
-          end.begin(virtual, end.selector::select);
-        });
+    pair.server.run(end -> {
+      end.register(OP_READ);
+      assertThat(end.selector.select(20)).isZero();
+      assertThat(end.channel.read(ByteBuffer.allocate(1))).isZero();
+      end.begin(virtual, end.selector::select);
+      end.selector.wakeup();
+      assertThat(end.outcome()).isEqualTo(0);
+      Pipe pipe = Pipe.open();
+      SelectionKey piped = pipe.source().configureBlocking(false).register(end.selector, OP_READ);
+      end.begin(virtual, end.selector::select);
+      pipe.sink().close();
+      assertThat(end.outcome()).isEqualTo(1);
+      assertThat(end.selector.selectedKeys()).containsExactly(piped);
+      end.selector.selectedKeys().clear();
+      pipe.source().close();
+      end.selector.selectNow();
+      end.begin(virtual, end.selector::select);
+    });
     pair.client.run(end -> end.send(5));
-    pair.server.run(
-        end -> {
-          assertThat(end.outcome()).isEqualTo(1);
-          SelectionKey key = end.register(OP_READ | OP_WRITE);
-          for (int i = 0; i < 200; i++) {
-            assertThat(end.selector.selectNow(ready -> assertThat(ready.readyOps()).isEqualTo(OP_READ | OP_WRITE))).isOne();
-          }
-          key.interestOps(0);
-          assertThat(end.selector.select(_ -> {}, 20)).isZero();
-          key.interestOps(OP_READ);
-          assertThat(end.selector.selectNow(_ -> {})).isOne();
-        });
+    pair.server.run(end -> {
+      assertThat(end.outcome()).isEqualTo(1);
+      SelectionKey key = end.register(OP_READ | OP_WRITE);
+      for (int i = 0; i < 200; i++) {
+        assertThat(
+                end.selector.selectNow(
+                    ready -> assertThat(ready.readyOps()).isEqualTo(OP_READ | OP_WRITE)))
+            .isOne();
+      }
+      key.interestOps(0);
+      assertThat(end.selector.select(_ -> {}, 20)).isZero();
+      key.interestOps(OP_READ);
+      assertThat(end.selector.selectNow(_ -> {})).isOne();
+    });
   }
 
   @Test
   void channelThatWasLongIdleIsSelected() throws Exception {
     Pair pair = connect(Api.CHANNEL);
-    pair.server.run(
-        end -> {
-          end.register(OP_READ);
-          for (int i = 0; i < 1000; i++) {
-            assertThat(end.selector.selectNow()).isZero();
-          }
-        });
+    pair.server.run(end -> {
+      end.register(OP_READ);
+      for (int i = 0; i < 1000; i++) {
+        assertThat(end.selector.selectNow()).isZero();
+      }
+    });
     pair.client.run(end -> end.socket.close());
-    pair.server.run(
-        end -> {
-          Agents.until(() -> end.selector.selectNow() == 1);
-          Agents.until(() -> end.channel.read(ByteBuffer.allocate(1)) == -1);
-          assertThat(end.selector.select(_ -> {})).isOne();
-        });
+    pair.server.run(end -> {
+      Agents.until(() -> end.selector.selectNow() == 1);
+      Agents.until(() -> end.channel.read(ByteBuffer.allocate(1)) == -1);
+      assertThat(end.selector.select(_ -> {})).isOne();
+    });
   }
 
   @Test
@@ -190,61 +191,64 @@ class ChannelTest extends Behaviour {
     Pair pair;
     try (Jvm doomed = way.start(network, true)) {
       pair = connect(Api.CHANNEL, doomed, Pair.LOOPBACK);
-      pair.server.run(
-          end -> {
-            end.register(OP_READ).selector().selectNow();
-            end.register(0).selector().selectNow();
-          });
+      pair.server.run(end -> {
+        end.register(OP_READ).selector().selectNow();
+        end.register(0).selector().selectNow();
+      });
     }
-    pair.server.run(
-        end -> {
-          assertThat(end.selector.select(20)).isZero();
-          assertThat(end.register(OP_READ).selector().select(30_000)).isOne();
-        });
+    pair.server.run(end -> {
+      assertThat(end.selector.select(20)).isZero();
+      assertThat(end.register(OP_READ).selector().select(30_000)).isOne();
+    });
   }
 
   @Test
   void interruptEndsAFileTransferThatIsHeldBack(@TempDir File folder) throws Exception {
     File name = new File(folder, "file");
-    connect(Api.CHANNEL).client.run(
-        end -> {
+    connect(Api.CHANNEL)
+        .client
+        .run(end -> {
           try (RandomAccessFile file = new RandomAccessFile(name, "rw")) {
             file.setLength(1 << 30);
             end.begin(false, () -> file.getChannel().transferTo(0, 1 << 30, end.channel));
             end.background.interrupt();
-            assertThat(end.outcome()).satisfiesAnyOf(
-                thrown -> assertThat(thrown).isInstanceOf(ClosedChannelException.class),
-                sent -> assertThat((Long) sent).isLessThan(1 << 30));
+            assertThat(end.outcome())
+                .satisfiesAnyOf(
+                    thrown -> assertThat(thrown).isInstanceOf(ClosedChannelException.class),
+                    sent -> assertThat((Long) sent).isLessThan(1 << 30));
           }
         });
   }
 
-  @Test void everySelectorOfAChannelWakes() throws Exception {
+  @Test
+  void everySelectorOfAChannelWakes() throws Exception {
     Pair pair = connect(Api.CHANNEL);
     for (int round = 0; round < 5; round++) {
-      pair.server.run(
-          end -> {
-            end.channel.configureBlocking(false);
-            Callable<Integer> select =
-                () -> {
-                  try (Selector own = Selector.open()) {
-                    end.channel.register(own, OP_READ);
-                    return own.select();
-                  }
-                };
-            end.begin(false, () -> {
+      pair.server.run(end -> {
+        end.channel.configureBlocking(false);
+        Callable<Integer> select =
+            () -> {
+              try (Selector own = Selector.open()) {
+                end.channel.register(own, OP_READ);
+                return own.select();
+              }
+            };
+        end.begin(
+            false,
+            () -> {
               try (ExecutorService threads = Executors.newCachedThreadPool()) {
-                return threads.invokeAll(Collections.nCopies(3, select)).stream().map(Future::resultNow).toList();
+                return threads.invokeAll(Collections.nCopies(3, select)).stream()
+                    .map(Future::resultNow)
+                    .toList();
               }
             });
-          });
+      });
       pair.client.run(end -> end.send(1));
-      pair.server.run(
-          end -> {
-            assertThat(end.outcome()).isEqualTo(List.of(1, 1, 1));
-            end.channel.configureBlocking(true);
-            end.expect(1);
-          });
+      pair.server.run(end -> {
+        assertThat(end.outcome()).isEqualTo(List.of(1, 1, 1));
+        end.channel.configureBlocking(true);
+        end.expect(1);
+      });
     }
   }
 
@@ -252,20 +256,21 @@ class ChannelTest extends Behaviour {
   void channelCanBlockWhileItsCancelledKeyIsInASleepingSelector() throws Exception {
     Pair pair = connect(Api.CHANNEL);
     for (int round = 0; round < 5; round++) {
-      pair.server.run(
-          end -> {
-            Selector old = Selector.open();
-            SelectionKey key = end.channel.configureBlocking(false).register(old, OP_READ);
-            end.begin(false, old::select);
-            key.cancel();
-            end.channel.configureBlocking(true);
-            end.begin(false, () -> {
+      pair.server.run(end -> {
+        Selector old = Selector.open();
+        SelectionKey key = end.channel.configureBlocking(false).register(old, OP_READ);
+        end.begin(false, old::select);
+        key.cancel();
+        end.channel.configureBlocking(true);
+        end.begin(
+            false,
+            () -> {
               try (old) {
                 end.expect(1);
                 return true;
               }
             });
-          });
+      });
       pair.client.run(end -> end.send(1));
       pair.server.run(end -> assertThat(end.outcome()).isEqualTo(true));
     }
@@ -278,26 +283,26 @@ class ChannelTest extends Behaviour {
     long before = pair.client.moved("bytes_received");
     try (pair) {
       int port = pair.server.call(end -> end.listen(Api.SOCKET, Pair.LOOPBACK, 0));
-      pair.client.run(
-          end -> {
-            end.channel = SocketChannel.open();
-            end.socket = end.channel.socket();
-            end.register(OP_READ | OP_CONNECT).selector().selectNow(_ -> {});
-            end.channel.connect(new InetSocketAddress(Pair.LOOPBACK, port));
-            Agents.until(end.channel::finishConnect);
-            end.register(OP_READ);
-          });
+      pair.client.run(end -> {
+        end.channel = SocketChannel.open();
+        end.socket = end.channel.socket();
+        end.register(OP_READ | OP_CONNECT).selector().selectNow(_ -> {});
+        end.channel.connect(new InetSocketAddress(Pair.LOOPBACK, port));
+        Agents.until(end.channel::finishConnect);
+        end.register(OP_READ);
+      });
       pair.server.run(End::accept);
-      Agents.until(
-          () -> {
-            pair.both(ChannelTest::askWithOtherThreadReading, end -> {
+      Agents.until(() -> {
+        pair.both(
+            ChannelTest::askWithOtherThreadReading,
+            end -> {
               for (int i = 0; i < 100; i++) {
                 end.expect(1);
                 end.send(1);
               }
             });
-            return !way.moves() || pair.client.moved("bytes_received") > before + 100;
-          });
+        return !way.moves() || pair.client.moved("bytes_received") > before + 100;
+      });
     }
   }
 
@@ -305,13 +310,12 @@ class ChannelTest extends Behaviour {
   void asynchronousChannelsWorkAsBefore() throws Exception {
     try (Pair pair = new Pair(clients, servers)) {
       int port = pair.server.call(end -> end.listen(Api.SOCKET, Pair.LOOPBACK, 0));
-      pair.client.run(
-          end -> {
-            AsynchronousSocketChannel channel = AsynchronousSocketChannel.open();
-            channel.connect(new InetSocketAddress(Pair.LOOPBACK, port)).get();
-            end.in = Channels.newInputStream(channel);
-            end.out = Channels.newOutputStream(channel);
-          });
+      pair.client.run(end -> {
+        AsynchronousSocketChannel channel = AsynchronousSocketChannel.open();
+        channel.connect(new InetSocketAddress(Pair.LOOPBACK, port)).get();
+        end.in = Channels.newInputStream(channel);
+        end.out = Channels.newOutputStream(channel);
+      });
       pair.server.run(End::accept);
       pair.chat();
       pair.chat();

@@ -1,26 +1,27 @@
 package io.verbs4j.agent;
 
-import java.nio.channels.SocketChannel;
-import java.io.IOException;
-import java.util.concurrent.Callable;
 import static java.util.concurrent.TimeUnit.SECONDS;
-import java.net.ServerSocket;
-import java.util.concurrent.ConcurrentHashMap;
-import java.io.Closeable;
-import java.util.concurrent.ExecutionException;
-import java.io.OutputStream;
-import java.io.InputStream;
-import java.util.Map;
-import java.nio.ByteBuffer;
-import java.util.concurrent.FutureTask;
 import static org.assertj.core.api.Assertions.assertThat;
-import java.nio.channels.SelectionKey;
-import java.time.Duration;
-import java.nio.channels.ServerSocketChannel;
-import java.net.Socket;
-import java.util.Arrays;
-import java.nio.channels.Selector;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
 
 /** One end of a connection, within the JVM that holds it. */
 final class End {
@@ -63,7 +64,10 @@ final class End {
 
   void connect(Api api, String host, int port) throws IOException {
     InetSocketAddress server = new InetSocketAddress(host, port);
-    use(api == Api.SOCKET ? new Socket(server.getAddress(), port) : SocketChannel.open(server).socket());
+    use(
+        api == Api.SOCKET
+            ? new Socket(server.getAddress(), port)
+            : SocketChannel.open(server).socket());
   }
 
   /** A stream in which a byte that is lost, repeated or out of place shows. */

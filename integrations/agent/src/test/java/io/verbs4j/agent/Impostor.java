@@ -1,32 +1,34 @@
 package io.verbs4j.agent;
 
-import io.verbs4j.channel.SharedSecret;
-import io.verbs4j.Rdma;
-import io.verbs4j.channel.ChannelListener;
-import java.util.Arrays;
-
-import io.verbs4j.RdmaException;
-import io.verbs4j.channel.ChannelOptions;
-import java.nio.ByteBuffer;
-import java.io.IOException;
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.List;
+
+import io.verbs4j.Rdma;
+import io.verbs4j.RdmaException;
+import io.verbs4j.channel.ChannelListener;
+import io.verbs4j.channel.ChannelOptions;
 import io.verbs4j.channel.MessageChannel;
+import io.verbs4j.channel.SharedSecret;
 import io.verbs4j.linux.SocketProof;
-import java.util.stream.IntStream;
-import java.net.InetSocketAddress;
 import io.verbs4j.linux.UnixSocket;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /** Speaks the agents' protocols from a process that holds neither end of the connection. */
 final class Impostor {
   static final String SECRET = "of the test";
 
   private static final int NIC_PORT = 21_470;
-  private static final ChannelOptions OPTIONS = ChannelOptions.DEFAULT.withProviders("iwarp").withSecret(SharedSecret.of(SECRET));
+  private static final ChannelOptions OPTIONS =
+      ChannelOptions.DEFAULT.withProviders("iwarp").withSecret(SharedSecret.of(SECRET));
   private static final byte[] MESSAGE = new byte[UnixSocket.MAX_MESSAGE];
 
   private static UnixSocket door;
-  private static MessageChannel channel; private static ChannelListener listener;
+  private static MessageChannel channel;
+  private static ChannelListener listener;
 
   private Impostor() {}
 
@@ -52,7 +54,8 @@ final class Impostor {
             () -> {
               UnixSocket visit = accept();
               receive(visit);
-              return SocketProof.send(visit, new byte[] {(byte) version, 2}, visit.descriptor(), (long) port << 16 | 2);
+              return SocketProof.send(
+                  visit, new byte[] {(byte) version, 2}, visit.descriptor(), (long) port << 16 | 2);
             });
   }
 
@@ -92,7 +95,8 @@ final class Impostor {
     channel.send(ByteBuffer.allocate(offer.length + seal.length).put(offer).put(seal).array());
     assertThat(nextOverNic()).as("the challenge").isEqualTo((byte) 2);
     channel.send(ByteBuffer.allocate(10).put((byte) 1).put((byte) 3).putLong(place).array());
-    assertThat(nextOverNic()).as("ready").isEqualTo((byte) 4); channel.send(new byte[] {1, 8});
+    assertThat(nextOverNic()).as("ready").isEqualTo((byte) 4);
+    channel.send(new byte[] {1, 8});
   }
 
   static byte nextOverNic() throws IOException {
@@ -120,14 +124,13 @@ final class Impostor {
   }
 
   private static void dial(int port) throws Exception {
-    Agents.until(
-        () -> {
-          try {
-            channel = MessageChannel.connect(new InetSocketAddress(Pair.LOOPBACK, port), OPTIONS);
-            return true;
-          } catch (RdmaException notListeningYet) {
-            return false;
-          }
-        });
+    Agents.until(() -> {
+      try {
+        channel = MessageChannel.connect(new InetSocketAddress(Pair.LOOPBACK, port), OPTIONS);
+        return true;
+      } catch (RdmaException notListeningYet) {
+        return false;
+      }
+    });
   }
 }

@@ -1,12 +1,13 @@
 package io.verbs4j.agent;
 
-import java.io.IOException;
-import io.verbs4j.harness.Jvm;
-import java.util.concurrent.Callable;
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.List;
-import java.util.concurrent.atomic.AtomicLong;
+
+import io.verbs4j.harness.Jvm;
+import java.io.IOException;
 import java.io.Serializable;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicLong;
 
 /** A connection between two JVMs, whose ends take orders. */
 final class Pair implements AutoCloseable {
@@ -32,11 +33,10 @@ final class Pair implements AutoCloseable {
     }
 
     Callable<Boolean> begin(Step step) throws IOException {
-      return start(
-          end -> {
-            step.run(end);
-            return true;
-          });
+      return start(end -> {
+        step.run(end);
+        return true;
+      });
     }
 
     <T> T call(Question<T> question) throws Exception {
@@ -100,11 +100,10 @@ final class Pair implements AutoCloseable {
   Pair move() throws Exception {
     long sent = client.moved("bytes_sent");
     long received = client.moved("bytes_received");
-    Agents.until(
-        () -> {
-          chat();
-          return client.moved("bytes_sent") > sent && client.moved("bytes_received") > received;
-        });
+    Agents.until(() -> {
+      chat();
+      return client.moved("bytes_sent") > sent && client.moved("bytes_received") > received;
+    });
     return this;
   }
 
@@ -112,11 +111,10 @@ final class Pair implements AutoCloseable {
   Pair stay(String reason) throws Exception {
     long before = client.counter("tcp", "stayed_" + reason);
     long moved = client.moved("bytes_sent") + client.moved("bytes_received");
-    Agents.until(
-        () -> {
-          chat();
-          return client.counter("tcp", "stayed_" + reason) > before;
-        });
+    Agents.until(() -> {
+      chat();
+      return client.counter("tcp", "stayed_" + reason) > before;
+    });
     chat();
     assertThat(client.moved("bytes_sent") + client.moved("bytes_received")).isEqualTo(moved);
     return this;

@@ -1,31 +1,31 @@
 package io.verbs4j.agent;
 
-import java.nio.channels.SocketChannel;
-import java.util.ArrayList;
-import java.util.stream.Stream;
-import java.nio.channels.ServerSocketChannel;
-import java.net.StandardSocketOptions;
-import java.io.IOException;
-import java.nio.channels.CancelledKeyException;
-import io.verbs4j.harness.Network;
-import io.verbs4j.harness.Jvm;
-import java.nio.channels.Selector;
-import java.net.InetSocketAddress;
-import java.nio.ByteBuffer;
-import static org.assertj.core.api.Assertions.assertThat;
-import java.util.List;
-import java.nio.channels.SelectionKey;
-import java.util.Random;
-import org.junit.jupiter.api.Test;
-
 import static java.nio.channels.SelectionKey.OP_READ;
 import static java.nio.channels.SelectionKey.OP_WRITE;
+import static org.assertj.core.api.Assertions.assertThat;
 
+import io.verbs4j.harness.Jvm;
+import io.verbs4j.harness.Network;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
+import java.nio.channels.CancelledKeyException;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIf;
 
 /**
- * Makes the same seeded calls on both ends of a connection, with the agent and without, and compares
- * every result. Loopback delivers a small write, a FIN or a reset within the call that sends it.
+ * Makes the same seeded calls on both ends of a connection, with the agent and without, and
+ * compares every result. Loopback delivers a small write, a FIN or a reset within the call that
+ * sends it.
  */
 @EnabledIf("io.verbs4j.harness.Network#isAllowed")
 class RandomCallsTest {
@@ -43,7 +43,8 @@ class RandomCallsTest {
             .as("seed %s", seed)
             .containsExactlyElementsOf(plain.call(() -> play(seed)));
       }
-      assertThat(agent.<Long>call(() -> Agents.counter("shm", "bytes_received"))).isGreaterThan(1000L * SEEDS);
+      assertThat(agent.<Long>call(() -> Agents.counter("shm", "bytes_received")))
+          .isGreaterThan(1000L * SEEDS);
       assertThat(agent.output()).isEmpty();
     }
   }
@@ -51,7 +52,8 @@ class RandomCallsTest {
   private static List<String> play(int seed) throws IOException {
     Random random = new Random(seed);
     List<String> results = new ArrayList<>();
-    try (ServerSocketChannel listener = ServerSocketChannel.open().bind(new InetSocketAddress(Pair.LOOPBACK, 0));
+    try (ServerSocketChannel listener =
+            ServerSocketChannel.open().bind(new InetSocketAddress(Pair.LOOPBACK, 0));
         SocketChannel client = SocketChannel.open(listener.getLocalAddress());
         SocketChannel server = listener.accept();
         Selector selector = Selector.open()) {
@@ -78,19 +80,29 @@ class RandomCallsTest {
     if (call < 20) {
       return "wrote " + end.write(buffer(random));
     } else if (call < 32) {
-      return "gathered " + end.write(new ByteBuffer[] {buffer(random), buffer(random), buffer(random)});
+      return "gathered "
+          + end.write(new ByteBuffer[] {buffer(random), buffer(random), buffer(random)});
     } else if (call < 52) {
       ByteBuffer into = buffer(random);
       return "read " + end.read(into) + " " + into.clear().hashCode();
     } else if (call < 62) {
       ByteBuffer[] into = {buffer(random), buffer(random), buffer(random)};
-      return "scattered " + end.read(into) + " " + Stream.of(into).map(ByteBuffer::clear).toList().hashCode();
+      return "scattered "
+          + end.read(into)
+          + " "
+          + Stream.of(into).map(ByteBuffer::clear).toList().hashCode();
     } else if (call < 72) {
       return "available " + end.socket().getInputStream().available();
     } else if (call < 94) {
-      SelectionKey key = end.register(selector, (random.nextBoolean() ? OP_READ : 0) | (random.nextBoolean() ? OP_WRITE : 0));
+      SelectionKey key =
+          end.register(
+              selector,
+              (random.nextBoolean() ? OP_READ : 0) | (random.nextBoolean() ? OP_WRITE : 0));
       selector.selectedKeys().clear();
-      return "selected " + selector.selectNow() + " " + (selector.selectedKeys().contains(key) ? key.readyOps() : 0);
+      return "selected "
+          + selector.selectNow()
+          + " "
+          + (selector.selectedKeys().contains(key) ? key.readyOps() : 0);
     } else if (call < 96) {
       return "shut output " + end.shutdownOutput().isOpen();
     } else if (call < 97) {
@@ -105,6 +117,8 @@ class RandomCallsTest {
   private static ByteBuffer buffer(Random random) {
     byte[] bytes = new byte[random.nextInt(1 << random.nextInt(13))];
     random.nextBytes(bytes);
-    return random.nextBoolean() ? ByteBuffer.wrap(bytes) : ByteBuffer.allocateDirect(bytes.length).put(bytes).flip();
+    return random.nextBoolean()
+        ? ByteBuffer.wrap(bytes)
+        : ByteBuffer.allocateDirect(bytes.length).put(bytes).flip();
   }
 }

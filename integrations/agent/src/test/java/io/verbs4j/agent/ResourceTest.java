@@ -1,20 +1,28 @@
 package io.verbs4j.agent;
 
-import java.nio.file.Files;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
-import java.io.File;
-import java.io.IOException;
-import java.nio.file.Path;
+import static io.verbs4j.linux.Pages.ALL;
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.api.Test;
-import java.util.List;
-import java.util.ArrayList;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.verbs4j.harness.Ballast;
 import io.verbs4j.harness.Jvm;
 import io.verbs4j.harness.Processes;
+import java.io.File;
+import java.io.IOException;
+import java.net.SocketException;
 import java.nio.channels.SelectionKey;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What connections cost, and that it comes back. */
+@Tag("long")
 class ResourceTest extends Scene {
   @Test
   void idleConnectionGivesABurstsMemoryBackAndRunsNoThread() throws Exception {
@@ -26,12 +34,11 @@ class ResourceTest extends Scene {
     Agents.until(() -> sharedKib(pid) <= 4 * 16 + 4);
     pair.chat();
     pair.client.run(end -> end.begin(false, end.in::read));
-    Agents.until(
-        () -> {
-          String before = switches(pid);
-          Thread.sleep(1200);
-          return switches(pid).equals(before);
-        });
+    Agents.until(() -> {
+      String before = switches(pid);
+      Thread.sleep(1200);
+      return switches(pid).equals(before);
+    });
     pair.server.run(end -> end.out.write(5));
     pair.client.run(end -> assertThat(end.outcome()).isEqualTo(5));
   }
@@ -62,23 +69,77 @@ class ResourceTest extends Scene {
   @Test
   void briefConnectionsAreNeverOffered() throws Exception {
     Jvm program = agent("");
-    program.run(
-        () -> {
-          End server = new End();
-          int port = server.listen(End.Api.SOCKET, Pair.LOOPBACK, 0);
-          for (int i = 0; i < 50; i++) {
-            End client = new End();
-            client.connect(End.Api.SOCKET, Pair.LOOPBACK, port);
-            server.accept();
-            client.out.write(1);
-            server.out.write(server.in.read());
-            assertThat(client.in.read()).isOne();
-            client.socket.close();
-            server.socket.close();
+    program.run(() -> {
+      End server = new End();
+      int port = server.listen(End.Api.SOCKET, Pair.LOOPBACK, 0);
+      for (int i = 0; i < 50; i++) {
+        End client = new End();
+        client.connect(End.Api.SOCKET, Pair.LOOPBACK, port);
+        server.accept();
+        client.out.write(1);
+        server.out.write(server.in.read());
+        assertThat(client.in.read()).isOne();
+        client.socket.close();
+        server.socket.close();
+      }
+      assertThat(Agents.counter("tcp", "stayed_little_used")).isEqualTo(50);
+      assertThat(Agents.counter("tcp", "stayed_not_offered")).isEqualTo(50);
+    });
+  }
+
+  @Test
+  void movedConnectionGoesOnWhileTheHeapIsFull() throws Exception {
+    Pair pair = new Pair(agent("", "-Xmx24m", "-XX:-UseTLAB"), agent("")).connect().move();
+    Pair.Step echo =
+        end -> {
+          for (int i = 0; i < 40; i++) {
+            byte[] bytes = end.in.readNBytes(40_000);
+            Thread.sleep(1);
+            end.out.write(bytes);
           }
-          assertThat(Agents.counter("tcp", "stayed_little_used")).isEqualTo(50);
-          assertThat(Agents.counter("tcp", "stayed_not_offered")).isEqualTo(50);
-        });
+        };
+    pair.both(
+        end -> {
+          byte[] sent = End.pattern(0, 40_000);
+          byte[] received = new byte[sent.length];
+          int same = 0;
+          for (int i = 0; i < 20; i++) {
+            same += roundTrip(end, sent, received);
+          }
+          Ballast.fillAllBut(0);
+          try {
+            for (int i = 0; i < 20; i++) {
+              same += roundTrip(end, sent, received);
+            }
+          } finally {
+            Ballast.drop();
+          }
+          assertThat(same).isEqualTo(40);
+        },
+        echo);
+  }
+
+  @Test
+  void peerThatDamagesTheSharedMemoryCostsOnlyItsConnection() throws Exception {
+    Jvm servers = agent("");
+    Pair sound = new Pair(agent(""), servers).connect().move();
+    Pair damaged =
+        new Pair(agent("", "--enable-native-access=ALL-UNNAMED"), servers).connect().move();
+    damaged.client.run(_ -> {
+      String line =
+          Files.readAllLines(Path.of("/proc/self/maps")).stream()
+              .filter(each -> each.contains("memfd:verbs4j-agent"))
+              .findAny()
+              .orElseThrow();
+      ALL.asSlice(Long.parseLong(line.substring(0, line.indexOf('-')), 16), 2048).fill((byte) 0x55);
+    });
+    damaged.server.run(end -> {
+      assertThatThrownBy(end.in::read)
+          .isInstanceOf(SocketException.class)
+          .hasMessageContaining("damaged");
+      assertThatThrownBy(end::flood).isInstanceOf(SocketException.class);
+    });
+    sound.chat();
   }
 
   @Test
@@ -86,16 +147,22 @@ class ResourceTest extends Scene {
     Jvm clients = agent("");
     Pair stuck = new Pair(clients, agent("")).connect();
     Processes.freeze(stuck.server.jvm().pid());
-    stuck.client.run(
-        end -> {
-          for (int i = 0; i < 200; i++) {
-            end.send(1);
-          }
-        });
+    stuck.client.run(end -> {
+      for (int i = 0; i < 200; i++) {
+        end.send(1);
+      }
+    });
     new Pair(clients, agent("")).connect().move();
     Processes.thaw(stuck.server.jvm().pid());
     stuck.server.run(end -> end.expect(200));
     stuck.move();
+  }
+
+  private static int roundTrip(End end, byte[] sent, byte[] received) throws IOException {
+    Arrays.fill(received, (byte) 0);
+    end.out.write(sent);
+    end.in.readNBytes(received, 0, received.length);
+    return Arrays.equals(sent, received) ? 1 : 0;
   }
 
   private static long sharedKib(long pid) throws IOException {
@@ -122,7 +189,9 @@ class ResourceTest extends Scene {
       try {
         List<String> status = Files.readAllLines(thread.toPath().resolve("status"));
         if (status.getFirst().matches("Name:\\s(verbs4j|Thread-).*")) {
-          status.stream().filter(line -> line.matches("State.*|.*ctxt_switches.*")).forEach(counts::add);
+          status.stream()
+              .filter(line -> line.matches("State.*|.*ctxt_switches.*"))
+              .forEach(counts::add);
         }
       } catch (IOException ended) {
         counts.add("ended");

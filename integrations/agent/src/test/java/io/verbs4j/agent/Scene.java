@@ -1,13 +1,12 @@
 package io.verbs4j.agent;
 
-import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.AfterEach;
-import java.io.IOException;
+import io.verbs4j.harness.Jvm;
 import io.verbs4j.harness.Network;
+import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import io.verbs4j.harness.Jvm;
-
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.condition.EnabledIf;
 
 /** The base of tests that start their own JVMs, in a network of their own. */

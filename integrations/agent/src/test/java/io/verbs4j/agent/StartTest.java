@@ -1,31 +1,30 @@
 package io.verbs4j.agent;
 
-import java.io.IOException;
-
-import java.net.SocketException;
-import java.lang.classfile.ClassTransform;
-import java.nio.file.Files;
-import java.nio.channels.SocketChannel;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.lang.classfile.MethodModel;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.lang.classfile.ClassFile;
-import java.nio.file.Path;
 import static org.assertj.core.api.Assertions.assertThat;
-import io.verbs4j.Rdma;
-import java.util.ArrayList;
-import io.verbs4j.harness.Jvm;
-import java.net.StandardProtocolFamily;
-import java.util.jar.JarFile;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import org.junit.jupiter.api.Test;
-import java.util.List;
-import java.util.logging.LogManager;
-import java.util.jar.JarEntry;
-import org.junit.jupiter.api.io.TempDir;
 
+import io.verbs4j.Rdma;
 import io.verbs4j.agent.End.Api;
+import io.verbs4j.harness.Jvm;
+import java.io.IOException;
+import java.lang.classfile.ClassFile;
+import java.lang.classfile.ClassTransform;
+import java.lang.classfile.MethodModel;
+import java.net.SocketException;
+import java.net.StandardProtocolFamily;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.jar.JarEntry;
+import java.util.jar.JarFile;
+import java.util.logging.LogManager;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The agent starts with one flag, or stays out and says why. */
 class StartTest extends Scene {
@@ -33,15 +32,16 @@ class StartTest extends Scene {
   void leavesTheProgramItsOwnLibraryAndNoMoreAccess() throws Exception {
     Jvm program = agent("");
     new Pair(program, program).connect().move();
-    program.run(
-        () -> {
-          Module own = StartTest.class.getModule();
-          assertThat(own.isNativeAccessEnabled()).isFalse();
-          assertThat(Object.class.getModule().isOpen("sun.nio.ch", own)).isFalse();
-          assertThat(Object.class.getModule().isOpen("java.lang", own)).isFalse();
-        });
+    program.run(() -> {
+      Module own = StartTest.class.getModule();
+      assertThat(own.isNativeAccessEnabled()).isFalse();
+      assertThat(Object.class.getModule().isOpen("sun.nio.ch", own)).isFalse();
+      assertThat(Object.class.getModule().isOpen("java.lang", own)).isFalse();
+    });
     assertThat(program.output()).isEmpty();
-    assertThat(program.<List<String>>call(() -> Rdma.providers().stream().map(each -> each.name()).toList()))
+    assertThat(
+            program.<List<String>>call(
+                () -> Rdma.providers().stream().map(each -> each.name()).toList()))
         .containsExactlyInAnyOrder("shm", "ibverbs", "iwarp", "roce");
     try (JarFile jar = new JarFile(Agents.JAR)) {
       assertThat(jar.stream().map(JarEntry::getName).filter(name -> name.endsWith(".class")))
@@ -55,10 +55,13 @@ class StartTest extends Scene {
         new ProcessBuilder(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-javaagent:" + Agents.JAR + "=addresses=127.0.0.0/8",
-                "-cp", "target/test-classes", Chooser.class.getName())
+                "-cp",
+                "target/test-classes",
+                Chooser.class.getName())
             .redirectErrorStream(true)
             .start();
-    assertThat(program.inputReader().readAllLines()).containsExactly("IPv6 not available", Chooser.Logging.class.getName());
+    assertThat(program.inputReader().readAllLines())
+        .containsExactly("IPv6 not available", Chooser.Logging.class.getName());
   }
 
   static final class Chooser {
@@ -77,22 +80,34 @@ class StartTest extends Scene {
   }
 
   @ParameterizedTest
-  @CsvSource(delimiter = '|', quoteCharacter = '"', value = {
- "eager | --illegal-native-access=deny | native access is denied",
- "prots=80 | -Dx | unknown setting 'prots'; did you mean ports?",
- "addresses=10.0.0.0/33 | -Dx | the setting addresses: '33' is not a length from 0 to 32"})
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '"',
+      value = {
+        "eager | --illegal-native-access=deny | native access is denied",
+        "prots=80 | -Dx | unknown setting 'prots'; did you mean ports?",
+        "addresses=10.0.0.0/33 | -Dx | the setting addresses: '33' is not a length from 0 to 32"
+      })
   void staysOutAndSaysWhy(String options, String flag, String cause) throws Exception {
     Jvm client = agent(options, flag);
     Pair pair = new Pair(client, agent("")).connect();
     pair.chat();
     pair.chat();
     assertThat(pair.server.moved("connections")).isZero();
-    assertThat(client.exit()).startsWith("verbs4j agent: staying out, since ").contains(cause).hasLineCount(1);
+    assertThat(client.exit())
+        .startsWith("verbs4j agent: staying out, since ")
+        .contains(cause)
+        .hasLineCount(1);
   }
 
   @Test
   void runsOnceIfNamedTwiceAndWithNativeAccessGivenByFlag() throws Exception {
-    Jvm program = agent("", "-javaagent:" + Agents.JAR, "--illegal-native-access=deny", "--enable-native-access=ALL-UNNAMED");
+    Jvm program =
+        agent(
+            "",
+            "-javaagent:" + Agents.JAR,
+            "--illegal-native-access=deny",
+            "--enable-native-access=ALL-UNNAMED");
     new Pair(program, program).connect().move();
     assertThat(program.exit()).contains("named twice").hasLineCount(1);
   }
@@ -100,34 +115,40 @@ class StartTest extends Scene {
   @Test
   void anyJvmCanLoadItAndAnotherVersionIsToldWhy() throws Exception {
     try (JarFile jar = new JarFile(Agents.JAR)) {
-      byte[] entry = jar.getInputStream(jar.getEntry("io/verbs4j/agent/Premain.class")).readAllBytes();
+      byte[] entry =
+          jar.getInputStream(jar.getEntry("io/verbs4j/agent/Premain.class")).readAllBytes();
       assertThat(ClassFile.of().parse(entry).majorVersion()).isEqualTo(ClassFile.JAVA_8_VERSION);
     }
     Jvm other = plain();
-    other.run(
-        () -> {
-          System.setProperty("java.specification.version", "26");
-          Premain.premain(null, null);
-        });
+    other.run(() -> {
+      System.setProperty("java.specification.version", "26");
+      Premain.premain(null, null);
+    });
     assertThat(other.exit()).contains("it knows the internals of Java 25, and this is Java 26");
   }
 
   @Test
   void staysOutOfAJdkWhoseSocketsDiffer(@TempDir Path patch) throws Exception {
-    byte[] original = Object.class.getResourceAsStream("/sun/nio/ch/SocketChannelImpl.class").readAllBytes();
+    byte[] original =
+        Object.class.getResourceAsStream("/sun/nio/ch/SocketChannelImpl.class").readAllBytes();
     byte[] changed =
         ClassFile.of()
             .transformClass(
                 ClassFile.of().parse(original),
-                ClassTransform.dropping(part -> part instanceof MethodModel method && method.methodName().equalsString("sendOutOfBandData")));
-    Files.write(Files.createDirectories(patch.resolve("sun/nio/ch")).resolve("SocketChannelImpl.class"), changed);
+                ClassTransform.dropping(part ->
+                    part instanceof MethodModel method
+                        && method.methodName().equalsString("sendOutOfBandData")));
+    Files.write(
+        Files.createDirectories(patch.resolve("sun/nio/ch")).resolve("SocketChannelImpl.class"),
+        changed);
     Jvm client = agent("", "--patch-module=java.base=" + patch);
     Pair pair = new Pair(client, agent("")).connect();
     pair.chat();
     pair.chat();
     assertThat(pair.server.moved("connections")).isZero();
     assertThat(client.exit())
-        .contains("does not know this JDK's internals: SocketChannelImpl has 0 places for sendUrgent, not 1");
+        .contains(
+            "does not know this JDK's internals: SocketChannelImpl has 0 places for sendUrgent, not 1");
   }
 
   @ParameterizedTest
@@ -158,12 +179,11 @@ class StartTest extends Scene {
     List<String> limited = new ArrayList<>(network.prefix());
     limited.addAll(List.of("prlimit", "--nofile=256"));
     Jvm tight = keep(new Jvm(limited, List.of("-javaagent:" + Agents.JAR)));
-    tight.run(
-        () -> {
-          for (int i = 0; i < 130; i++) {
-            End.held(-i).channel = SocketChannel.open();
-          }
-        });
+    tight.run(() -> {
+      for (int i = 0; i < 130; i++) {
+        End.held(-i).channel = SocketChannel.open();
+      }
+    });
     Jvm roomy = agent("");
     new Pair(tight, roomy).connect().stay("limit");
     new Pair(tight, roomy).connect().stay("limit");
@@ -175,6 +195,9 @@ class StartTest extends Scene {
   void movedConnectionRefusesToTakeUrgentData() throws Exception {
     Jvm program = agent("");
     Pair pair = new Pair(program, program).connect().move();
-    pair.client.run(end -> assertThatThrownBy(() -> end.socket.setOOBInline(true)).isInstanceOf(SocketException.class).hasMessageContaining("set the option sooner"));
+    pair.client.run(end ->
+        assertThatThrownBy(() -> end.socket.setOOBInline(true))
+            .isInstanceOf(SocketException.class)
+            .hasMessageContaining("set the option sooner"));
   }
 }

@@ -1,25 +1,25 @@
 package io.verbs4j.agent;
 
-import java.io.IOException;
-import io.verbs4j.harness.Jvm;
-import java.net.SocketAddress;
-import java.io.OutputStream;
-import java.util.concurrent.FutureTask;
 import static org.assertj.core.api.Assertions.assertThat;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.channels.SelectionKey;
-import java.net.SocketException;
-import org.junit.jupiter.api.Test;
-import java.nio.channels.ClosedChannelException;
-import java.nio.channels.ClosedByInterruptException;
-import java.net.SocketTimeoutException;
-import static org.assertj.core.api.Assertions.catchThrowable;
-import org.junit.jupiter.params.provider.CsvSource;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import org.junit.jupiter.params.provider.EnumSource;
-import java.util.Random;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.verbs4j.agent.End.Api;
+import io.verbs4j.harness.Jvm;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.net.SocketAddress;
+import java.net.SocketException;
+import java.net.SocketTimeoutException;
+import java.nio.channels.ClosedByInterruptException;
+import java.nio.channels.ClosedChannelException;
+import java.nio.channels.SelectionKey;
+import java.util.Random;
+import java.util.concurrent.FutureTask;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Blocking sockets, and the adaptors of channels. */
 class StreamTest extends Behaviour {
@@ -29,15 +29,14 @@ class StreamTest extends Behaviour {
     Pair pair = connect(api, clients, host);
     assertThat(pair.client.<SocketAddress>call(end -> end.socket.getLocalSocketAddress()))
         .isEqualTo(pair.server.call(end -> end.socket.getRemoteSocketAddress()));
-    pair.client.run(
-        end -> {
-          end.socket.setTcpNoDelay(false);
-          end.socket.setKeepAlive(true);
-          end.socket.setSendBufferSize(32_768);
-          assertThat(end.socket.getTcpNoDelay()).isFalse();
-          assertThat(end.socket.getKeepAlive()).isTrue();
-          assertThat(end.socket.getSendBufferSize()).isEqualTo(32_768);
-        });
+    pair.client.run(end -> {
+      end.socket.setTcpNoDelay(false);
+      end.socket.setKeepAlive(true);
+      end.socket.setSendBufferSize(32_768);
+      assertThat(end.socket.getTcpNoDelay()).isFalse();
+      assertThat(end.socket.getKeepAlive()).isTrue();
+      assertThat(end.socket.getSendBufferSize()).isEqualTo(32_768);
+    });
     pair.chat();
   }
 
@@ -50,38 +49,40 @@ class StreamTest extends Behaviour {
     int total = 4 << 20;
     Pair.Step stream =
         end -> {
-          end.begin(virtual, () -> {
-            end.expect(total + 1);
-            return true;
-          });
+          end.begin(
+              virtual,
+              () -> {
+                end.expect(total + 1);
+                return true;
+              });
           Random random = new Random(total);
           for (int left = total, size; left > 0; left -= size) {
             size = Math.min(left, 1 + random.nextInt(1 << random.nextInt(18)));
             end.send(size);
           }
         };
-    Agents.until(
-        () -> {
-          pair.both(stream, stream);
-          pair.both(end -> end.send(1), end -> end.send(1));
-          pair.both(end -> assertThat(end.outcome()).isEqualTo(true), end -> assertThat(end.outcome()).isEqualTo(true));
-          return !way.moves() || pair.client.moved("bytes_sent") > before + total;
-        });
+    Agents.until(() -> {
+      pair.both(stream, stream);
+      pair.both(end -> end.send(1), end -> end.send(1));
+      pair.both(
+          end -> assertThat(end.outcome()).isEqualTo(true),
+          end -> assertThat(end.outcome()).isEqualTo(true));
+      return !way.moves() || pair.client.moved("bytes_sent") > before + total;
+    });
   }
 
   @ParameterizedTest
   @CsvSource({"SOCKET, false", "SOCKET, true", "CHANNEL, false", "CHANNEL, true"})
   void readTimesOutAndGoesOn(Api api, boolean virtual) throws Exception {
     Pair pair = connect(api);
-    pair.client.run(
-        end -> {
-          end.socket.setSoTimeout(150);
-          long start = System.nanoTime();
-          end.inBackground(virtual, end.in::read);
-          assertThat(end.outcome()).isInstanceOf(SocketTimeoutException.class);
-          assertThat(System.nanoTime() - start).isGreaterThanOrEqualTo(150_000_000);
-          end.socket.setSoTimeout(30_000);
-        });
+    pair.client.run(end -> {
+      end.socket.setSoTimeout(150);
+      long start = System.nanoTime();
+      end.inBackground(virtual, end.in::read);
+      assertThat(end.outcome()).isInstanceOf(SocketTimeoutException.class);
+      assertThat(System.nanoTime() - start).isGreaterThanOrEqualTo(150_000_000);
+      end.socket.setSoTimeout(30_000);
+    });
     pair.chat();
   }
 
@@ -91,47 +92,43 @@ class StreamTest extends Behaviour {
     Pair pair = connect(api);
     pair.server.run(end -> assertThat(end.in.available()).isZero());
     pair.client.run(end -> end.send(3000));
-    pair.server.run(
-        end -> {
-          Agents.until(() -> end.in.available() == 3000);
-          end.expect(1000);
-          assertThat(end.in.available()).isEqualTo(2000);
-          byte[] rest = new byte[5000];
-          assertThat(end.in.read(rest)).isEqualTo(2000);
-          end.check(rest, 2000);
-        });
+    pair.server.run(end -> {
+      Agents.until(() -> end.in.available() == 3000);
+      end.expect(1000);
+      assertThat(end.in.available()).isEqualTo(2000);
+      byte[] rest = new byte[5000];
+      assertThat(end.in.read(rest)).isEqualTo(2000);
+      end.check(rest, 2000);
+    });
   }
 
   @Test
   void availableCountsAcrossTheMove() throws Exception {
     Pair pair = fresh(Api.SOCKET, clients, Pair.LOOPBACK);
-    pair.client.run(
-        end -> {
-          for (int i = 0; i < 400; i++) {
-            end.send(10);
-            Thread.sleep(1);
-          }
-        });
-    pair.server.run(
-        end -> {
-          Agents.until(() -> end.in.available() == 4000);
-          byte[] all = new byte[4000];
-          assertThat(end.in.read(all)).isEqualTo(4000);
-          end.check(all, 4000);
-        });
+    pair.client.run(end -> {
+      for (int i = 0; i < 400; i++) {
+        end.send(10);
+        Thread.sleep(1);
+      }
+    });
+    pair.server.run(end -> {
+      Agents.until(() -> end.in.available() == 4000);
+      byte[] all = new byte[4000];
+      assertThat(end.in.read(all)).isEqualTo(4000);
+      end.check(all, 4000);
+    });
   }
 
   @ParameterizedTest
   @EnumSource(Api.class)
   void halfCloseLeavesTheOtherDirectionOpen(Api api) throws Exception {
     Pair pair = connect(api);
-    pair.client.run(
-        end -> {
-          end.send(100);
-          end.socket.shutdownOutput();
-          assertThatThrownBy(() -> end.out.write(1))
-              .isInstanceOf(api == Api.SOCKET ? SocketException.class : ClosedChannelException.class);
-        });
+    pair.client.run(end -> {
+      end.send(100);
+      end.socket.shutdownOutput();
+      assertThatThrownBy(() -> end.out.write(1))
+          .isInstanceOf(api == Api.SOCKET ? SocketException.class : ClosedChannelException.class);
+    });
     pair.both(
         end -> {
           end.expect(10 << 20);
@@ -150,14 +147,16 @@ class StreamTest extends Behaviour {
   void shutdownWakesAReaderAndAWriter(Api api, boolean virtual) throws Exception {
     connect(api)
         .client
-        .run(
-            end -> {
-              end.begin(virtual, end.in::read);
-              end.socket.shutdownInput();
-              assertThat(end.outcome()).isEqualTo(-1);
-              end.begin(virtual, end::flood);
-              end.socket.shutdownOutput(); assertThat((Throwable) end.outcome()) .isExactlyInstanceOf(api == Api.SOCKET ? SocketException.class : IOException.class).hasMessage("Broken pipe");
-            });
+        .run(end -> {
+          end.begin(virtual, end.in::read);
+          end.socket.shutdownInput();
+          assertThat(end.outcome()).isEqualTo(-1);
+          end.begin(virtual, end::flood);
+          end.socket.shutdownOutput();
+          assertThat((Throwable) end.outcome())
+              .isExactlyInstanceOf(api == Api.SOCKET ? SocketException.class : IOException.class)
+              .hasMessage("Broken pipe");
+        });
   }
 
   @ParameterizedTest
@@ -167,13 +166,12 @@ class StreamTest extends Behaviour {
   })
   void closeWakesAnotherThread(Api api, boolean virtual, boolean writing) throws Exception {
     Pair pair = connect(api);
-    pair.client.run(
-        end -> {
-          end.begin(virtual, writing ? end::flood : end.in::read);
-          end.socket.close();
-          assertThat(end.outcome())
-              .isInstanceOf(api == Api.SOCKET ? SocketException.class : ClosedChannelException.class);
-        });
+    pair.client.run(end -> {
+      end.begin(virtual, writing ? end::flood : end.in::read);
+      end.socket.close();
+      assertThat(end.outcome())
+          .isInstanceOf(api == Api.SOCKET ? SocketException.class : ClosedChannelException.class);
+    });
     pair.server.run(end -> end.in.transferTo(OutputStream.nullOutputStream()));
   }
 
@@ -181,14 +179,14 @@ class StreamTest extends Behaviour {
   @CsvSource({"SOCKET, true", "CHANNEL, false", "CHANNEL, true"})
   void interruptClosesIt(Api api, boolean virtual) throws Exception {
     Pair pair = connect(api);
-    pair.client.run(
-        end -> {
-          end.begin(virtual, end.in::read);
-          end.background.interrupt();
-          assertThat(end.outcome())
-              .isInstanceOf(api == Api.SOCKET ? SocketException.class : ClosedByInterruptException.class);
-          assertThat(end.socket.isClosed()).isTrue();
-        });
+    pair.client.run(end -> {
+      end.begin(virtual, end.in::read);
+      end.background.interrupt();
+      assertThat(end.outcome())
+          .isInstanceOf(
+              api == Api.SOCKET ? SocketException.class : ClosedByInterruptException.class);
+      assertThat(end.socket.isClosed()).isTrue();
+    });
     pair.server.run(end -> assertThat(end.in.read()).isEqualTo(-1));
   }
 
@@ -211,18 +209,17 @@ class StreamTest extends Behaviour {
   @CsvSource({"SOCKET, -1", "CHANNEL, -1", "SOCKET, 5"})
   void bytesWrittenBeforeCloseArriveAndThenWritesFail(Api api, int linger) throws Exception {
     Pair pair = connect(api);
-    pair.client.run(
-        end -> {
-          end.socket.setSoLinger(linger >= 0, Math.max(0, linger));
-          end.send(30_000);
-          end.socket.close();
-        });
-    pair.server.run(
-        end -> {
-          end.expect(30_000);
-          assertThat(end.in.read()).isEqualTo(-1);
-          assertThat(end.trickle()).isExactlyInstanceOf(api == Api.SOCKET ? SocketException.class : IOException.class);
-        });
+    pair.client.run(end -> {
+      end.socket.setSoLinger(linger >= 0, Math.max(0, linger));
+      end.send(30_000);
+      end.socket.close();
+    });
+    pair.server.run(end -> {
+      end.expect(30_000);
+      assertThat(end.in.read()).isEqualTo(-1);
+      assertThat(end.trickle())
+          .isExactlyInstanceOf(api == Api.SOCKET ? SocketException.class : IOException.class);
+    });
   }
 
   @ParameterizedTest
@@ -230,11 +227,10 @@ class StreamTest extends Behaviour {
   void lingerOfZeroResets(Api api) throws Exception {
     Pair pair = connect(api);
     pair.server.run(end -> end.begin(false, end.in::read));
-    pair.client.run(
-        end -> {
-          end.socket.setSoLinger(true, 0);
-          end.socket.close();
-        });
+    pair.client.run(end -> {
+      end.socket.setSoLinger(true, 0);
+      end.socket.close();
+    });
     pair.server.run(end -> assertReset(end.outcome()));
   }
 
@@ -242,11 +238,10 @@ class StreamTest extends Behaviour {
   void closeWithBytesUnreadResets() throws Exception {
     Pair pair = connect(Api.CHANNEL);
     pair.server.run(end -> end.send(10));
-    pair.client.run(
-        end -> {
-          Agents.until(() -> end.in.available() == 10);
-          end.socket.close();
-        });
+    pair.client.run(end -> {
+      Agents.until(() -> end.in.available() == 10);
+      end.socket.close();
+    });
     pair.server.run(end -> assertReset(catchThrowable(end.in::read)));
   }
 
@@ -273,18 +268,20 @@ class StreamTest extends Behaviour {
   void bytesWrittenByAShutdownHookArrive() throws Exception {
     try (Jvm leaving = way.start(network, true)) {
       Pair pair = connect(Api.SOCKET, leaving, Pair.LOOPBACK);
-      pair.client.run(
-          end -> Runtime.getRuntime().addShutdownHook(new Thread(new FutureTask<>(() -> {
-            Thread.sleep(50);
-            end.send(30_000);
-            return true;
-          }))));
+      pair.client.run(end ->
+          Runtime.getRuntime()
+              .addShutdownHook(
+                  new Thread(
+                      new FutureTask<>(() -> {
+                        Thread.sleep(50);
+                        end.send(30_000);
+                        return true;
+                      }))));
       assertThat(leaving.exit()).isEmpty();
-      pair.server.run(
-          end -> {
-            end.expect(30_000);
-            assertThat(end.in.read()).isEqualTo(-1);
-          });
+      pair.server.run(end -> {
+        end.expect(30_000);
+        assertThat(end.in.read()).isEqualTo(-1);
+      });
     }
   }
 
@@ -305,7 +302,8 @@ class StreamTest extends Behaviour {
       ignored.server.run(end -> end.send(10));
       ignored.server.run(end -> end.begin(true, end.in::read));
       flooding.server.run(end -> end.begin(false, end::flood));
-      selecting.server.run(end -> end.begin(false, end.register(SelectionKey.OP_READ).selector()::select));
+      selecting.server.run(
+          end -> end.begin(false, end.register(SelectionKey.OP_READ).selector()::select));
     }
     if (way == Way.BOTH_AS_ON_A_NIC) {
       // Its last bytes may have died with it, so the stream must not seem whole.
@@ -322,17 +320,18 @@ class StreamTest extends Behaviour {
   @Test
   void socketThatIsCollectedEnds() throws Exception {
     Pair pair = connect(Api.SOCKET);
-    pair.client.run(
-        end -> {
-          end.socket = null;
-          end.in = null;
-          end.out = null;
-          System.gc();
-        });
+    pair.client.run(end -> {
+      end.socket = null;
+      end.in = null;
+      end.out = null;
+      System.gc();
+    });
     pair.server.run(end -> assertThat(end.in.read()).isEqualTo(-1));
   }
 
   private static void assertReset(Object outcome) {
-    assertThat((Throwable) outcome).isExactlyInstanceOf(SocketException.class).hasMessage("Connection reset");
+    assertThat((Throwable) outcome)
+        .isExactlyInstanceOf(SocketException.class)
+        .hasMessage("Connection reset");
   }
 }

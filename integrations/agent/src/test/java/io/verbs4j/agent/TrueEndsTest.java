@@ -1,21 +1,22 @@
 package io.verbs4j.agent;
 
-import java.nio.file.Files;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
-import io.verbs4j.harness.Network;
-import java.nio.file.Path;
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.ArrayList;
-import io.verbs4j.harness.Jvm;
-import java.io.IOException;
-import org.junit.jupiter.api.Test;
-import java.util.List;
-import java.nio.file.attribute.PosixFilePermissions;
-import org.junit.jupiter.api.io.TempDir;
-import java.util.concurrent.Callable;
 
 import io.verbs4j.agent.End.Api;
+import io.verbs4j.harness.Jvm;
+import io.verbs4j.harness.Network;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A connection moves only between its own two ends. */
 class TrueEndsTest extends Scene {
@@ -70,7 +71,8 @@ class TrueEndsTest extends Scene {
   @Test
   void containersThatShareOnlyANetworkMove() throws Exception {
     List<String> container = new ArrayList<>(network.prefix());
-    container.addAll(List.of("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "--ipc"));
+    container.addAll(
+        List.of("unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "--ipc"));
     List<String> options = List.of("-javaagent:" + Agents.JAR, "-XX:-UsePerfData");
     new Pair(keep(new Jvm(container, options)), keep(new Jvm(container, options))).connect().move();
   }
@@ -87,6 +89,7 @@ class TrueEndsTest extends Scene {
   }
 
   @Test
+  @Tag("long")
   void hostsMoveToTheirNicsAndTcpFallsSilent() throws Exception {
     Network there = keep(network.neighbour(HERE, THERE));
     String both = "providers=shm,iwarp";
@@ -103,6 +106,7 @@ class TrueEndsTest extends Scene {
   }
 
   @Test
+  @Tag("long")
   void hostWithoutTheAgentIsRemembered() throws Exception {
     Network there = keep(network.neighbour(HERE, THERE));
     Jvm clients = agent(Agents.NIC);
@@ -120,20 +124,24 @@ class TrueEndsTest extends Scene {
   }
 
   @Test
+  @Tag("long")
   void hostsNeedTheSameSecret(@TempDir Path folder) throws Exception {
     Jvm servers = agent(Agents.NIC, "-Duser.home=" + folder.resolve("one"));
     Jvm stranger = agent(Agents.NIC, "-Duser.home=" + folder.resolve("other"));
     new Pair(stranger, servers).connect().stay("not_proved");
     Agents.until(() -> stranger.output().contains("both need the same '" + folder));
     Path secret = folder.resolve("one/.verbs4j/agent-secret");
-    assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(secret))).isEqualTo("rw-------");
+    assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(secret)))
+        .isEqualTo("rw-------");
     new Pair(agent(Agents.NIC + ",secret-file=" + secret), servers).connect().move();
   }
 
   /** It even knows the secret, but does not hold the server's port, which the seals name. */
   @Test
+  @Tag("long")
   void thirdProcessCannotComeBetweenTwoNics(@TempDir Path folder) throws Exception {
-    String options = Agents.NIC + ",secret-file=" + Files.writeString(folder.resolve("secret"), Impostor.SECRET);
+    String options =
+        Agents.NIC + ",secret-file=" + Files.writeString(folder.resolve("secret"), Impostor.SECRET);
     Jvm between = impostor();
     between.run(Impostor::listenOnNic);
     Callable<Byte> answer = between.start(Impostor::passOnOverNic);
@@ -178,13 +186,16 @@ class TrueEndsTest extends Scene {
     Pair pair = new Pair(agent(""), plain());
     connect(pair, Pair.LOOPBACK);
     pair.stay("other_version");
-    Agents.until(() -> pair.client.jvm().output().contains("speaks version 9, and this one 1; upgrade both ends"));
+    Agents.until(() ->
+        pair.client.jvm().output().contains("speaks version 9, and this one 1; upgrade both ends"));
   }
 
   @Test
-  void thirdProcessWithTheSecretCannotClaimAConnectionOrBreakIt(@TempDir Path folder) throws Exception {
-  Path secret = Files.writeString(folder.resolve("secret"), Impostor.SECRET);
-  Pair pair = new Pair(plain(), agent(Agents.NIC + ",secret-file=" + secret));
+  @Tag("long")
+  void thirdProcessWithTheSecretCannotClaimAConnectionOrBreakIt(@TempDir Path folder)
+      throws Exception {
+    Path secret = Files.writeString(folder.resolve("secret"), Impostor.SECRET);
+    Pair pair = new Pair(plain(), agent(Agents.NIC + ",secret-file=" + secret));
     connect(pair, Pair.LOOPBACK);
     int clientPort = pair.client.call(end -> end.socket.getLocalPort());
     Jvm third = impostor();
@@ -210,15 +221,14 @@ class TrueEndsTest extends Scene {
     pair.server.run(end -> end.listen(Api.SOCKET, Pair.LOOPBACK, PORT));
     relay.run(() -> End.held(0).listen(Api.SOCKET, "127.0.0.2", PORT));
     Callable<Long> relayed =
-        relay.start(
-            () -> {
-              End front = End.held(0);
-              End back = new End();
-              front.accept();
-              back.connect(Api.SOCKET, Pair.LOOPBACK, PORT);
-              back.inBackground(false, () -> back.in.transferTo(front.out));
-              return front.in.transferTo(back.out);
-            });
+        relay.start(() -> {
+          End front = End.held(0);
+          End back = new End();
+          front.accept();
+          back.connect(Api.SOCKET, Pair.LOOPBACK, PORT);
+          back.inBackground(false, () -> back.in.transferTo(front.out));
+          return front.in.transferTo(back.out);
+        });
     pair.client.run(end -> end.connect(Api.SOCKET, "127.0.0.2", PORT));
     pair.server.run(End::accept);
     return relayed;

@@ -1,8 +1,8 @@
 package io.verbs4j.agent;
 
-import java.io.IOException;
-import io.verbs4j.harness.Network;
 import io.verbs4j.harness.Jvm;
+import io.verbs4j.harness.Network;
+import java.io.IOException;
 
 /** Which ends of a connection have the agent. */
 enum Way {

@@ -107,11 +107,15 @@ public final class Bell implements AutoCloseable {
     return SystemCall.PPOLL.invokeIgnoringErrno(base + HUNG_UP, 1, base + NO_WAIT) > 0;
   }
 
-  /** Waits until it is readable or the time is up; false if a signal came first. A negative time has no end. */
- public boolean await(long nanos) {
+  /**
+   * Waits until it is readable or the time is up; false if a signal came first. A negative time has
+   * no end.
+   */
+  public boolean await(long nanos) {
     ALL.set(JAVA_LONG, base + TIMEOUT, nanos / NANOS_PER_SECOND);
     ALL.set(JAVA_LONG, base + TIMEOUT + Long.BYTES, nanos % NANOS_PER_SECOND);
-    return SystemCall.PPOLL.invokeIgnoringErrno(base + RUNG, 1, nanos < 0 ? 0 : base + TIMEOUT) >= 0;
+    return SystemCall.PPOLL.invokeIgnoringErrno(base + RUNG, 1, nanos < 0 ? 0 : base + TIMEOUT)
+        >= 0;
   }
 
   /** Makes this end readable for good. It can still ring the other. */

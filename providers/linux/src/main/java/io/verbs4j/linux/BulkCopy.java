@@ -70,21 +70,31 @@ public final class BulkCopy {
 
   /** Copies from an array to the library's memory. */
   public static void copy(byte[] from, int offset, long to, int length) {
-    if (length >= WORTH_A_CALL_BYTES && ARRAY_LINKING.isReady()) {
-      ArrayMemmove.call(
-          MemorySegment.ofArray(from).asSlice(offset, length), MemorySegment.ofAddress(to), length);
-    } else {
+    if (!copyLarge(from, offset, to, length, true)) {
       MemorySegment.copy(from, offset, Pages.ALL, JAVA_BYTE, to, length);
     }
   }
 
   /** Copies from the library's memory to an array. */
   public static void copy(long from, byte[] to, int offset, int length) {
-    if (length >= WORTH_A_CALL_BYTES && ARRAY_LINKING.isReady()) {
-      ArrayMemmove.call(
-          MemorySegment.ofAddress(from), MemorySegment.ofArray(to).asSlice(offset, length), length);
-    } else {
+    if (!copyLarge(to, offset, from, length, false)) {
       MemorySegment.copy(Pages.ALL, JAVA_BYTE, from, to, offset, length);
+    }
+  }
+
+  private static boolean copyLarge(
+      byte[] array, int offset, long address, int length, boolean fromArray) {
+    if (length < WORTH_A_CALL_BYTES || !ARRAY_LINKING.isReady()) {
+      return false;
+    }
+    try {
+      MemorySegment part = MemorySegment.ofArray(array).asSlice(offset, length);
+      MemorySegment memory = MemorySegment.ofAddress(address);
+      ArrayMemmove.call(fromArray ? part : memory, fromArray ? memory : part, length);
+      return true;
+    } catch (OutOfMemoryError _) {
+      // The segments take heap until the JIT has compiled them away. The plain copy takes none.
+      return false;
     }
   }
 

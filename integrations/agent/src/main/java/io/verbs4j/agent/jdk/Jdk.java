@@ -20,9 +20,9 @@ public final class Jdk {
   public static final int UNAVAILABLE = -2;
 
   /** From a call that a signal has cut short. */
- public static final int INTERRUPTED = -3;
+  public static final int INTERRUPTED = -3;
 
- /** From a hook at the start of a method: run the method. */
+  /** From a hook at the start of a method: run the method. */
   public static final int GO_ON = Integer.MIN_VALUE;
 
   // These are the same to poll and to epoll.

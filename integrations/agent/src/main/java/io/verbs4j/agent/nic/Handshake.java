@@ -1,14 +1,12 @@
 package io.verbs4j.agent.nic;
 
-import io.verbs4j.channel.SharedSecret;
-import org.jspecify.annotations.Nullable;
-
 import io.verbs4j.agent.sockets.Connection;
 import io.verbs4j.agent.sockets.Connections;
 import io.verbs4j.agent.sockets.Ends;
 import io.verbs4j.agent.sockets.Markers;
 import io.verbs4j.agent.sockets.Reason;
 import io.verbs4j.channel.MessageChannel;
+import io.verbs4j.channel.SharedSecret;
 import io.verbs4j.support.HostPort;
 import io.verbs4j.support.Unpredictable;
 import java.io.IOException;
@@ -16,6 +14,7 @@ import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.time.Duration;
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How two agents agree over a channel to move a connection to it. Each message is the version, a
@@ -48,23 +47,28 @@ final class Handshake implements AutoCloseable {
   static final byte READY = 4;
   static final byte PROOF = 5;
   static final byte UNKNOWN = 6;
-  static final byte REFUSE = 7; static final byte SENT = 8;
+  static final byte REFUSE = 7;
+  static final byte SENT = 8;
 
-/** No message starts so. */
- static final byte AGREED = 0;
+  /** No message starts so. */
+  static final byte AGREED = 0;
 
-  private static final int HALF = Markers.BYTES / 2; private static final int OFFER_BYTES = Ends.MAX_BYTES + HALF;
+  private static final int HALF = Markers.BYTES / 2;
+  private static final int OFFER_BYTES = Ends.MAX_BYTES + HALF;
   // Long enough for the program to read what came before the marker.
   private static final long ANSWER_NANOS = 10_000_000_000L;
 
-  private final MessageChannel channel; private final SharedSecret secret; private final int port;
+  private final MessageChannel channel;
+  private final SharedSecret secret;
+  private final int port;
   private boolean carrierOwnsChannel;
 
   /** Either end has a reason not to go on. */
   static final class Refusal extends IOException {
     private static final long serialVersionUID = 1;
 
-    final Reason reason; boolean fromPeer;
+    final Reason reason;
+    boolean fromPeer;
 
     Refusal(Reason reason, String cause) {
       super(cause);
@@ -78,14 +82,19 @@ final class Handshake implements AutoCloseable {
   }
 
   /** The port is the one that the server listens on. */
-Handshake(MessageChannel channel, SharedSecret secret, int port) { this.channel = channel; this.secret = secret; this.port = port; }
+  Handshake(MessageChannel channel, SharedSecret secret, int port) {
+    this.channel = channel;
+    this.secret = secret;
+    this.port = port;
+  }
 
   /**
    * The client's side. Returns false if this agent does not know the connection, and else tells the
    * connection the result.
    */
   boolean offer(Connection connection, Ends ends) throws IOException, InterruptedException {
-    byte[] offer = ends.writeTo(ByteBuffer.allocate(OFFER_BYTES)).put(Ends.MAX_BYTES, random()).array();
+    byte[] offer =
+        ends.writeTo(ByteBuffer.allocate(OFFER_BYTES)).put(Ends.MAX_BYTES, random()).array();
     sendSealed(OFFER, offer, offer);
     try {
       byte[] challenge = receiveSealed(CHALLENGE, HALF, offer);
@@ -115,8 +124,8 @@ Handshake(MessageChannel channel, SharedSecret secret, int port) { this.channel 
       if (e.reason == Reason.PEER_WITHOUT_AGENT) {
         return false;
       } else if (e.reason == Reason.OTHER_VERSION || e.reason == Reason.NOT_PROVED) {
- // The true agent may be at a later port.
- throw e;
+        // The true agent may be at a later port.
+        throw e;
       } else if (e.reason == Reason.BUSY) {
         connection.tryLater(e.toString());
       } else {
@@ -132,8 +141,8 @@ Handshake(MessageChannel channel, SharedSecret secret, int port) { this.channel 
   void answer() {
     try {
       byte[] offer = receiveSealed(OFFER, OFFER_BYTES, null);
- Connection connection = Connections.accepted(Ends.readFrom(ByteBuffer.wrap(offer)));
- if (connection == null) {
+      Connection connection = Connections.accepted(Ends.readFrom(ByteBuffer.wrap(offer)));
+      if (connection == null) {
         send(UNKNOWN);
       } else if (connection.mayMove()) {
         answer(connection, markersOf(connection), offer);
@@ -201,14 +210,17 @@ Handshake(MessageChannel channel, SharedSecret secret, int port) { this.channel 
       Connection connection, Markers markers, byte[] marker, long peersPlace, long deadline)
       throws IOException {
     NicCarrier carrier = NicCarrier.install(connection, channel);
-    carrierOwnsChannel = true; connection.prepareSelectors();
+    carrierOwnsChannel = true;
+    connection.prepareSelectors();
     expect(markers, peersPlace, marker, true);
     if (carrier.agree(deadline)) {
       markers.send(marker, true);
     }
   }
 
-  /** Holds up the writer and tells the peer where it stands. Returns the deadline for the marker. */
+  /**
+   * Holds up the writer and tells the peer where it stands. Returns the deadline for the marker.
+   */
   private long holdAndPlace(Markers markers) throws IOException, InterruptedException {
     long place = markers.hold();
     if (place < 0) {
@@ -263,7 +275,8 @@ Handshake(MessageChannel channel, SharedSecret secret, int port) { this.channel 
   }
 
   /** The offer is null when this is it. */
-  private byte[] receiveSealed(byte kind, int bodyBytes, byte @Nullable [] offer) throws IOException {
+  private byte[] receiveSealed(byte kind, int bodyBytes, byte @Nullable [] offer)
+      throws IOException {
     byte[] message = receive(kind, bodyBytes + SharedSecret.RESPONSE_BYTES, ANSWER_NANOS);
     byte[] body = Arrays.copyOf(message, bodyBytes);
     byte[] seal = Arrays.copyOfRange(message, bodyBytes, message.length);
@@ -312,7 +325,9 @@ Handshake(MessageChannel channel, SharedSecret secret, int port) { this.channel 
         message[1] == REFUSE && message.length > 2
             ? Reason.of(message[2])
             : message[1] == UNKNOWN ? Reason.PEER_WITHOUT_AGENT : Reason.FAILURE;
-    Refusal refusal = new Refusal(given, "the peer's agent refuses, with " + given); refusal.fromPeer = message[1] == REFUSE; throw refusal;
+    Refusal refusal = new Refusal(given, "the peer's agent refuses, with " + given);
+    refusal.fromPeer = message[1] == REFUSE;
+    throw refusal;
   }
 
   private static byte[] random() {

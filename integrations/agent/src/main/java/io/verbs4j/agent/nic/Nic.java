@@ -1,7 +1,5 @@
 package io.verbs4j.agent.nic;
 
-import java.nio.file.Path;
-
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.agent.sockets.Connection;
@@ -10,12 +8,12 @@ import io.verbs4j.agent.sockets.Reason;
 import io.verbs4j.channel.ChannelListener;
 import io.verbs4j.channel.ChannelOptions;
 import io.verbs4j.channel.MessageChannel;
-import io.verbs4j.channel.SharedSecret;
 import io.verbs4j.support.Threads;
 import io.verbs4j.support.Workers;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -90,7 +88,8 @@ public final class Nic {
       int slot = (i + (known == null ? 0 : Math.max(0, known.slot))) % PORTS;
       InetSocketAddress agent = new InetSocketAddress(server.getAddress(), firstPort + slot);
       Ends ends = connection.ends();
-      try (Handshake handshake = new Handshake(MessageChannel.connect(agent, options()), secret.read(), agent.getPort())) {
+      try (Handshake handshake =
+          new Handshake(MessageChannel.connect(agent, options()), secret.read(), agent.getPort())) {
         if (handshake.offer(connection, ends)) {
           remember(server, new LastSearch(slot, reason, cause, 0));
           return;
@@ -102,10 +101,14 @@ public final class Nic {
         switch (e.reason()) {
           case NO_LISTENER, REJECTED, PROTOCOL_ERROR -> {}
           case PERMISSION_DENIED -> {
-  reason = Reason.NOT_PROVED;
-  cause = "an agent on the server's host has another secret; both need the same " + secret;
- }
- case INCOMPATIBLE_PEER -> { reason = Reason.OTHER_VERSION; cause = e.toString(); }
+            reason = Reason.NOT_PROVED;
+            cause =
+                "an agent on the server's host has another secret; both need the same " + secret;
+          }
+          case INCOMPATIBLE_PEER -> {
+            reason = Reason.OTHER_VERSION;
+            cause = e.toString();
+          }
           default -> {
             reason = Reason.of(e) == Reason.LIMIT ? Reason.LIMIT : Reason.NO_PATH;
             cause = e.toString();
@@ -163,7 +166,9 @@ public final class Nic {
       room.acquireUninterruptibly();
       Handshake handshake;
       try {
-        handshake = new Handshake(listener.accept(Rdma.FOREVER), secret.read(), listener.address().getPort());
+        handshake =
+            new Handshake(
+                listener.accept(Rdma.FOREVER), secret.read(), listener.address().getPort());
       } catch (Throwable e) {
         room.release();
         throw e;
@@ -183,9 +188,9 @@ public final class Nic {
 
   private ChannelOptions options() throws IOException {
     return ChannelOptions.DEFAULT
-            .withProviders(providers.toArray(String[]::new))
-            .withSecret(secret.read())
-            .withConnectTimeout(CONNECT_TIMEOUT)
-            .withMaxMessageBytes(Handshake.MAX_MESSAGE_BYTES);
+        .withProviders(providers.toArray(String[]::new))
+        .withSecret(secret.read())
+        .withConnectTimeout(CONNECT_TIMEOUT)
+        .withMaxMessageBytes(Handshake.MAX_MESSAGE_BYTES);
   }
 }

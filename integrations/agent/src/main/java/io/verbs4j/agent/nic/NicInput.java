@@ -13,8 +13,8 @@ final class NicInput extends NicLane {
   private boolean agreed;
   private boolean ended;
   private boolean failed;
- // Whether an earlier buffer of a scattering read has got bytes, which an exception would lose.
- private boolean inCall;
+  // Whether an earlier buffer of a scattering read has got bytes, which an exception would lose.
+  private boolean inCall;
 
   NicInput(NicCarrier carrier, MessageChannel channel, Bell bell) {
     super(carrier, channel, bell);
@@ -23,7 +23,9 @@ final class NicInput extends NicLane {
   /** Whether the byte that ends the {@link Handshake} has come. */
   synchronized boolean hasAgreed() {
     if (!agreed && read(ahead) > 0) {
-      agreed = ahead.get(0) == Handshake.AGREED; failed = !agreed; ahead.clear();
+      agreed = ahead.get(0) == Handshake.AGREED;
+      failed = !agreed;
+      ahead.clear();
     }
     return agreed;
   }
@@ -53,9 +55,13 @@ final class NicInput extends NicLane {
     return count == 0 && (ended || failed) ? ENDED : count;
   }
 
-  @Override protected synchronized void commit() { inCall = false; }
+  @Override
+  protected synchronized void commit() {
+    inCall = false;
+  }
 
- @Override protected synchronized boolean hasNews() {
+  @Override
+  protected synchronized boolean hasNews() {
     return (hasAgreed() && (ahead.position() > 0 || read(ahead) > 0)) || ended || failed;
   }
 

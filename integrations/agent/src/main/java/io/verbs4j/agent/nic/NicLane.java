@@ -24,6 +24,4 @@ abstract class NicLane extends Lane {
         ? ALL.asSlice(at, length).asByteBuffer()
         : ByteBuffer.wrap(array, (int) at, length);
   }
-
-  
 }

@@ -2,10 +2,10 @@ package io.verbs4j.agent.nic;
 
 import static io.verbs4j.linux.Pages.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import io.verbs4j.support.MemoryFaults;
 
 import io.verbs4j.channel.MessageChannel;
 import io.verbs4j.linux.Bell;
+import io.verbs4j.support.MemoryFaults;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
@@ -43,15 +43,22 @@ final class NicOutput extends NicLane {
       throw new IOException("Broken pipe", e);
     }
     if (count < length) {
-      blocked = true;
-      carrier.whenWritable(unblock);
+      try {
+        blocked = true;
+        carrier.whenWritable(unblock);
+      } catch (OutOfMemoryError _) {
+        // The count must reach the program, which then simply tries again.
+        blocked = false;
+      }
     }
     return count;
   }
 
-  @Override protected void commit() {}
+  @Override
+  protected void commit() {}
 
- @Override protected boolean hasNews() {
+  @Override
+  protected boolean hasNews() {
     return !blocked;
   }
 

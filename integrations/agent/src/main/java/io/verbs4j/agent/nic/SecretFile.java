@@ -1,16 +1,15 @@
 package io.verbs4j.agent.nic;
 
-import java.nio.charset.StandardCharsets;
 import io.verbs4j.channel.SharedSecret;
-import java.util.HexFormat;
+import io.verbs4j.support.Text;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.io.IOException;
-import io.verbs4j.support.Text;
-import java.nio.file.FileAlreadyExistsException;
-import org.jspecify.annotations.Nullable;
-
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.HexFormat;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The secret by which agents on two hosts know each other. Unless a file is named, it is one in the
@@ -23,7 +22,10 @@ final class SecretFile {
 
   SecretFile(@Nullable Path given) {
     named = given != null;
-    file = given != null ? given : Path.of(System.getProperty("user.home"), ".verbs4j", "agent-secret");
+    file =
+        given != null
+            ? given
+            : Path.of(System.getProperty("user.home"), ".verbs4j", "agent-secret");
   }
 
   synchronized SharedSecret read() throws IOException {
@@ -49,7 +51,9 @@ final class SecretFile {
   private void make() throws IOException {
     Path made =
         Files.createTempFile(
-            Files.createDirectories(file.getParent()), "", "",
+            Files.createDirectories(file.getParent()),
+            "",
+            "",
             PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
     try {
       Files.writeString(made, HexFormat.of().formatHex(SharedSecret.challenge()) + "\n");

@@ -130,7 +130,9 @@ public final class Caller {
     void onMessage(byte kind, ByteBuffer body) throws IOException {
       if (kind == UNKNOWN) {
         // A new connection's accept may be about to return.
- conclude(connection.isYoung() ? Reason.BUSY : Reason.PEER_WITHOUT_AGENT, "the server's agent does not know the connection");
+        conclude(
+            connection.isYoung() ? Reason.BUSY : Reason.PEER_WITHOUT_AGENT,
+            "the server's agent does not know the connection");
       } else if (kind == REFUSE) {
         Reason given = Reason.of(body.get());
         conclude(given, "the server's agent refuses, with " + given);

@@ -38,7 +38,10 @@ public final class Door {
     }
   }
 
-  /** Call it before accepting, or another process could get a proof under the name that this then takes. */
+  /**
+   * Call it before accepting, or another process could get a proof under the name that this then
+   * takes.
+   */
   public static Door open(int port) throws IOException {
     for (int slot = 0; ; slot++) {
       UnixSocket socket;

@@ -17,7 +17,8 @@ final class SharedCarrier implements Carrier {
   private final long mapping;
   private final RingInput input;
   private final RingOutput output;
-  private final List<Bell> bells; private volatile boolean prepared;
+  private final List<Bell> bells;
+  private volatile boolean prepared;
 
   private SharedCarrier(long mapping, List<Bell> bells, int outgoing, int sendBuffer) {
     this.mapping = mapping;
@@ -46,7 +47,9 @@ final class SharedCarrier implements Carrier {
         Pages.unmap(mapping, Ring.FILE_BYTES);
         throw e;
       }
-      bells.clear(); connection.prepareSelectors(); carrier.prepared = true;
+      bells.clear();
+      connection.prepareSelectors();
+      carrier.prepared = true;
       carrier.input.ring.set(Ring.READER, Math.max(1, receiveBuffer));
       connection.dropMarkers();
       return carrier;

@@ -25,7 +25,7 @@ public final class Connection {
 
   private static final String KNOWN_SELECTORS = "sun.nio.ch.EPollSelectorProvider";
 
- final FileDescriptor fd;
+  final FileDescriptor fd;
   final int number;
   final Input input = new Input(this);
   final Output output = new Output(this);
@@ -94,9 +94,11 @@ public final class Connection {
 
   /** Whether this end would move. If not, it has been told to {@link #stay}. */
   public boolean mayMove() throws IOException {
-    String selectors = System.getProperty("java.nio.channels.spi.SelectorProvider", KNOWN_SELECTORS);
-    if (!covered) { stay(Reason.EXCLUDED, "the options leave it out"); }
-    else if (!selectors.equals(KNOWN_SELECTORS)) {
+    String selectors =
+        System.getProperty("java.nio.channels.spi.SelectorProvider", KNOWN_SELECTORS);
+    if (!covered) {
+      stay(Reason.EXCLUDED, "the options leave it out");
+    } else if (!selectors.equals(KNOWN_SELECTORS)) {
       // They would go on watching the idle TCP socket.
       stay(Reason.FAILURE, "the program's selectors are " + Text.quoted(selectors));
     } else if (output.sentUrgent || takesUrgentData()) {
@@ -219,8 +221,6 @@ public final class Connection {
     }
   }
 
-  
-
   synchronized void beforeUrgentInline() throws SocketException {
     if (carrier != null) {
       throw new SocketException(
@@ -255,7 +255,9 @@ public final class Connection {
 
   void close() throws IOException {
     try {
-      beginClose(); input.awaitReader(); watchers.forgetAll();
+      beginClose();
+      input.awaitReader();
+      watchers.forgetAll();
     } finally {
       try {
         // First, so that a peer whose lane has ended finds the FIN or the reset there already.

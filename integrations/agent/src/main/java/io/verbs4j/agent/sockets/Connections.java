@@ -3,6 +3,7 @@ package io.verbs4j.agent.sockets;
 import io.verbs4j.agent.jdk.Jdk;
 import java.io.FileDescriptor;
 import java.io.IOException;
+import java.lang.invoke.MethodHandles;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Map;
@@ -62,6 +63,21 @@ public final class Connections {
     public void run() {
       ACCEPTED.remove(origin, connection);
       listener.release();
+    }
+  }
+
+  /** Loads what a connection that stays on TCP needs. */
+  public static void preload() throws IllegalAccessException {
+    for (Class<?> type :
+        List.of(
+            Connection.class,
+            Input.class,
+            Output.class,
+            Output.Source.class,
+            Watchers.class,
+            Usage.class,
+            Counters.class)) {
+      MethodHandles.lookup().ensureInitialized(type);
     }
   }
 

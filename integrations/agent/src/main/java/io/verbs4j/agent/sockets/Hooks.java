@@ -1,7 +1,5 @@
 package io.verbs4j.agent.sockets;
 
-import java.time.Duration;
-
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.verbs4j.agent.jdk.Jdk;
@@ -14,6 +12,7 @@ import java.net.InetSocketAddress;
 import java.net.ProtocolFamily;
 import java.net.SocketAddress;
 import java.net.SocketOption;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +27,9 @@ public final class Hooks {
   private Hooks() {}
 
   /** Call it before the JDK is patched. A wait polls for up to {@code spin} before it sleeps. */
- public static void configure(Mover chosen, Duration spin) { mover = chosen; Spinning.longest = spin;
+  public static void configure(Mover chosen, Duration spin) {
+    mover = chosen;
+    Spinning.longest = spin;
   }
 
   public static void listen(FileDescriptor fd, int backlog) throws IOException {

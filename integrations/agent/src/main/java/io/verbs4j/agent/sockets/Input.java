@@ -1,11 +1,10 @@
 package io.verbs4j.agent.sockets;
 
-import java.util.concurrent.locks.LockSupport;
-
 import io.verbs4j.agent.jdk.Jdk;
 import java.io.FileDescriptor;
 import java.io.IOException;
 import java.util.Objects;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** What a connection receives. The JDK lets one thread at a time read. */
@@ -14,7 +13,8 @@ final class Input {
   volatile @Nullable Lane lane;
   volatile long tcpBytes;
   long movedBytes;
-  volatile boolean hasMoved; private volatile boolean inRead;
+  volatile boolean hasMoved;
+  private volatile boolean inRead;
 
   Input(Connection connection) {
     this.connection = connection;
@@ -51,7 +51,8 @@ final class Input {
   }
 
   /** As {@link #read(long, int, boolean)}, within it. */
-  long readOn(long at, int size, boolean vector) throws IOException { Lane moved = lane;
+  long readOn(long at, int size, boolean vector) throws IOException {
+    Lane moved = lane;
     if (moved != null) {
       long count = take(moved, at, size, vector, 0);
       if (count != Lane.ENDED) {

@@ -75,7 +75,10 @@ public abstract class Lane {
   }
 
   /** Returns true if the bell will ring when it gets ready, and false if it is. */
-  final boolean arm() { if (isReady()) { return false; }
+  final boolean arm() {
+    if (isReady()) {
+      return false;
+    }
     askForBell();
     return !isReady();
   }
@@ -101,23 +104,30 @@ public abstract class Lane {
    * @param nanos negative for no limit
    * @param isOpen null for a platform thread
    * @return false if a signal cut it short
-   */ final boolean await(long nanos, @Nullable BooleanSupplier isOpen) throws IOException {
+   */
+  final boolean await(long nanos, @Nullable BooleanSupplier isOpen) throws IOException {
     long start = System.nanoTime();
     long deadline = start + (nanos < 0 ? Long.MAX_VALUE : nanos);
     for (int passes = 0; Spinning.goesOn(spin, passes, start, deadline); passes++) {
       if (isReady()) {
-        spin.found(passes + 1); return true;
+        spin.found(passes + 1);
+        return true;
       }
     }
     setSleeper(true);
     try {
       long left = nanos < 0 ? -1 : Math.max(1, deadline - System.nanoTime());
-      boolean whole = true; if (arm()) { if (isOpen == null) { whole = bell.await(left);
+      boolean whole = true;
+      if (arm()) {
+        if (isOpen == null) {
+          whole = bell.await(left);
         } else {
           Jdk.park(bell.descriptor(), Jdk.IN, Math.max(0, left), isOpen);
         }
       }
-      silence(); return whole; } finally {
+      silence();
+      return whole;
+    } finally {
       setSleeper(false);
     }
   }

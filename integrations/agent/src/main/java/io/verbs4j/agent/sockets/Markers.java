@@ -197,7 +197,9 @@ public final class Markers {
         return input.receive(at, size, vector);
       }
       long address = vector ? Vectors.address(at, 0) : at;
-      long count = input.receive(address, (int) Math.min(before, vector ? Vectors.length(at, 0) : size), false);
+      long count =
+          input.receive(
+              address, (int) Math.min(before, vector ? Vectors.length(at, 0) : size), false);
       // What available() has counted can be read in one call.
       return !vector && count == before && available() > 0
           ? count + Math.max(0, input.readOn(at + count, (int) (size - count), false))
@@ -244,7 +246,9 @@ public final class Markers {
   private void settle() throws IOException {
     Marker marker = expected;
     FileDescriptor fd = connection.fd;
-    if (marker == null || marker.offset != connection.input.tcpBytes || Jdk.poll(fd, Jdk.IN, 0) == 0) {
+    if (marker == null
+        || marker.offset != connection.input.tcpBytes
+        || Jdk.poll(fd, Jdk.IN, 0) == 0) {
       return;
     }
     if (Jdk.available(fd) == 0) {

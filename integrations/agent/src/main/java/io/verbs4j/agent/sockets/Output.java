@@ -121,11 +121,11 @@ final class Output {
     long count = 0;
     try {
       count =
-        switch (source) {
-          case MEMORY -> Jdk.write(connection.fd, at, (int) size);
-          case VECTOR -> Jdk.writeVector(connection.fd, at, (int) size);
-          case FILE -> Jdk.transfer(file, at, size, connection.fd, false);
-        };
+          switch (source) {
+            case MEMORY -> Jdk.write(connection.fd, at, (int) size);
+            case VECTOR -> Jdk.writeVector(connection.fd, at, (int) size);
+            case FILE -> Jdk.transfer(file, at, size, connection.fd, false);
+          };
     } finally {
       if (carrier != null && last && count != total) {
         var _ = carrier.announce(Carrier.UNKNOWN);

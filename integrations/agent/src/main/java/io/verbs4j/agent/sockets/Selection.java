@@ -1,16 +1,13 @@
 package io.verbs4j.agent.sockets;
 
-import io.verbs4j.linux.ErrnoException;
-
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.verbs4j.agent.jdk.Jdk;
 import io.verbs4j.linux.Bell;
 import io.verbs4j.linux.EpollEvents;
+import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.support.SpinPolicy;
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,8 +30,8 @@ final class Selection {
 
   private final int epoll;
   private final Map<Integer, Watch> watches = new HashMap<>();
-  private final Map<Integer, Watch> byBell = new HashMap<>();
-  private final List<Watch> awake = new ArrayList<>();
+  private final ByDescriptor<Watch> byBell = new ByDescriptor<>();
+  private final AwakeWatches awake = new AwakeWatches();
   private final SpinPolicy spin = Spinning.newPolicy();
   private volatile boolean hasBells;
   private boolean closed;
@@ -78,7 +75,8 @@ final class Selection {
       watches.put(fd, watch);
     }
     watch.interest = operation == REMOVE ? 0 : events;
-    int errno = Math.max(attach(fd), update(watch)); if (watch.connection == null) {
+    int errno = Math.max(attach(fd), update(watch));
+    if (watch.connection == null) {
       if (watch.interest == 0) {
         watches.remove(fd);
       }
@@ -97,7 +95,7 @@ final class Selection {
     long start = System.nanoTime();
     long deadline = start + (millis < 0 ? Long.MAX_VALUE : MILLISECONDS.toNanos(millis));
     for (int left = millis; ; ) {
-      int count = awake.isEmpty() ? 0 : poll(events, room, start, deadline);
+      int count = awake.size() == 0 ? 0 : poll(events, room, start, deadline);
       if (count == 0) {
         count = collect(events, room, arm() ? left : 0);
       }
@@ -116,12 +114,7 @@ final class Selection {
 
   /** Returns true if the epoll instance will get readable when a lane is ready; false if one is. */
   boolean arm() throws IOException {
-    for (int i = 0; i < awake.size(); i++) {
-      if (!awake.get(i).arm()) {
-        return false;
-      }
-    }
-    return true;
+    return awake.armAll();
   }
 
   /** Makes the selecting thread look at a watch, by asking whether a bell is writable: it is. */
@@ -211,30 +204,27 @@ final class Selection {
     }
     int fromKernel = count == 0 ? 0 : answerBells(events, count);
     count = fromKernel;
-    int next = 0;
-    while (next < awake.size() && count < room) {
-      Watch watch = awake.get(next);
+    // Those that there is no room for come first next time.
+    for (int left = awake.size(); left > 0 && count < room; left--) {
+      Watch watch = awake.first();
       int ready = watch.readyDirections();
       if (ready != 0) {
         watch.lastReadyRound = round;
         count += add(events, watch.inKernel == 0 ? 0 : fromKernel, count, watch.fd, ready);
-        next++;
-      } else if (round - watch.lastReadyRound <= ROUNDS_AWAKE) {
-        next++;
-      } else if (watch.arm()) {
-        watch.awake = false;
-        awake.set(next, awake.getLast());
-        awake.removeLast();
       }
-    }
-    if (next < awake.size()) {
-      // Those that there was no room for come first next time.
-      Collections.rotate(awake, -next);
+      boolean sleeps = round - watch.lastReadyRound > ROUNDS_AWAKE && watch.arm();
+      awake.removeFirst();
+      if (!sleeps) {
+        awake.add(watch);
+      }
     }
     return count;
   }
 
-  /** Appends an event and returns 1, or merges it into one of the kernel's for that fd and returns 0. */
+  /**
+   * Appends an event and returns 1, or merges it into one of the kernel's for that fd and returns
+   * 0.
+   */
   private static int add(long events, int among, int count, int fd, int ready) {
     for (int i = 0; i < among; i++) {
       if (EpollEvents.descriptor(events, i) == fd) {
@@ -276,9 +266,6 @@ final class Selection {
 
   private void keepAwake(Watch watch) {
     watch.lastReadyRound = round;
-    if (!watch.awake) {
-      awake.add(watch);
-      watch.awake = true;
-    }
+    awake.add(watch);
   }
 }

@@ -1,8 +1,7 @@
 package io.verbs4j.agent.sockets;
 
-import java.time.Duration;
-
 import io.verbs4j.support.SpinPolicy;
+import java.time.Duration;
 
 /** The library's spin, for calls that leave an interrupt to the JDK. */
 final class Spinning {

@@ -22,6 +22,7 @@ final class Watch {
 
   // These are for the selecting thread alone.
   boolean awake;
+  @Nullable Watch nextAwake;
   int lastReadyRound;
   int unansweredBells;
 
@@ -38,20 +39,24 @@ final class Watch {
     return direction == Jdk.IN ? connection.input.lane : connection.output.lane;
   }
 
-  int readyDirections() throws IOException { answerMissedBells();
+  int readyDirections() throws IOException {
+    answerMissedBells();
     Lane in = lane(Jdk.IN);
     Lane out = lane(Jdk.OUT);
     return (in != null && in.isReady() ? Jdk.IN : 0) | (out != null && out.isReady() ? Jdk.OUT : 0);
   }
 
   /** Returns true if a bell will ring when it gets ready, and false if it is. */
-  boolean arm() throws IOException { answerMissedBells();
+  boolean arm() throws IOException {
+    answerMissedBells();
     Lane in = lane(Jdk.IN);
     Lane out = lane(Jdk.OUT);
     return (in == null || in.arm()) && (out == null || out.arm());
   }
 
-  /** Answers a bell. If its direction is on TCP or of no interest, that waits until this changes. */
+  /**
+   * Answers a bell. If its direction is on TCP or of no interest, that waits until this changes.
+   */
   void answer(int direction, boolean mayBeHungUp) throws IOException {
     Lane lane = lane(direction);
     if (lane == null || connection == null) {
