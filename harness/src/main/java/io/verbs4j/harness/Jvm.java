@@ -8,6 +8,7 @@ import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
+import java.lang.management.ManagementFactory;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -54,14 +55,11 @@ public final class Jvm implements AutoCloseable {
     errors = Files.createTempFile("verbs4j-jvm", ".log");
     List<String> command = new ArrayList<>(prefix);
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    command.addAll(
-        List.of(
-            "-XX:+DisplayVMOutputToStderr",
-            "-Xlog:disable",
-            "-XX:+UseSerialGC",
-            "-XX:TieredStopAtLevel=1",
-            "-ea",
-            "-esa"));
+    command.addAll(List.of("-XX:+DisplayVMOutputToStderr", "-Xlog:disable", "-ea", "-esa"));
+    // The same compiler and collector as the tests have.
+    ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
+        .filter(option -> option.startsWith("-XX:"))
+        .forEach(command::add);
     command.addAll(List.of("-cp", System.getProperty("java.class.path")));
     command.addAll(options);
     command.add(Jvm.class.getName());

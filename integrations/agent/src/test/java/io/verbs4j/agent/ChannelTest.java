@@ -11,6 +11,7 @@ import io.verbs4j.harness.Jvm;
 import java.io.File;
 import java.io.IOException;
 import java.io.RandomAccessFile;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.AsynchronousSocketChannel;
@@ -287,7 +288,7 @@ class ChannelTest extends Behaviour {
         end.channel = SocketChannel.open();
         end.socket = end.channel.socket();
         end.register(OP_READ | OP_CONNECT).selector().selectNow(_ -> {});
-        end.channel.connect(new InetSocketAddress(Pair.LOOPBACK, port));
+        end.channel.connect(new InetSocketAddress(InetAddress.ofLiteral(Pair.LOOPBACK), port));
         Agents.until(end.channel::finishConnect);
         end.register(OP_READ);
       });
@@ -312,7 +313,7 @@ class ChannelTest extends Behaviour {
       int port = pair.server.call(end -> end.listen(Api.SOCKET, Pair.LOOPBACK, 0));
       pair.client.run(end -> {
         AsynchronousSocketChannel channel = AsynchronousSocketChannel.open();
-        channel.connect(new InetSocketAddress(Pair.LOOPBACK, port)).get();
+        channel.connect(new InetSocketAddress(InetAddress.ofLiteral(Pair.LOOPBACK), port)).get();
         end.in = Channels.newInputStream(channel);
         end.out = Channels.newOutputStream(channel);
       });

@@ -11,6 +11,7 @@ import io.verbs4j.channel.SharedSecret;
 import io.verbs4j.linux.SocketProof;
 import io.verbs4j.linux.UnixSocket;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -126,7 +127,9 @@ final class Impostor {
   private static void dial(int port) throws Exception {
     Agents.until(() -> {
       try {
-        channel = MessageChannel.connect(new InetSocketAddress(Pair.LOOPBACK, port), OPTIONS);
+        channel =
+            MessageChannel.connect(
+                new InetSocketAddress(InetAddress.ofLiteral(Pair.LOOPBACK), port), OPTIONS);
         return true;
       } catch (RdmaException notListeningYet) {
         return false;

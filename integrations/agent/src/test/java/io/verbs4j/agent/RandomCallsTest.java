@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.verbs4j.harness.Jvm;
 import io.verbs4j.harness.Network;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
@@ -53,7 +54,8 @@ class RandomCallsTest {
     Random random = new Random(seed);
     List<String> results = new ArrayList<>();
     try (ServerSocketChannel listener =
-            ServerSocketChannel.open().bind(new InetSocketAddress(Pair.LOOPBACK, 0));
+            ServerSocketChannel.open()
+                .bind(new InetSocketAddress(InetAddress.ofLiteral(Pair.LOOPBACK), 0));
         SocketChannel client = SocketChannel.open(listener.getLocalAddress());
         SocketChannel server = listener.accept();
         Selector selector = Selector.open()) {

@@ -75,8 +75,7 @@ final class Handshake implements AutoCloseable {
       this.reason = reason;
     }
 
-    @Override
-    public String toString() {
+    String cause() {
       return String.valueOf(getMessage());
     }
   }
@@ -127,9 +126,9 @@ final class Handshake implements AutoCloseable {
         // The true agent may be at a later port.
         throw e;
       } else if (e.reason == Reason.BUSY) {
-        connection.tryLater(e.toString());
+        connection.tryLater(e.cause());
       } else {
-        connection.stay(e.reason, e.toString());
+        connection.stay(e.reason, e.cause());
       }
     } catch (IOException e) {
       connection.tryLater(e.toString());
@@ -155,7 +154,7 @@ final class Handshake implements AutoCloseable {
             "a connection from "
                 + HostPort.text(channel.remoteAddress().getAddress())
                 + " stays on TCP: "
-                + e);
+                + e.cause());
       }
       refuse(e.reason);
     } catch (IOException | InterruptedException | RuntimeException e) {

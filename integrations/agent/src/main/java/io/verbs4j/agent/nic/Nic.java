@@ -96,7 +96,7 @@ public final class Nic {
         }
       } catch (Handshake.Refusal e) {
         reason = e.reason;
-        cause = e.toString();
+        cause = e.cause();
       } catch (RdmaException e) {
         switch (e.reason()) {
           case NO_LISTENER, REJECTED, PROTOCOL_ERROR -> {}

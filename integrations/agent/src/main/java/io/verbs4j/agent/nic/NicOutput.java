@@ -16,8 +16,6 @@ final class NicOutput extends NicLane {
   @SuppressWarnings("unused") // It keeps the compiler from leaving the read out.
   private byte lastByte;
 
-  private final Runnable unblock = () -> blocked = false;
-
   NicOutput(NicCarrier carrier, MessageChannel channel, Bell bell) {
     super(carrier, channel, bell);
   }
@@ -45,7 +43,7 @@ final class NicOutput extends NicLane {
     if (count < length) {
       try {
         blocked = true;
-        carrier.whenWritable(unblock);
+        carrier.whenWritable(() -> blocked = false);
       } catch (OutOfMemoryError _) {
         // The count must reach the program, which then simply tries again.
         blocked = false;
