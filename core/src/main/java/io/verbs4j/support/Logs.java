@@ -116,6 +116,7 @@ public final class Logs {
     private System.Logger logger() {
       System.Logger logger = found;
       if (logger == null) {
+        checkRoom();
         if (!prepare()) {
           throw new IllegalStateException("logging cannot start without a descriptor");
         }

@@ -30,7 +30,7 @@ import org.junit.jupiter.api.condition.EnabledIf;
  */
 @EnabledIf("io.verbs4j.harness.Network#isAllowed")
 class RandomCallsTest {
-  private static final int SEEDS = Integer.getInteger("agent.seeds", 300);
+  private static final int SEEDS = Integer.getInteger("agent.seeds", 1000);
   private static final int CALLS = 60;
 
   @Test

@@ -89,34 +89,42 @@ class ResourceTest extends Scene {
 
   @Test
   void movedConnectionGoesOnWhileTheHeapIsFull() throws Exception {
-    Pair pair = new Pair(agent("", "-Xmx24m", "-XX:-UseTLAB"), agent("")).connect().move();
-    Pair.Step echo =
+    Pair pair =
+        new Pair(agent("", "-Xmx24m", "-XX:-UseTLAB", "-XX:+UseSerialGC"), agent(""))
+            .connect()
+            .move();
+    int warmUps = 20;
+    // Past the 128th, at which the JVM allocates for a method handle.
+    int trips = 200;
+    pair.both(
         end -> {
-          for (int i = 0; i < 40; i++) {
-            byte[] bytes = end.in.readNBytes(40_000);
+          byte[] sent = End.pattern(0, sizeOfTrip(0));
+          byte[] received = new byte[sent.length];
+          int same = 0;
+          try {
+            for (int i = 0; i < trips; i++) {
+              if (i == warmUps) {
+                Ballast.fillAllBut(0);
+              }
+              int size = sizeOfTrip(i);
+              end.out.write(sent, 0, size);
+              end.in.readNBytes(received, 0, size);
+              same += Arrays.equals(sent, 0, size, received, 0, size) ? 1 : 0;
+              Arrays.fill(received, (byte) 0);
+            }
+          } catch (OutOfMemoryError _) {
+            // It shows in the count.
+          }
+          Ballast.drop();
+          assertThat(same).isEqualTo(trips);
+        },
+        end -> {
+          for (int i = 0; i < trips; i++) {
+            byte[] bytes = end.in.readNBytes(sizeOfTrip(i));
             Thread.sleep(1);
             end.out.write(bytes);
           }
-        };
-    pair.both(
-        end -> {
-          byte[] sent = End.pattern(0, 40_000);
-          byte[] received = new byte[sent.length];
-          int same = 0;
-          for (int i = 0; i < 20; i++) {
-            same += roundTrip(end, sent, received);
-          }
-          Ballast.fillAllBut(0);
-          try {
-            for (int i = 0; i < 20; i++) {
-              same += roundTrip(end, sent, received);
-            }
-          } finally {
-            Ballast.drop();
-          }
-          assertThat(same).isEqualTo(40);
-        },
-        echo);
+        });
   }
 
   @Test
@@ -158,11 +166,8 @@ class ResourceTest extends Scene {
     stuck.move();
   }
 
-  private static int roundTrip(End end, byte[] sent, byte[] received) throws IOException {
-    Arrays.fill(received, (byte) 0);
-    end.out.write(sent);
-    end.in.readNBytes(received, 0, received.length);
-    return Arrays.equals(sent, received) ? 1 : 0;
+  private static int sizeOfTrip(int trip) {
+    return trip % 50 == 0 ? 40_000 : 100;
   }
 
   private static long sharedKib(long pid) throws IOException {

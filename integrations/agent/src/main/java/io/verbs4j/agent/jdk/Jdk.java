@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
+import java.lang.invoke.VarHandle;
 import java.lang.reflect.Field;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -112,7 +113,7 @@ public final class Jdk {
       find("EPoll", "ctl", int.class, int.class, int.class, int.class, int.class);
   private static final MethodHandle EPOLL_WAIT =
       find("EPoll", "wait", int.class, int.class, long.class, int.class, int.class);
-  private static final MethodHandle NUMBER;
+  private static final VarHandle NUMBER;
   private static final MethodHandle RESET;
 
   /** The family of a plain {@link java.net.Socket}: any but IPv4. */
@@ -124,7 +125,8 @@ public final class Jdk {
   static {
     try {
       NUMBER =
-          JdkAccess.inside(FileDescriptor.class).findGetter(FileDescriptor.class, "fd", int.class);
+          JdkAccess.inside(FileDescriptor.class)
+              .findVarHandle(FileDescriptor.class, "fd", int.class);
       RESET =
           MethodHandles.lookup()
               .findConstructor(
@@ -142,11 +144,7 @@ public final class Jdk {
 
   /** The descriptor's number. */
   public static int number(FileDescriptor fd) {
-    try {
-      return (int) NUMBER.invokeExact(fd);
-    } catch (Throwable t) {
-      throw Handles.unchecked(t);
-    }
+    return (int) NUMBER.get(fd);
   }
 
   /** What a read throws for ECONNRESET, which the JDK remembers for the reads after it. */

@@ -50,7 +50,8 @@ final class SharedCarrier implements Carrier {
       bells.clear();
       connection.prepareSelectors();
       carrier.prepared = true;
-      carrier.input.ring.set(Ring.READER, Math.max(1, receiveBuffer));
+      // Unless the program has shut the socket down already.
+      var _ = carrier.input.ring.replace(Ring.READER, 0, Math.max(1, receiveBuffer));
       connection.dropMarkers();
       return carrier;
     });

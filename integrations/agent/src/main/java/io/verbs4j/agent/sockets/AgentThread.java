@@ -84,7 +84,10 @@ public final class AgentThread {
     long wait;
     synchronized (timers) {
       wait = timers.isEmpty() ? -1 : Math.max(0, timers.first().due - System.nanoTime());
-      due = wait == 0 ? timers.pollFirst() : null;
+      due = wait == 0 ? timers.first() : null;
+      if (due != null) { // Unlike pollFirst, this needs no heap.
+        due.cancel();
+      }
     }
     if (due != null) {
       due.task.run();

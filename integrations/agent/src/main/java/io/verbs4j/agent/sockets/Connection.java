@@ -117,9 +117,7 @@ public final class Connection {
       throw new ClosedChannelException();
     }
     carrier = made;
-    if (inputShut) {
-      made.input().stop();
-    }
+    stopLanes();
   }
 
   /**

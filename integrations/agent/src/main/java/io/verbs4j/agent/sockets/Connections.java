@@ -79,6 +79,7 @@ public final class Connections {
             Counters.class)) {
       MethodHandles.lookup().ensureInitialized(type);
     }
+    var _ = of(new FileDescriptor());
   }
 
   public static List<Connection> all() {
