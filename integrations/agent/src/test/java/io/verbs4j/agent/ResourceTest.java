@@ -31,7 +31,7 @@ class ResourceTest extends Scene {
     pair.both(end -> end.expect(2 << 20), end -> end.expect(2 << 20));
     long pid = pair.client.jvm().pid();
     assertThat(sharedKib(pid)).isGreaterThan(4000);
-    Agents.until(() -> sharedKib(pid) <= 4 * 16 + 4);
+    Agents.until(() -> sharedKib(pid) <= 2 * 16 + 4);
     pair.chat();
     pair.client.run(end -> end.begin(false, end.in::read));
     Agents.until(() -> {

@@ -7,8 +7,8 @@ import java.util.BitSet;
 
 /** Which chunks of a {@link Ring} its writer uses. Those of a burst go back to the kernel. */
 final class Chunks {
-  // Small messages take turns in two.
-  private static final int KEPT = 2;
+  // The one that is being written.
+  private static final int KEPT = 1;
   private static final long IDLE_NANOS = 1_000_000_000;
 
   private final Ring ring;
