@@ -17,6 +17,8 @@ import java.nio.file.Path;
 
 /** Blocking unary calls of {@code grpc-netty-shaded}, on NIO and otherwise as it comes. */
 final class Grpc implements Service {
+  static final String NO_NATIVE = "io.grpc.netty.shaded.io.netty.transport.noNative";
+
   private static final MethodDescriptor.Marshaller<byte[]> BYTES =
       new MethodDescriptor.Marshaller<>() {
         @Override
@@ -40,7 +42,7 @@ final class Grpc implements Service {
           .build();
 
   Grpc() {
-    System.setProperty("io.grpc.netty.shaded.io.netty.transport.noNative", "true");
+    System.getProperties().putIfAbsent(NO_NATIVE, "true");
   }
 
   @Override

@@ -17,7 +17,8 @@ import org.junit.platform.launcher.listeners.TestExecutionSummary;
 
 /**
  * Netty's own socket tests as they are published, which pair NIO and blocking sockets in every way.
- * Their connections are brief, hence {@code eager}.
+ * Their connections are brief, hence {@code eager}. Left out are those that need OpenSSL, connect
+ * to outside addresses or measure time.
  */
 @EnabledIf("io.verbs4j.harness.Network#isAllowed")
 @Tag("long")
@@ -30,7 +31,8 @@ class NettySuiteTest {
       SocketConditionalWritability SocketConnect SocketDataReadInitialState SocketEcho
       SocketExceptionHandling SocketFileRegion SocketFixedLengthEcho SocketGatheringWrite
       SocketHalfClosed SocketMultipleConnect SocketObjectEcho SocketReadPending SocketRst
-      SocketShutdownOutputByPeer SocketShutdownOutputBySelf SocketSpdyEcho SocketSslGreeting
+      SocketShutdownOutputByPeer SocketShutdownOutputBySelf SocketSpdyEcho SocketSslEcho
+      SocketSslGreeting
       SocketSslLargeCertificate SocketStartTls SocketStringEcho WriteBeforeRegistered
       """;
 

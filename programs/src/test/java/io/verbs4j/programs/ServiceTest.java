@@ -85,6 +85,20 @@ class ServiceTest {
     }
   }
 
+  @Test
+  @Tag("long")
+  void nativeTransportWorksAsBefore() throws Exception {
+    List<String> options = List.of(Report.AGENT, "-D" + Grpc.NO_NATIVE + "=false");
+    try (Network network = new Network();
+        Jvm servers = new Jvm(network.prefix(), options);
+        Jvm clients = new Jvm(network.prefix(), List.of(Report.AGENT))) {
+      use("grpc", servers, clients);
+      Report report = new Report(clients.exit());
+      assertThat(report.count("tcp", "stayed_peer_without_agent")).isOne();
+      assertThat(report.count("shm", "connections")).isZero();
+    }
+  }
+
   private int use(String name, Jvm servers, Jvm clients) throws Exception {
     File files = folder;
     int port = servers.call(() -> Service.named(name).serve(HOST, files.toPath()));

@@ -42,8 +42,7 @@ final class Options {
   private final List<String> providers = new ArrayList<>();
   int nicPort = 21_470;
   @Nullable Path secretFile;
-  // A reply comes after the peer's program has worked on it. Beyond ten times the cost of a
-  // wake-up, there is little left to gain.
+  // Long enough for the peer's program to work out a reply, and about ten times a wake-up's cost.
   Duration spin = Duration.ofNanos(250_000);
   boolean eager;
   boolean report;

@@ -117,7 +117,7 @@ class ChannelTest extends Behaviour {
   void writerIsHeldBackAndSelectedAgain() throws Exception {
     Pair pair = connect(Api.CHANNEL);
     long taken = pair.client.call(End::fill);
-    pair.client.run(end -> end.begin(false, end.register(OP_WRITE).selector()::select));
+    pair.client.run(end -> end.inBackground(false, end.register(OP_WRITE).selector()::select));
     pair.server.run(end -> end.expect(taken));
     pair.client.run(end -> assertThat(end.outcome()).isEqualTo(1));
   }

@@ -114,7 +114,8 @@ final class End {
   long fill() throws Exception {
     channel.configureBlocking(false);
     long before = sent;
-    for (int refusals = 0; refusals < 20; ) {
+    for (int refusals = 0;
+        refusals < 20 || register(SelectionKey.OP_WRITE).selector().selectNow(_ -> {}) > 0; ) {
       ByteBuffer bytes = ByteBuffer.wrap(next(50_000));
       refusals = channel.write(bytes) == 0 ? refusals + 1 : 0;
       unsend(bytes.remaining());

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
+import io.verbs4j.RemoteRegion;
 import io.verbs4j.channel.ChannelListener;
 import io.verbs4j.channel.ChannelOptions;
 import io.verbs4j.channel.MessageChannel;
@@ -97,7 +98,7 @@ final class Impostor {
     assertThat(nextOverNic()).as("the challenge").isEqualTo((byte) 2);
     channel.send(ByteBuffer.allocate(10).put((byte) 1).put((byte) 3).putLong(place).array());
     assertThat(nextOverNic()).as("ready").isEqualTo((byte) 4);
-    channel.send(new byte[] {1, 8});
+    channel.send(Arrays.copyOf(new byte[] {1, 8}, 2 + RemoteRegion.ENCODED_BYTES));
   }
 
   static byte nextOverNic() throws IOException {

@@ -28,9 +28,9 @@ class ResourceTest extends Scene {
   void idleConnectionGivesABurstsMemoryBackAndRunsNoThread() throws Exception {
     Pair pair = new Pair(agent(""), agent("")).connect().move();
     pair.both(end -> end.send(2 << 20), end -> end.send(2 << 20));
-    pair.both(end -> end.expect(2 << 20), end -> end.expect(2 << 20));
     long pid = pair.client.jvm().pid();
-    assertThat(sharedKib(pid)).isGreaterThan(4000);
+    assertThat(sharedKib(pid)).isGreaterThan(2000);
+    pair.both(end -> end.expect(2 << 20), end -> end.expect(2 << 20));
     Agents.until(() -> sharedKib(pid) <= 2 * 16 + 4);
     pair.chat();
     pair.client.run(end -> end.begin(false, end.in::read));
@@ -153,6 +153,8 @@ class ResourceTest extends Scene {
   @Test
   void frozenServerDelaysNoOtherMove() throws Exception {
     Jvm clients = agent("");
+    Jvm other = agent("");
+    other.run(() -> {});
     Pair stuck = new Pair(clients, agent("")).connect();
     Processes.freeze(stuck.server.jvm().pid());
     stuck.client.run(end -> {
@@ -160,7 +162,10 @@ class ResourceTest extends Scene {
         end.send(1);
       }
     });
-    new Pair(clients, agent("")).connect().move();
+    new Pair(clients, other).connect().move();
+    assertThat(stuck.client.counter("tcp", "stayed_busy"))
+        .as("offers that have timed out")
+        .isZero();
     Processes.thaw(stuck.server.jvm().pid());
     stuck.server.run(end -> end.expect(200));
     stuck.move();

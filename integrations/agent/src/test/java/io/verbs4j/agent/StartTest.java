@@ -192,6 +192,17 @@ class StartTest extends Scene {
   }
 
   @Test
+  void withoutSharedMemoryItStaysOnTcpAndLogsWhy() throws Exception {
+    List<String> limited = new ArrayList<>(network.prefix());
+    limited.addAll(List.of("prlimit", "--fsize=1000000"));
+    Jvm server = keep(new Jvm(limited, List.of("-javaagent:" + Agents.JAR)));
+    Jvm client = agent("");
+    new Pair(client, server).connect().stay("failure");
+    new Pair(client, server).connect().stay("failure");
+    assertThat(server.exit()).containsOnlyOnce("ftruncate: File too large");
+  }
+
+  @Test
   void movedConnectionRefusesToTakeUrgentData() throws Exception {
     Jvm program = agent("");
     Pair pair = new Pair(program, program).connect().move();

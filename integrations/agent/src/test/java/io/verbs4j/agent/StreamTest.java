@@ -20,6 +20,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Blocking sockets, and the adaptors of channels. */
 class StreamTest extends Behaviour {
@@ -102,20 +103,26 @@ class StreamTest extends Behaviour {
     });
   }
 
-  @Test
-  void availableCountsAcrossTheMove() throws Exception {
+  /** The server reads nothing while the move is agreed on, or else nothing while it happens. */
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void availableCountsAcrossTheMove(boolean keepsUpAtFirst) throws Exception {
     Pair pair = fresh(Api.SOCKET, clients, Pair.LOOPBACK);
-    pair.client.run(end -> {
-      for (int i = 0; i < 400; i++) {
-        end.send(10);
-        Thread.sleep(1);
-      }
-    });
-    pair.server.run(end -> {
-      Agents.until(() -> end.in.available() == 4000);
-      byte[] all = new byte[4000];
-      assertThat(end.in.read(all)).isEqualTo(4000);
-      end.check(all, 4000);
+    long before = pair.client.moved("bytes_sent");
+    Agents.until(() -> {
+      pair.client.run(end -> {
+        for (int i = 0; i < 200; i++) {
+          end.send(10);
+          Thread.sleep(keepsUpAtFirst ? 0 : 1);
+        }
+      });
+      pair.server.run(end -> {
+        Agents.until(() -> end.in.available() == 2000);
+        byte[] all = new byte[2000];
+        assertThat(end.in.read(all)).isEqualTo(2000);
+        end.check(all, 2000);
+      });
+      return !way.moves() || pair.client.moved("bytes_sent") > before;
     });
   }
 
@@ -153,9 +160,9 @@ class StreamTest extends Behaviour {
           assertThat(end.outcome()).isEqualTo(-1);
           end.begin(virtual, end::flood);
           end.socket.shutdownOutput();
-          assertThat((Throwable) end.outcome())
-              .isExactlyInstanceOf(api == Api.SOCKET ? SocketException.class : IOException.class)
-              .hasMessage("Broken pipe");
+          // The JDK throws one of several, by where it finds the writer.
+          assertThat(end.outcome())
+              .isInstanceOf(api == Api.SOCKET ? SocketException.class : IOException.class);
         });
   }
 
@@ -243,6 +250,18 @@ class StreamTest extends Behaviour {
       end.socket.close();
     });
     pair.server.run(end -> assertReset(catchThrowable(end.in::read)));
+  }
+
+  @Test
+  void clientMovesAfterTheServerHasHalfClosed() throws Exception {
+    Pair pair = fresh(Api.SOCKET, clients, Pair.LOOPBACK);
+    long before = pair.client.moved("bytes_sent");
+    pair.server.run(end -> end.socket.shutdownOutput());
+    Agents.until(() -> {
+      pair.both(end -> end.send(1 << 20), end -> end.expect(1 << 20));
+      return !way.moves() || pair.client.moved("bytes_sent") > before;
+    });
+    pair.client.run(end -> assertThat(end.in.read()).isEqualTo(-1));
   }
 
   @Test

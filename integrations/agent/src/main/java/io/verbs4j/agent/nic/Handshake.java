@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * How two agents agree over a channel to move a connection to it. Each message is the version, a
- * kind and a body. Markers go over the TCP connection itself, while its writer is held up.
+ * kind and a body. The marker goes over the TCP connection itself, while its writer is held up.
  *
  * <pre>
  * client  OFFER      the connection's ends, 16 random bytes, and a seal
@@ -26,16 +26,14 @@ import org.jspecify.annotations.Nullable;
  * client  PLACE      where its marker comes
  * server  READY
  * client  a marker of the challenge and 16 bytes of its own, which proves that it writes the socket
- * client  SENT, or REFUSE if it gave up
- * server  PROOF      those 16 bytes, which proves that it reads the socket
- * client  PLACE      where its last marker comes
- * server  PLACE      the same
- * both    one byte, once they look for that marker. The channel is a stream from there on
- * both    the last marker, after which TCP carries nothing until the stream has ended
+ * client  SENT       its {@link StartWords}; or REFUSE if it gave up
+ * server  PROOF      those 16 bytes, which proves that it reads the socket, and its own words
  * </pre>
  *
- * A seal shows the secret, for this connection and this port of the NIC. So nothing is added to the
- * TCP stream for a stranger, nor for one who passes messages on between two true agents.
+ * The channel is a stream from there on.
+ *
+ * <p>A seal shows the secret, for this connection and this port of the NIC. So nothing is added to
+ * the TCP stream for a stranger, nor for one who passes messages on between two true agents.
  */
 final class Handshake implements AutoCloseable {
   static final int MAX_MESSAGE_BYTES = 128;
@@ -49,9 +47,6 @@ final class Handshake implements AutoCloseable {
   static final byte UNKNOWN = 6;
   static final byte REFUSE = 7;
   static final byte SENT = 8;
-
-  /** No message starts so. */
-  static final byte AGREED = 0;
 
   private static final int HALF = Markers.BYTES / 2;
   private static final int OFFER_BYTES = Ends.MAX_BYTES + HALF;
@@ -98,26 +93,24 @@ final class Handshake implements AutoCloseable {
     try {
       byte[] challenge = receiveSealed(CHALLENGE, HALF, offer);
       Markers markers = markersOf(connection);
+      StartWords words = new StartWords(channel);
       byte[] own = random();
       byte[] marker = ByteBuffer.allocate(Markers.BYTES).put(challenge).put(own).array();
       long deadline = holdAndPlace(markers);
       try {
         awaitReady(deadline);
-        markers.send(marker, false);
+        markers.send(marker);
       } finally {
         markers.release();
       }
-      send(SENT);
-      if (!MessageDigest.isEqual(receive(PROOF, HALF, 2 * ANSWER_NANOS), own)) {
+      send(SENT, words.address());
+      byte[] proof = receive(PROOF, HALF + StartWords.ADDRESS_BYTES, 2 * ANSWER_NANOS);
+      if (!MessageDigest.isEqual(Arrays.copyOf(proof, HALF), own)) {
         throw new Refusal(
             Reason.NOT_PROVED, "a process that does not hold the server's socket claimed it");
       }
-      deadline = holdAndPlace(markers);
-      try {
-        move(connection, markers, marker, place(deadline - System.nanoTime()), deadline);
-      } finally {
-        markers.release();
-      }
+      install(connection, words, Arrays.copyOfRange(proof, HALF, proof.length)).enable();
+      words.tellReady();
       connection.answered();
     } catch (Refusal e) {
       if (e.reason == Reason.PEER_WITHOUT_AGENT) {
@@ -172,16 +165,23 @@ final class Handshake implements AutoCloseable {
 
   private void answer(Connection connection, Markers markers, byte[] offer)
       throws IOException, InterruptedException {
+    StartWords words = new StartWords(channel);
+    byte[] peersWords;
     byte[] challenge = random();
     sendSealed(CHALLENGE, challenge, offer);
-    Markers.Marker expected = expect(markers, place(ANSWER_NANOS), challenge, false);
+    Markers.Marker expected =
+        markers.expect(
+            ByteBuffer.wrap(receive(PLACE, Long.BYTES, ANSWER_NANOS)).getLong(), challenge);
+    if (expected == null) {
+      throw busy();
+    }
     try {
       send(READY);
     } catch (IOException _) {
       // The client has given up, and has said so.
     }
     try {
-      receive(SENT, 0, ANSWER_NANOS);
+      peersWords = receive(SENT, StartWords.ADDRESS_BYTES, ANSWER_NANOS);
     } catch (Refusal e) {
       if (e.fromPeer) {
         markers.forget(expected);
@@ -192,29 +192,23 @@ final class Handshake implements AutoCloseable {
     if (marker == null) {
       throw busy();
     }
-    send(PROOF, Arrays.copyOfRange(marker, HALF, Markers.BYTES));
-    long peersPlace = place(ANSWER_NANOS);
-    long deadline = holdAndPlace(markers);
-    try {
-      move(connection, markers, marker, peersPlace, deadline);
-    } finally {
-      markers.release();
-    }
+    install(connection, words, peersWords);
+    send(
+        PROOF,
+        ByteBuffer.allocate(HALF + StartWords.ADDRESS_BYTES)
+            .put(marker, HALF, HALF)
+            .put(words.address())
+            .array());
   }
 
-  /**
-   * The marker that proved the client serves as both last ones: the programs have never seen it.
-   */
-  private void move(
-      Connection connection, Markers markers, byte[] marker, long peersPlace, long deadline)
+  private NicCarrier install(Connection connection, StartWords words, byte[] peersWords)
       throws IOException {
-    NicCarrier carrier = NicCarrier.install(connection, channel);
+    words.pairWith(peersWords);
+    NicCarrier carrier = NicCarrier.install(connection, channel, words);
     carrierOwnsChannel = true;
     connection.prepareSelectors();
-    expect(markers, peersPlace, marker, true);
-    if (carrier.agree(deadline)) {
-      markers.send(marker, true);
-    }
+    connection.dropMarkers();
+    return carrier;
   }
 
   /**
@@ -233,19 +227,6 @@ final class Handshake implements AutoCloseable {
       markers.release();
       throw e;
     }
-  }
-
-  private long place(long nanos) throws IOException {
-    return ByteBuffer.wrap(receive(PLACE, Long.BYTES, nanos)).getLong();
-  }
-
-  private static Markers.Marker expect(Markers markers, long place, byte[] start, boolean last)
-      throws Refusal {
-    Markers.Marker marker = markers.expect(place, start, last);
-    if (marker == null) {
-      throw busy();
-    }
-    return marker;
   }
 
   private static Markers markersOf(Connection connection) throws Refusal {
@@ -304,8 +285,11 @@ final class Handshake implements AutoCloseable {
   }
 
   private void send(byte kind, byte... body) throws IOException {
-    channel.setTimeout(Duration.ofNanos(Markers.SEND_WITHIN_NANOS));
-    channel.send(ByteBuffer.allocate(2 + body.length).put(VERSION).put(kind).put(body).array());
+    // It never waits, and refuses only behind a message that the peer has had no room for.
+    if (!channel.trySend(
+        ByteBuffer.allocate(2 + body.length).put(VERSION).put(kind).put(body).flip())) {
+      throw busy();
+    }
   }
 
   private byte[] receive(byte kind, int bodyBytes, long nanos) throws IOException {

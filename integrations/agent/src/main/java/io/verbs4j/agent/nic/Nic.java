@@ -57,10 +57,14 @@ public final class Nic {
     secret = new SecretFile(secretFile);
   }
 
-  /** Takes offers from now on, for all of the program's listeners. */
+  /**
+   * Takes offers from now on, for all of the program's listeners. The first call waits for that.
+   */
   public void listen() {
     if (!listening.getAndSet(true)) {
-      Threads.daemon("verbs4j-agent-listen", this::serve).start();
+      Thread starter = Threads.daemon("verbs4j-agent-start", this::serve);
+      starter.start();
+      var _ = Threads.join(starter, CONNECT_TIMEOUT);
     }
   }
 
@@ -82,6 +86,7 @@ public final class Nic {
       connection.stay(known.reason, known.cause);
       return;
     }
+    boolean answered = false;
     Reason reason = Reason.PEER_WITHOUT_AGENT;
     String cause = "no agent on the server's NIC has it";
     for (int i = 0; i < PORTS; i++) {
@@ -94,6 +99,7 @@ public final class Nic {
           remember(server, new LastSearch(slot, reason, cause, 0));
           return;
         }
+        answered = true;
       } catch (Handshake.Refusal e) {
         reason = e.reason;
         cause = e.cause();
@@ -122,7 +128,11 @@ public final class Nic {
     } else if (reason == Reason.PEER_WITHOUT_AGENT && connection.isYoung()) {
       connection.tryLater(cause);
     } else {
-      remember(server, new LastSearch(-1, reason, cause, System.nanoTime()));
+      // A known agent that does not know this one connection, or a shortage here, says nothing of
+      // the next.
+      if (reason != Reason.LIMIT && !(answered && known != null && known.slot >= 0)) {
+        remember(server, new LastSearch(-1, reason, cause, System.nanoTime()));
+      }
       connection.stay(reason, cause);
     }
   }
@@ -146,7 +156,12 @@ public final class Nic {
       Reason.of(e).logOnce("connections from other hosts stay on TCP: " + e);
       return;
     }
-    Threads.repeat(Reason.LOG, "cannot take an offer over a NIC", () -> accept(listener));
+    Threads.daemon(
+            "verbs4j-agent-listen",
+            () ->
+                Threads.repeat(
+                    Reason.LOG, "cannot take an offer over a NIC", () -> accept(listener)))
+        .start();
   }
 
   private ChannelListener bind() throws IOException {

@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,14 +34,18 @@ public final class NicCarrier implements Carrier {
   private static @Nullable ChannelSelector shared;
 
   private final MessageChannel channel;
+  private final StartWords words;
   private final ChannelSelector selector;
   private final List<Bell> bells;
   private final NicInput input;
   private final NicOutput output;
   private final AtomicBoolean ended = new AtomicBoolean();
+  private volatile boolean enabled;
   private boolean closed;
 
-  private NicCarrier(MessageChannel channel, ChannelSelector selector, List<Bell> bells) {
+  private NicCarrier(
+      MessageChannel channel, StartWords words, ChannelSelector selector, List<Bell> bells) {
+    this.words = words;
     this.channel = channel;
     this.selector = selector;
     this.bells = bells;
@@ -49,11 +54,12 @@ public final class NicCarrier implements Carrier {
   }
 
   /** Gives a connection a carrier, which owns the channel unless this throws. */
-  static NicCarrier install(Connection connection, MessageChannel channel) throws IOException {
+  static NicCarrier install(Connection connection, MessageChannel channel, StartWords words)
+      throws IOException {
     ChannelSelector selector = selector();
     List<Bell> bells = Bell.pair();
     try {
-      NicCarrier carrier = new NicCarrier(channel, selector, bells);
+      NicCarrier carrier = new NicCarrier(channel, words, selector, bells);
       connection.install(carrier);
       return carrier;
     } catch (Throwable e) {
@@ -90,18 +96,9 @@ public final class NicCarrier implements Carrier {
     }
   }
 
-  /**
-   * Tells the peer that this end looks for its last marker, and whether it said the same in time.
-   */
-  boolean agree(long deadline) throws IOException {
-    channel.send(new byte[] {Handshake.AGREED});
-    while (System.nanoTime() - deadline < 0) {
-      if (input.hasAgreed()) {
-        return true;
-      }
-      LockSupport.parkNanos(PAUSE_NANOS);
-    }
-    return false;
+  /** Lets the client's output move. The server's waits until the client says that it is ready. */
+  void enable() {
+    enabled = true;
   }
 
   void whenReadable() {
@@ -114,13 +111,14 @@ public final class NicCarrier implements Carrier {
             }));
   }
 
-  void whenWritable(Runnable task) {
+  void whenWritable(BooleanSupplier wantsBell) {
     whileOpen(() ->
         selector.onWritable(
             channel,
             () -> {
-              task.run();
-              ring(0);
+              if (wantsBell.getAsBoolean()) {
+                ring(0);
+              }
             }));
   }
 
@@ -141,12 +139,22 @@ public final class NicCarrier implements Carrier {
 
   @Override
   public long inputStart() {
-    return UNKNOWN;
+    return words.start();
   }
 
   @Override
   public boolean announce(long tcpBytes) {
-    return false;
+    if (!enabled && !words.isPeerReady()) {
+      return false;
+    }
+    output.mayBeRead = true;
+    return words.announce(tcpBytes);
+  }
+
+  @Override
+  public void beforeExit() {
+    output.stop();
+    stopReading();
   }
 
   @Override

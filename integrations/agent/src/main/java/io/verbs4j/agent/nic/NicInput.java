@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /** Reads a channel. It reads a byte ahead, since only a read tells of the end or of a failure. */
 final class NicInput extends NicLane {
   private final ByteBuffer ahead = ByteBuffer.allocate(1);
-  private boolean agreed;
+
   private boolean ended;
   private boolean failed;
   // Whether an earlier buffer of a scattering read has got bytes, which an exception would lose.
@@ -20,16 +20,6 @@ final class NicInput extends NicLane {
     super(carrier, channel, bell);
   }
 
-  /** Whether the byte that ends the {@link Handshake} has come. */
-  synchronized boolean hasAgreed() {
-    if (!agreed && read(ahead) > 0) {
-      agreed = ahead.get(0) == Handshake.AGREED;
-      failed = !agreed;
-      ahead.clear();
-    }
-    return agreed;
-  }
-
   @Override
   protected synchronized int transfer(byte @Nullable [] array, long at, int length)
       throws IOException {
@@ -37,7 +27,7 @@ final class NicInput extends NicLane {
       return ENDED;
     }
     ByteBuffer target = view(array, at, length);
-    if (hasAgreed() && length > 0) {
+    if (length > 0) {
       if (ahead.position() > 0) {
         target.put(ahead.flip());
         ahead.clear();
@@ -62,7 +52,7 @@ final class NicInput extends NicLane {
 
   @Override
   protected synchronized boolean hasNews() {
-    return (hasAgreed() && (ahead.position() > 0 || read(ahead) > 0)) || ended || failed;
+    return ahead.position() > 0 || read(ahead) > 0 || ended || failed;
   }
 
   @Override
@@ -74,7 +64,7 @@ final class NicInput extends NicLane {
   protected synchronized int available() {
     int count = ahead.position();
     try {
-      return hasAgreed() ? count + (int) channel.available() : 0;
+      return count + (int) channel.available();
     } catch (IOException _) {
       return count;
     }

@@ -7,10 +7,15 @@ import io.verbs4j.channel.MessageChannel;
 import io.verbs4j.linux.Bell;
 import io.verbs4j.support.MemoryFaults;
 import java.io.IOException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a channel. */
 final class NicOutput extends NicLane {
+  /** Until it is set, the channel may still be needed for the last message of the handshake. */
+  volatile boolean mayBeRead;
+
+  private final AtomicBoolean wantsBell = new AtomicBoolean();
   private volatile boolean blocked;
 
   @SuppressWarnings("unused") // It keeps the compiler from leaving the read out.
@@ -43,7 +48,7 @@ final class NicOutput extends NicLane {
     if (count < length) {
       try {
         blocked = true;
-        carrier.whenWritable(() -> blocked = false);
+        carrier.whenWritable(this::unblock);
       } catch (OutOfMemoryError _) {
         // The count must reach the program, which then simply tries again.
         blocked = false;
@@ -60,9 +65,10 @@ final class NicOutput extends NicLane {
     return !blocked;
   }
 
-  /** The write that found no room has asked. */
   @Override
-  protected void askForBell() {}
+  protected void askForBell() {
+    wantsBell.set(true);
+  }
 
   @Override
   protected int available() {
@@ -72,9 +78,17 @@ final class NicOutput extends NicLane {
   @Override
   protected synchronized void finish() {
     try {
-      channel.shutdownOutput();
+      if (mayBeRead) {
+        channel.shutdownOutput();
+      }
     } catch (IOException _) {
       // The peer finds the channel failed.
     }
+  }
+
+  /** Returns whether to ring. Rings that nobody waits for would pile up. */
+  private boolean unblock() {
+    blocked = false;
+    return wantsBell.getAndSet(false);
   }
 }

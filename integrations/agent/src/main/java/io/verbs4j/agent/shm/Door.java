@@ -39,8 +39,7 @@ public final class Door {
   }
 
   /**
-   * Call it before accepting, or another process could get a proof under the name that this then
-   * takes.
+   * Call it before accepting: an earlier holder of the name could replay a proof that it was sent.
    */
   public static Door open(int port) throws IOException {
     for (int slot = 0; ; slot++) {

@@ -26,6 +26,9 @@ public interface Carrier {
   /** Tells the peer that nothing more will be read. */
   void stopReading();
 
+  /** Starts to deliver what the JVM's exit would lose. */
+  default void beforeExit() {}
+
   /** Frees it, once both lanes are stopped and no thread is in them. */
   void close();
 }

@@ -105,8 +105,10 @@ public final class Connection {
       stay(Reason.URGENT_DATA, "it carries urgent data");
     } else if (!Headroom.DESCRIPTORS.isBelowPercent(MOST_DESCRIPTORS_PERCENT)) {
       stay(Reason.LIMIT, "the process uses over half of its descriptors (ulimit -n)");
+    } else if (carrier != null) {
+      stay(Reason.BUSY, "an earlier offer was left half done");
     } else {
-      return carrier == null;
+      return true;
     }
     return false;
   }
@@ -198,11 +200,10 @@ public final class Connection {
     Markers pending = markers;
     if (pending != null) {
       pending.awaitArrival();
-      synchronized (this) {
-        if (!closing && carrier != null) {
-          carrier.output().stop();
-          carrier.stopReading();
-        }
+    }
+    synchronized (this) {
+      if (!closing && carrier != null) {
+        carrier.beforeExit();
       }
     }
   }

@@ -3,7 +3,6 @@ package io.verbs4j.agent.sockets;
 import io.verbs4j.agent.jdk.Jdk;
 import java.io.FileDescriptor;
 import java.io.IOException;
-import java.util.Objects;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -50,8 +49,7 @@ final class Input {
     }
   }
 
-  /** As {@link #read(long, int, boolean)}, within it. */
-  long readOn(long at, int size, boolean vector) throws IOException {
+  private long readOn(long at, int size, boolean vector) throws IOException {
     Lane moved = lane;
     if (moved != null) {
       long count = take(moved, at, size, vector, 0);
@@ -80,13 +78,6 @@ final class Input {
         : onTcp;
   }
 
-  /** From here on, reads go to the carrier. */
-  void move() throws IOException {
-    hasMoved = true;
-    lane = Objects.requireNonNull(connection.carrier).input();
-    connection.watchers.followMove();
-  }
-
   @SuppressWarnings("NonAtomicVolatileUpdate") // One thread reads at a time.
   long receive(long at, int size, boolean vector) throws IOException {
     FileDescriptor fd = connection.fd;
@@ -102,20 +93,31 @@ final class Input {
     Markers markers = connection.markers;
     long count = markers == null ? receive(at, size, vector) : markers.receive(at, size, vector);
     if (count <= 0) {
-      return lane == null ? count : readOn(at, size, vector);
+      return count;
     }
     connection.afterTcp(count);
     // The peer says where TCP ends before it writes the last of it, so one look after is enough.
     Carrier carrier = connection.carrier;
     if (carrier != null && !hasMoved && carrier.inputStart() == tcpBytes) {
-      move();
+      hasMoved = true;
+      lane = carrier.input();
+      connection.watchers.followMove();
       // What available() has counted can be read in one call.
-      if (carrier.input().available() > 0) {
-        count +=
-            Math.max(0, taken(carrier.input(), take(carrier.input(), at, size, vector, count)));
-      }
+      count += takeMore(carrier.input(), at, size, vector, count);
     }
     return count;
+  }
+
+  private long takeMore(Lane moved, long at, int size, boolean vector, long skip)
+      throws IOException {
+    try {
+      return moved.available() > 0
+          ? Math.max(0, taken(moved, take(moved, at, size, vector, skip)))
+          : 0;
+    } catch (OutOfMemoryError _) {
+      // The bytes before have left the socket, and must reach the program.
+      return 0;
+    }
   }
 
   private static long take(Lane moved, long at, int size, boolean vector, long skip)

@@ -74,7 +74,7 @@ public abstract class Lane {
     return hasNews() || stopped || hungUp;
   }
 
-  /** Returns true if the bell will ring when it gets ready, and false if it is. */
+  /** Asks for a bell when it gets ready; false if it is ready already. */
   final boolean arm() {
     if (isReady()) {
       return false;

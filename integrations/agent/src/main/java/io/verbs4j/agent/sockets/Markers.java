@@ -46,15 +46,14 @@ public final class Markers {
   public static final class Marker {
     private final long offset;
     private final byte[] start;
-    private final boolean last;
+
     private final long since = System.nanoTime();
     private long begun;
     private volatile byte @Nullable [] found;
 
-    private Marker(long offset, byte[] start, boolean last) {
+    private Marker(long offset, byte[] start) {
       this.offset = offset;
       this.start = start;
-      this.last = last;
     }
   }
 
@@ -84,12 +83,8 @@ public final class Markers {
     }
   }
 
-  /**
-   * Sends a marker while holding.
-   *
-   * @param last whether the output moves to the carrier after it
-   */
-  public void send(byte[] marker, boolean last) throws IOException {
+  /** Sends a marker while holding. */
+  public void send(byte[] marker) throws IOException {
     try (Arena arena = Arena.ofConfined()) {
       long address = arena.allocateFrom(JAVA_BYTE, marker).address();
       connection.withSocket(socket -> {
@@ -99,9 +94,7 @@ public final class Markers {
           Jdk.poll(socket, Jdk.OUT, WRITABLE_WITHIN_MILLIS);
           sent += Math.max(0, Jdk.write(socket, address + sent, BYTES - sent));
         }
-        if (sent == BYTES && last) {
-          connection.output.move();
-        }
+
         return sent;
       });
     }
@@ -115,16 +108,15 @@ public final class Markers {
    * Looks for a marker after so many of the program's bytes.
    *
    * @param start what it begins with
-   * @param last whether the input moves to the carrier after it
    * @return null if it cannot, as while another may still come
    */
-  public @Nullable Marker expect(long offset, byte[] start, boolean last) {
+  public @Nullable Marker expect(long offset, byte[] start) {
     reading.lock();
     try {
       if (refusing || expected != null || offset < connection.input.tcpBytes) {
         return null;
       }
-      expected = new Marker(offset, start, last);
+      expected = new Marker(offset, start);
       return expected;
     } finally {
       reading.unlock();
@@ -190,7 +182,7 @@ public final class Markers {
       settle();
       Marker marker = expected;
       long before = marker == null ? Long.MAX_VALUE : marker.offset - input.tcpBytes;
-      if (before == 0 || input.lane != null || Jdk.poll(connection.fd, Jdk.IN, 0) == 0) {
+      if (before == 0 || Jdk.poll(connection.fd, Jdk.IN, 0) == 0) {
         return Jdk.UNAVAILABLE;
       }
       if (before >= (vector ? Vectors.total(at, size) : size)) {
@@ -200,9 +192,8 @@ public final class Markers {
       long count =
           input.receive(
               address, (int) Math.min(before, vector ? Vectors.length(at, 0) : size), false);
-      // What available() has counted can be read in one call.
-      return !vector && count == before && available() > 0
-          ? count + Math.max(0, input.readOn(at + count, (int) (size - count), false))
+      return !vector && count == before
+          ? count + receiveMore(at + count, (int) (size - count))
           : count;
     } finally {
       reading.unlock();
@@ -218,17 +209,20 @@ public final class Markers {
       if (marker == null || count <= before) {
         return count;
       }
-      // It is left where it is, since the last one may have a waiting reader to wake.
       byte[] seen = peek((int) before, marker);
-      if (expected == null) {
-        return count;
-      }
-      Carrier carrier = marker.last ? connection.carrier : null;
-      return seen.length < BYTES
-          ? (int) before
-          : carrier == null ? count - BYTES : (int) before + carrier.input().available();
+      return expected == null ? count : count - seen.length;
     } finally {
       reading.unlock();
+    }
+  }
+
+  /** Reads on past the marker, so that what {@link #available} has counted comes in one call. */
+  private long receiveMore(long at, int size) throws IOException {
+    try {
+      return available() > 0 ? Math.max(0, receive(at, size, false)) : 0;
+    } catch (OutOfMemoryError _) {
+      // The bytes before the marker have left the socket, and must reach the program.
+      return 0;
     }
   }
 
@@ -266,9 +260,7 @@ public final class Markers {
       }
       marker.found = seen;
       expected = null;
-      if (marker.last) {
-        connection.input.move();
-      }
+
     } else if (marker.begun == 0) {
       marker.begun = System.nanoTime();
     } else if (System.nanoTime() - marker.begun > COMPLETE_WITHIN_NANOS) {

@@ -76,7 +76,7 @@ final class Output {
     }
     markers.writing.lock();
     try {
-      return lane == null ? writeTcp(source, file, at, size) : write(source, file, at, size);
+      return writeTcp(source, file, at, size);
     } finally {
       markers.writing.unlock();
     }
@@ -101,13 +101,6 @@ final class Output {
         markers.writing.unlock();
       }
     }
-  }
-
-  /** From here on, writes go to the carrier. */
-  void move() throws IOException {
-    hasMoved = true;
-    lane = Objects.requireNonNull(connection.carrier).output();
-    connection.watchers.followMove();
   }
 
   /**
@@ -135,13 +128,15 @@ final class Output {
       tcpBytes += count;
       connection.afterTcp(count);
     }
-    if (last && count == total) {
-      move();
+    if (carrier != null && last && count == total) {
+      hasMoved = true;
+      lane = carrier.output();
+      connection.watchers.followMove();
     }
     return count;
   }
 
-  /** A file's bytes have been read into memory by now. */
+  /** For {@link Source#FILE}, the address is that of a piece which {@link #copyFile} has read. */
   private long writeMoved(Lane moved, Source source, long at, int size) throws IOException {
     long total = source == Source.VECTOR ? Vectors.total(at, size) : size;
     long done = 0;

@@ -112,12 +112,16 @@ final class Selection {
     }
   }
 
-  /** Returns true if the epoll instance will get readable when a lane is ready; false if one is. */
+  /**
+   * Makes the epoll instance get readable when a lane gets ready; false if one is ready already.
+   */
   boolean arm() throws IOException {
     return awake.armAll();
   }
 
-  /** Makes the selecting thread look at a watch, by asking whether a bell is writable: it is. */
+  /**
+   * Makes the selecting thread look at a watch. It asks epoll for room in a bell, which is there.
+   */
   synchronized void wake(Watch watch) throws IOException {
     if (!closed && watch.carrier != null) {
       Jdk.epollControl(epoll, CHANGE, watch.carrier.input().bell.descriptor(), BELL | Jdk.OUT);

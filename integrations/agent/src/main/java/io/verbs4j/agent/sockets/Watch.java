@@ -46,7 +46,7 @@ final class Watch {
     return (in != null && in.isReady() ? Jdk.IN : 0) | (out != null && out.isReady() ? Jdk.OUT : 0);
   }
 
-  /** Returns true if a bell will ring when it gets ready, and false if it is. */
+  /** Asks for a bell when it gets ready; false if it is ready already. */
   boolean arm() throws IOException {
     answerMissedBells();
     Lane in = lane(Jdk.IN);
