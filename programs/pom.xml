@@ -155,6 +155,8 @@
             <configuration>
               <includeScope>runtime</includeScope>
               <outputDirectory>${project.build.directory}/lib</outputDirectory>
+              <!-- Kafka and ZooKeeper each have a metrics-core. -->
+              <prependGroupId>true</prependGroupId>
               <stripVersion>true</stripVersion>
               <silent>true</silent>
             </configuration>

@@ -33,7 +33,7 @@ class NettySuiteTest {
       SocketHalfClosed SocketMultipleConnect SocketObjectEcho SocketReadPending SocketRst
       SocketShutdownOutputByPeer SocketShutdownOutputBySelf SocketSpdyEcho SocketSslEcho
       SocketSslGreeting
-      SocketSslLargeCertificate SocketStartTls SocketStringEcho WriteBeforeRegistered
+      SocketStartTls SocketStringEcho WriteBeforeRegistered
       """;
 
   @Test

@@ -16,8 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Puts a few random bytes into a TCP stream at an agreed place, and takes them out at the other
- * end. Between hosts, that is how an agent proves that it holds the socket, and wakes a reader to
- * move.
+ * end. Between hosts, that is how an agent proves that it holds the socket.
  *
  * <p>The reader names the first bytes, and takes nothing out unless it finds them. While a marker
  * may come, the program's reads never wait in the kernel, where they could run past it.
