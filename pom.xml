@@ -36,6 +36,7 @@
     <module>testkit</module>
     <module>integrations/netty</module>
     <module>integrations/agent</module>
+    <module>integrations/c</module>
     <module>cli</module>
     <module>examples</module>
     <module>examples/spark</module>

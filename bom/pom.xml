@@ -88,6 +88,11 @@
       </dependency>
       <dependency>
         <groupId>io.verbs4j</groupId>
+        <artifactId>verbs4j-c</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.verbs4j</groupId>
         <artifactId>verbs4j-agent</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -29,6 +29,10 @@
       <artifactId>verbs4j-fabric</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.verbs4j</groupId>
+      <artifactId>verbs4j-c</artifactId>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
     </dependency>

@@ -1,6 +1,8 @@
 package io.verbs4j;
 
 import io.verbs4j.values.Checks;
+import io.verbs4j.values.GlobalHeader;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
@@ -38,6 +40,14 @@ public final class AddressPath {
   /** A route within an InfiniBand subnet, from port 1. */
   public static AddressPath toLid(int lid) {
     return new AddressPath(null).withLid(lid);
+  }
+
+  /**
+   * The way back to the sender of a datagram that arrived on a port, from the {@linkplain
+   * AddressHandle#HEADER_BYTES header} at the start of a big-endian buffer.
+   */
+  public static AddressPath replyTo(ByteBuffer header, PortInfo port) {
+    return GlobalHeader.globalPath(header, port).withPort(port.number());
   }
 
   /** The destination GID, if the route is global. */

@@ -92,6 +92,13 @@ public final class ProtectionDomain extends Resource {
     return registerBorrowed(MemorySegment.ofBuffer(buffer), access);
   }
 
+  /** Registers a borrowed segment so that requests call its first byte {@code address}. */
+  public MemoryRegion registerBorrowedAt(long address, MemorySegment segment, Access... access)
+      throws RdmaException {
+    int rights = Rights.checked(device.info(), access);
+    return add(RegionSource.borrowed(segment), 0, segment.byteSize(), address, rights);
+  }
+
   /** Creates an unbound window. */
   public MemoryWindow newWindow(MemoryWindow.Type type) throws RdmaException {
     return create(() -> new MemoryWindow(this, type));

@@ -33,6 +33,7 @@ import picocli.CommandLine.Spec;
       RpingCommand.class,
       UcmatoseCommand.class,
       UdaddyCommand.class,
+      RunCommand.class,
       CompletionCommand.class
     },
     scope = ScopeType.INHERIT,

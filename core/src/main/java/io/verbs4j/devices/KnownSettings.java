@@ -46,9 +46,12 @@ public final class KnownSettings {
   private static final List<String> VARIABLES =
       List.of(
           "VERBS4J_AGGREGATORS",
+          "VERBS4J_CLASSPATH",
+          "VERBS4J_LIBJVM",
           "VERBS4J_PROVIDER",
           "VERBS4J_RANK",
           "VERBS4J_RENDEZVOUS",
+          "VERBS4J_RUN_OPTIONS",
           "VERBS4J_SECRET",
           "VERBS4J_SIZE",
           "VERBS4J_TRACE");

@@ -1,6 +1,7 @@
 package io.verbs4j.memory;
 
 import io.verbs4j.Allocation;
+import io.verbs4j.support.Threads;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
@@ -24,7 +25,7 @@ public record RegionSource(MemorySegment whole, @Nullable Allocation allocation,
       throw new IllegalArgumentException(
           "heap memory cannot be registered; allocate a region, or send it inline");
     }
-    if (!segment.isAccessibleBy(Thread.ofVirtual().unstarted(() -> {}))) {
+    if (!segment.isAccessibleBy(Threads.daemon("verbs4j-unstarted", () -> {}))) {
       throw new IllegalArgumentException(
           "memory of a confined arena cannot be registered; use a shared arena");
     }

@@ -34,7 +34,7 @@ public final class GlobalHeader {
     return path.withPort(port.number());
   }
 
-  private static AddressPath globalPath(ByteBuffer header, PortInfo port) {
+  public static AddressPath globalPath(ByteBuffer header, PortInfo port) {
     Gid source;
     Gid destination;
     AddressPath path;

@@ -2,8 +2,8 @@ package io.verbs4j.ibverbs;
 
 import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
-import io.verbs4j.ibverbs.ControlLayout.Context;
-import io.verbs4j.ibverbs.ControlLayout.DeviceEntry;
+import io.verbs4j.ibverbs.abi.DeviceLayout.Context;
+import io.verbs4j.ibverbs.abi.DeviceLayout.DeviceEntry;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.linux.Pages;

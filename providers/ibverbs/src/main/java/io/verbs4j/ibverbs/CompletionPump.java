@@ -3,6 +3,7 @@ package io.verbs4j.ibverbs;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.linux.Poller;
 import io.verbs4j.support.Headroom;
+import io.verbs4j.support.NumberMap;
 import java.time.Duration;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;

@@ -2,7 +2,7 @@ package io.verbs4j.ibverbs;
 
 import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
-import io.verbs4j.ibverbs.ManagerLayout.EventChannel;
+import io.verbs4j.ibverbs.abi.ManagerLayout.EventChannel;
 import io.verbs4j.linux.ErrnoException;
 import java.time.Duration;
 import java.util.HashMap;

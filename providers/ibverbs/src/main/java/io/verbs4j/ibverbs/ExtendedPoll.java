@@ -1,19 +1,21 @@
 package io.verbs4j.ibverbs;
 
-import static io.verbs4j.ibverbs.Constants.IBV_WC_EX_WITH_BYTE_LEN;
-import static io.verbs4j.ibverbs.Constants.IBV_WC_EX_WITH_COMPLETION_TIMESTAMP;
-import static io.verbs4j.ibverbs.Constants.IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK;
-import static io.verbs4j.ibverbs.Constants.IBV_WC_EX_WITH_DLID_PATH_BITS;
-import static io.verbs4j.ibverbs.Constants.IBV_WC_EX_WITH_IMM;
-import static io.verbs4j.ibverbs.Constants.IBV_WC_EX_WITH_QP_NUM;
-import static io.verbs4j.ibverbs.Constants.IBV_WC_EX_WITH_SL;
-import static io.verbs4j.ibverbs.Constants.IBV_WC_EX_WITH_SLID;
-import static io.verbs4j.ibverbs.Constants.IBV_WC_EX_WITH_SRC_QP;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_WC_EX_WITH_BYTE_LEN;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_WC_EX_WITH_COMPLETION_TIMESTAMP;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_WC_EX_WITH_DLID_PATH_BITS;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_WC_EX_WITH_IMM;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_WC_EX_WITH_QP_NUM;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_WC_EX_WITH_SL;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_WC_EX_WITH_SLID;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_WC_EX_WITH_SRC_QP;
 
 import io.verbs4j.CompletionField;
-import io.verbs4j.ibverbs.ControlLayout.CqInitEx;
-import io.verbs4j.ibverbs.DataLayout.CqEx;
-import io.verbs4j.ibverbs.DataLayout.Wc;
+import io.verbs4j.ibverbs.abi.ControlLayout.CqInitEx;
+import io.verbs4j.ibverbs.abi.DataLayout.CqEx;
+import io.verbs4j.ibverbs.abi.DataLayout.Wc;
+import io.verbs4j.ibverbs.abi.Extension;
+import io.verbs4j.ibverbs.abi.Field;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import java.lang.foreign.Arena;

@@ -1,13 +1,14 @@
 package io.verbs4j.ibverbs;
 
-import static io.verbs4j.ibverbs.Constants.RDMA_CM_JOIN_MC_ATTR_ADDRESS;
-import static io.verbs4j.ibverbs.Constants.RDMA_CM_JOIN_MC_ATTR_JOIN_FLAGS;
-import static io.verbs4j.ibverbs.Constants.RDMA_MC_JOIN_FLAG_FULLMEMBER;
-import static io.verbs4j.ibverbs.Constants.RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER;
+import static io.verbs4j.ibverbs.abi.Constants.RDMA_CM_JOIN_MC_ATTR_ADDRESS;
+import static io.verbs4j.ibverbs.abi.Constants.RDMA_CM_JOIN_MC_ATTR_JOIN_FLAGS;
+import static io.verbs4j.ibverbs.abi.Constants.RDMA_MC_JOIN_FLAG_FULLMEMBER;
+import static io.verbs4j.ibverbs.abi.Constants.RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER;
 
 import io.verbs4j.ConnectionEvent;
 import io.verbs4j.RdmaException;
-import io.verbs4j.ibverbs.ManagerLayout.JoinAttr;
+import io.verbs4j.ibverbs.abi.ManagerLayout.JoinAttr;
+import io.verbs4j.ibverbs.abi.SocketAddresses;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.spi.ConnectionSink;

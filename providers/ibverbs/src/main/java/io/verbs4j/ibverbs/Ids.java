@@ -1,7 +1,7 @@
 package io.verbs4j.ibverbs;
 
-import static io.verbs4j.ibverbs.Constants.RDMA_OPTION_ID;
-import static io.verbs4j.ibverbs.Constants.RDMA_OPTION_ID_AFONLY;
+import static io.verbs4j.ibverbs.abi.Constants.RDMA_OPTION_ID;
+import static io.verbs4j.ibverbs.abi.Constants.RDMA_OPTION_ID_AFONLY;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
@@ -12,10 +12,13 @@ import io.verbs4j.PortSpace;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.RdmaException;
 import io.verbs4j.Route;
-import io.verbs4j.ibverbs.ControlLayout.QpAttr;
-import io.verbs4j.ibverbs.ManagerLayout.CmId;
-import io.verbs4j.ibverbs.ManagerLayout.ConnParam;
-import io.verbs4j.ibverbs.ManagerLayout.PathRecord;
+import io.verbs4j.ibverbs.abi.ControlLayout.QpAttr;
+import io.verbs4j.ibverbs.abi.ManagerLayout.CmId;
+import io.verbs4j.ibverbs.abi.ManagerLayout.ConnParam;
+import io.verbs4j.ibverbs.abi.ManagerLayout.PathRecord;
+import io.verbs4j.ibverbs.abi.Paths;
+import io.verbs4j.ibverbs.abi.QueuePairAttributes;
+import io.verbs4j.ibverbs.abi.SocketAddresses;
 import io.verbs4j.linux.ErrnoException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;

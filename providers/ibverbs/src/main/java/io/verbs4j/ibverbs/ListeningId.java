@@ -1,9 +1,11 @@
 package io.verbs4j.ibverbs;
 
+import static io.verbs4j.linux.Pages.ALL;
+
 import io.verbs4j.ConnectionEvent;
 import io.verbs4j.PortSpace;
-import io.verbs4j.ibverbs.ManagerLayout.CmId;
-import io.verbs4j.ibverbs.ManagerLayout.EventChannel;
+import io.verbs4j.ibverbs.abi.ManagerLayout.CmId;
+import io.verbs4j.ibverbs.abi.ManagerLayout.EventChannel;
 import io.verbs4j.linux.Descriptors;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;

@@ -1,11 +1,14 @@
 package io.verbs4j.ibverbs;
 
+import java.lang.reflect.Type;
+
 import io.verbs4j.AddressPath;
 import io.verbs4j.ConnectionEvent;
 import io.verbs4j.DatagramPeer;
-import io.verbs4j.ibverbs.ManagerLayout.CmEvent;
-import io.verbs4j.ibverbs.ManagerLayout.ConnParam;
-import io.verbs4j.ibverbs.ManagerLayout.UdParam;
+import io.verbs4j.ibverbs.abi.ManagerLayout.CmEvent;
+import io.verbs4j.ibverbs.abi.ManagerLayout.ConnParam;
+import io.verbs4j.ibverbs.abi.ManagerLayout.UdParam;
+import io.verbs4j.ibverbs.abi.Paths;
 import io.verbs4j.spi.PeerOffer;
 import java.lang.foreign.Arena;
 import java.util.function.LongPredicate;

@@ -1,14 +1,14 @@
 package io.verbs4j.ibverbs;
 
-import static io.verbs4j.ibverbs.Constants.IBV_QP_INIT_ATTR_PD;
-import static io.verbs4j.ibverbs.Constants.MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE;
-import static io.verbs4j.ibverbs.Constants.MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_QP_INIT_ATTR_PD;
+import static io.verbs4j.ibverbs.abi.Constants.MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE;
+import static io.verbs4j.ibverbs.abi.Constants.MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS;
 
 import io.verbs4j.RdmaException;
-import io.verbs4j.ibverbs.ControlLayout.Context;
-import io.verbs4j.ibverbs.ControlLayout.Mlx5QpInit;
-import io.verbs4j.ibverbs.ControlLayout.Pd;
-import io.verbs4j.ibverbs.ControlLayout.QpInitEx;
+import io.verbs4j.ibverbs.abi.ControlLayout.Mlx5QpInit;
+import io.verbs4j.ibverbs.abi.ControlLayout.Pd;
+import io.verbs4j.ibverbs.abi.ControlLayout.QpInitEx;
+import io.verbs4j.ibverbs.abi.DeviceLayout.Context;
 import io.verbs4j.linux.ErrnoException;
 import java.lang.foreign.Arena;
 

@@ -1,6 +1,6 @@
 package io.verbs4j.ibverbs;
 
-import io.verbs4j.ibverbs.ControlLayout.Channel;
+import io.verbs4j.ibverbs.abi.ControlLayout.Channel;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.linux.LendableDescriptor;
 import java.util.function.IntConsumer;

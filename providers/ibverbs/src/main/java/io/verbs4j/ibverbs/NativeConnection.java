@@ -1,8 +1,10 @@
 package io.verbs4j.ibverbs;
 
-import static io.verbs4j.ibverbs.Constants.IBV_EVENT_COMM_EST;
-import static io.verbs4j.ibverbs.Constants.RDMA_OPTION_ID_ACK_TIMEOUT;
-import static io.verbs4j.ibverbs.Constants.RDMA_OPTION_ID_TOS;
+import java.util.Timer;
+
+import static io.verbs4j.ibverbs.abi.Constants.IBV_EVENT_COMM_EST;
+import static io.verbs4j.ibverbs.abi.Constants.RDMA_OPTION_ID_ACK_TIMEOUT;
+import static io.verbs4j.ibverbs.abi.Constants.RDMA_OPTION_ID_TOS;
 
 import io.verbs4j.AddressPath;
 import io.verbs4j.Attribute;
@@ -15,7 +17,8 @@ import io.verbs4j.QueuePairState;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.Route;
-import io.verbs4j.ibverbs.ManagerLayout.CmId;
+import io.verbs4j.ibverbs.abi.ManagerLayout.CmId;
+import io.verbs4j.ibverbs.abi.SocketAddresses;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.spi.AcceptingDriver;
 import io.verbs4j.spi.ConnectingDriver;

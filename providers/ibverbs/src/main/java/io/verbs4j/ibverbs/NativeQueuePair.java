@@ -1,8 +1,8 @@
 package io.verbs4j.ibverbs;
 
-import static io.verbs4j.ibverbs.Constants.IBV_EVENT_COMM_EST;
-import static io.verbs4j.ibverbs.Constants.IBV_EVENT_QP_LAST_WQE_REACHED;
-import static io.verbs4j.ibverbs.Constants.IBV_EVENT_SQ_DRAINED;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_EVENT_COMM_EST;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_EVENT_QP_LAST_WQE_REACHED;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_EVENT_SQ_DRAINED;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.verbs4j.Attribute;
@@ -12,7 +12,7 @@ import io.verbs4j.Limit;
 import io.verbs4j.PostFlags;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.RdmaException;
-import io.verbs4j.ibverbs.ControlLayout.Qp;
+import io.verbs4j.ibverbs.abi.ControlLayout.Qp;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.spi.CompletionDetails;

@@ -1,14 +1,15 @@
 package io.verbs4j.ibverbs;
 
-import static io.verbs4j.ibverbs.Constants.IBV_EVENT_SRQ_LIMIT_REACHED;
-import static io.verbs4j.ibverbs.Constants.IBV_SRQ_LIMIT;
-import static io.verbs4j.ibverbs.Constants.IBV_SRQ_MAX_WR;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_EVENT_SRQ_LIMIT_REACHED;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_SRQ_LIMIT;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_SRQ_MAX_WR;
 
 import io.verbs4j.RdmaException;
-import io.verbs4j.ibverbs.ControlLayout.Context;
-import io.verbs4j.ibverbs.ControlLayout.SrqAttr;
-import io.verbs4j.ibverbs.ControlLayout.SrqInit;
-import io.verbs4j.ibverbs.DataLayout.RecvWr;
+import io.verbs4j.ibverbs.abi.ControlLayout.SrqAttr;
+import io.verbs4j.ibverbs.abi.ControlLayout.SrqInit;
+import io.verbs4j.ibverbs.abi.DataLayout.RecvWr;
+import io.verbs4j.ibverbs.abi.DeviceLayout.Context;
+import io.verbs4j.ibverbs.abi.Field;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.spi.Hold;

@@ -1,8 +1,8 @@
 package io.verbs4j.ibverbs;
 
-import io.verbs4j.ibverbs.ControlLayout.Context;
-import io.verbs4j.ibverbs.DataLayout.PollAttr;
-import io.verbs4j.ibverbs.DataLayout.Wc;
+import io.verbs4j.ibverbs.abi.DataLayout.PollAttr;
+import io.verbs4j.ibverbs.abi.DataLayout.Wc;
+import io.verbs4j.ibverbs.abi.DeviceLayout.Context;
 import io.verbs4j.linux.ErrnoException;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;

@@ -1,16 +1,17 @@
 package io.verbs4j.ibverbs;
 
-import static io.verbs4j.ibverbs.Constants.IBV_GID_TYPE_ROCE_V1;
-import static io.verbs4j.ibverbs.Constants.IBV_GID_TYPE_ROCE_V2;
-import static io.verbs4j.ibverbs.Constants.IBV_LINK_LAYER_ETHERNET;
-import static io.verbs4j.ibverbs.Constants.IBV_PORT_ACTIVE;
-import static io.verbs4j.ibverbs.Constants.IBV_QPF_GRH_REQUIRED;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_GID_TYPE_ROCE_V1;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_GID_TYPE_ROCE_V2;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_LINK_LAYER_ETHERNET;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_PORT_ACTIVE;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_QPF_GRH_REQUIRED;
 
 import io.verbs4j.Gid;
 import io.verbs4j.PortInfo;
 import io.verbs4j.Transport;
-import io.verbs4j.ibverbs.ControlLayout.GidAttr;
-import io.verbs4j.ibverbs.ControlLayout.PortAttr;
+import io.verbs4j.ibverbs.abi.DeviceLayout.GidAttr;
+import io.verbs4j.ibverbs.abi.DeviceLayout.PortAttr;
+import io.verbs4j.ibverbs.abi.Paths;
 import io.verbs4j.linux.ErrnoException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;

@@ -1,11 +1,13 @@
 package io.verbs4j.ibverbs;
 
-import static io.verbs4j.ibverbs.Constants.IBV_QP_STATE;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_QP_STATE;
 
 import io.verbs4j.Attributes;
 import io.verbs4j.QueuePairState;
-import io.verbs4j.ibverbs.ControlLayout.QpAttr;
-import io.verbs4j.ibverbs.ControlLayout.QpInit;
+import io.verbs4j.ibverbs.abi.ControlLayout.QpAttr;
+import io.verbs4j.ibverbs.abi.ControlLayout.QpInit;
+import io.verbs4j.ibverbs.abi.Field;
+import io.verbs4j.ibverbs.abi.QueuePairAttributes;
 import io.verbs4j.linux.ErrnoException;
 import java.lang.foreign.Arena;
 

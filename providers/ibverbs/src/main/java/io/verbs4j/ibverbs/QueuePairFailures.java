@@ -1,9 +1,9 @@
 package io.verbs4j.ibverbs;
 
-import static io.verbs4j.ibverbs.Constants.IBV_EVENT_QP_ACCESS_ERR;
-import static io.verbs4j.ibverbs.Constants.IBV_EVENT_QP_FATAL;
-import static io.verbs4j.ibverbs.Constants.IBV_EVENT_QP_LAST_WQE_REACHED;
-import static io.verbs4j.ibverbs.Constants.IBV_EVENT_QP_REQ_ERR;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_EVENT_QP_ACCESS_ERR;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_EVENT_QP_FATAL;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_EVENT_QP_LAST_WQE_REACHED;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_EVENT_QP_REQ_ERR;
 
 import io.verbs4j.CompletionStatus;
 import io.verbs4j.RdmaException;

@@ -1,8 +1,8 @@
 package io.verbs4j.ibverbs;
 
 import io.verbs4j.QueuePairType;
-import io.verbs4j.ibverbs.ControlLayout.QpInit;
-import io.verbs4j.ibverbs.ControlLayout.QpInitEx;
+import io.verbs4j.ibverbs.abi.ControlLayout.QpInit;
+import io.verbs4j.ibverbs.abi.ControlLayout.QpInitEx;
 import io.verbs4j.linux.ErrnoException;
 import java.lang.foreign.Arena;
 

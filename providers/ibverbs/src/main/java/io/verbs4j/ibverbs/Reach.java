@@ -3,7 +3,7 @@ package io.verbs4j.ibverbs;
 import io.verbs4j.PortSpace;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
-import io.verbs4j.ibverbs.ManagerLayout.CmId;
+import io.verbs4j.ibverbs.abi.ManagerLayout.CmId;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.support.HostPort;
 import java.io.IOException;

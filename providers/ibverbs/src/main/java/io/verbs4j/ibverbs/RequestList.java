@@ -1,7 +1,9 @@
 package io.verbs4j.ibverbs;
 
-import io.verbs4j.ibverbs.DataLayout.RecvWr;
-import io.verbs4j.ibverbs.DataLayout.Sge;
+import io.verbs4j.ibverbs.abi.DataLayout.RecvWr;
+import io.verbs4j.ibverbs.abi.DataLayout.Sge;
+import io.verbs4j.ibverbs.abi.Field;
+import io.verbs4j.ibverbs.abi.Struct;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.spi.WorkQueue;
 import java.lang.foreign.MemorySegment;

@@ -1,19 +1,19 @@
 package io.verbs4j.ibverbs;
 
-import static io.verbs4j.ibverbs.Constants.IBV_MW_TYPE_1;
-import static io.verbs4j.ibverbs.Constants.IBV_SEND_FENCE;
-import static io.verbs4j.ibverbs.Constants.IBV_SEND_INLINE;
-import static io.verbs4j.ibverbs.Constants.IBV_SEND_SIGNALED;
-import static io.verbs4j.ibverbs.Constants.IBV_SEND_SOLICITED;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_MW_TYPE_1;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_SEND_FENCE;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_SEND_INLINE;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_SEND_SIGNALED;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_SEND_SOLICITED;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.verbs4j.Transport;
-import io.verbs4j.ibverbs.ControlLayout.Context;
-import io.verbs4j.ibverbs.ControlLayout.Mw;
-import io.verbs4j.ibverbs.DataLayout.BindInfo;
-import io.verbs4j.ibverbs.DataLayout.MwBind;
-import io.verbs4j.ibverbs.DataLayout.SendWr;
-import io.verbs4j.ibverbs.DataLayout.Sge;
+import io.verbs4j.ibverbs.abi.ControlLayout.Mw;
+import io.verbs4j.ibverbs.abi.DataLayout.BindInfo;
+import io.verbs4j.ibverbs.abi.DataLayout.MwBind;
+import io.verbs4j.ibverbs.abi.DataLayout.SendWr;
+import io.verbs4j.ibverbs.abi.DataLayout.Sge;
+import io.verbs4j.ibverbs.abi.DeviceLayout.Context;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.linux.Pages;

@@ -1,12 +1,12 @@
 package io.verbs4j.ibverbs;
 
-import static io.verbs4j.ibverbs.Constants.IBV_SEND_INLINE;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_SEND_INLINE;
 
 import io.verbs4j.CompletionStatus;
 import io.verbs4j.PostFlags;
 import io.verbs4j.QueuePairType;
-import io.verbs4j.ibverbs.ControlLayout.Mw;
-import io.verbs4j.ibverbs.DataLayout.Wc;
+import io.verbs4j.ibverbs.abi.ControlLayout.Mw;
+import io.verbs4j.ibverbs.abi.DataLayout.Wc;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.spi.Opcodes;

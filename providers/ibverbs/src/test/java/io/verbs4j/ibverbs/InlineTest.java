@@ -1,6 +1,6 @@
 package io.verbs4j.ibverbs;
 
-import static io.verbs4j.ibverbs.Constants.IBV_SEND_INLINE;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_SEND_INLINE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbs4j.Access;

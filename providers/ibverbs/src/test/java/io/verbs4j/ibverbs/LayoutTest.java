@@ -13,6 +13,15 @@ import io.verbs4j.PortSpace;
 import io.verbs4j.PostFlags;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.QueuePairType;
+import io.verbs4j.ibverbs.abi.Constants;
+import io.verbs4j.ibverbs.abi.ControlLayout;
+import io.verbs4j.ibverbs.abi.DataLayout;
+import io.verbs4j.ibverbs.abi.DeviceLayout;
+import io.verbs4j.ibverbs.abi.Extension;
+import io.verbs4j.ibverbs.abi.Field;
+import io.verbs4j.ibverbs.abi.ManagerLayout;
+import io.verbs4j.ibverbs.abi.Paths;
+import io.verbs4j.ibverbs.abi.Struct;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueuePairContext;
@@ -43,7 +52,8 @@ class LayoutTest {
 
   @Test
   void structuresHaveTheSizesAndOffsetsOfTheHeaders() throws Exception {
-    for (Class<?> group : List.of(ControlLayout.class, DataLayout.class, ManagerLayout.class)) {
+    for (Class<?> group :
+        List.of(DeviceLayout.class, ControlLayout.class, DataLayout.class, ManagerLayout.class)) {
       for (Class<?> layout : group.getDeclaredClasses()) {
         expectLayout(layout);
       }
@@ -55,7 +65,7 @@ class LayoutTest {
           extension.distance);
     }
     expect(context + " - offsetof(struct verbs_context, sz)", Extension.SIZE_DISTANCE);
-    expect("sizeof(struct verbs_context) - " + context, ControlLayout.Context.STRUCT.size());
+    expect("sizeof(struct verbs_context) - " + context, DeviceLayout.Context.STRUCT.size());
     expect("__VERBS_ABI_IS_EXTENDED", Extension.EXTENDED_ABI);
     // These are used as their prefixes.
     expect("offsetof(struct ibv_qp_init_attr_ex, qp_type)", ControlLayout.QpInit.TYPE.offset());
@@ -78,7 +88,7 @@ class LayoutTest {
     expect("IBV_WC_GRH", QueuePairContext.GLOBAL_HEADER);
     expect("IBV_WC_WITH_IMM", QueuePairContext.WITH_IMMEDIATE);
     expect("IBV_WC_WITH_INV", QueuePairContext.WITH_INVALIDATE);
-    expect("IBV_MW_TYPE_2", 2);
+
     for (int bytes = 256; bytes <= 4096; bytes *= 2) {
       expect("IBV_MTU_" + bytes, Paths.mtuCode(bytes));
     }
@@ -203,6 +213,7 @@ class LayoutTest {
         #include <errno.h>
         #include <infiniband/mlx5dv.h>
         #include <infiniband/verbs.h>
+        #include <netdb.h>
         #include <rdma/rdma_cma.h>
         #include <stddef.h>
         #include <sys/param.h>

@@ -35,7 +35,7 @@ final class Libc {
       MemorySegment errno, long number, long a, long b, long c, long d, long e, long f) {
     try {
       long result = (long) WithErrno.HANDLE.invokeExact(SYSCALL, errno, number, a, b, c, d, e, f);
-      return result == -1 ? -errno.get(JAVA_INT, ERRNO_OFFSET) : result;
+      return result == -1 ? -errnoIn(errno) : result;
     } catch (Throwable t) {
       throw unchecked(t);
     }
@@ -48,6 +48,19 @@ final class Libc {
     } catch (Throwable t) {
       throw unchecked(t);
     }
+  }
+
+  /** Calls any function, and leaves its errno where {@link #errnoIn} finds it. */
+  static long call(MemorySegment function, MemorySegment errno, long a, long b, long c, long d) {
+    try {
+      return (long) WithErrno.HANDLE.invokeExact(function, errno, a, b, c, d, 0L, 0L, 0L);
+    } catch (Throwable t) {
+      throw unchecked(t);
+    }
+  }
+
+  static int errnoIn(MemorySegment errno) {
+    return errno.get(JAVA_INT, ERRNO_OFFSET);
   }
 
   static long malloc(long size) {
@@ -74,7 +87,7 @@ final class Libc {
     }
   }
 
-  private static MemorySegment find(String name) {
+  static MemorySegment find(String name) {
     return Linker.nativeLinker().defaultLookup().findOrThrow(name);
   }
 

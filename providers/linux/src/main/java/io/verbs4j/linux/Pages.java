@@ -31,6 +31,7 @@ public final class Pages {
   private static final int MADV_REMOVE = 9;
   private static final int MADV_HUGEPAGE = 14;
   private static final int MADV_NOHUGEPAGE = 15;
+  private static final int MADV_POPULATE_READ = 22;
   private static final int MADV_POPULATE_WRITE = 23;
 
   private static final AtomicLong PRIVATE_MAPPINGS = new AtomicLong();
@@ -79,6 +80,18 @@ public final class Pages {
     long start = roundUp(address);
     long end = (address + size) & -Linux.pageSize();
     SystemCall.MADVISE.invokeIgnoringErrno(start, Math.max(0, end - start), MADV_REMOVE);
+  }
+
+  /**
+   * Faults in the pages of a range, as pinning them for a NIC would.
+   *
+   * @return false if some are not mapped, or not for that use. Linux before 5.14 cannot tell
+   */
+  public static boolean populate(long address, long size, boolean writable) {
+    long start = address & -Linux.pageSize();
+    int advice = writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
+    return SystemCall.MADVISE.attempt(start, address - start + size, advice) == 0
+        || SystemCall.MADVISE.attempt(start, 0, advice) != 0;
   }
 
   /** Keeps a sparse range from taking memory in huge pages. */

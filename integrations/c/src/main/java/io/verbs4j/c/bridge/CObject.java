@@ -1,0 +1,80 @@
+package io.verbs4j.c.bridge;
+
+import static io.verbs4j.linux.Errno.EINVAL;
+import static io.verbs4j.linux.Errno.ENOENT;
+
+import io.verbs4j.support.NumberMap;
+
+/**
+ * A C structure that a program holds, and the Java behind it. Any thread may look one up. All else
+ * needs {@link #LOCK}, unless it says otherwise.
+ */
+public abstract class CObject {
+  /** Held by every call off the data path, and while events are passed on. */
+  public static final Object LOCK = new Object();
+
+  // Newer headers append to a structure, and vendors' libraries look behind it for their own mark.
+  private static final int SLACK = 256;
+  private static final NumberMap<CObject> ALL = new NumberMap<>();
+
+  public final long address;
+  private final long block;
+  private long unacknowledged;
+
+  protected CObject(int bytes) {
+    this(0, bytes);
+  }
+
+  /** For a structure that has members in front of the address that programs hold. */
+  @SuppressWarnings("this-escape") // Nobody knows the address before the call has returned.
+  protected CObject(int bytesInFront, int bytes) {
+    block = CHeap.allocate((long) bytesInFront + bytes + SLACK);
+    address = block + bytesInFront;
+    ALL.add(address, this);
+  }
+
+  /** The object at an address. It reads no memory of C's, so any address is safe. */
+  public static <T extends CObject> T at(long address, Class<T> type) {
+    CObject found = ALL.get(address);
+    if (!type.isInstance(found)) {
+      throw unknown(address, type);
+    }
+    return type.cast(found);
+  }
+
+  public static boolean exists(long address) {
+    return ALL.get(address) != null;
+  }
+
+  private static Refusal unknown(long address, Class<?> type) {
+    return new Refusal(
+        address == 0 ? EINVAL : ENOENT,
+        "there is no " + type.getSimpleName() + " at 0x" + Long.toHexString(address));
+  }
+
+  /** An event that names it has been handed out. */
+  public final void expectAcknowledgement() {
+    unacknowledged++;
+  }
+
+  public final long acknowledge(long events) {
+    unacknowledged -= Math.min(events, unacknowledged);
+    LOCK.notifyAll();
+    return 0;
+  }
+
+  /** Gives up the lock meanwhile. As in C, it has no deadline. */
+  public final void awaitAcknowledgements() throws InterruptedException {
+    while (unacknowledged > 0) {
+      LOCK.wait();
+    }
+  }
+
+  /** Frees the structure. Twice is harmless. */
+  public final void free() {
+    if (this.equals(ALL.get(address))) {
+      ALL.remove(address);
+      CHeap.free(block);
+    }
+  }
+}

@@ -1,0 +1,16 @@
+package io.verbs4j.c.bridge;
+
+import java.io.Serial;
+import org.jspecify.annotations.Nullable;
+
+/** Fails a call with an error number that no other exception stands for. */
+public final class Refusal extends RuntimeException {
+  @Serial private static final long serialVersionUID = 1;
+
+  final int errno;
+
+  public Refusal(int errno, @Nullable String why) {
+    super(why, null, false, false);
+    this.errno = errno;
+  }
+}

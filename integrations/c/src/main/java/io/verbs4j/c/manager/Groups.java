@@ -1,0 +1,107 @@
+package io.verbs4j.c.manager;
+
+import static io.verbs4j.ibverbs.abi.Constants.RDMA_CM_JOIN_MC_ATTR_ADDRESS;
+import static io.verbs4j.ibverbs.abi.Constants.RDMA_CM_JOIN_MC_ATTR_JOIN_FLAGS;
+import static io.verbs4j.ibverbs.abi.Constants.RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER;
+import static io.verbs4j.linux.Errno.EADDRINUSE;
+import static io.verbs4j.linux.Errno.EADDRNOTAVAIL;
+
+import io.verbs4j.Connection;
+import io.verbs4j.ConnectionEvent;
+import io.verbs4j.Device;
+import io.verbs4j.Feature;
+import io.verbs4j.RdmaException;
+import io.verbs4j.c.bridge.Refusal;
+import io.verbs4j.c.verbs.Qp;
+import io.verbs4j.ibverbs.abi.ManagerLayout.JoinAttr;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.HashMap;
+import java.util.Map;
+
+/** The multicast groups that an id has joined. */
+public final class Groups {
+  /** One group, with the pointer that the program wants back in its events. */
+  record Membership(Id id, Connection connection, long userContext) {
+    Notice notice(ConnectionEvent event) {
+      Notice notice = new Notice(id, event.type());
+      RdmaException failure = event.failure();
+      notice.found = event.group();
+      notice.groupContext = userContext;
+      return failure == null ? notice : notice.failedWith(failure);
+    }
+  }
+
+  private final Id id;
+  private final Map<InetAddress, Membership> joined = new HashMap<>(0);
+
+  Groups(Id id) {
+    this.id = id;
+  }
+
+  public static long join(Id id, long group, boolean sendOnly, long userContext)
+      throws IOException, InterruptedException {
+    id.groups.join(Addressing.read(group), sendOnly, userContext);
+    return id.finishCall();
+  }
+
+  public static long joinExtended(Id id, long attributes, long userContext)
+      throws IOException, InterruptedException {
+    long flags = JoinAttr.FLAGS.get(attributes);
+    if (JoinAttr.MASK.get(attributes)
+            != (RDMA_CM_JOIN_MC_ATTR_ADDRESS | RDMA_CM_JOIN_MC_ATTR_JOIN_FLAGS)
+        || flags > RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER) {
+      throw new IllegalArgumentException(
+          "a join needs an address, and to be a full or a send-only member");
+    }
+    return join(
+        id,
+        JoinAttr.ADDRESS.get(attributes),
+        flags == RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER,
+        userContext);
+  }
+
+  public static long leave(Id id, long group) {
+    Membership membership = id.groups.joined.remove(Addressing.read(group).getAddress());
+    if (membership == null) {
+      throw new Refusal(EADDRNOTAVAIL, "the id has not joined that group");
+    }
+    membership.connection.close();
+    return 0;
+  }
+
+  void leaveAll() {
+    joined.values().forEach(membership -> membership.connection.close());
+    joined.clear();
+  }
+
+  private void join(InetSocketAddress group, boolean sendOnly, long userContext)
+      throws RdmaException, InterruptedException {
+    Device device = id.context().device;
+    if (!device.info().has(Feature.MULTICAST)) {
+      throw new UnsupportedOperationException(device.info().name() + " has no multicast");
+    }
+    if (joined.containsKey(group.getAddress())) {
+      throw new Refusal(EADDRINUSE, "the id has joined that group already");
+    }
+    Qp qp = id.qp();
+    Connection connection = device.newConnection(id.space, id.options);
+    try {
+      Membership membership = new Membership(id, connection, userContext);
+      connection.resolve(group, device.patience());
+      connection.attach(membership);
+      connection.migrate(Notices.SOURCE);
+      // With no queue pair on the id, the program attaches its own.
+      connection.startJoin(
+          group.getAddress(),
+          qp == null ? Handshakes.standIn(id) : qp.queuePair,
+          sendOnly || qp == null,
+          device.patience());
+      joined.put(group.getAddress(), membership);
+    } catch (RdmaException | InterruptedException | RuntimeException e) {
+      connection.close();
+      throw e;
+    }
+  }
+}

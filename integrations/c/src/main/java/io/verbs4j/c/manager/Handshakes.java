@@ -1,0 +1,196 @@
+package io.verbs4j.c.manager;
+
+import static io.verbs4j.ibverbs.abi.Constants.IBV_QP_STATE;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import io.verbs4j.Access;
+import io.verbs4j.Attribute;
+import io.verbs4j.Attributes;
+import io.verbs4j.Connection;
+import io.verbs4j.ConnectionOptions;
+import io.verbs4j.ConnectionRequest;
+import io.verbs4j.Device;
+import io.verbs4j.Limit;
+import io.verbs4j.QueuePair;
+import io.verbs4j.QueuePairBuilder;
+import io.verbs4j.QueuePairState;
+import io.verbs4j.RdmaException;
+import io.verbs4j.c.verbs.Qp;
+import io.verbs4j.ibverbs.abi.ControlLayout.QpAttr;
+import io.verbs4j.ibverbs.abi.Field;
+import io.verbs4j.ibverbs.abi.ManagerLayout.CmId;
+import io.verbs4j.ibverbs.abi.ManagerLayout.ConnParam;
+import io.verbs4j.ibverbs.abi.QueuePairAttributes;
+import io.verbs4j.linux.Pages;
+import io.verbs4j.spi.TimerCodes;
+import java.io.IOException;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+
+/** Connects, accepts, rejects and disconnects. */
+public final class Handshakes {
+  private static final int MOST_RETRIES = 7;
+
+  private Handshakes() {}
+
+  public static long connect(Id id, long parameters) throws IOException, InterruptedException {
+    id.expect(Id.Stage.ROUTE_RESOLVED, "connect");
+    Device device = id.context().device;
+    ConnectionOptions options = options(id, parameters, ConnectionOptions.MAXIMUM_DEPTH);
+    if (parameters != 0 && !id.space.isDatagram()) {
+      options =
+          options.withRetryCount(Math.min(MOST_RETRIES, ConnParam.RETRIES.getInt(parameters)));
+    }
+    // C gives its options here, and the API takes them before resolving. So this resolves again.
+    Connection connection = device.newConnection(id.space, options);
+    try {
+      connection.resolve(Objects.requireNonNull(id.destination), device.patience());
+      connection.attach(id);
+      connection.migrate(Notices.SOURCE);
+      connection.startConnect(queuePair(id, parameters), device.patience());
+    } catch (RdmaException | InterruptedException | RuntimeException e) {
+      connection.close();
+      throw e;
+    }
+    id.connection = connection;
+    return id.finishCall();
+  }
+
+  public static long accept(Id id, long parameters) throws IOException {
+    ConnectionRequest request = request(id);
+    ConnectionOptions options = options(id, parameters, request.initiatorDepth());
+    request.startAccept(queuePair(id, parameters), options, request.device().patience());
+    id.showState();
+    if (id.space.isDatagram()) {
+      id.releaseEvent();
+      return 0;
+    }
+    return id.finishCall();
+  }
+
+  public static long reject(Id id, long data, int length) throws RdmaException {
+    request(id).reject(bytes(data, length));
+    return 0;
+  }
+
+  public static long establish(Id id) throws RdmaException {
+    Connection connection = connection(id);
+    QueuePair standIn = id.standIn;
+    if (standIn != null && standIn.state() == QueuePairState.INIT) {
+      for (QueuePairState next :
+          List.of(QueuePairState.READY_TO_RECEIVE, QueuePairState.READY_TO_SEND)) {
+        standIn.modify(next, connection.attributesFor(next));
+      }
+    }
+    connection.establish();
+    return 0;
+  }
+
+  public static long disconnect(Id id) throws IOException {
+    connection(id).disconnect();
+    id.showState();
+    Notices.passOn();
+    if (id.isSynchronous()) {
+      // Its event is there by now, unless an earlier call has had it.
+      id.nextEvent();
+    }
+    return 0;
+  }
+
+  /** {@code rdma_init_qp_attr}. */
+  public static long attributes(Id id, long to, long maskTo) throws RdmaException {
+    QueuePairState next = Qp.stateOf(QpAttr.STATE.getInt(to));
+    Attributes attributes;
+    if (next == QueuePairState.INIT) {
+      Attributes common =
+          Attributes.of(Attribute.PARTITION_INDEX, 0)
+              .with(Attribute.PORT, CmId.PORT.getInt(id.address));
+      attributes =
+          id.space.isDatagram()
+              ? common.with(Attribute.QUEUE_KEY, QueuePairBuilder.DEFAULT_QUEUE_KEY)
+              : common.with(
+                  Attribute.ACCESS,
+                  Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE, Access.REMOTE_ATOMIC));
+    } else {
+      attributes = connection(id).attributesFor(next);
+    }
+    QpAttr.STRUCT.clear(to);
+    QpAttr.STATE.set(to, next.code());
+    Field.INTEGER.set(maskTo, IBV_QP_STATE | QueuePairAttributes.write(to, attributes, attributes));
+    return 0;
+  }
+
+  /**
+   * The options in an {@code rdma_conn_param}.
+   *
+   * @param served how many reads the peer serves. Linux lets a program ask for more
+   */
+  private static ConnectionOptions options(Id id, long parameters, int served) {
+    ConnectionOptions options =
+        id.options.withManualTransitions(id.qp() == null && !id.space.isDatagram());
+    if (parameters == 0) {
+      return options;
+    }
+    options =
+        options.withPrivateData(
+            bytes(ConnParam.DATA.get(parameters), ConnParam.DATA_BYTES.getInt(parameters)));
+    if (id.space.isDatagram()) {
+      return options;
+    }
+    int depth = ConnParam.INITIATOR_DEPTH.getInt(parameters);
+    int rnrRetries = Math.min(MOST_RETRIES, ConnParam.RNR_RETRIES.getInt(parameters));
+    boolean isLegal = depth <= id.context().device.info().limit(Limit.INITIATOR_DEPTH);
+    // A count of RNR retries is chosen for Linux's long pause. With no limit, a short one is
+    // quicker.
+    return (rnrRetries == Attribute.UNLIMITED_RNR_RETRIES
+            ? options
+            : options.withRnrTimer(TimerCodes.rnrTimer(0)))
+        .withRnrRetryCount(rnrRetries)
+        .withInitiatorDepth(isLegal ? Math.min(depth, served) : depth)
+        .withResponderResources(ConnParam.RESPONDER_RESOURCES.getInt(parameters));
+  }
+
+  /** The id's own, or the one that the parameters name, or else one that stands in. */
+  private static QueuePair queuePair(Id id, long parameters) throws RdmaException {
+    Qp qp = id.qp();
+    if (qp == null && parameters == 0 && !id.space.isDatagram()) {
+      throw new IllegalArgumentException("an id with no queue pair needs parameters that name one");
+    }
+    if (qp == null && parameters != 0) {
+      qp = id.context().queuePair(ConnParam.QUEUE_PAIR.getInt(parameters));
+    }
+    if (qp == null || qp.queuePair.type() != id.type()) {
+      return standIn(id);
+    }
+    if (qp.queuePair.state() == QueuePairState.RESET) {
+      qp.queuePair.reset();
+    }
+    return qp.queuePair;
+  }
+
+  static QueuePair standIn(Id id) throws RdmaException {
+    if (id.standIn == null) {
+      id.standIn = id.context().device.defaultDomain().queuePair().type(id.type()).depth(1).build();
+    }
+    return id.standIn;
+  }
+
+  private static ConnectionRequest request(Id id) {
+    if (id.request == null) {
+      throw new IllegalStateException("the id did not come with a connection request");
+    }
+    return id.request;
+  }
+
+  private static Connection connection(Id id) {
+    if (id.connection == null) {
+      throw new IllegalStateException("the id has not started to connect");
+    }
+    return id.connection;
+  }
+
+  private static byte[] bytes(long data, int length) {
+    return data == 0 ? new byte[0] : Pages.ALL.asSlice(data, length).toArray(JAVA_BYTE);
+  }
+}

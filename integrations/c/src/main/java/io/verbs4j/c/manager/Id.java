@@ -1,0 +1,310 @@
+package io.verbs4j.c.manager;
+
+import io.verbs4j.Connection;
+import io.verbs4j.ConnectionEvent;
+import io.verbs4j.ConnectionOptions;
+import io.verbs4j.ConnectionRequest;
+import io.verbs4j.PortSpace;
+import io.verbs4j.QueuePair;
+import io.verbs4j.QueuePairType;
+import io.verbs4j.RdmaException;
+import io.verbs4j.Route;
+import io.verbs4j.c.bridge.CObject;
+import io.verbs4j.c.verbs.Adapter;
+import io.verbs4j.c.verbs.Adapters;
+import io.verbs4j.c.verbs.Context;
+import io.verbs4j.c.verbs.Qp;
+import io.verbs4j.ibverbs.abi.Field;
+import io.verbs4j.ibverbs.abi.ManagerLayout.CmId;
+import io.verbs4j.ibverbs.abi.ManagerLayout.Ipv4;
+import io.verbs4j.ibverbs.abi.ManagerLayout.PathRecord;
+import io.verbs4j.ibverbs.abi.Paths;
+import io.verbs4j.ibverbs.abi.SocketAddresses;
+import io.verbs4j.linux.ErrnoException;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An {@code rdma_cm_id}: its channel, its device and its end. One with no channel is synchronous.
+ */
+public final class Id extends CObject {
+  /** How far it has come with addresses. */
+  enum Stage {
+    NEW,
+    BOUND,
+    LISTENING,
+    ADDRESS_RESOLVED,
+    ROUTE_RESOLVED,
+    ENDED
+  }
+
+  private static final int HOP_LIMIT = 64;
+
+  final PortSpace space;
+  final Groups groups = new Groups(this);
+  Stage stage = Stage.NEW;
+  ConnectionOptions options = ConnectionOptions.DEFAULT;
+  boolean ownFamilyOnly;
+  @Nullable HeldPort port;
+  @Nullable InetSocketAddress destination;
+  @Nullable Connection connection;
+  @Nullable ConnectionRequest request;
+
+  /** A queue pair of ours, for a program that connects without naming one of its own. */
+  @Nullable QueuePair standIn;
+
+  /** The {@code ibv_qp_init_attr} for the requests that come to a passive endpoint. */
+  @Nullable MemorySegment template;
+
+  private CmChannel channel;
+  private boolean synchronous;
+  private @Nullable Context context;
+
+  private Id(CmChannel channel, PortSpace space, long userContext) {
+    super(CmId.STRUCT.size() + PathRecord.STRUCT.size());
+    this.channel = channel;
+    this.space = space;
+    channel.ids.add(this);
+    CmId.CHANNEL.set(address, channel.address);
+    CmId.USER_CONTEXT.set(address, userContext);
+    CmId.SPACE.set(address, space.code());
+    CmId.TYPE.set(address, type().code());
+  }
+
+  public static Id create(long channel, long userContext, int spaceCode) throws ErrnoException {
+    for (PortSpace space : PortSpace.values()) {
+      if (space.code() == spaceCode) {
+        Id id =
+            new Id(channel == 0 ? CmChannel.create() : CmChannel.at(channel), space, userContext);
+        id.synchronous = channel == 0;
+        return id;
+      }
+    }
+    throw new IllegalArgumentException(spaceCode + " is not a port space");
+  }
+
+  static Id requested(Id listener, ConnectionRequest request) throws IOException {
+    Context context = Adapters.of(request.device()).managersContext();
+    Id id = new Id(listener.channel, listener.space, 0);
+    id.options = ConnectionOptions.DEFAULT.withTypeOfService(listener.options.typeOfService());
+    id.request = request;
+    id.connection = request.connection();
+    id.connection.attach(id);
+    id.stage = Stage.ROUTE_RESOLVED;
+    id.use(context);
+    id.showRoute(request.connection().route());
+    return id;
+  }
+
+  public static Id at(long address) {
+    return at(address, Id.class);
+  }
+
+  /** The port of one of its addresses, big-endian. */
+  public long portOf(Field socketAddress) {
+    return Ipv4.PORT.get(socketAddress.address(address));
+  }
+
+  /** For a synchronous id, waits for the event that ends the call. */
+  public long finishCall() throws IOException {
+    if (!synchronous) {
+      return 0;
+    }
+    HeldEvent event = nextEvent();
+    return event == null ? channel.notices.await() : event.result();
+  }
+
+  public long migrate(long to) throws IOException, InterruptedException {
+    if (synchronous && to == 0) {
+      throw new IllegalArgumentException("the id is synchronous already");
+    }
+    moveTo(to == 0 ? CmChannel.create() : CmChannel.at(to), to == 0);
+    awaitAcknowledgements();
+    return 0;
+  }
+
+  public long destroy() throws InterruptedException {
+    end();
+    releaseEvent();
+    awaitAcknowledgements();
+    discard();
+    return 0;
+  }
+
+  QueuePairType type() {
+    return space.isDatagram()
+        ? QueuePairType.UNRELIABLE_DATAGRAM
+        : QueuePairType.RELIABLE_CONNECTED;
+  }
+
+  CmChannel channel() {
+    return channel;
+  }
+
+  boolean isSynchronous() {
+    return synchronous;
+  }
+
+  boolean hasDevice() {
+    return context != null;
+  }
+
+  Context context() {
+    if (context == null) {
+      throw new IllegalStateException("the id has no device yet; resolve or bind an address first");
+    }
+    return context;
+  }
+
+  Adapter adapter() {
+    return context().adapter;
+  }
+
+  /** Its queue pair. A program may have stored that itself. */
+  @Nullable Qp qp() {
+    long qp = CmId.QUEUE_PAIR.get(address);
+    return exists(qp) ? Qp.at(qp) : null;
+  }
+
+  void expect(Stage expected, String action) {
+    if (stage != expected || connection != null) {
+      throw new IllegalStateException(
+          "an id can "
+              + action
+              + " only when it is "
+              + expected
+              + ", and this one is "
+              + (connection != null ? "in use" : stage));
+    }
+  }
+
+  void use(Context device) throws RdmaException {
+    context = device;
+    CmId.CONTEXT.set(address, device.address);
+    CmId.PORT.set(address, 1);
+    if (CmId.DOMAIN.get(address) == 0) {
+      CmId.DOMAIN.set(address, device.defaultDomain().address);
+    }
+  }
+
+  void showRoute(Route route) {
+    SocketAddresses.write(CmId.SOURCE.address(address), route.source());
+    SocketAddresses.write(CmId.DESTINATION.address(address), route.destination());
+    CmId.SOURCE_GID.setBytes(address, route.sourceGid().toBytes());
+    CmId.DESTINATION_GID.setBytes(address, route.destinationGid().toBytes());
+    CmId.PARTITION_KEY.set(address, Short.reverseBytes((short) route.partitionKey()));
+    if (!adapter().isIwarp()) {
+      long path = address + CmId.STRUCT.size();
+      PathRecord.SOURCE_GID.setBytes(path, route.sourceGid().toBytes());
+      PathRecord.DESTINATION_GID.setBytes(path, route.destinationGid().toBytes());
+      PathRecord.PARTITION_KEY.set(path, CmId.PARTITION_KEY.get(address));
+      PathRecord.MTU.set(path, Paths.mtuCode(route.mtu()));
+      PathRecord.HOP_LIMIT.set(path, HOP_LIMIT);
+      PathRecord.REVERSIBLE.set(path, 1);
+      CmId.PATHS.set(address, path);
+      CmId.PATH_COUNT.set(address, 1);
+    }
+  }
+
+  /** The manager moves queue pairs, and their structures are to show it. */
+  void showState() {
+    Qp qp = qp();
+    if (qp != null) {
+      qp.showState();
+    }
+  }
+
+  void postUnlessEnded(ConnectionEvent.Type type) {
+    if (stage != Stage.ENDED) {
+      new Notice(this, type).post();
+    }
+  }
+
+  /** Its request is being read. */
+  void cameTo(Id listener) throws ErrnoException {
+    CmId.USER_CONTEXT.set(address, CmId.USER_CONTEXT.get(listener.address));
+    if (listener.synchronous) {
+      try {
+        moveTo(CmChannel.create(), true);
+      } catch (ErrnoException e) {
+        end();
+        discard();
+        throw e;
+      }
+    }
+  }
+
+  /** Replaces the event that a synchronous id holds with the next, if there is one. */
+  @Nullable HeldEvent nextEvent() throws IOException {
+    releaseEvent();
+    HeldEvent event = channel.take();
+    CmId.EVENT.set(address, event == null ? 0 : event.address);
+    return event;
+  }
+
+  void releaseEvent() {
+    long held = CmId.EVENT.get(address);
+    CmId.EVENT.set(address, 0);
+    if (exists(held)) {
+      HeldEvent.release(held);
+    }
+  }
+
+  /** Stops all that it does, and drops its unread events. */
+  void end() {
+    stage = Stage.ENDED;
+    releasePort();
+    groups.leaveAll();
+    if (connection != null) {
+      connection.close();
+    }
+    if (standIn != null) {
+      standIn.close();
+    }
+    for (Notice unread : channel.notices.extract(notice -> notice.owner().equals(this))) {
+      if (unread.listener != null) {
+        unread.id.end();
+        unread.id.discard();
+      }
+    }
+  }
+
+  void releasePort() {
+    if (port != null) {
+      port.release(this);
+      port = null;
+    }
+  }
+
+  private void discard() {
+    channel.ids.remove(this);
+    if (synchronous) {
+      channel.destroy();
+    }
+    free();
+  }
+
+  /** Takes its unread events along, and the requests among them. */
+  private void moveTo(CmChannel next, boolean own) {
+    CmChannel old = channel;
+    List<Notice> unread = old.notices.extract(notice -> notice.owner().equals(this));
+    old.ids.remove(this);
+    next.ids.add(this);
+    channel = next;
+    CmId.CHANNEL.set(address, next.address);
+    for (Notice notice : unread) {
+      notice.post();
+      if (notice.listener != null) {
+        notice.id.moveTo(next, false);
+      }
+    }
+    if (synchronous) {
+      releaseEvent();
+      old.destroy();
+    }
+    synchronous = own;
+  }
+}

@@ -1,0 +1,49 @@
+package io.verbs4j.c.manager;
+
+import io.verbs4j.Attributes;
+import io.verbs4j.ConnectionEvent;
+import io.verbs4j.DatagramPeer;
+import io.verbs4j.RdmaException;
+import io.verbs4j.c.bridge.Explanations;
+import io.verbs4j.c.bridge.Results;
+import org.jspecify.annotations.Nullable;
+
+/** An event of the connection manager that nobody has read yet. */
+final class Notice {
+  final Id id;
+  final ConnectionEvent.Type type;
+  @Nullable Id listener;
+  int status;
+  byte[] privateData = {};
+  int initiatorDepth;
+  int responderResources;
+
+  /** What the manager knows of the peer's queue pair. */
+  Attributes peer = Attributes.NONE;
+
+  @Nullable DatagramPeer found;
+
+  /** The program's own pointer for a multicast group. */
+  long groupContext;
+
+  Notice(Id id, ConnectionEvent.Type type) {
+    this.id = id;
+    this.type = type;
+  }
+
+  /** Whose channel it goes to, and who waits for it to be acknowledged. */
+  Id owner() {
+    return listener != null ? listener : id;
+  }
+
+  Notice failedWith(RdmaException failure) {
+    status = failure.status() != 0 ? failure.status() : -Results.errno(failure);
+    privateData = failure.privateData();
+    Explanations.give(type.name(), failure);
+    return this;
+  }
+
+  void post() {
+    owner().channel().notices.add(this);
+  }
+}

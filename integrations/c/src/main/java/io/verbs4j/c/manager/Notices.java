@@ -1,0 +1,111 @@
+package io.verbs4j.c.manager;
+
+import io.verbs4j.Attributes;
+import io.verbs4j.Connection;
+import io.verbs4j.ConnectionEvent;
+import io.verbs4j.ConnectionRequest;
+import io.verbs4j.EventChannel;
+import io.verbs4j.QueuePairState;
+import io.verbs4j.Rdma;
+import io.verbs4j.RdmaException;
+import io.verbs4j.Transport;
+import io.verbs4j.c.bridge.Explanations;
+import io.verbs4j.c.bridge.Pump;
+import java.io.IOException;
+import java.time.Duration;
+
+/** Turns the events of all connections and listeners into those of their ids. */
+final class Notices {
+  static final EventChannel SOURCE = Rdma.newEventChannel();
+
+  // As on roce.
+  private static final Duration TIME_WAIT = Duration.ofSeconds(2);
+
+  static {
+    Pump.watch(SOURCE, Notices::passOn);
+  }
+
+  private Notices() {}
+
+  /** Passes on all that has happened. */
+  static void passOn() {
+    for (ConnectionEvent event; (event = SOURCE.poll()) != null; ) {
+      ConnectionRequest request = event.request();
+      if (request != null) {
+        requested(request);
+      } else if (event.connection().attachment() instanceof Id id) {
+        happened(id, event).post();
+      } else if (event.connection().attachment() instanceof Groups.Membership membership) {
+        membership.notice(event).post();
+      }
+    }
+  }
+
+  private static void requested(ConnectionRequest request) {
+    Id listener = HeldPort.listenerFor(request);
+    if (listener == null) {
+      request.close();
+      return;
+    }
+    try {
+      Id id = Id.requested(listener, request);
+      Notice notice = new Notice(id, ConnectionEvent.Type.CONNECT_REQUEST);
+      notice.listener = listener;
+      notice.privateData = request.privateData();
+      notice.initiatorDepth = request.initiatorDepth();
+      notice.responderResources = request.responderResources();
+      notice.peer = peerOf(id, request.connection());
+      notice.post();
+    } catch (IOException | RuntimeException e) {
+      Explanations.give("taking a connection request", e);
+      request.close();
+    }
+  }
+
+  private static Notice happened(Id id, ConnectionEvent event) {
+    Notice notice = new Notice(id, event.type());
+    Connection connection = event.connection();
+    RdmaException failure = event.failure();
+    switch (event.type()) {
+      case CONNECT_RESPONSE, ESTABLISHED -> {
+        notice.privateData = id.request == null ? connection.privateData() : new byte[0];
+        if (id.space.isDatagram()) {
+          notice.found = connection.datagramPeer();
+        } else {
+          notice.initiatorDepth = connection.initiatorDepth();
+          notice.responderResources = connection.responderResources();
+          notice.peer = peerOf(id, connection);
+        }
+        id.showRoute(connection.route());
+      }
+      case DISCONNECTED -> {
+        if (failure != null) {
+          Explanations.give("DISCONNECTED", failure);
+        }
+        // shm has nothing to wait for, but a program takes it for RoCE, and may wait for this.
+        if (id.adapter().info().transport() == Transport.SHARED_MEMORY) {
+          Pump.after(TIME_WAIT, () -> id.postUnlessEnded(ConnectionEvent.Type.TIMEWAIT_EXIT));
+        }
+      }
+      default -> {
+        if (failure != null) {
+          notice.failedWith(failure);
+        }
+      }
+    }
+    return notice;
+  }
+
+  private static Attributes peerOf(Id id, Connection connection) {
+    try {
+      return id.space.isDatagram()
+          ? Attributes.NONE
+          : connection
+              .attributesFor(QueuePairState.READY_TO_RECEIVE)
+              .with(connection.attributesFor(QueuePairState.READY_TO_SEND));
+    } catch (RdmaException e) {
+      // The connection has ended meanwhile, and its next event says so.
+      return Attributes.NONE;
+    }
+  }
+}

@@ -1,0 +1,5 @@
+/** librdmacm. */
+@NullMarked
+package io.verbs4j.c.manager;
+
+import org.jspecify.annotations.NullMarked;

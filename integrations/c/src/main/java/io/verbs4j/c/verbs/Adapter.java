@@ -1,0 +1,133 @@
+package io.verbs4j.c.verbs;
+
+import static io.verbs4j.ibverbs.abi.Constants.IBV_NODE_CA;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_NODE_RNIC;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_TRANSPORT_IB;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_TRANSPORT_IWARP;
+
+import io.verbs4j.AsyncEvent;
+import io.verbs4j.AsyncEvents;
+import io.verbs4j.CompletionChannel;
+import io.verbs4j.CompletionQueue;
+import io.verbs4j.Device;
+import io.verbs4j.DeviceInfo;
+import io.verbs4j.QueuePair;
+import io.verbs4j.Rdma;
+import io.verbs4j.RdmaException;
+import io.verbs4j.SharedReceiveQueue;
+import io.verbs4j.Transport;
+import io.verbs4j.c.bridge.CObject;
+import io.verbs4j.c.bridge.Pump;
+import io.verbs4j.ibverbs.abi.DeviceLayout.DeviceEntry;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An {@code ibv_device}. All its contexts share one handle, and so its GIDs, until the process
+ * ends.
+ */
+public final class Adapter extends CObject {
+  // A locally administered EUI-64 that spells "v4j". Its first byte is the lowest in memory.
+  private static final long GUID_BYTES = 0x6A_3476_02L;
+
+  final List<Context> contexts = new ArrayList<>();
+  final Map<SharedReceiveQueue, Srq> sharedQueues = new IdentityHashMap<>();
+  final long guid;
+  private final DeviceInfo info;
+  private @Nullable Device device;
+  private @Nullable CompletionChannel announcements;
+  private @Nullable Context managers;
+
+  Adapter(DeviceInfo info) {
+    super(DeviceEntry.STRUCT.size());
+    this.info = info;
+    guid = GUID_BYTES | (long) info.name().charAt(0) << 56;
+    DeviceEntry.NODE_TYPE.set(address, isIwarp() ? IBV_NODE_RNIC : IBV_NODE_CA);
+    DeviceEntry.TRANSPORT.set(address, isIwarp() ? IBV_TRANSPORT_IWARP : IBV_TRANSPORT_IB);
+    DeviceEntry.NAME.setText(address, info.name());
+  }
+
+  public static Adapter at(long address) {
+    return at(address, Adapter.class);
+  }
+
+  /** What it can do. Strict mode shows only in the info of its {@link #device}. */
+  public DeviceInfo info() {
+    return info;
+  }
+
+  public boolean isIwarp() {
+    return info.transport() == Transport.IWARP;
+  }
+
+  public long guid() {
+    return guid;
+  }
+
+  /** Opens it on first use. */
+  public Device device() throws RdmaException {
+    if (device == null) {
+      Device opened = Rdma.open(Adapters.options().withProviders(info.provider()));
+      Pump.watch(opened.events(), () -> passOnEvents(opened.events()));
+      device = opened;
+    }
+    return device;
+  }
+
+  /** The one context that the connection manager's ids have. */
+  public Context managersContext() throws IOException {
+    if (managers == null) {
+      managers = Context.open(this);
+    }
+    return managers;
+  }
+
+  boolean isManagers(Context context) {
+    return context.equals(managers);
+  }
+
+  /** The channel of all its completion queues that have one in C. */
+  CompletionChannel announcements() throws RdmaException {
+    if (announcements == null) {
+      CompletionChannel made = device().newCompletionChannel();
+      Pump.watch(made, () -> passOnAnnouncements(made));
+      announcements = made;
+    }
+    return announcements;
+  }
+
+  void close() {
+    if (device != null) {
+      device.close();
+    }
+  }
+
+  private static void passOnAnnouncements(CompletionChannel channel) {
+    for (CompletionQueue queue; (queue = channel.poll()) != null; ) {
+      if (queue.attachment() instanceof Cq cq) {
+        cq.announce();
+      }
+    }
+  }
+
+  private void passOnEvents(AsyncEvents events) {
+    for (AsyncEvent event; (event = events.poll()) != null; ) {
+      Child subject = subjectOf(event);
+      for (Context context : subject == null ? contexts : List.of(subject.context)) {
+        context.raise(event.code(), subject, event.port());
+      }
+    }
+  }
+
+  private @Nullable Child subjectOf(AsyncEvent event) {
+    QueuePair queuePair = event.queuePair();
+    CompletionQueue queue = event.completionQueue();
+    return queuePair != null
+        ? (Qp) queuePair.attachment()
+        : queue != null ? (Cq) queue.attachment() : sharedQueues.get(event.sharedReceiveQueue());
+  }
+}

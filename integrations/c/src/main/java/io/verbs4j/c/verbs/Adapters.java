@@ -1,0 +1,72 @@
+package io.verbs4j.c.verbs;
+
+import io.verbs4j.Device;
+import io.verbs4j.DeviceOptions;
+import io.verbs4j.ProviderInfo;
+import io.verbs4j.Rdma;
+import io.verbs4j.c.bridge.Pump;
+import io.verbs4j.c.bridge.RunOptions;
+import io.verbs4j.support.Text;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The devices that the program sees. Needs the lock. */
+public final class Adapters {
+  private static RunOptions chosen = new RunOptions(Map.of());
+  private static @Nullable List<Adapter> all;
+  private static @Nullable DeviceOptions options;
+
+  private Adapters() {}
+
+  /** Before any call. */
+  public static void choose(RunOptions given) {
+    chosen = given;
+  }
+
+  /** In order of preference. */
+  public static List<Adapter> all() {
+    if (all == null) {
+      List<Adapter> found = new ArrayList<>();
+      for (String name : chosen.providers()) {
+        ProviderInfo provider = Rdma.provider(name);
+        provider
+            .problems()
+            .forEach(problem -> System.err.println("verbs4j: " + name + ": " + problem));
+        provider.devices().forEach(device -> found.add(new Adapter(device)));
+      }
+      all = List.copyOf(found);
+    }
+    return all;
+  }
+
+  /** The one that has opened a handle. */
+  public static Adapter of(Device device) {
+    return all().stream()
+        .filter(adapter -> adapter.info().id().equals(device.info().id()))
+        .findFirst()
+        .orElseThrow();
+  }
+
+  /** The first use starts the clock of the timed faults. */
+  static DeviceOptions options() {
+    if (options == null) {
+      options = chosen.devices(Pump::after);
+    }
+    return options;
+  }
+
+  /** Says goodbye to peers, and delivers what has completed but has not left. */
+  public static void closeAll() {
+    Pump.stop();
+    for (Adapter adapter : Objects.requireNonNullElse(all, List.<Adapter>of())) {
+      try {
+        adapter.close();
+      } catch (RuntimeException e) {
+        System.err.println("verbs4j: " + Text.escaped(String.valueOf(e.getMessage())));
+      }
+    }
+  }
+}

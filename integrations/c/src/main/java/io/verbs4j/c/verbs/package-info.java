@@ -1,0 +1,5 @@
+/** libibverbs. */
+@NullMarked
+package io.verbs4j.c.verbs;
+
+import org.jspecify.annotations.NullMarked;

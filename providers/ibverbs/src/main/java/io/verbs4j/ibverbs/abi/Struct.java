@@ -1,0 +1,34 @@
+package io.verbs4j.ibverbs.abi;
+
+import io.verbs4j.linux.Pages;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * A C structure.
+ *
+ * @param growing whether later releases append to it; calls then pass its size, or use a prefix
+ */
+public record Struct(String name, int size, boolean growing) {
+  public static Struct of(String name, int size) {
+    return new Struct(name, size, false);
+  }
+
+  public static Struct growing(String name, int size) {
+    return new Struct(name, size, true);
+  }
+
+  /** The address of a zeroed one. */
+  public long allocate(Arena arena) {
+    return arena.allocate(size, Long.BYTES).address();
+  }
+
+  /** Zeroes one. */
+  public void clear(long address) {
+    Pages.ALL.asSlice(address, size).fill((byte) 0);
+  }
+
+  public void copy(long from, long to) {
+    MemorySegment.copy(Pages.ALL, from, Pages.ALL, to, size);
+  }
+}
