@@ -102,7 +102,10 @@ public final class ConnectionOptions {
     return source;
   }
 
-  /** Whether the caller moves the queue pair itself, with {@link Connection#attributesFor}. */
+  /**
+   * Whether the caller moves the queue pair itself, with {@link Connection#attributesFor}. If nothing
+   * listens, the queue pair is then left as it was, with its receives, for another try.
+   */
   public boolean manualTransitions() {
     return manualTransitions;
   }

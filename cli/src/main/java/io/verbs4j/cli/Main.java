@@ -1,5 +1,9 @@
 package io.verbs4j.cli;
 
+import java.util.List;
+
+import java.util.Arrays;
+
 import io.verbs4j.cli.collective.AggregatorCommand;
 import io.verbs4j.cli.collective.CollectiveCommand;
 import io.verbs4j.cli.doctor.DoctorCommand;
@@ -22,20 +26,6 @@ import picocli.CommandLine.Spec;
 @Command(
     name = "verbs4j",
     description = "RDMA verbs for the JVM: look at devices, test a link and measure it.",
-    subcommands = {
-      DevicesCommand.class,
-      DoctorCommand.class,
-      QueryCommand.class,
-      StatCommand.class,
-      PerfCommand.class,
-      CollectiveCommand.class,
-      AggregatorCommand.class,
-      RpingCommand.class,
-      UcmatoseCommand.class,
-      UdaddyCommand.class,
-      RunCommand.class,
-      CompletionCommand.class
-    },
     scope = ScopeType.INHERIT,
     versionProvider = Main.Version.class,
     sortOptions = false,
@@ -79,11 +69,32 @@ public final class Main implements Callable<Integer> {
 
   /** Runs a command and exits with its status. */
   public static void main(String[] args) {
-    System.exit(commandLine().execute(args));
+    // Reading the other commands' annotations would add a tenth of a second to a program's start.
+    boolean runs = args.length > 0 && args[0].equals("run");
+    System.exit((runs ? commandLine(List.of(RunCommand.class)) : commandLine()).execute(args));
   }
 
   static CommandLine commandLine() {
-    return OneLineErrors.on(new CommandLine(new Main()))
+    return commandLine(List.of(
+      DevicesCommand.class,
+      DoctorCommand.class,
+      QueryCommand.class,
+      StatCommand.class,
+      PerfCommand.class,
+      CollectiveCommand.class,
+      AggregatorCommand.class,
+      RpingCommand.class,
+      UcmatoseCommand.class,
+      UdaddyCommand.class,
+      RunCommand.class,
+      CompletionCommand.class
+    ));
+  }
+
+  private static CommandLine commandLine(List<Class<?>> subcommands) {
+    CommandLine root = new CommandLine(new Main());
+    subcommands.forEach(root::addSubcommand);
+    return OneLineErrors.on(root)
         .setExpandAtFiles(false)
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setOverwrittenOptionsAllowed(true);

@@ -1,5 +1,7 @@
 package io.verbs4j.connecting;
 
+import java.lang.reflect.Type;
+
 import io.verbs4j.Attribute;
 import io.verbs4j.Attributes;
 import io.verbs4j.Connection;
@@ -405,10 +407,13 @@ public final class Handshake implements ConnectionSink {
    */
   private void end(ConnectionEvent.@Nullable Type event, @Nullable RdmaException cause) {
     if (queuePair != null && !space.isDatagram()) {
-      queuePair.halt(
+      // Nobody has heard of the queue pair, so one that its user moves can try again as it is.
+      if (cause == null || cause.reason() != Reason.NO_LISTENER || !options().manualTransitions()) {
+        queuePair.halt(
           cause != null
               ? cause
               : new RdmaException(Reason.DISCONNECTED, connection + " was disconnected"));
+      }
       queuePair.connection = null;
     }
     if (event != null) {

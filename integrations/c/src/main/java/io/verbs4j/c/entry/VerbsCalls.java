@@ -1,5 +1,8 @@
 package io.verbs4j.c.entry;
 
+import io.verbs4j.Gid;
+import io.verbs4j.ibverbs.abi.DeviceLayout.GidAttr;
+
 import io.verbs4j.RdmaException;
 import io.verbs4j.c.bridge.CHeap;
 import io.verbs4j.c.bridge.Verb;
@@ -78,8 +81,8 @@ final class VerbsCalls {
       case IBV_QP_TO_QP_EX -> Qp.at(a).extended();
       case IBV_MODIFY_QP -> Qp.at(a).modify(b, (int) c);
       case IBV_QUERY_QP -> Qp.at(a).query(b, d);
-      case IBV_ATTACH_MCAST -> Qp.at(a).attach(b, (char) c);
-      case IBV_DETACH_MCAST -> Qp.at(a).detach(b, (char) c);
+      case IBV_ATTACH_MCAST -> Qp.at(a).attach(Gid.of(GidAttr.GID.getBytes(b)), (char) c);
+      case IBV_DETACH_MCAST -> Qp.at(a).detach(Gid.of(GidAttr.GID.getBytes(b)), (char) c);
       case IBV_DESTROY_QP -> Qp.at(a).destroy();
       default -> throw new AssertionError(verb + " has no route");
     };

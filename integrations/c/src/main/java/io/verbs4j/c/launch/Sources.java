@@ -18,6 +18,19 @@ final class Sources {
   static final List<String> UNITS = List.of("calls.c", "jvm.c", "signals.c");
   static final String VERSIONS = "versions.map";
 
+  static final List<String> JVM_OPTIONS =
+      List.of(
+          "--enable-native-access=ALL-UNNAMED",
+          "-Xrs",
+          "-Xms32m",
+          "-XX:+UseSerialGC",
+          "-XX:-UsePerfData",
+          "-XX:+DisableAttachMechanism",
+          "-XX:+DisplayVMOutputToStderr",
+          "-Xlog:disable",
+          // Or else the JVM cuts the main thread's stack down to that of a Java thread.
+          "-Dsun.java.launcher=SUN_STANDARD");
+
   private Sources() {}
 
   /** By name. */
@@ -46,6 +59,8 @@ final class Sources {
             + Verb.AGAIN
             + "\n#define EXIT "
             + Verb.EXIT);
+    text.append("\n#define JVM_OPTIONS(X)");
+    JVM_OPTIONS.forEach(option -> line(text, '"' + option + '"'));
     text.append("\n#define JAVA_VERBS(X)");
     for (Verb verb : Verb.values()) {
       String version = verb.version();

@@ -64,8 +64,7 @@ public final class Addressing {
     }
     if (id.stage != Id.Stage.LISTENING) {
       id.expect(Id.Stage.BOUND, "listen");
-      // Those that came too early are refused first.
-      Notices.passOn();
+      
       id.stage = Id.Stage.LISTENING;
     }
     return 0;

@@ -1,5 +1,10 @@
 package io.verbs4j.c.manager;
 
+import org.jspecify.annotations.Nullable;
+
+import io.verbs4j.c.bridge.Explanations;
+import io.verbs4j.Gid;
+
 import static io.verbs4j.ibverbs.abi.Constants.RDMA_CM_JOIN_MC_ATTR_ADDRESS;
 import static io.verbs4j.ibverbs.abi.Constants.RDMA_CM_JOIN_MC_ATTR_JOIN_FLAGS;
 import static io.verbs4j.ibverbs.abi.Constants.RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER;
@@ -23,13 +28,31 @@ import java.util.Map;
 /** The multicast groups that an id has joined. */
 public final class Groups {
   /** One group, with the pointer that the program wants back in its events. */
-  record Membership(Id id, Connection connection, long userContext) {
+  record Membership(Id id, InetAddress group, Connection connection, @Nullable Qp receiver, long userContext) {
     Notice notice(ConnectionEvent event) {
-      Notice notice = new Notice(id, event.type());
-      RdmaException failure = event.failure();
+      Exception failure = event.failure();
+      try {
+        if (event.group() != null && receiver != null) {
+          receiver.attach(Gid.of(group), 0);
+        }
+      } catch (RdmaException | RuntimeException e) {
+        failure = e;
+      }
+      Notice notice = new Notice(id, failure == null ? event.type() : ConnectionEvent.Type.MULTICAST_ERROR);
       notice.found = event.group();
       notice.groupContext = userContext;
       return failure == null ? notice : notice.failedWith(failure);
+    }
+
+    void leave() {
+      try {
+        if (receiver != null && receiver.queuePair.isOpen()) {
+          receiver.detach(Gid.of(group), 0);
+        }
+      } catch (RdmaException e) {
+        Explanations.give("leaving a group", e);
+      }
+      connection.close();
     }
   }
 
@@ -67,12 +90,12 @@ public final class Groups {
     if (membership == null) {
       throw new Refusal(EADDRNOTAVAIL, "the id has not joined that group");
     }
-    membership.connection.close();
+    membership.leave();
     return 0;
   }
 
   void leaveAll() {
-    joined.values().forEach(membership -> membership.connection.close());
+    joined.values().forEach(Membership::leave);
     joined.clear();
   }
 
@@ -88,15 +111,15 @@ public final class Groups {
     Qp qp = id.qp();
     Connection connection = device.newConnection(id.space, id.options);
     try {
-      Membership membership = new Membership(id, connection, userContext);
+      Membership membership = new Membership(id, group.getAddress(), connection, sendOnly ? null : qp, userContext);
       connection.resolve(group, device.patience());
       connection.attach(membership);
       connection.migrate(Notices.SOURCE);
-      // With no queue pair on the id, the program attaches its own.
+      // The membership attaches the id's queue pair. With none there, the program attaches its own.
       connection.startJoin(
           group.getAddress(),
           qp == null ? Handshakes.standIn(id) : qp.queuePair,
-          sendOnly || qp == null,
+          true,
           device.patience());
       joined.put(group.getAddress(), membership);
     } catch (RdmaException | InterruptedException | RuntimeException e) {

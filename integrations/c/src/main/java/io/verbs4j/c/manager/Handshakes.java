@@ -36,24 +36,14 @@ public final class Handshakes {
 
   public static long connect(Id id, long parameters) throws IOException, InterruptedException {
     id.expect(Id.Stage.ROUTE_RESOLVED, "connect");
-    Device device = id.context().device;
     ConnectionOptions options = options(id, parameters, ConnectionOptions.MAXIMUM_DEPTH);
     if (parameters != 0 && !id.space.isDatagram()) {
       options =
           options.withRetryCount(Math.min(MOST_RETRIES, ConnParam.RETRIES.getInt(parameters)));
     }
-    // C gives its options here, and the API takes them before resolving. So this resolves again.
-    Connection connection = device.newConnection(id.space, options);
-    try {
-      connection.resolve(Objects.requireNonNull(id.destination), device.patience());
-      connection.attach(id);
-      connection.migrate(Notices.SOURCE);
-      connection.startConnect(queuePair(id, parameters), device.patience());
-    } catch (RdmaException | InterruptedException | RuntimeException e) {
-      connection.close();
-      throw e;
-    }
-    id.connection = connection;
+    Dial dial = new Dial(id, options, queuePair(id, parameters));
+    dial.start();
+    id.dial = dial;
     return id.finishCall();
   }
 
@@ -75,19 +65,17 @@ public final class Handshakes {
   }
 
   public static long establish(Id id) throws RdmaException {
-    Connection connection = connection(id);
-    QueuePair standIn = id.standIn;
-    if (standIn != null && standIn.state() == QueuePairState.INIT) {
-      for (QueuePairState next :
-          List.of(QueuePairState.READY_TO_RECEIVE, QueuePairState.READY_TO_SEND)) {
-        standIn.modify(next, connection.attributesFor(next));
-      }
+    if (id.dial == null) {
+      throw new IllegalStateException("the id is not connecting");
     }
-    connection.establish();
+    id.dial.establish(connection(id));
     return 0;
   }
 
   public static long disconnect(Id id) throws IOException {
+    // What has happened so far is still the attempt's to handle.
+    Notices.passOn();
+    id.dial = null;
     connection(id).disconnect();
     id.showState();
     Notices.passOn();
@@ -113,7 +101,7 @@ public final class Handshakes {
                   Attribute.ACCESS,
                   Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE, Access.REMOTE_ATOMIC));
     } else {
-      attributes = connection(id).attributesFor(next);
+      attributes = id.request != null ? id.request.attributesFor(next, id.options) : connection(id).attributesFor(next);
     }
     QpAttr.STRUCT.clear(to);
     QpAttr.STATE.set(to, next.code());

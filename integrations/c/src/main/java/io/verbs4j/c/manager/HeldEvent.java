@@ -38,9 +38,7 @@ public final class HeldEvent extends CObject {
     ConnParam.DATA_BYTES.set(parameters, length);
     if (notice.found != null) {
       Paths.write(UdParam.PATH.address(parameters), notice.found.path());
-      if (notice.found.path().gidIndex() == AddressPath.BEST_GID) {
-        AhAttr.GID_INDEX.set(UdParam.PATH.address(parameters), 0);
-      }
+      
       UdParam.QUEUE_PAIR.set(parameters, notice.found.queuePairNumber());
       UdParam.QUEUE_KEY.set(parameters, notice.found.queueKey());
     } else if (!notice.id.space.isDatagram()) {

@@ -52,6 +52,7 @@ public final class Id extends CObject {
   @Nullable InetSocketAddress destination;
   @Nullable Connection connection;
   @Nullable ConnectionRequest request;
+  @Nullable Dial dial;
 
   /** A queue pair of ours, for a program that connects without naming one of its own. */
   @Nullable QueuePair standIn;

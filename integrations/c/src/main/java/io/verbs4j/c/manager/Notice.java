@@ -36,9 +36,12 @@ final class Notice {
     return listener != null ? listener : id;
   }
 
-  Notice failedWith(RdmaException failure) {
-    status = failure.status() != 0 ? failure.status() : -Results.errno(failure);
-    privateData = failure.privateData();
+  Notice failedWith(Exception failure) {
+    status = -Results.errno(failure);
+    if (failure instanceof RdmaException known) {
+      status = known.status() != 0 ? known.status() : status;
+      privateData = known.privateData();
+    }
     Explanations.give(type.name(), failure);
     return this;
   }

@@ -32,19 +32,27 @@ final class Notices {
     for (ConnectionEvent event; (event = SOURCE.poll()) != null; ) {
       ConnectionRequest request = event.request();
       if (request != null) {
-        requested(request);
-      } else if (event.connection().attachment() instanceof Id id) {
-        happened(id, event).post();
+        requested(request, System.nanoTime() + Dial.GRACE.toNanos());
+ } else if (event.connection().attachment() instanceof Id id) {
+        ConnectionEvent.Type type = id.dial == null ? event.type() : id.dial.handle(event);
+        if (type != null) {
+          happened(id, type, event).post();
+        }
       } else if (event.connection().attachment() instanceof Groups.Membership membership) {
         membership.notice(event).post();
       }
     }
   }
 
-  private static void requested(ConnectionRequest request) {
+  /** A request to a port that is only bound gets as long as one that finds no port. */
+  private static void requested(ConnectionRequest request, long deadline) {
     Id listener = HeldPort.listenerFor(request);
-    if (listener == null) {
-      request.close();
+    if (listener == null || !request.connection().isOpen() || request.connection().failure() != null) {
+      if (listener == null && request.listener().isOpen() && System.nanoTime() - deadline < 0) {
+        Pump.after(Dial.PAUSE, () -> requested(request, deadline));
+      } else {
+        request.close();
+      }
       return;
     }
     try {
@@ -62,11 +70,11 @@ final class Notices {
     }
   }
 
-  private static Notice happened(Id id, ConnectionEvent event) {
-    Notice notice = new Notice(id, event.type());
+  private static Notice happened(Id id, ConnectionEvent.Type type, ConnectionEvent event) {
+    Notice notice = new Notice(id, type);
     Connection connection = event.connection();
     RdmaException failure = event.failure();
-    switch (event.type()) {
+    switch (type) {
       case CONNECT_RESPONSE, ESTABLISHED -> {
         notice.privateData = id.request == null ? connection.privateData() : new byte[0];
         if (id.space.isDatagram()) {
@@ -98,9 +106,7 @@ final class Notices {
 
   private static Attributes peerOf(Id id, Connection connection) {
     try {
-      return id.space.isDatagram()
-          ? Attributes.NONE
-          : connection
+      return id.space.isDatagram() ? Attributes.NONE : connection
               .attributesFor(QueuePairState.READY_TO_RECEIVE)
               .with(connection.attributesFor(QueuePairState.READY_TO_SEND));
     } catch (RdmaException e) {

@@ -125,12 +125,9 @@ public final class PortQueries {
     if ((Wc.FLAGS.get(completion) & IBV_WC_GRH) == 0) {
       throw new IllegalArgumentException("the completion has no global header");
     }
-    AddressPath path =
-        AddressPath.replyTo(
+    return AddressPath.replyTo(
             Pages.ALL.asSlice(header, AddressHandle.HEADER_BYTES).asByteBuffer(), port);
-    return path.gidIndex() == AddressPath.BEST_GID
-        ? path.withGidIndex(port.gids().getFirst().index())
-        : path;
+    
   }
 
   private int gidSlots() {

@@ -134,15 +134,13 @@ public final class Qp extends Child {
     return 0;
   }
 
-  public long attach(long gid, int lid) throws RdmaException {
-    Gid group = Gid.of(GidAttr.GID.getBytes(gid));
+  public long attach(Gid group, int lid) throws RdmaException {
     queuePair.attachMulticast(group, lid);
     groups.put(group, lid);
     return 0;
   }
 
-  public long detach(long gid, int lid) throws RdmaException {
-    Gid group = Gid.of(GidAttr.GID.getBytes(gid));
+  public long detach(Gid group, int lid) throws RdmaException {
     queuePair.detachMulticast(group, lid);
     groups.remove(group);
     return 0;
@@ -185,7 +183,7 @@ public final class Qp extends Child {
     super.abandon();
   }
 
-  /** With no attachment, what closing flushes is not shown to the program. */
+  /** In C nothing completes from here on, so what is outstanding is discarded and the rest hidden. */
   @Override
   void close() {
     if (!groups.isEmpty()) {
@@ -193,10 +191,10 @@ public final class Qp extends Child {
     }
     queuePair.attach(null);
     try {
-      queuePair.close();
-    } catch (IllegalStateException inUse) {
-      queuePair.attach(this);
-      throw inUse;
+      queuePair.modify(QueuePairState.RESET);
+    } catch (RdmaException _) {
+      // Its device has been removed, which has flushed it.
     }
+    queuePair.close();
   }
 }

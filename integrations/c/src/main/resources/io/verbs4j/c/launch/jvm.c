@@ -3,6 +3,8 @@
 
 #include <locale.h>
 
+#include "verbs.h"
+
 /* The little that we use of jni.h, which a JRE lacks: a table of functions, known by index. */
 typedef void ***jni;
 enum { FIND_CLASS = 6, EXCEPTION_DESCRIBE = 16, GET_STATIC_METHOD = 113, CALL_STATIC_LONG = 132 };
@@ -27,24 +29,13 @@ static void complain(const char *problem, const char *detail) {
 }
 
 static void create(int (*create_vm)(jni *, jni *, struct arguments *), const char *classes) {
-  Dl_info self;
+  const char *archive = getenv("VERBS4J_ARCHIVE");
   char *class_path, *cache;
-  if (!dladdr(functions, &self) || asprintf(&class_path, "-Djava.class.path=%s", classes) < 0 ||
-      asprintf(&cache, "-XX:AOTCache=%s.aot", self.dli_fname) < 0)
+  if (asprintf(&class_path, "-Djava.class.path=%s", classes) < 0 ||
+      asprintf(&cache, archive && *archive ? "-XX:AOTCache=%s" : "-Xshare:auto", archive) < 0)
     return;
-  struct option options[] = {
-      {class_path, 0},
-      {"--enable-native-access=ALL-UNNAMED", 0},
-      {"-Xrs", 0},
-      {"-Xms32m", 0},
-      {"-XX:+UseSerialGC", 0},
-      {"-XX:-UsePerfData", 0},
-      {"-XX:+DisableAttachMechanism", 0},
-      {"-XX:+DisplayVMOutputToStderr", 0},
-      {"-Xlog:disable", 0},
-      /* Or else the JVM cuts the main thread's stack down to that of a Java thread. */
-      {"-Dsun.java.launcher=SUN_STANDARD", 0},
-  };
+#define OPTION(text) {text, NULL},
+  struct option options[] = {OPTION(class_path) OPTION(cache) JVM_OPTIONS(OPTION)};
   struct arguments arguments = {JNI_VERSION, sizeof options / sizeof *options, options, 0};
   jni env;
   if (create_vm(&vm, &env, &arguments) == 0) {

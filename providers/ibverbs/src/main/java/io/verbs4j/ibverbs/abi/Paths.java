@@ -25,7 +25,8 @@ public final class Paths {
     if (gid != null) {
       AhAttr.GLOBAL.set(to, 1);
       AhAttr.GID.setBytes(to, gid.toBytes());
-      AhAttr.GID_INDEX.set(to, path.gidIndex());
+      // C cannot leave the choice to the device.
+      AhAttr.GID_INDEX.set(to, Math.max(0, path.gidIndex()));
       AhAttr.FLOW_LABEL.set(to, path.flowLabel());
       AhAttr.HOP_LIMIT.set(to, path.hopLimit());
       AhAttr.TRAFFIC_CLASS.set(to, path.trafficClass());

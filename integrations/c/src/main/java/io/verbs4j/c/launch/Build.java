@@ -1,0 +1,75 @@
+package io.verbs4j.c.launch;
+
+import java.io.IOException;
+import java.time.Duration;
+import java.util.stream.Stream;
+import java.util.List;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import java.nio.file.Files;
+import java.util.zip.CRC32C;
+import java.util.Collection;
+import java.util.Objects;
+import java.nio.file.Path;
+
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+import java.nio.file.attribute.PosixFilePermissions;
+import io.verbs4j.c.bridge.RunOptions;
+
+/** Makes one file in a scratch folder and renames it into place, so several commands may race. */
+final class Build implements AutoCloseable {
+  static final String PRODUCT = "product";
+
+  private static final Duration LONGEST = Duration.ofMinutes(5);
+
+  private final Path target;
+  private final Path scratch;
+
+  Build(Path target) throws IOException {
+    this.target = target;
+    scratch = Files.createTempDirectory(Objects.requireNonNull(target.getParent()), "build");
+  }
+
+  /** For the name of a file that must change when these do. */
+  static String checksum(Collection<String> texts) {
+    CRC32C sum = new CRC32C();
+    texts.forEach(text -> sum.update(text.getBytes(UTF_8)));
+    return Long.toHexString(sum.getValue());
+  }
+
+  Path file(String name) {
+    return scratch.resolve(name);
+  }
+
+  /** Runs a command in the scratch folder, and tells whether it succeeded. */
+  boolean run(List<String> command) throws IOException, InterruptedException {
+    ProcessBuilder builder = new ProcessBuilder(command).directory(scratch.toFile()).redirectErrorStream(true).redirectOutput(file("log").toFile());
+    // This command may itself be under verbs4j run.
+    builder.environment().remove(RunOptions.VARIABLE);
+    Process process = builder.start();
+    try {
+      return process.waitFor(LONGEST) && process.exitValue() == 0;
+    } finally {
+      process.destroyForcibly();
+    }
+  }
+
+  /** What the command has printed. */
+  String output() throws IOException {
+    return new String(Files.readAllBytes(file("log")), UTF_8);
+  }
+
+  void install() throws IOException {
+    Files.setPosixFilePermissions(file(PRODUCT), PosixFilePermissions.fromString("rw-r--r--"));
+    Files.move(file(PRODUCT), target, ATOMIC_MOVE);
+  }
+
+  @Override
+  public void close() throws IOException {
+    try (Stream<Path> left = Files.list(scratch)) {
+      for (Path file : left.toList()) {
+        Files.delete(file);
+      }
+    }
+    Files.delete(scratch);
+  }
+}

@@ -1,0 +1,120 @@
+package io.verbs4j.c.manager;
+
+import org.jspecify.annotations.Nullable;
+import java.lang.reflect.Type;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+
+import io.verbs4j.QueuePairState;
+import io.verbs4j.ConnectionOptions;
+import io.verbs4j.RdmaException;
+import io.verbs4j.Device;
+import io.verbs4j.QueuePair;
+import io.verbs4j.Connection;
+import io.verbs4j.ConnectionEvent;
+import io.verbs4j.c.bridge.Pump;
+
+/**
+ * An id's attempt to connect. A kernel listens within microseconds and takes milliseconds to
+ * resolve, and programs such as perftest count on that. Here it is the other way round, so an
+ * attempt gives the listener a moment to appear.
+ */
+final class Dial {
+  static final Duration GRACE = Duration.ofSeconds(1);
+  static final Duration PAUSE = Duration.ofMillis(10);
+
+  private final Id id;
+  private final ConnectionOptions options;
+  private final QueuePair queuePair;
+  private final boolean movedByProgram;
+  private final long deadline = System.nanoTime() + GRACE.toNanos();
+
+  Dial(Id id, ConnectionOptions options, QueuePair queuePair) {
+    this.id = id;
+    this.queuePair = queuePair;
+    movedByProgram = options.manualTransitions();
+    // Only so does a try that finds no listener leave the queue pair its receives.
+    this.options = options.withManualTransitions(!id.space.isDatagram());
+  }
+
+  /** C gives its options now, and the API takes them before resolving. So this resolves again. */
+  void start() throws RdmaException, InterruptedException {
+    Device device = id.context().device;
+    Connection connection = device.newConnection(id.space, options);
+    try {
+      connection.resolve(Objects.requireNonNull(id.destination), device.patience());
+      connection.attach(id);
+      connection.migrate(Notices.SOURCE);
+      connection.startConnect(queuePair, device.patience());
+    } catch (RdmaException | InterruptedException | RuntimeException e) {
+      connection.close();
+      throw e;
+    }
+    if (id.connection != null) {
+      id.connection.close();
+    }
+    id.connection = connection;
+  }
+
+  /** Makes the queue pair ready, unless the program does that, and tells the peer. */
+  void establish(Connection connection) throws RdmaException {
+    if (!movedByProgram || queuePair.equals(id.standIn)) {
+      for (QueuePairState next : List.of(QueuePairState.INIT, QueuePairState.READY_TO_RECEIVE, QueuePairState.READY_TO_SEND)) {
+        queuePair.modify(next, connection.attributesFor(next));
+      }
+    }
+    connection.establish();
+  }
+
+  /** Does its part, and returns the event that the program is to see, if any. */
+  ConnectionEvent.@Nullable Type handle(ConnectionEvent event) {
+    RdmaException failure = event.failure();
+    try {
+      if (event.type() == ConnectionEvent.Type.CONNECT_RESPONSE && !movedByProgram) {
+        establish(event.connection());
+        return ConnectionEvent.Type.ESTABLISHED;
+      }
+      if (failure != null && failure.reason() == RdmaException.Reason.NO_LISTENER) {
+        if (System.nanoTime() - deadline < 0) {
+          Pump.after(PAUSE, this::tryAgain);
+          return null;
+        }
+        flush();
+      }
+      return event.type();
+    } catch (RdmaException | RuntimeException e) {
+      // If the peer has ended it meanwhile, an event of its own follows.
+      if (event.connection().failure() == null) {
+        event.connection().disconnect();
+        giveUp(e);
+      }
+      return null;
+    }
+  }
+
+  private void tryAgain() {
+    try {
+      if (equals(id.dial) && id.stage != Id.Stage.ENDED) {
+        start();
+      }
+    } catch (RdmaException | InterruptedException | RuntimeException e) {
+      giveUp(e);
+    }
+  }
+
+  private void flush() {
+    try {
+      if (!movedByProgram && !id.space.isDatagram()) {
+        queuePair.modify(QueuePairState.ERROR);
+      }
+    } catch (RdmaException | IllegalStateException _) {
+      // The program has reset or destroyed it, so it holds nothing.
+    }
+  }
+
+  private void giveUp(Exception cause) {
+    flush();
+    new Notice(id, ConnectionEvent.Type.CONNECT_ERROR).failedWith(cause).post();
+  }
+}
