@@ -2,8 +2,6 @@ package io.verbs4j.cli;
 
 import java.util.List;
 
-import java.util.Arrays;
-
 import io.verbs4j.cli.collective.AggregatorCommand;
 import io.verbs4j.cli.collective.CollectiveCommand;
 import io.verbs4j.cli.doctor.DoctorCommand;
@@ -12,6 +10,7 @@ import io.verbs4j.cli.support.OneLineErrors;
 import io.verbs4j.cli.tools.RpingCommand;
 import io.verbs4j.cli.tools.UcmatoseCommand;
 import io.verbs4j.cli.tools.UdaddyCommand;
+import io.verbs4j.c.bridge.RunOptions;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
@@ -26,6 +25,20 @@ import picocli.CommandLine.Spec;
 @Command(
     name = "verbs4j",
     description = "RDMA verbs for the JVM: look at devices, test a link and measure it.",
+    subcommands = {
+      DevicesCommand.class,
+      DoctorCommand.class,
+      QueryCommand.class,
+      StatCommand.class,
+      PerfCommand.class,
+      CollectiveCommand.class,
+      AggregatorCommand.class,
+      RpingCommand.class,
+      UcmatoseCommand.class,
+      UdaddyCommand.class,
+      RunCommand.class,
+      CompletionCommand.class
+    },
     scope = ScopeType.INHERIT,
     versionProvider = Main.Version.class,
     sortOptions = false,
@@ -68,33 +81,14 @@ public final class Main implements Callable<Integer> {
   }
 
   /** Runs a command and exits with its status. */
-  public static void main(String[] args) {
-    // Reading the other commands' annotations would add a tenth of a second to a program's start.
-    boolean runs = args.length > 0 && args[0].equals("run");
-    System.exit((runs ? commandLine(List.of(RunCommand.class)) : commandLine()).execute(args));
+  public static void main(String[] args) throws InterruptedException {
+    // Starting picocli would add a fifth of a second to the start of each C program.
+    RunOptions ready = args.length > 0 && args[0].equals("run") ? RunCommand.ready(List.of(args).subList(1, args.length)) : null;
+    System.exit(ready != null ? RunCommand.run(ready) : commandLine().execute(args));
   }
 
   static CommandLine commandLine() {
-    return commandLine(List.of(
-      DevicesCommand.class,
-      DoctorCommand.class,
-      QueryCommand.class,
-      StatCommand.class,
-      PerfCommand.class,
-      CollectiveCommand.class,
-      AggregatorCommand.class,
-      RpingCommand.class,
-      UcmatoseCommand.class,
-      UdaddyCommand.class,
-      RunCommand.class,
-      CompletionCommand.class
-    ));
-  }
-
-  private static CommandLine commandLine(List<Class<?>> subcommands) {
-    CommandLine root = new CommandLine(new Main());
-    subcommands.forEach(root::addSubcommand);
-    return OneLineErrors.on(root)
+    return OneLineErrors.on(new CommandLine(new Main()))
         .setExpandAtFiles(false)
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setOverwrittenOptionsAllowed(true);

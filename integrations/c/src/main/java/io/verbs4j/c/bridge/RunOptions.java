@@ -1,5 +1,11 @@
 package io.verbs4j.c.bridge;
 
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.EnumMap;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+
 import io.verbs4j.CompletionStatus;
 import io.verbs4j.DeviceOptions;
 import io.verbs4j.support.Durations;
@@ -18,30 +24,12 @@ import java.util.StringTokenizer;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 
-/**
- * The flags of {@code verbs4j run}, which reach the program's processes in one variable. Immutable.
- * A name that is not a flag's is a device's setting.
- */
+/** The flags of {@code verbs4j run}, which reach the program's processes in one variable. */
 public final class RunOptions {
   public static final String VARIABLE = "VERBS4J_RUN_OPTIONS";
 
   private static final List<String> PROVIDERS = List.of("shm", "iwarp", "roce");
-  private static final List<String> PLAIN = List.of("provider", "explain");
-  private static final List<String> FAULTS =
-      List.of(
-          "strict",
-          "seed",
-          "loss",
-          "delay",
-          "longest-delay",
-          "fail",
-          "fail-first",
-          "status",
-          "cut",
-          "cut-after",
-          "port-down-after",
-          "port-up-after",
-          "remove-after");
+  private static final String SETTING_PREFIX = "verbs4j.";
 
   // Those of ibv_wc_status, by code.
   private static final String C_STATUSES =
@@ -49,50 +37,87 @@ public final class RunOptions {
           + " LOC_ACCESS_ERR REM_INV_REQ_ERR REM_ACCESS_ERR REM_OP_ERR RETRY_EXC_ERR"
           + " RNR_RETRY_EXC_ERR - - REM_ABORT_ERR - - FATAL_ERR RESP_TIMEOUT_ERR GENERAL_ERR";
 
-  private final Map<String, String> values = new LinkedHashMap<>();
+  private final Map<RunFlag, String> flags = new EnumMap<>(RunFlag.class);
+  private final Map<String, String> settings = new LinkedHashMap<>();
+  private List<String> program = List.of();
 
-  /** Takes flags by their names less the dashes. Nothing is checked before {@link #check}. */
-  public RunOptions(Map<String, String> given) {
-    given.forEach((name, value) -> values.put(name.strip(), value.strip()));
-  }
+  private RunOptions() {}
 
-  /** Reads what {@link #text} wrote. */
-  public static RunOptions parse(String text) {
-    Map<String, String> given = new LinkedHashMap<>();
-    for (StringTokenizer words = new StringTokenizer(text, ";"); words.hasMoreTokens(); ) {
-      String[] parts = words.nextToken().split("=", 2);
-      given.put(parts[0], parts.length == 2 ? parts[1] : "true");
+  /**
+   * Reads flags up to {@code --} or the first other word. A parser library would take longer to
+   * load than all the rest of the command.
+   *
+   * @throws IllegalArgumentException for an unknown flag, or one that lacks its value
+   */
+  public static RunOptions parse(List<String> words) {
+    RunOptions options = new RunOptions();
+    Deque<String> rest = new ArrayDeque<>(words);
+    while (!rest.isEmpty() && rest.getFirst().startsWith("-")) {
+      String[] parts = rest.removeFirst().split("=", 2);
+      if (parts.length == 1 && parts[0].equals("--")) {
+        break;
+      }
+      RunFlag flag = RunFlag.written(parts[0]);
+      if (flag == null) {
+        throw new IllegalArgumentException("Unknown option: " + Text.quoted(parts[0]));
+      }
+      boolean takesValue = flag.label() != null;
+      if (parts.length == 2 ? !takesValue : takesValue && (rest.isEmpty() || rest.getFirst().equals("--"))) {
+        throw new IllegalArgumentException(flag + (takesValue ? " needs a value" : " takes no value"));
+      }
+      options.add(flag, parts.length == 2 ? parts[1] : takesValue ? rest.removeFirst() : "");
     }
-    return new RunOptions(given);
+    options.program = List.copyOf(rest);
+    return options;
   }
 
+  /** Those that the command has left in this process's environment. */
+  public static RunOptions inherited() {
+    String text = Objects.requireNonNullElse(System.getenv(VARIABLE), "");
+    return parse(text.isEmpty() ? List.of() : List.of(text.split(";")));
+  }
+
+  /** The value of the variable. */
   public String text() {
     StringJoiner text = new StringJoiner(";");
-    values.forEach((name, value) -> text.add(name + "=" + value));
+    flags.forEach((flag, value) -> {
+      if (flag != RunFlag.EXPORT) {
+        text.add(flag + (flag.label() == null ? "" : "=" + value));
+      }
+    });
+    settings.forEach((name, value) -> text.add(RunFlag.SET + "=" + name + "=" + value));
     return text.toString();
   }
 
   /** Throws {@link IllegalArgumentException} for a value that a program's process would refuse. */
   public void check() {
     var _ = providers();
-    // The usual run has no other, and loads none of the library to start its program.
-    if (!PLAIN.containsAll(values.keySet())) {
+    // The usual run has neither, and loads none of the library to start its program.
+    if (injects() || !settings.isEmpty()) {
       var _ = devices((_, _) -> {});
     }
   }
 
-  public boolean explains() {
-    return isOn("explain");
+  /** The words after the flags. */
+  public List<String> program() {
+    return program;
   }
 
-  /** Those that were named, or else all three. */
+  public @Nullable String exportFolder() {
+    return flags.get(RunFlag.EXPORT);
+  }
+
+  public boolean explains() {
+    return flags.containsKey(RunFlag.EXPLAIN);
+  }
+
+  /** Those of the flag, or else of {@code VERBS4J_PROVIDER}, or else all three. */
   public List<String> providers() {
-    List<String> names = ProviderNames.parse(values.getOrDefault("provider", ""));
+    String named = flags.get(RunFlag.PROVIDER);
+    List<String> names = named != null ? ProviderNames.parse(named) : ProviderNames.preset();
     for (String name : names) {
       if (!PROVIDERS.contains(name)) {
-        throw new IllegalArgumentException(
-            Text.quoted(name)
-                + " is not a software device's provider; those are shm, iwarp and roce");
+        throw new IllegalArgumentException(Text.quoted(name) + " is not the provider of a software device; those are shm, iwarp and roce");
       }
     }
     return names.isEmpty() ? PROVIDERS : names;
@@ -101,59 +126,69 @@ public final class RunOptions {
   /** The options that open devices with these settings and faults. It plans the timed ones. */
   public DeviceOptions devices(BiConsumer<Duration, Runnable> planner) {
     DeviceOptions options = DeviceOptions.DEFAULT;
-    boolean injects = false;
-    for (Map.Entry<String, String> value : values.entrySet()) {
-      String name = value.getKey();
-      if (value.getValue().contains(";")) {
-        throw new IllegalArgumentException(
-            Text.quoted(name) + " cannot have a semicolon in its value");
-      } else if (FAULTS.contains(name)) {
-        injects = true;
-      } else if (!PLAIN.contains(name)) {
-        options = options.withSetting(name, value.getValue());
+    for (Map.Entry<String, String> setting : settings.entrySet()) {
+      options = options.withSetting(setting.getKey(), setting.getValue());
+    }
+    return injects() ? inject(options, planner) : options;
+  }
+
+  private void add(RunFlag flag, String given) {
+    String value = flag == RunFlag.EXPORT ? given : given.strip();
+    if (flag != RunFlag.EXPORT && value.contains(";")) {
+      throw new IllegalArgumentException(flag + " cannot have a semicolon in its value");
+    } else if (flag == RunFlag.SET) {
+      String[] parts = value.substring(value.startsWith(SETTING_PREFIX) ? SETTING_PREFIX.length() : 0).split("=", 2);
+      if (parts.length < 2) {
+        throw new IllegalArgumentException(flag + " needs NAME=VALUE, not " + Text.quoted(value));
+      }
+      settings.put(parts[0].strip(), parts[1].strip());
+    } else {
+      flags.merge(flag, value, (before, now) -> flag == RunFlag.PROVIDER ? before + "," + now : now);
+    }
+  }
+
+  private boolean injects() {
+    for (RunFlag flag : flags.keySet()) {
+      if (flag.injects()) {
+        return true;
       }
     }
-    return injects ? inject(options, planner) : options;
+    return false;
   }
 
   private DeviceOptions inject(DeviceOptions options, BiConsumer<Duration, Runnable> planner) {
-    int seed = read("seed", "1", text -> Numbers.parse(text, "a number", 0, Integer.MAX_VALUE));
-    CompletionStatus status = read("status", "RETRY_EXC_ERR", RunOptions::status);
-    Faults host =
-        (isOn("strict") ? Testbed.strict(options, seed) : Testbed.of(options, seed)).newHost();
-    host.lose(chance("loss"))
-        .delay(chance("delay"), read("longest-delay", "10ms", Durations::parse))
-        .fail(chance("fail"), status)
-        .cut(chance("cut"));
-    if (isOn("fail-first")) {
+    int seed = read(RunFlag.SEED, "1", text -> Numbers.parse(text, "a number", 0, Integer.MAX_VALUE));
+    CompletionStatus status = read(RunFlag.STATUS, "RETRY_EXC_ERR", RunOptions::status);
+    Faults host = (flags.containsKey(RunFlag.STRICT) ? Testbed.strict(options, seed) : Testbed.of(options, seed)).newHost();
+    host.lose(chance(RunFlag.LOSS))
+        .delay(chance(RunFlag.DELAY), read(RunFlag.LONGEST_DELAY, "10ms", Durations::parse))
+        .fail(chance(RunFlag.FAIL), status)
+        .cut(chance(RunFlag.CUT));
+    if (flags.containsKey(RunFlag.FAIL_FIRST)) {
       host.failNext(status);
     }
-    plan("cut-after", host::cutConnections, planner);
-    plan("port-down-after", host::portDown, planner);
-    plan("port-up-after", host::portUp, planner);
-    plan("remove-after", host::removeDevice, planner);
+    plan(RunFlag.CUT_AFTER, host::cutConnections, planner);
+    plan(RunFlag.PORT_DOWN_AFTER, host::portDown, planner);
+    plan(RunFlag.PORT_UP_AFTER, host::portUp, planner);
+    plan(RunFlag.REMOVE_AFTER, host::removeDevice, planner);
     return host.options();
   }
 
-  private void plan(String name, Runnable fault, BiConsumer<Duration, Runnable> planner) {
-    if (values.containsKey(name)) {
-      planner.accept(read(name, "", Durations::parse), fault);
+  private void plan(RunFlag flag, Runnable fault, BiConsumer<Duration, Runnable> planner) {
+    if (flags.containsKey(flag)) {
+      planner.accept(read(flag, "", Durations::parse), fault);
     }
   }
 
-  private boolean isOn(String name) {
-    return Boolean.parseBoolean(values.get(name));
+  private double chance(RunFlag flag) {
+    return read(flag, "0", RunOptions::probability);
   }
 
-  private double chance(String name) {
-    return read(name, "0", RunOptions::probability);
-  }
-
-  private <T> T read(String name, String usual, Function<String, T> parser) {
+  private <T> T read(RunFlag flag, String usual, Function<String, T> parser) {
     try {
-      return parser.apply(values.getOrDefault(name, usual));
+      return parser.apply(flags.getOrDefault(flag, usual));
     } catch (IllegalArgumentException e) {
-      throw new IllegalArgumentException("--" + name + ": " + e.getMessage(), e);
+      throw new IllegalArgumentException(flag + ": " + e.getMessage(), e);
     }
   }
 

@@ -29,7 +29,7 @@ final class Entry {
   static long start(long functions) throws ReflectiveOperationException {
     Verb.locate(functions);
     RunOptions options =
-        RunOptions.parse(Objects.requireNonNullElse(System.getenv(RunOptions.VARIABLE), ""));
+        RunOptions.inherited();
     Adapters.choose(options);
     if (options.explains()) {
       Explanations.turnOn();

@@ -1,5 +1,7 @@
 package io.verbs4j.c.launch;
 
+import io.verbs4j.linux.ErrnoException;
+
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
@@ -32,11 +34,11 @@ public final class Exec {
   private Exec() {}
 
   /**
-   * Returns only by throwing.
+   * Returns only if the program cannot be started, with the error number.
    *
    * @param command the last arguments of this process
    */
-  public static void replaceThisProcess(List<String> command, Map<String, String> variables)
+  public static int replaceThisProcess(List<String> command, Map<String, String> variables)
       throws IOException {
 
     Charset charset = Charset.forName(System.getProperty("sun.jnu.encoding"));
@@ -57,7 +59,12 @@ public final class Exec {
           arguments + (long) i * Long.BYTES, text(same ? bytes : command.get(i).getBytes(charset)));
     }
     leaveNothingBehind();
-    new CFunction("execvp").check(Field.POINTER.get(arguments), arguments);
+    try {
+      new CFunction("execvp").check(Field.POINTER.get(arguments), arguments);
+      throw new AssertionError("execvp has succeeded, and returned");
+    } catch (ErrnoException e) {
+      return e.errno();
+    }
   }
 
   /** Descriptors that the command inherited go on to the program, and the JVM's own do not. */

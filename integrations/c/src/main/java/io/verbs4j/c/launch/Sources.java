@@ -27,7 +27,7 @@ final class Sources {
           "-XX:-UsePerfData",
           "-XX:+DisableAttachMechanism",
           "-XX:+DisplayVMOutputToStderr",
-          "-Xlog:disable",
+          "-Xlog:all=off:stdout",
           // Or else the JVM cuts the main thread's stack down to that of a Java thread.
           "-Dsun.java.launcher=SUN_STANDARD");
 

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The devices that the program sees. Needs the lock. */
 public final class Adapters {
-  private static RunOptions chosen = new RunOptions(Map.of());
+  private static RunOptions chosen = RunOptions.parse(List.of());
   private static @Nullable List<Adapter> all;
   private static @Nullable DeviceOptions options;
 
