@@ -17,6 +17,7 @@ public final class Registration {
   private final ProtectionDomain domain;
   private final long address;
   private final long length;
+  private final MemorySegment segment;
   private final long bareAddress;
   private final boolean borrowed;
   private final int rights;
@@ -40,6 +41,7 @@ public final class Registration {
     this.address = address;
     this.rights = rights;
     length = memory.byteSize();
+    segment = memory;
     bareAddress = memory.address();
     this.borrowed = borrowed;
     localKey = keys.localKey();
@@ -74,6 +76,10 @@ public final class Registration {
   /** Whether it is the program's own memory, which only its segment can reach safely. */
   public boolean isBorrowed() {
     return borrowed;
+  }
+
+  public MemorySegment segment() {
+    return segment;
   }
 
   /** Where its first byte is in this process. */

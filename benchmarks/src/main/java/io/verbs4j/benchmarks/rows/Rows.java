@@ -22,6 +22,7 @@ public final class Rows {
             CostRows.all(),
             LayerRows.all(),
             AgentRows.all(),
+            RunRows.all(),
             Census.all(),
             List.of(new Scaling(), new Spark()))
         .<Row>flatMap(List::stream)

@@ -286,8 +286,9 @@ final class ConnectedEndpoint extends ShmEndpoint {
 
   @Override
   public boolean startSend(int flags, Registration memory, long offset, int length) {
-    return !memory.isBorrowed()
-        && requester.startSend(flags, memory.bareAddress() + offset, length);
+    return memory.isBorrowed()
+        ? requester.startSend(flags, memory.segment(), offset, length)
+        : requester.startSend(flags, memory.bareAddress() + offset, length);
   }
 
   @Override

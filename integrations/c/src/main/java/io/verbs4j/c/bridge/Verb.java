@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The C functions that Java serves. The C part knows each by its ordinal. */
 public enum Verb {
-  // In the tables of a context, an extended completion queue and an extended queue pair.
+  // The data path, which never waits for an event. It is in the tables of a context, an extended
+  // completion queue and an extended queue pair.
   POLL_CQ(NEGATIVE),
   POST_SEND(POST),
   POST_RECV(POST),
@@ -53,6 +54,8 @@ public enum Verb {
   WR_SET_SGE_LIST(STATUS),
   WR_SET_INLINE_DATA(STATUS),
   WR_SET_INLINE_DATA_LIST(STATUS),
+  
+  // The rest of a context's tables.
   QUERY_DEVICE_EX(STATUS),
   QUERY_PORT(STATUS),
   QUERY_RT_VALUES(STATUS),

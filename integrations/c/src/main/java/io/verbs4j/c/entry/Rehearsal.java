@@ -26,7 +26,7 @@ import io.verbs4j.testkit.ConnectedPair;
 
 /** Uses what a program's JVM will, so that the JDK can archive those classes ready linked. */
 final class Rehearsal {
-  private static final Pattern SERVING = Pattern.compile("io/verbs4j/(?!cli/|fabric/|link/|channel/|ibverbs/[A-Z]|testkit/RdmaExt).*\\.class");
+  private static final Pattern SERVING = Pattern.compile("io/verbs4j/([A-Z]|(c|spi|support|values|waiting|memory|monitoring|queues|connecting|devices|linux|soft|shm|iwarp|roce|ibverbs/abi)/).*\\.class");
 
   private Rehearsal() {}
 

@@ -59,6 +59,7 @@ final class Sources {
             + Verb.AGAIN
             + "\n#define EXIT "
             + Verb.EXIT);
+    text.append("\n#define LAST_DATA_VERB " + Verb.WR_SET_INLINE_DATA_LIST.ordinal());
     text.append("\n#define JVM_OPTIONS(X)");
     JVM_OPTIONS.forEach(option -> line(text, '"' + option + '"'));
     text.append("\n#define JAVA_VERBS(X)");

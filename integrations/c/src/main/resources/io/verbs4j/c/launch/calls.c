@@ -2,13 +2,18 @@
  * C's form. The list of them, verbs.h, is written from Verb.java and FixedVerb.java. */
 #include "preload.h"
 
+#include <linux/membarrier.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "verbs.h"
 
+static volatile int cancels;
+static PER_THREAD volatile int unguarded;
+
 /* Cancellation cannot unwind Java's frames, so it is put off. */
-static inline long enter(PARAMETERS, long verb) {
+static long enter(PARAMETERS, long verb) {
   int state;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
   inside++;
@@ -33,6 +38,35 @@ static long call(PARAMETERS, long verb) {
   return result;
 }
 
+/* Putting cancellation off costs as much as the call itself. So the data path does without until the
+ * process first cancels a thread, and that waits for the thread to leave such a call. */
+static inline long call_quickly(PARAMETERS, long verb) {
+  unguarded++;
+  if (cancels || !java) {
+    unguarded--;
+    return call(ARGUMENTS, verb);
+  }
+  inside++;
+  long result = java(ARGUMENTS, verb);
+  inside--;
+  unguarded--;
+  return result;
+}
+
+EXPORTED int pthread_cancel(pthread_t thread) {
+  static int fenced;
+  /* A thread's variables lie at the same distance from its handle as ours do. */
+  volatile int *theirs = (int *)((char *)thread + ((char *)&unguarded - (char *)pthread_self()));
+  cancels = 1;
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  if (has_jvm() && !pthread_equal(thread, pthread_self())) {
+    if (!fenced && syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0) != 0) usleep(1000);
+    fenced = 1;
+    while (*theirs) sched_yield();
+  }
+  return NEXT(pthread_cancel)(thread);
+}
+
 /* Java reports a failure as minus its error number. These are the ways in which C does. */
 #define FAILED(result) ((result) < 0 && (result) > AWAIT && (errno = (int)-(result)))
 #define POINTER(result) (FAILED(result) ? 0 : (result))
@@ -43,7 +77,7 @@ static long call(PARAMETERS, long verb) {
 
 #define IN_JAVA(number, name, visibility, convention)                                              \
   visibility long name(PARAMETERS) {                                                               \
-    long result = call(ARGUMENTS, number);                                                         \
+    long result = (number <= LAST_DATA_VERB ? call_quickly : call)(ARGUMENTS, number);             \
     return convention(result);                                                                     \
   }
 JAVA_VERBS(IN_JAVA)
