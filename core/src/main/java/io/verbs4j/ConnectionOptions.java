@@ -103,8 +103,8 @@ public final class ConnectionOptions {
   }
 
   /**
-   * Whether the caller moves the queue pair itself, with {@link Connection#attributesFor}. If nothing
-   * listens, the queue pair is then left as it was, with its receives, for another try.
+   * Whether the caller moves the queue pair itself, with {@link Connection#attributesFor}. If
+   * nothing listens, the queue pair is then left as it was, with its receives, for another try.
    */
   public boolean manualTransitions() {
     return manualTransitions;

@@ -1,7 +1,6 @@
 package io.verbs4j.cli;
 
-import java.util.List;
-
+import io.verbs4j.c.bridge.RunOptions;
 import io.verbs4j.cli.collective.AggregatorCommand;
 import io.verbs4j.cli.collective.CollectiveCommand;
 import io.verbs4j.cli.doctor.DoctorCommand;
@@ -10,7 +9,7 @@ import io.verbs4j.cli.support.OneLineErrors;
 import io.verbs4j.cli.tools.RpingCommand;
 import io.verbs4j.cli.tools.UcmatoseCommand;
 import io.verbs4j.cli.tools.UdaddyCommand;
-import io.verbs4j.c.bridge.RunOptions;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
@@ -83,7 +82,10 @@ public final class Main implements Callable<Integer> {
   /** Runs a command and exits with its status. */
   public static void main(String[] args) throws InterruptedException {
     // Starting picocli would add a fifth of a second to the start of each C program.
-    RunOptions ready = args.length > 0 && args[0].equals("run") ? RunCommand.ready(List.of(args).subList(1, args.length)) : null;
+    RunOptions ready =
+        args.length > 0 && args[0].equals("run")
+            ? RunCommand.ready(List.of(args).subList(1, args.length))
+            : null;
     System.exit(ready != null ? RunCommand.run(ready) : commandLine().execute(args));
   }
 

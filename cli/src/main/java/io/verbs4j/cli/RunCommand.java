@@ -1,33 +1,31 @@
 package io.verbs4j.cli;
 
-import java.util.concurrent.Callable;
+import io.verbs4j.c.bridge.RunFlag;
+import io.verbs4j.c.bridge.RunOptions;
+import io.verbs4j.c.launch.Exec;
+import io.verbs4j.c.launch.Preload;
+import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.Linux;
+import io.verbs4j.support.Text;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import io.verbs4j.support.Text;
-import io.verbs4j.linux.Errno;
+import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
-
-import io.verbs4j.c.launch.Preload;
-import io.verbs4j.c.bridge.RunFlag;
-import io.verbs4j.c.launch.Exec;
-import io.verbs4j.c.bridge.RunOptions;
-
-import io.verbs4j.cli.support.CommandFailure;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.IModelTransformer;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
-import picocli.CommandLine.Parameters;
 import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
 /** Starts a program without picocli, which only shows the help and reports what is wrong. */
 @Command(
     name = "run",
-    description = "Run an unchanged C program on shm0, iwarp0 and roce0, through libibverbs and librdmacm.",
+    description =
+        "Run an unchanged C program on shm0, iwarp0 and roce0, through libibverbs and librdmacm.",
     customSynopsis = "verbs4j run [OPTIONS] -- PROGRAM [ARGUMENT...]",
     modelTransformer = RunCommand.Flags.class,
     footer = {
@@ -46,8 +44,10 @@ final class RunCommand implements Callable<Integer> {
       command.parser().stopAtPositional(true).unmatchedOptionsArePositionalParams(true);
       for (RunFlag flag : RunFlag.values()) {
         String label = flag.label();
-        OptionSpec.Builder option = OptionSpec.builder(flag.toString()).description(flag.description());
-        command.addOption((label == null ? option : option.type(String.class).paramLabel(label)).build());
+        OptionSpec.Builder option =
+            OptionSpec.builder(flag.toString()).description(flag.description());
+        command.addOption(
+            (label == null ? option : option.type(String.class).paramLabel(label)).build());
       }
       return command;
     }
@@ -102,13 +102,18 @@ final class RunCommand implements Callable<Integer> {
       throw new IOException(problem);
     }
     String folder = options.exportFolder();
-    Map<String, String> environment = (folder == null ? Preload.cached() : Preload.exported(Path.of(folder))).environment(options);
+    Map<String, String> environment =
+        (folder == null ? Preload.cached() : Preload.exported(Path.of(folder)))
+            .environment(options);
     if (options.program().isEmpty()) {
-      environment.forEach((name, value) -> System.out.println("export " + name + "='" + value.replace("'", "'\\''") + "'"));
+      environment.forEach((name, value) ->
+          System.out.println("export " + name + "='" + value.replace("'", "'\\''") + "'"));
       return 0;
     }
     int errno = Exec.replaceThisProcess(options.program(), environment);
-    return complain(options.program().getFirst() + ": " + Errno.describe(errno), errno == Errno.ENOENT ? NOT_FOUND : NOT_EXECUTABLE);
+    return complain(
+        options.program().getFirst() + ": " + Errno.describe(errno),
+        errno == Errno.ENOENT ? NOT_FOUND : NOT_EXECUTABLE);
   }
 
   private static int complain(@Nullable String problem, int status) {

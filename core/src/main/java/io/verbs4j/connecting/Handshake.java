@@ -1,7 +1,5 @@
 package io.verbs4j.connecting;
 
-import java.lang.reflect.Type;
-
 import io.verbs4j.Attribute;
 import io.verbs4j.Attributes;
 import io.verbs4j.Connection;
@@ -410,9 +408,9 @@ public final class Handshake implements ConnectionSink {
       // Nobody has heard of the queue pair, so one that its user moves can try again as it is.
       if (cause == null || cause.reason() != Reason.NO_LISTENER || !options().manualTransitions()) {
         queuePair.halt(
-          cause != null
-              ? cause
-              : new RdmaException(Reason.DISCONNECTED, connection + " was disconnected"));
+            cause != null
+                ? cause
+                : new RdmaException(Reason.DISCONNECTED, connection + " was disconnected"));
       }
       queuePair.connection = null;
     }

@@ -46,7 +46,8 @@ public final class KnownSettings {
   private static final List<String> VARIABLES =
       List.of(
           "VERBS4J_AGGREGATORS",
-          "VERBS4J_ARCHIVE", "VERBS4J_CLASSPATH",
+          "VERBS4J_ARCHIVE",
+          "VERBS4J_CLASSPATH",
           "VERBS4J_LIBJVM",
           "VERBS4J_PROVIDER",
           "VERBS4J_RANK",

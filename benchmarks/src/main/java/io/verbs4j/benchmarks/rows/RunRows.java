@@ -1,18 +1,8 @@
 package io.verbs4j.benchmarks.rows;
 
-import java.nio.file.Files;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.util.HashMap;
-import java.util.stream.Stream;
-import java.time.Duration;
-import java.util.List;
-import java.util.ArrayList;
-import java.io.IOException;
-import java.util.Map;
-import java.nio.file.Path;
-
 import static io.verbs4j.benchmarks.conductor.Work.ECHO;
 import static io.verbs4j.benchmarks.conductor.Work.STREAM;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.verbs4j.benchmarks.conductor.Contender;
 import io.verbs4j.benchmarks.conductor.Contender.Unavailable;
@@ -21,8 +11,19 @@ import io.verbs4j.benchmarks.conductor.Effort;
 import io.verbs4j.benchmarks.conductor.Player;
 import io.verbs4j.benchmarks.conductor.Rig;
 import io.verbs4j.cli.support.ThisJvm;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
 
-/** Debian's C programs under {@code verbs4j run}. They take no orders, so each turn is a new run. */
+/**
+ * Debian's C programs under {@code verbs4j run}. They take no orders, so each turn is a new run.
+ */
 final class RunRows {
   private static final int EXCHANGES = 3_000_000;
   private static final int TYPICAL_COLUMN = 4;
@@ -48,10 +49,13 @@ final class RunRows {
   }
 
   private static Contender command(String... program) {
-    return new Contender("`verbs4j run -- " + String.join(" ", program) + "`", (_, _) -> timed(underRun(List.of(program)), Map.of()));
+    return new Contender(
+        "`verbs4j run -- " + String.join(" ", program) + "`",
+        (_, _) -> timed(underRun(List.of(program)), Map.of()));
   }
 
-  private static Player timed(List<String> command, Map<String, String> variables) throws IOException, InterruptedException {
+  private static Player timed(List<String> command, Map<String, String> variables)
+      throws IOException, InterruptedException {
     ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
     builder.environment().putAll(variables);
     // The first run fills the cache.
@@ -64,16 +68,21 @@ final class RunRows {
   }
 
   /** The median of perftest's own times, which leaves out the JIT's first second. */
-  private static Player sendLatency(Rig rig, int exchanges) throws IOException, InterruptedException {
+  private static Player sendLatency(Rig rig, int exchanges)
+      throws IOException, InterruptedException {
     Map<String, String> variables = environment();
     output(new ProcessBuilder("sh", "-c", "command -v ib_send_lat || exit 127"));
     return (_, size, _) -> {
-      List<String> server = List.of("ib_send_lat", "-d", "shm0", "-F", "-s", "" + size, "-n", "" + exchanges);
+      List<String> server =
+          List.of("ib_send_lat", "-d", "shm0", "-F", "-s", "" + size, "-n", "" + exchanges);
       try (Crew crew = rig.newCrew()) {
         crew.start(server, variables);
         awaitListener();
-        Process client = crew.start(Stream.concat(server.stream(), Stream.of("127.0.0.1")).toList(), variables);
-        return 1000 * Double.parseDouble(crew.line(client, " " + size + " ").strip().split("\\s+", -1)[TYPICAL_COLUMN]);
+        Process client =
+            crew.start(Stream.concat(server.stream(), Stream.of("127.0.0.1")).toList(), variables);
+        return 1000
+            * Double.parseDouble(
+                crew.line(client, " " + size + " ").strip().split("\\s+", -1)[TYPICAL_COLUMN]);
       }
     };
   }
@@ -81,14 +90,16 @@ final class RunRows {
   /** Its client does not try twice. The benchmarks have a network namespace to themselves. */
   private static void awaitListener() throws IOException, InterruptedException {
     long deadline = System.nanoTime() + LONGEST_START.toNanos();
-    while (!Files.readString(Path.of("/proc/net/tcp")).contains(":4853 00000000:0000 0A") && System.nanoTime() - deadline < 0) {
+    while (!Files.readString(Path.of("/proc/net/tcp")).contains(":4853 00000000:0000 0A")
+        && System.nanoTime() - deadline < 0) {
       Thread.sleep(10);
     }
   }
 
   private static Map<String, String> environment() throws IOException, InterruptedException {
     Map<String, String> variables = new HashMap<>();
-    for (String variable : output(new ProcessBuilder(underRun(List.of("env", "-0")))).split("\0", 0)) {
+    for (String variable :
+        output(new ProcessBuilder(underRun(List.of("env", "-0")))).split("\0", 0)) {
       String[] parts = variable.split("=", 2);
       variables.put(parts[0], parts[1]);
     }
@@ -106,7 +117,9 @@ final class RunRows {
     Process process = builder.start();
     String output = new String(process.getInputStream().readAllBytes(), UTF_8);
     if (process.waitFor() != 0) {
-      throw process.exitValue() == 127 ? new Unavailable("it needs ibverbs-utils and perftest") : new IOException(builder.command().getLast() + " failed: " + output);
+      throw process.exitValue() == 127
+          ? new Unavailable("it needs ibverbs-utils and perftest")
+          : new IOException(builder.command().getLast() + " failed: " + output);
     }
     return output;
   }

@@ -1,7 +1,5 @@
 package io.verbs4j.ibverbs;
 
-import java.lang.reflect.Type;
-
 import io.verbs4j.AddressPath;
 import io.verbs4j.ConnectionEvent;
 import io.verbs4j.DatagramPeer;

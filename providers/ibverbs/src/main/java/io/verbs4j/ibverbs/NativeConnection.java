@@ -1,7 +1,5 @@
 package io.verbs4j.ibverbs;
 
-import java.util.Timer;
-
 import static io.verbs4j.ibverbs.abi.Constants.IBV_EVENT_COMM_EST;
 import static io.verbs4j.ibverbs.abi.Constants.RDMA_OPTION_ID_ACK_TIMEOUT;
 import static io.verbs4j.ibverbs.abi.Constants.RDMA_OPTION_ID_TOS;

@@ -1,12 +1,10 @@
 package io.verbs4j.shm;
 
-import io.verbs4j.linux.Pages;
-import java.lang.foreign.MemorySegment;
-
 import io.verbs4j.CompletionStatus;
 import io.verbs4j.PostFlags;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.QueuePairType;
+import io.verbs4j.linux.Pages;
 import io.verbs4j.soft.Buffers;
 import io.verbs4j.soft.Region;
 import io.verbs4j.soft.RemoteAccess;
@@ -14,6 +12,7 @@ import io.verbs4j.spi.Incident;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.WorkQueue;
+import java.lang.foreign.MemorySegment;
 import java.util.EnumSet;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -186,8 +185,13 @@ final class Requester {
   /** The same for borrowed memory. If that has gone, the general way fails the send. */
   boolean startSend(int flags, MemorySegment data, long offset, int length) {
     Link open = clearLink;
-    long body = open == null || !isShortAndPlain(flags, length) ? RingWriter.FULL : open.requests.claim(length);
-    if (open == null || body == RingWriter.FULL || !Region.copyBorrowed(data, offset, Pages.ALL, body, length)) {
+    long body =
+        open == null || !isShortAndPlain(flags, length)
+            ? RingWriter.FULL
+            : open.requests.claim(length);
+    if (open == null
+        || body == RingWriter.FULL
+        || !Region.copyBorrowed(data, offset, Pages.ALL, body, length)) {
       return false;
     }
     open.requests.publish(shortHeader(open, length));

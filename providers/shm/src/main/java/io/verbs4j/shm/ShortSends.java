@@ -1,5 +1,6 @@
 package io.verbs4j.shm;
 
+import io.verbs4j.linux.Pages;
 import io.verbs4j.soft.Buffers;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.WorkQueue;
@@ -37,10 +38,11 @@ final class ShortSends {
       return false;
     }
     long to = buffers.bareStart(receives.oldest(), length, true);
-    if (to == Buffers.NOT_BARE) {
+    if (to != Buffers.NOT_BARE) {
+      Words.copy(ring.body(), to, length);
+    } else if (!copyChecked(receives.oldest(), ring.body(), length)) {
       return false;
     }
-    Words.copy(ring.body(), to, length);
     queues.completeReceive(QueuePairContext.RECEIVE, length, 0, 0);
     ring.skip(size);
     ring.release();
@@ -79,10 +81,14 @@ final class ShortSends {
       int length = Records.bodyBytes(header);
       long next = record + Records.size(length);
       long to = buffers.bareStart(at, length, true);
-      if (next > end || to == Buffers.NOT_BARE) {
+      if (next > end) {
         break;
       }
-      Words.copy(record + Records.HEADER_BYTES, to, length);
+      if (to != Buffers.NOT_BARE) {
+        Words.copy(record + Records.HEADER_BYTES, to, length);
+      } else if (!copyChecked(at, record + Records.HEADER_BYTES, length)) {
+        break;
+      }
       receives.setReceived(at, length);
       record = next;
       last = header;
@@ -95,5 +101,10 @@ final class ShortSends {
       link.announce();
     }
     return taken;
+  }
+
+  /** Into borrowed memory, or several buffers. */
+  private boolean copyChecked(int at, long from, int length) {
+    return length <= receives.length(at) && buffers.scatter(at, 0, Pages.ALL, from, length);
   }
 }

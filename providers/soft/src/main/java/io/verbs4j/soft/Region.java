@@ -83,7 +83,9 @@ public final class Region implements Keyed, RegionDriver {
   /** Copies into or out of it; false if borrowed memory is gone, and a part may then be copied. */
   boolean copy(long offset, MemorySegment other, long otherOffset, long bytes, boolean inward) {
     if (memory == null) {
-      return inward ? copyBorrowed(other, otherOffset, segment, offset, bytes) : copyBorrowed(segment, offset, other, otherOffset, bytes);
+      return inward
+          ? copyBorrowed(other, otherOffset, segment, offset, bytes)
+          : copyBorrowed(segment, offset, other, otherOffset, bytes);
     }
     try {
       if (inward) {
@@ -98,7 +100,8 @@ public final class Region implements Keyed, RegionDriver {
   }
 
   /** The same between two segments, of which one is borrowed and so may be a file's. */
-  public static boolean copyBorrowed(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
+  public static boolean copyBorrowed(
+      MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
     try {
       MemorySegment.copy(from, fromOffset, to, toOffset, bytes);
       MemoryFaults.throwPending();

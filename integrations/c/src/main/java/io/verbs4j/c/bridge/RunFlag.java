@@ -1,13 +1,15 @@
 package io.verbs4j.c.bridge;
 
-import org.jspecify.annotations.Nullable;
 import java.util.Locale;
+import org.jspecify.annotations.Nullable;
 
 /** The flags of {@code verbs4j run}. */
 public enum RunFlag {
   PROVIDER("NAME", "Show only these of shm, iwarp and roce, in this order."),
   SET("NAME=VALUE", "A device's setting, such as roce.address=192.0.2.1."),
-  EXPORT("FOLDER", "Put the library and the jar there. With no program, print the environment for a shell."),
+  EXPORT(
+      "FOLDER",
+      "Put the library and the jar there. With no program, print the environment for a shell."),
   EXPLAIN(null, "Say on standard error why each call or connection fails."),
   // The test kit's, from here to the end.
   STRICT(null, "Forgive as little as the least forgiving NIC."),

@@ -1,11 +1,5 @@
 package io.verbs4j.c.bridge;
 
-import java.util.ArrayDeque;
-import java.util.Deque;
-import java.util.EnumMap;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-
 import io.verbs4j.CompletionStatus;
 import io.verbs4j.DeviceOptions;
 import io.verbs4j.support.Durations;
@@ -15,14 +9,18 @@ import io.verbs4j.support.Text;
 import io.verbs4j.testkit.Faults;
 import io.verbs4j.testkit.Testbed;
 import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.StringJoiner;
-import java.util.StringTokenizer;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** The flags of {@code verbs4j run}, which reach the program's processes in one variable. */
 public final class RunOptions {
@@ -62,8 +60,11 @@ public final class RunOptions {
         throw new IllegalArgumentException("Unknown option: " + Text.quoted(parts[0]));
       }
       boolean takesValue = flag.label() != null;
-      if (parts.length == 2 ? !takesValue : takesValue && (rest.isEmpty() || rest.getFirst().equals("--"))) {
-        throw new IllegalArgumentException(flag + (takesValue ? " needs a value" : " takes no value"));
+      if (parts.length == 2
+          ? !takesValue
+          : takesValue && (rest.isEmpty() || rest.getFirst().equals("--"))) {
+        throw new IllegalArgumentException(
+            flag + (takesValue ? " needs a value" : " takes no value"));
       }
       options.add(flag, parts.length == 2 ? parts[1] : takesValue ? rest.removeFirst() : "");
     }
@@ -117,7 +118,9 @@ public final class RunOptions {
     List<String> names = named != null ? ProviderNames.parse(named) : ProviderNames.preset();
     for (String name : names) {
       if (!PROVIDERS.contains(name)) {
-        throw new IllegalArgumentException(Text.quoted(name) + " is not the provider of a software device; those are shm, iwarp and roce");
+        throw new IllegalArgumentException(
+            Text.quoted(name)
+                + " is not the provider of a software device; those are shm, iwarp and roce");
       }
     }
     return names.isEmpty() ? PROVIDERS : names;
@@ -137,13 +140,17 @@ public final class RunOptions {
     if (flag != RunFlag.EXPORT && value.contains(";")) {
       throw new IllegalArgumentException(flag + " cannot have a semicolon in its value");
     } else if (flag == RunFlag.SET) {
-      String[] parts = value.substring(value.startsWith(SETTING_PREFIX) ? SETTING_PREFIX.length() : 0).split("=", 2);
+      String[] parts =
+          value
+              .substring(value.startsWith(SETTING_PREFIX) ? SETTING_PREFIX.length() : 0)
+              .split("=", 2);
       if (parts.length < 2) {
         throw new IllegalArgumentException(flag + " needs NAME=VALUE, not " + Text.quoted(value));
       }
       settings.put(parts[0].strip(), parts[1].strip());
     } else {
-      flags.merge(flag, value, (before, now) -> flag == RunFlag.PROVIDER ? before + "," + now : now);
+      flags.merge(
+          flag, value, (before, now) -> flag == RunFlag.PROVIDER ? before + "," + now : now);
     }
   }
 
@@ -157,9 +164,14 @@ public final class RunOptions {
   }
 
   private DeviceOptions inject(DeviceOptions options, BiConsumer<Duration, Runnable> planner) {
-    int seed = read(RunFlag.SEED, "1", text -> Numbers.parse(text, "a number", 0, Integer.MAX_VALUE));
+    int seed =
+        read(RunFlag.SEED, "1", text -> Numbers.parse(text, "a number", 0, Integer.MAX_VALUE));
     CompletionStatus status = read(RunFlag.STATUS, "RETRY_EXC_ERR", RunOptions::status);
-    Faults host = (flags.containsKey(RunFlag.STRICT) ? Testbed.strict(options, seed) : Testbed.of(options, seed)).newHost();
+    Faults host =
+        (flags.containsKey(RunFlag.STRICT)
+                ? Testbed.strict(options, seed)
+                : Testbed.of(options, seed))
+            .newHost();
     host.lose(chance(RunFlag.LOSS))
         .delay(chance(RunFlag.DELAY), read(RunFlag.LONGEST_DELAY, "10ms", Durations::parse))
         .fail(chance(RunFlag.FAIL), status)

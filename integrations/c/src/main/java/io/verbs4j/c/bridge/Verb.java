@@ -54,7 +54,7 @@ public enum Verb {
   WR_SET_SGE_LIST(STATUS),
   WR_SET_INLINE_DATA(STATUS),
   WR_SET_INLINE_DATA_LIST(STATUS),
-  
+
   // The rest of a context's tables.
   QUERY_DEVICE_EX(STATUS),
   QUERY_PORT(STATUS),

@@ -16,7 +16,6 @@ import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
-import java.util.Objects;
 
 /** The one way in from C. Nothing is thrown out of it, since that would end the process. */
 final class Entry {
@@ -28,8 +27,7 @@ final class Entry {
   @SuppressWarnings("restricted")
   static long start(long functions) throws ReflectiveOperationException {
     Verb.locate(functions);
-    RunOptions options =
-        RunOptions.inherited();
+    RunOptions options = RunOptions.inherited();
     Adapters.choose(options);
     if (options.explains()) {
       Explanations.turnOn();

@@ -1,32 +1,32 @@
 package io.verbs4j.c.entry;
 
-import java.util.jar.JarEntry;
-import java.io.IOException;
-import java.util.jar.JarFile;
-import java.lang.foreign.Arena;
-import java.util.regex.Pattern;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import io.verbs4j.testkit.Testbed;
-import io.verbs4j.c.verbs.Context;
-import io.verbs4j.c.verbs.Pd;
-import io.verbs4j.c.verbs.Adapters;
-import io.verbs4j.c.verbs.PortQueries;
-import io.verbs4j.c.verbs.Adapter;
-import io.verbs4j.c.bridge.Verb;
-import io.verbs4j.c.bridge.CHeap;
-import io.verbs4j.c.bridge.CObject;
-import io.verbs4j.c.verbs.DeviceQueries;
 import io.verbs4j.DeviceOptions;
 import io.verbs4j.RdmaException;
+import io.verbs4j.c.bridge.CHeap;
+import io.verbs4j.c.bridge.CObject;
+import io.verbs4j.c.bridge.Verb;
+import io.verbs4j.c.verbs.Adapter;
+import io.verbs4j.c.verbs.Adapters;
+import io.verbs4j.c.verbs.Context;
+import io.verbs4j.c.verbs.DeviceQueries;
 import io.verbs4j.c.verbs.Mr;
+import io.verbs4j.c.verbs.Pd;
+import io.verbs4j.c.verbs.PortQueries;
 import io.verbs4j.ibverbs.abi.DeviceLayout.DeviceAttr;
-
-import io.verbs4j.testkit.ConnectedPair;
+import io.verbs4j.testkit.Testbed;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.util.jar.JarEntry;
+import java.util.jar.JarFile;
+import java.util.regex.Pattern;
 
 /** Uses what a program's JVM will, so that the JDK can archive those classes ready linked. */
 final class Rehearsal {
-  private static final Pattern SERVING = Pattern.compile("io/verbs4j/([A-Z]|(c|spi|support|values|waiting|memory|monitoring|queues|connecting|devices|linux|soft|shm|iwarp|roce|ibverbs/abi)/).*\\.class");
+  private static final Pattern SERVING =
+      Pattern.compile(
+          "io/verbs4j/([A-Z]|(c|spi|support|values|waiting|memory|monitoring|queues|connecting|devices|linux|soft|shm|iwarp|roce|ibverbs/abi)/).*\\.class");
 
   private Rehearsal() {}
 
@@ -51,7 +51,8 @@ final class Rehearsal {
 
   private static void load(String jar) throws IOException, ClassNotFoundException {
     try (JarFile classes = new JarFile(jar)) {
-      for (String name : classes.stream().map(JarEntry::getName).filter(SERVING.asMatchPredicate()).toList()) {
+      for (String name :
+          classes.stream().map(JarEntry::getName).filter(SERVING.asMatchPredicate()).toList()) {
         String binaryName = name.substring(0, name.length() - ".class".length()).replace('/', '.');
         var _ = Class.forName(binaryName, false, Rehearsal.class.getClassLoader());
       }

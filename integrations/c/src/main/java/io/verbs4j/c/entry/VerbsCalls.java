@@ -1,8 +1,6 @@
 package io.verbs4j.c.entry;
 
 import io.verbs4j.Gid;
-import io.verbs4j.ibverbs.abi.DeviceLayout.GidAttr;
-
 import io.verbs4j.RdmaException;
 import io.verbs4j.c.bridge.CHeap;
 import io.verbs4j.c.bridge.Verb;
@@ -21,6 +19,7 @@ import io.verbs4j.c.verbs.Qp;
 import io.verbs4j.c.verbs.QpFactory;
 import io.verbs4j.c.verbs.Srq;
 import io.verbs4j.ibverbs.abi.DeviceLayout.DeviceEntry;
+import io.verbs4j.ibverbs.abi.DeviceLayout.GidAttr;
 import io.verbs4j.ibverbs.abi.Paths;
 import java.io.IOException;
 

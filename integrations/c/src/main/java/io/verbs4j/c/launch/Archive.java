@@ -1,17 +1,20 @@
 package io.verbs4j.c.launch;
 
-import java.io.IOException;
-import org.jspecify.annotations.Nullable;
-import java.util.stream.Stream;
-import java.util.List;
 import java.io.File;
+import java.io.IOException;
 import java.nio.file.Files;
-import java.util.Comparator;
-import java.util.ArrayList;
-import java.util.Objects;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** The JDK's ahead-of-time cache of our classes, which halves the time that a program's JVM takes to start. */
+/**
+ * The JDK's ahead-of-time cache of our classes, which halves the time that a program's JVM takes to
+ * start.
+ */
 final class Archive {
   private static final String SUFFIX = ".aot";
   private static final int KEPT = 4;
@@ -19,16 +22,26 @@ final class Archive {
   private Archive() {}
 
   /** The one for this JVM and these jars, made if it is missing. Null if there can be none. */
-  static @Nullable Path in(Path folder, List<Path> classPath) throws IOException, InterruptedException {
+  static @Nullable Path in(Path folder, List<Path> classPath)
+      throws IOException, InterruptedException {
     // The JVM ignores one whose jars have changed.
-    StringBuilder identity = new StringBuilder(System.getProperty("java.home") + System.getProperty("java.vm.version") + Sources.JVM_OPTIONS);
+    StringBuilder identity =
+        new StringBuilder(
+            System.getProperty("java.home")
+                + System.getProperty("java.vm.version")
+                + Sources.JVM_OPTIONS);
     for (Path jar : classPath) {
       if (!Files.isRegularFile(jar)) {
         return null;
       }
-      identity.append(jar).append(Files.size(jar)).append(' ').append(jar.toFile().lastModified() / 1000);
+      identity
+          .append(jar)
+          .append(Files.size(jar))
+          .append(' ')
+          .append(jar.toFile().lastModified() / 1000);
     }
-    Path archive = folder.resolve("classes-" + Build.checksum(List.of(identity.toString())) + SUFFIX);
+    Path archive =
+        folder.resolve("classes-" + Build.checksum(List.of(identity.toString())) + SUFFIX);
     if (!Files.exists(archive) && Files.isWritable(folder)) {
       make(archive, classPath);
       removeOld(folder);
@@ -36,15 +49,22 @@ final class Archive {
     return archive.toFile().length() > 0 ? archive : null;
   }
 
-  private static void make(Path archive, List<Path> classPath) throws IOException, InterruptedException {
+  private static void make(Path archive, List<Path> classPath)
+      throws IOException, InterruptedException {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(Sources.JVM_OPTIONS);
-    command.addAll(List.of("-XX:AOTCacheOutput=" + Build.PRODUCT, "-cp", Preload.joined(classPath), "io.verbs4j.c.entry.Rehearsal"));
+    command.addAll(
+        List.of(
+            "-XX:AOTCacheOutput=" + Build.PRODUCT,
+            "-cp",
+            Preload.joined(classPath),
+            "io.verbs4j.c.entry.Rehearsal"));
     classPath.forEach(jar -> command.add(jar.toString()));
     try (Build build = new Build(archive)) {
       if (!build.run(command) || !Files.exists(build.file(Build.PRODUCT))) {
-        // An empty one records that this JVM makes none, so that no later run waits for another try.
+        // An empty one records that this JVM makes none, so that no later run waits for another
+        // try.
         Files.writeString(build.file(Build.PRODUCT), "");
       }
       build.install();
@@ -53,7 +73,11 @@ final class Archive {
 
   /** Each has tens of megabytes. */
   private static void removeOld(Path folder) {
-    Stream.of(Objects.requireNonNull(folder.toFile().listFiles((_, name) -> name.startsWith("classes-") && name.endsWith(SUFFIX))))
+    Stream.of(
+            Objects.requireNonNull(
+                folder
+                    .toFile()
+                    .listFiles((_, name) -> name.startsWith("classes-") && name.endsWith(SUFFIX))))
         .sorted(Comparator.comparingLong(File::lastModified).reversed())
         .skip(KEPT)
         .forEach(File::delete);

@@ -1,19 +1,19 @@
 package io.verbs4j.c.launch;
 
-import java.io.IOException;
-import java.time.Duration;
-import java.util.stream.Stream;
-import java.util.List;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import java.nio.file.Files;
-import java.util.zip.CRC32C;
-import java.util.Collection;
-import java.util.Objects;
-import java.nio.file.Path;
-
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
-import java.nio.file.attribute.PosixFilePermissions;
+
 import io.verbs4j.c.bridge.RunOptions;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import java.util.zip.CRC32C;
 
 /** Makes one file in a scratch folder and renames it into place, so several commands may race. */
 final class Build implements AutoCloseable {
@@ -42,7 +42,11 @@ final class Build implements AutoCloseable {
 
   /** Runs a command in the scratch folder, and tells whether it succeeded. */
   boolean run(List<String> command) throws IOException, InterruptedException {
-    ProcessBuilder builder = new ProcessBuilder(command).directory(scratch.toFile()).redirectErrorStream(true).redirectOutput(file("log").toFile());
+    ProcessBuilder builder =
+        new ProcessBuilder(command)
+            .directory(scratch.toFile())
+            .redirectErrorStream(true)
+            .redirectOutput(file("log").toFile());
     // This command may itself be under verbs4j run.
     builder.environment().remove(RunOptions.VARIABLE);
     Process process = builder.start();

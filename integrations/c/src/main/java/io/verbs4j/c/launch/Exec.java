@@ -1,13 +1,12 @@
 package io.verbs4j.c.launch;
 
-import io.verbs4j.linux.ErrnoException;
-
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.verbs4j.ibverbs.abi.Field;
 import io.verbs4j.linux.CFunction;
+import io.verbs4j.linux.ErrnoException;
 import java.io.File;
 import java.io.IOException;
 import java.lang.foreign.Arena;

@@ -1,24 +1,40 @@
 package io.verbs4j.c.launch;
 
-import java.io.IOException;
 import io.verbs4j.support.Text;
-import java.util.List;
+import java.io.IOException;
 import java.nio.file.Files;
-import java.util.ArrayList;
-import java.util.Objects;
-import java.util.Map;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 
 /** The C part, compiled. */
 final class Library {
-  private static final List<String> FLAGS = List.of("-std=gnu11", "-O2", "-Wall", "-Wextra", "-shared", "-fPIC", "-fexceptions", "-fvisibility=hidden", "-pthread");
+  private static final List<String> FLAGS =
+      List.of(
+          "-std=gnu11",
+          "-O2",
+          "-Wall",
+          "-Wextra",
+          "-shared",
+          "-fPIC",
+          "-fexceptions",
+          "-fvisibility=hidden",
+          "-pthread");
 
   private Library() {}
 
   /** Builds it if it is missing. Its name changes with its sources, since they number the verbs. */
   static Path in(Path folder) throws IOException, InterruptedException {
     Map<String, String> sources = Sources.all();
-    Path library = folder.resolve("libverbs4j-" + System.getProperty("os.arch") + "-" + Build.checksum(sources.values()) + ".so");
+    Path library =
+        folder.resolve(
+            "libverbs4j-"
+                + System.getProperty("os.arch")
+                + "-"
+                + Build.checksum(sources.values())
+                + ".so");
     if (!Files.exists(library)) {
       try (Build build = new Build(library)) {
         for (Map.Entry<String, String> source : sources.entrySet()) {
@@ -33,21 +49,27 @@ final class Library {
 
   private static void compile(Build build) throws IOException, InterruptedException {
     String chosen = Objects.requireNonNullElse(System.getenv("CC"), "").strip();
-    List<String> command = new ArrayList<>(List.of((chosen.isEmpty() ? "cc" : chosen).split("\\s+")));
+    List<String> command =
+        new ArrayList<>(List.of((chosen.isEmpty() ? "cc" : chosen).split("\\s+")));
     String compiler = Text.quoted(command.getFirst());
     command.addAll(FLAGS);
     command.addAll(Sources.UNITS);
-    command.addAll(List.of("-Wl,--version-script=" + Sources.VERSIONS, "-o", Build.PRODUCT, "-ldl"));
+    command.addAll(
+        List.of("-Wl,--version-script=" + Sources.VERSIONS, "-o", Build.PRODUCT, "-ldl"));
     boolean built;
     try {
       built = build.run(command);
     } catch (IOException e) {
       throw new IOException(
-          "the first run needs a C compiler, and " + compiler + " cannot be started; install gcc, name a compiler in CC, or use --export on a machine that has one", e);
+          "the first run needs a C compiler, and "
+              + compiler
+              + " cannot be started; install gcc, name a compiler in CC, or use --export on a machine that has one",
+          e);
     }
     System.err.print(build.output());
     if (!built) {
-      throw new IOException(compiler + " could not build the library; it needs glibc's headers (libc6-dev)");
+      throw new IOException(
+          compiler + " could not build the library; it needs glibc's headers (libc6-dev)");
     }
   }
 }

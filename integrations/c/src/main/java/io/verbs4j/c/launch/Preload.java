@@ -1,18 +1,13 @@
 package io.verbs4j.c.launch;
 
-import org.jspecify.annotations.Nullable;
-
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
 
 import io.verbs4j.c.bridge.RunOptions;
-import io.verbs4j.support.Text;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -20,12 +15,11 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.StringJoiner;
 import java.util.StringTokenizer;
-import java.util.stream.Stream;
-import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
 
 /** The preloaded library, and the environment that puts a program under it. */
 public final class Preload {
-  
+
   // One that the JVM takes, in place of SIGUSR2.
   private static final String SPARE_SIGNAL = "61";
 
@@ -52,7 +46,7 @@ public final class Preload {
       throw new IOException("LD_PRELOAD cannot name " + to + ", which has a space or a colon");
     }
     Files.createDirectories(to);
-    
+
     List<Path> copies = new ArrayList<>();
     for (Path jar : ownClassPath()) {
       Path copy = Files.isDirectory(jar) ? jar : to.resolve(jar.getFileName());
@@ -72,7 +66,7 @@ public final class Preload {
 
   /** The variables to set, on top of those of this process. */
   public Map<String, String> environment(RunOptions options) {
-    
+
     Map<String, String> variables = new LinkedHashMap<>();
     variables.put("LD_PRELOAD", prepended("LD_PRELOAD", library.toString()));
     variables.put(
@@ -107,5 +101,4 @@ public final class Preload {
     String theirs = Objects.requireNonNullElse(System.getenv(variable), "");
     return theirs.isEmpty() ? ours : theirs.startsWith(ours) ? theirs : ours + ":" + theirs;
   }
-
-  }
+}

@@ -24,6 +24,8 @@ final class Sources {
           "-Xrs",
           "-Xms32m",
           "-XX:+UseSerialGC",
+          // Spares each call from C its fences.
+          "-XX:+UseSystemMemoryBarrier",
           "-XX:-UsePerfData",
           "-XX:+DisableAttachMechanism",
           "-XX:+DisplayVMOutputToStderr",

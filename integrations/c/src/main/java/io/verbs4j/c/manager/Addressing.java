@@ -64,7 +64,7 @@ public final class Addressing {
     }
     if (id.stage != Id.Stage.LISTENING) {
       id.expect(Id.Stage.BOUND, "listen");
-      
+
       id.stage = Id.Stage.LISTENING;
     }
     return 0;

@@ -1,19 +1,17 @@
 package io.verbs4j.c.manager;
 
-import org.jspecify.annotations.Nullable;
-import java.lang.reflect.Type;
+import io.verbs4j.Connection;
+import io.verbs4j.ConnectionEvent;
+import io.verbs4j.ConnectionOptions;
+import io.verbs4j.Device;
+import io.verbs4j.QueuePair;
+import io.verbs4j.QueuePairState;
+import io.verbs4j.RdmaException;
+import io.verbs4j.c.bridge.Pump;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
-
-import io.verbs4j.QueuePairState;
-import io.verbs4j.ConnectionOptions;
-import io.verbs4j.RdmaException;
-import io.verbs4j.Device;
-import io.verbs4j.QueuePair;
-import io.verbs4j.Connection;
-import io.verbs4j.ConnectionEvent;
-import io.verbs4j.c.bridge.Pump;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An id's attempt to connect. A kernel listens within microseconds and takes milliseconds to
@@ -60,7 +58,9 @@ final class Dial {
   /** Makes the queue pair ready, unless the program does that, and tells the peer. */
   void establish(Connection connection) throws RdmaException {
     if (!movedByProgram || queuePair.equals(id.standIn)) {
-      for (QueuePairState next : List.of(QueuePairState.INIT, QueuePairState.READY_TO_RECEIVE, QueuePairState.READY_TO_SEND)) {
+      for (QueuePairState next :
+          List.of(
+              QueuePairState.INIT, QueuePairState.READY_TO_RECEIVE, QueuePairState.READY_TO_SEND)) {
         queuePair.modify(next, connection.attributesFor(next));
       }
     }

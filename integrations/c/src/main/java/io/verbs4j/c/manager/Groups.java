@@ -1,10 +1,5 @@
 package io.verbs4j.c.manager;
 
-import org.jspecify.annotations.Nullable;
-
-import io.verbs4j.c.bridge.Explanations;
-import io.verbs4j.Gid;
-
 import static io.verbs4j.ibverbs.abi.Constants.RDMA_CM_JOIN_MC_ATTR_ADDRESS;
 import static io.verbs4j.ibverbs.abi.Constants.RDMA_CM_JOIN_MC_ATTR_JOIN_FLAGS;
 import static io.verbs4j.ibverbs.abi.Constants.RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER;
@@ -15,7 +10,9 @@ import io.verbs4j.Connection;
 import io.verbs4j.ConnectionEvent;
 import io.verbs4j.Device;
 import io.verbs4j.Feature;
+import io.verbs4j.Gid;
 import io.verbs4j.RdmaException;
+import io.verbs4j.c.bridge.Explanations;
 import io.verbs4j.c.bridge.Refusal;
 import io.verbs4j.c.verbs.Qp;
 import io.verbs4j.ibverbs.abi.ManagerLayout.JoinAttr;
@@ -24,11 +21,13 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** The multicast groups that an id has joined. */
 public final class Groups {
   /** One group, with the pointer that the program wants back in its events. */
-  record Membership(Id id, InetAddress group, Connection connection, @Nullable Qp receiver, long userContext) {
+  record Membership(
+      Id id, InetAddress group, Connection connection, @Nullable Qp receiver, long userContext) {
     Notice notice(ConnectionEvent event) {
       Exception failure = event.failure();
       try {
@@ -38,7 +37,8 @@ public final class Groups {
       } catch (RdmaException | RuntimeException e) {
         failure = e;
       }
-      Notice notice = new Notice(id, failure == null ? event.type() : ConnectionEvent.Type.MULTICAST_ERROR);
+      Notice notice =
+          new Notice(id, failure == null ? event.type() : ConnectionEvent.Type.MULTICAST_ERROR);
       notice.found = event.group();
       notice.groupContext = userContext;
       return failure == null ? notice : notice.failedWith(failure);
@@ -111,7 +111,8 @@ public final class Groups {
     Qp qp = id.qp();
     Connection connection = device.newConnection(id.space, id.options);
     try {
-      Membership membership = new Membership(id, group.getAddress(), connection, sendOnly ? null : qp, userContext);
+      Membership membership =
+          new Membership(id, group.getAddress(), connection, sendOnly ? null : qp, userContext);
       connection.resolve(group, device.patience());
       connection.attach(membership);
       connection.migrate(Notices.SOURCE);

@@ -9,7 +9,6 @@ import io.verbs4j.Attributes;
 import io.verbs4j.Connection;
 import io.verbs4j.ConnectionOptions;
 import io.verbs4j.ConnectionRequest;
-import io.verbs4j.Device;
 import io.verbs4j.Limit;
 import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairBuilder;
@@ -24,8 +23,6 @@ import io.verbs4j.ibverbs.abi.QueuePairAttributes;
 import io.verbs4j.linux.Pages;
 import io.verbs4j.spi.TimerCodes;
 import java.io.IOException;
-import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 
 /** Connects, accepts, rejects and disconnects. */
@@ -101,7 +98,10 @@ public final class Handshakes {
                   Attribute.ACCESS,
                   Set.of(Access.REMOTE_READ, Access.REMOTE_WRITE, Access.REMOTE_ATOMIC));
     } else {
-      attributes = id.request != null ? id.request.attributesFor(next, id.options) : connection(id).attributesFor(next);
+      attributes =
+          id.request != null
+              ? id.request.attributesFor(next, id.options)
+              : connection(id).attributesFor(next);
     }
     QpAttr.STRUCT.clear(to);
     QpAttr.STATE.set(to, next.code());

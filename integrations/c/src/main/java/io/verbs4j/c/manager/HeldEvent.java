@@ -3,11 +3,9 @@ package io.verbs4j.c.manager;
 import static io.verbs4j.linux.Errno.ECONNREFUSED;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
-import io.verbs4j.AddressPath;
 import io.verbs4j.Attribute;
 import io.verbs4j.ConnectionEvent;
 import io.verbs4j.c.bridge.CObject;
-import io.verbs4j.ibverbs.abi.ControlLayout.AhAttr;
 import io.verbs4j.ibverbs.abi.ManagerLayout.CmEvent;
 import io.verbs4j.ibverbs.abi.ManagerLayout.ConnParam;
 import io.verbs4j.ibverbs.abi.ManagerLayout.UdParam;
@@ -38,7 +36,7 @@ public final class HeldEvent extends CObject {
     ConnParam.DATA_BYTES.set(parameters, length);
     if (notice.found != null) {
       Paths.write(UdParam.PATH.address(parameters), notice.found.path());
-      
+
       UdParam.QUEUE_PAIR.set(parameters, notice.found.queuePairNumber());
       UdParam.QUEUE_KEY.set(parameters, notice.found.queueKey());
     } else if (!notice.id.space.isDatagram()) {

@@ -33,7 +33,7 @@ final class Notices {
       ConnectionRequest request = event.request();
       if (request != null) {
         requested(request, System.nanoTime() + Dial.GRACE.toNanos());
- } else if (event.connection().attachment() instanceof Id id) {
+      } else if (event.connection().attachment() instanceof Id id) {
         ConnectionEvent.Type type = id.dial == null ? event.type() : id.dial.handle(event);
         if (type != null) {
           happened(id, type, event).post();
@@ -47,7 +47,9 @@ final class Notices {
   /** A request to a port that is only bound gets as long as one that finds no port. */
   private static void requested(ConnectionRequest request, long deadline) {
     Id listener = HeldPort.listenerFor(request);
-    if (listener == null || !request.connection().isOpen() || request.connection().failure() != null) {
+    if (listener == null
+        || !request.connection().isOpen()
+        || request.connection().failure() != null) {
       if (listener == null && request.listener().isOpen() && System.nanoTime() - deadline < 0) {
         Pump.after(Dial.PAUSE, () -> requested(request, deadline));
       } else {
@@ -106,7 +108,9 @@ final class Notices {
 
   private static Attributes peerOf(Id id, Connection connection) {
     try {
-      return id.space.isDatagram() ? Attributes.NONE : connection
+      return id.space.isDatagram()
+          ? Attributes.NONE
+          : connection
               .attributesFor(QueuePairState.READY_TO_RECEIVE)
               .with(connection.attributesFor(QueuePairState.READY_TO_SEND));
     } catch (RdmaException e) {

@@ -9,7 +9,6 @@ import io.verbs4j.c.bridge.RunOptions;
 import io.verbs4j.support.Text;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 

@@ -12,6 +12,7 @@ import io.verbs4j.CompletionQueue;
 import io.verbs4j.CompletionQueueBuilder;
 import io.verbs4j.Limit;
 import io.verbs4j.RdmaException;
+import io.verbs4j.Transport;
 import io.verbs4j.ibverbs.abi.ControlLayout;
 import io.verbs4j.ibverbs.abi.ControlLayout.CqInitEx;
 import io.verbs4j.ibverbs.abi.DataLayout.CqEx;
@@ -23,8 +24,12 @@ public final class Cq extends Child {
   private static final int TIMESTAMPS =
       IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK;
 
+  // On shm a look costs a tenth of a call from C, so a few more notice a message sooner.
+  private static final int LOOKS_AT_SHARED_MEMORY = 8;
+
   final CompletionQueue queue;
   private final @Nullable CqChannel channel;
+  private final int looks;
   private @Nullable CqCursor cursor;
 
   private Cq(
@@ -32,6 +37,8 @@ public final class Cq extends Child {
     super(context, CqEx.STRUCT.size());
     this.queue = queue;
     this.channel = channel;
+    looks =
+        context.device.info().transport() == Transport.SHARED_MEMORY ? LOOKS_AT_SHARED_MEMORY : 1;
     ControlLayout.Cq.USER_CONTEXT.set(address, userContext);
     ControlLayout.Cq.SIZE.set(address, queue.capacity());
     if (channel != null) {
@@ -85,7 +92,12 @@ public final class Cq extends Child {
 
   /** Needs no lock. */
   public long poll(int most, long to) {
-    return WcWriter.ofThisThread().fill(queue, to, most);
+    WcWriter writer = WcWriter.ofThisThread();
+    int written = 0;
+    for (int left = looks; written == 0 && left > 0; left--) {
+      written = writer.fill(queue, to, most);
+    }
+    return written;
   }
 
   /** With no channel there is nobody to tell, and Linux's drivers succeed. Needs no lock. */

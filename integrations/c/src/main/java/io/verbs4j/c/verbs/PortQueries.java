@@ -126,8 +126,7 @@ public final class PortQueries {
       throw new IllegalArgumentException("the completion has no global header");
     }
     return AddressPath.replyTo(
-            Pages.ALL.asSlice(header, AddressHandle.HEADER_BYTES).asByteBuffer(), port);
-    
+        Pages.ALL.asSlice(header, AddressHandle.HEADER_BYTES).asByteBuffer(), port);
   }
 
   private int gidSlots() {

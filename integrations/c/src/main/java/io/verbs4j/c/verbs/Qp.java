@@ -18,7 +18,6 @@ import io.verbs4j.ibverbs.abi.ControlLayout;
 import io.verbs4j.ibverbs.abi.ControlLayout.QpAttr;
 import io.verbs4j.ibverbs.abi.ControlLayout.QpInit;
 import io.verbs4j.ibverbs.abi.DataLayout.QpEx;
-import io.verbs4j.ibverbs.abi.DeviceLayout.GidAttr;
 import io.verbs4j.ibverbs.abi.QueuePairAttributes;
 import java.util.HashMap;
 import java.util.Map;
@@ -183,7 +182,9 @@ public final class Qp extends Child {
     super.abandon();
   }
 
-  /** In C nothing completes from here on, so what is outstanding is discarded and the rest hidden. */
+  /**
+   * In C nothing completes from here on, so what is outstanding is discarded and the rest hidden.
+   */
   @Override
   void close() {
     if (!groups.isEmpty()) {

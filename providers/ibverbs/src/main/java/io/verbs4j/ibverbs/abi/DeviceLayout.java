@@ -1,7 +1,5 @@
 package io.verbs4j.ibverbs.abi;
 
-import static java.util.concurrent.TimeUnit.SECONDS;
-
 /** The structures of {@code infiniband/verbs.h} that describe a device, on 64-bit Linux. */
 public final class DeviceLayout {
   private DeviceLayout() {}
