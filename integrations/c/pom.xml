@@ -19,11 +19,6 @@
       <groupId>io.verbs4j</groupId>
       <artifactId>verbs4j-testkit</artifactId>
     </dependency>
-    <dependency>
-      <groupId>io.verbs4j</groupId>
-      <artifactId>verbs4j-harness</artifactId>
-      <scope>test</scope>
-    </dependency>
   </dependencies>
 
   <build>

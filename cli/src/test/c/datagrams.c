@@ -72,7 +72,10 @@ CASE(a_member_of_a_group_hears_it_where_the_device_has_multicast) {
     EQUAL(ibv_destroy_qp(client.qp), EBUSY);
     OK(rdma_leave_multicast(client.id, group));
     FAILS(rdma_leave_multicast(client.id, group), -1, EADDRNOTAVAIL);
-    OK(ibv_destroy_ah(all));
+    OK(ibv_destroy_ah(all) || rdma_join_multicast(client.id, group, NULL));
+    TRUE(becomes_readable(client.events->fd, PATIENCE_MS));
+    OK(rdma_leave_multicast(client.id, group));
+    TRUE(!becomes_readable(client.events->fd, 0));
   }
   close_end(&client);
 }

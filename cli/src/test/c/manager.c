@@ -105,6 +105,67 @@ CASE(a_listener_may_come_a_moment_late) {
   close_ends();
 }
 
+CASE(the_server_cannot_send_before_the_client_has_read_that_it_is_connected) {
+  struct rdma_cm_id *listener = begin(RDMA_PS_TCP);
+  equip(&client);
+  OK(rdma_connect(client.id, NULL));
+  struct rdma_cm_event *event = next_event(server.events, RDMA_CM_EVENT_CONNECT_REQUEST);
+  server.id = event->id;
+  equip(&server);
+  OK(rdma_accept(server.id, NULL));
+  OK(rdma_ack_cm_event(event));
+  TRUE(becomes_readable(client.events->fd, PATIENCE_MS) && !becomes_readable(server.events->fd, 100));
+  skip_event(client.events, RDMA_CM_EVENT_ESTABLISHED);
+  skip_event(server.events, RDMA_CM_EVENT_ESTABLISHED);
+  OK(rdma_destroy_id(listener));
+  close_ends();
+}
+
+static void move(struct end *end, enum ibv_qp_state state) {
+  struct ibv_qp_attr attributes = {.qp_state = state};
+  int mask;
+  OK(rdma_init_qp_attr(end->id, &attributes, &mask));
+  OK(ibv_modify_qp(end->qp, &attributes, mask));
+}
+
+CASE(a_program_may_move_its_own_queue_pairs_and_accept_half_way) {
+  struct rdma_cm_id *listener = begin(RDMA_PS_TCP);
+  equip(&client);
+  client.id->qp = NULL;
+  OK(rdma_connect(client.id, &(struct rdma_conn_param){.qp_num = client.qp->qp_num, .retry_count = 7}));
+  struct rdma_cm_event *event = next_event(server.events, RDMA_CM_EVENT_CONNECT_REQUEST);
+  server.id = event->id;
+  equip(&server);
+  server.id->qp = NULL;
+  move(&server, IBV_QPS_RTR);
+  OK(rdma_accept(server.id, &(struct rdma_conn_param){.qp_num = server.qp->qp_num}));
+  OK(rdma_ack_cm_event(event));
+  skip_event(client.events, RDMA_CM_EVENT_CONNECT_RESPONSE);
+  move(&client, IBV_QPS_RTR);
+  move(&client, IBV_QPS_RTS);
+  OK(rdma_establish(client.id));
+  skip_event(server.events, RDMA_CM_EVENT_ESTABLISHED);
+  move(&server, IBV_QPS_RTS);
+  exchange();
+  receive(&client, 1, buffer(&client, 0, 8));
+  OK(post(&server, request(&server, 2, IBV_WR_SEND, NULL)));
+  completion(client.cq, 1, IBV_WC_SUCCESS);
+  OK(ibv_destroy_qp(client.qp) || ibv_destroy_qp(server.qp) || rdma_destroy_id(listener));
+  close_ends();
+}
+
+CASE(destroying_a_queue_pair_is_no_event_until_the_program_disconnects) {
+  connect_ends();
+  OK(ibv_destroy_qp(client.qp));
+  /* The id still points to it, and something else gets its address. */
+  client.id->qp = (struct ibv_qp *)client.cq;
+  TRUE(is_iwarp(client.context) || !becomes_readable(client.events->fd, 50));
+  OK(rdma_disconnect(client.id));
+  TRUE(becomes_readable(client.events->fd, 0));
+  skip_event(client.events, RDMA_CM_EVENT_DISCONNECTED);
+  close_ends();
+}
+
 CASE(calls_out_of_turn_are_refused) {
   struct rdma_event_channel *channel = MADE(rdma_create_event_channel());
   struct rdma_cm_id *listener = listen_on(channel, RDMA_PS_TCP), *id;

@@ -26,7 +26,8 @@ CASE(closing_a_context_frees_what_is_left) {
   struct ibv_cq *cq = MADE(ibv_create_cq(context, 1, NULL, channel, 0));
   int descriptor = channel->fd;
   MADE(ibv_create_qp(pd, &(struct ibv_qp_init_attr){.send_cq = cq, .recv_cq = cq, .qp_type = IBV_QPT_RC}));
-  MADE(ibv_reg_mr(pd, &descriptor, sizeof descriptor, 0));
+  struct ibv_mr *mr = MADE(ibv_reg_mr(pd, &descriptor, sizeof descriptor, 0));
+  OK(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_PD, MADE(ibv_alloc_pd(context)), NULL, 0, 0));
   OK(ibv_close_device(context));
   FAILS(fcntl(descriptor, F_GETFD), -1, EBADF);
   EQUAL(ibv_dealloc_pd(pd), ENOENT);

@@ -54,6 +54,7 @@ CASE(handlers_from_before_and_after_the_first_call_are_kept) {
     OK(raise(numbers[i]));
     EQUAL(seen, numbers[i]);
   }
+  if (vfork() == 0) _exit(signal(SIGSEGV, SIG_DFL) != jump_back);
   TRUE(signal(SIGSEGV, SIG_DFL) == jump_back);
   exchange_through_collections();
   OK(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = jump_back}, NULL));
@@ -118,7 +119,38 @@ CASE(a_wait_ends_on_a_signal_and_threads_can_be_cancelled) {
   close_ends();
 }
 
-static void *write_often(void *first) {
+static void poll_in_handler(int number) {
+  struct ibv_wc done;
+  if (ibv_poll_cq(client.cq, 1, &done) == -EDEADLK) seen = number;
+}
+
+CASE(a_handler_that_interrupts_a_call_cannot_make_another) {
+  struct ibv_wc done;
+  connect_ends();
+  signal(SIGALRM, poll_in_handler);
+  OK(setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL));
+  while (!seen) OK(ibv_poll_cq(client.cq, 1, &done));
+  signal(SIGALRM, SIG_IGN);
+  exchange();
+}
+
+static void *write_for_ever(void *unused) {
+  for (struct ibv_wc done;; stop = 1) {
+    int refused = post(&client, request(&client, 1, IBV_WR_RDMA_WRITE, NULL));
+    int found = ibv_poll_cq(client.cq, 1, &done);
+    if ((refused && refused != ENOMEM) || found < 0 || (found && done.status)) _exit(1);
+  }
+  return unused;
+}
+
+CASE(threads_that_outlive_main_see_no_failure) {
+  pthread_t thread;
+  connect_ends();
+  OK(pthread_create(&thread, NULL, write_for_ever, NULL));
+  while (!stop) sched_yield();
+}
+
+static void *add_often(void *first) {
   for (long i = 0; i < 2000; i++) {
     struct ibv_sge word = buffer(&client, 8 * (long)first, 8);
     struct ibv_send_wr add = request(&client, 1, IBV_WR_ATOMIC_FETCH_AND_ADD, &word);
@@ -137,7 +169,7 @@ CASE(any_thread_may_call_with_a_small_stack_or_deep_in_a_large_one) {
   connect_ends();
   OK(ibv_dereg_mr(MADE(ibv_reg_mr(client.pd, (void *)deep, sizeof deep, IBV_ACCESS_LOCAL_WRITE))));
   OK(pthread_attr_init(&small) || pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN));
-  for (long i = 0; i < 4; i++) OK(pthread_create(&threads[i], &small, write_often, (void *)i));
+  for (long i = 0; i < 4; i++) OK(pthread_create(&threads[i], &small, add_often, (void *)i));
   for (int i = 0; i < 4; i++) OK(pthread_join(threads[i], NULL));
   EQUAL(*(long *)server.memory, 8000);
 }

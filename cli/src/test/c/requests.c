@@ -22,6 +22,8 @@ CASE(a_list_is_posted_up_to_its_first_bad_request) {
   struct ibv_recv_wr second = {.sg_list = many, .num_sge = 40}, first = {7, &second, NULL, 0}, *refused;
   EQUAL(ibv_post_recv(server.qp, &first, &refused), EINVAL);
   TRUE(refused == &second);
+  struct ibv_qp copy = *server.qp;
+  TRUE(ibv_post_recv(&copy, &first, &refused) == ENOENT && refused == &first);
   OK(post(&client, request(&client, 8, IBV_WR_SEND, NULL)));
   EQUAL(completion(server.cq, 7, IBV_WC_SUCCESS).byte_len, 0);
   close_ends();

@@ -1,5 +1,7 @@
 package io.verbs4j.cli;
 
+import java.nio.file.InvalidPathException;
+
 import io.verbs4j.c.bridge.RunFlag;
 import io.verbs4j.c.bridge.RunOptions;
 import io.verbs4j.c.launch.Exec;
@@ -71,7 +73,7 @@ final class RunCommand implements Callable<Integer> {
   static int run(RunOptions options) throws InterruptedException {
     try {
       return start(options);
-    } catch (IOException e) {
+    } catch (IOException | InvalidPathException e) {
       // The JDK's own exceptions have only the file's name as their message.
       return complain(e.getClass() == IOException.class ? e.getMessage() : e.toString(), 1);
     }

@@ -38,7 +38,11 @@ public final class Commands {
     command.add("--enable-native-access=ALL-UNNAMED");
     command.addAll(List.of("-cp", System.getProperty("java.class.path"), Main.class.getName()));
     command.addAll(words(line));
-    ProcessBuilder builder = new ProcessBuilder(command);
+    return spawn(new ProcessBuilder(command));
+  }
+
+  /** Runs any command. */
+  public Run spawn(ProcessBuilder builder) throws IOException {
     // The JVM announces these on stderr, where the tests count lines.
     builder.environment().keySet().removeAll(List.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS"));
     return keep(new Run(builder.start()));

@@ -1,5 +1,7 @@
 package io.verbs4j.connecting;
 
+import java.lang.reflect.Type;
+
 import io.verbs4j.Attribute;
 import io.verbs4j.Attributes;
 import io.verbs4j.Connection;
@@ -330,7 +332,8 @@ public final class Handshake implements ConnectionSink {
       throw new IllegalStateException(with.queuePair() + " already has " + with.connection);
     }
     boolean ready =
-        (space.isDatagram() || movedByCaller) && with.state() == QueuePairState.READY_TO_SEND;
+        ((space.isDatagram() || movedByCaller) && with.state() == QueuePairState.READY_TO_SEND)
+        || (movedByCaller && with.state() == QueuePairState.READY_TO_RECEIVE);
     if (with.state() != QueuePairState.INIT && !ready) {
       throw new IllegalStateException(
           with.queuePair() + " is in state " + with.state() + ", not INIT; reset it first");
@@ -361,7 +364,7 @@ public final class Handshake implements ConnectionSink {
 
   private void moveQueuePair() throws RdmaException {
     QueuePairControl moved = Objects.requireNonNull(queuePair);
-    if (moved.state() != QueuePairState.READY_TO_SEND) {
+    if (moved.state() != QueuePairState.READY_TO_SEND && !(options().manualTransitions() && moved.state() == QueuePairState.READY_TO_RECEIVE)) {
       for (QueuePairState next :
           List.of(
               QueuePairState.INIT, QueuePairState.READY_TO_RECEIVE, QueuePairState.READY_TO_SEND)) {
@@ -405,8 +408,10 @@ public final class Handshake implements ConnectionSink {
    */
   private void end(ConnectionEvent.@Nullable Type event, @Nullable RdmaException cause) {
     if (queuePair != null && !space.isDatagram()) {
-      // Nobody has heard of the queue pair, so one that its user moves can try again as it is.
-      if (cause == null || cause.reason() != Reason.NO_LISTENER || !options().manualTransitions()) {
+      // With no listener, no peer knows the queue pair, so one that its user moves can try again.
+      // An iWARP NIC fails it by itself.
+      boolean unused = cause != null && cause.reason() == Reason.NO_LISTENER;
+      if (!unused || !options().manualTransitions() || !terms.waitsForPrograms()) {
         queuePair.halt(
             cause != null
                 ? cause

@@ -54,7 +54,7 @@ public record Patience(
   }
 
   // The devices that probe are those that a program's own process drives.
-  private boolean waitsForPrograms() {
+  boolean waitsForPrograms() {
     return device.info().has(Feature.KEEPALIVE);
   }
 }

@@ -71,6 +71,6 @@ public final class NumberMap<T> {
   // Keys differ in their upper bits and queue pair numbers in their lower, so all must count.
   private static int bucket(AtomicReferenceArray<?> table, long number) {
     return (int)
-        (number * 0x9E37_79B9_7F4A_7C15L >>> Long.numberOfLeadingZeros(table.length() - 1));
+        ((number * 0x9E37_79B9_7F4A_7C15L) >>> Long.numberOfLeadingZeros(table.length() - 1));
   }
 }

@@ -3,6 +3,7 @@ package io.verbs4j.conformance.manager;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.verbs4j.Connection;
 import io.verbs4j.ConnectionEvent;
 import io.verbs4j.ConnectionOptions;
@@ -128,6 +129,47 @@ class EventChannelTest extends ManagerConformance {
     });
     b.run(side -> expect(side, ConnectionEvent.Type.ESTABLISHED));
     exchange();
+  }
+
+  @Test
+  @Tag("CM-5")
+  void aQueuePairThatItsUserMovesOutlastsAMissingListenerAndMayAcceptHalfReady() throws Exception {
+    assumeTrue(a.isSoftware() && b.isSoftware());
+    InetSocketAddress nobody = listenWithEvents();
+    InetSocketAddress address = b.call(side -> {
+      Listener first = side.get(Listener.class);
+      Listener second = side.put(Rdma.listener(side.anyPort()).on(side.device()).events(side.get(EventChannel.class)).listen());
+      first.close();
+      return second.address();
+    });
+    a.run(side -> {
+      side.queuePair().postReceive(7, side.region(), 0, 64);
+      resolved(side, PortSpace.RELIABLE, nobody, manual()).startConnect(side.queuePair(), side.patience());
+      assertThat(expect(side, ConnectionEvent.Type.REJECTED).failure().reason()).isEqualTo(Reason.NO_LISTENER);
+      resolved(side, PortSpace.RELIABLE, address, manual()).startConnect(side.queuePair(), side.patience());
+    });
+    b.run(side -> {
+      ConnectionRequest request = expect(side, ConnectionEvent.Type.CONNECT_REQUEST).request();
+      QueuePairState half = QueuePairState.READY_TO_RECEIVE;
+      side.queuePair().modify(half, request.attributesFor(half, manual()));
+      side.put(request.startAccept(side.queuePair(), manual(), side.patience()));
+      assertThat(side.queuePair().state()).isEqualTo(half);
+    });
+    a.run(side -> {
+      expect(side, ConnectionEvent.Type.CONNECT_RESPONSE);
+      for (QueuePairState next : moves()) {
+        side.queuePair().modify(next, side.connection().attributesFor(next));
+      }
+      side.connection().establish();
+    });
+    b.run(side -> {
+      expect(side, ConnectionEvent.Type.ESTABLISHED);
+      QueuePairState ready = QueuePairState.READY_TO_SEND;
+      side.queuePair().modify(ready, side.connection().attributesFor(ready));
+      side.queuePair().postSend(2, side.region(), 0, 8);
+      side.sent(2);
+    });
+    a.run(side -> side.received(7));
   }
 
   @Test

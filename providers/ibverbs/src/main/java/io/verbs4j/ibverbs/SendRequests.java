@@ -203,7 +203,8 @@ final class SendRequests extends RequestList {
   }
 
   private boolean resolveHandle(WorkQueue from, int at) {
-    NativeDomain.Address address = domain.addresses.get((int) from.firstOperand(at));
+    int number = (int) from.firstOperand(at);
+ NativeDomain.Address address = domain.addresses.get(number);
     handle = address == null ? 0 : address.pointer;
     return address != null;
   }

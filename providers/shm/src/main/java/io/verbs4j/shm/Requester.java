@@ -191,7 +191,7 @@ final class Requester {
             : open.requests.claim(length);
     if (open == null
         || body == RingWriter.FULL
-        || !Region.copyBorrowed(data, offset, Pages.ALL, body, length)) {
+        || !Region.copy(data, offset, Pages.ALL, body, length, true)) {
       return false;
     }
     open.requests.publish(shortHeader(open, length));

@@ -40,7 +40,7 @@ final class ShortSends {
     long to = buffers.bareStart(receives.oldest(), length, true);
     if (to != Buffers.NOT_BARE) {
       Words.copy(ring.body(), to, length);
-    } else if (!copyChecked(receives.oldest(), ring.body(), length)) {
+    } else if (!scatter(receives.oldest(), ring.body(), length)) {
       return false;
     }
     queues.completeReceive(QueuePairContext.RECEIVE, length, 0, 0);
@@ -86,7 +86,7 @@ final class ShortSends {
       }
       if (to != Buffers.NOT_BARE) {
         Words.copy(record + Records.HEADER_BYTES, to, length);
-      } else if (!copyChecked(at, record + Records.HEADER_BYTES, length)) {
+      } else if (!scatter(at, record + Records.HEADER_BYTES, length)) {
         break;
       }
       receives.setReceived(at, length);
@@ -104,7 +104,7 @@ final class ShortSends {
   }
 
   /** Into borrowed memory, or several buffers. */
-  private boolean copyChecked(int at, long from, int length) {
+  private boolean scatter(int at, long from, int length) {
     return length <= receives.length(at) && buffers.scatter(at, 0, Pages.ALL, from, length);
   }
 }

@@ -82,29 +82,18 @@ public final class Region implements Keyed, RegionDriver {
 
   /** Copies into or out of it; false if borrowed memory is gone, and a part may then be copied. */
   boolean copy(long offset, MemorySegment other, long otherOffset, long bytes, boolean inward) {
-    if (memory == null) {
-      return inward
-          ? copyBorrowed(other, otherOffset, segment, offset, bytes)
-          : copyBorrowed(segment, offset, other, otherOffset, bytes);
-    }
-    try {
-      if (inward) {
-        MemorySegment.copy(other, otherOffset, segment, offset, bytes);
-      } else {
-        MemorySegment.copy(segment, offset, other, otherOffset, bytes);
-      }
-      return true;
-    } catch (IllegalStateException | InternalError | OutOfMemoryError gone) {
-      return false;
-    }
+    return inward
+        ? copy(other, otherOffset, segment, offset, bytes, memory == null)
+        : copy(segment, offset, other, otherOffset, bytes, memory == null);
   }
 
-  /** The same between two segments, of which one is borrowed and so may be a file's. */
-  public static boolean copyBorrowed(
-      MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
+  /** The same between any two segments. Borrowed memory may be a file's, and no other can be. */
+  public static boolean copy(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes, boolean borrowed) {
     try {
       MemorySegment.copy(from, fromOffset, to, toOffset, bytes);
-      MemoryFaults.throwPending();
+      if (borrowed) {
+ MemoryFaults.throwPending();
+ }
       return true;
     } catch (IllegalStateException | InternalError | OutOfMemoryError gone) {
       return false;

@@ -1,5 +1,7 @@
 package io.verbs4j.c.bridge;
 
+import org.jspecify.annotations.Nullable;
+
 import static io.verbs4j.linux.Errno.EINVAL;
 import static io.verbs4j.linux.Errno.ENOENT;
 
@@ -35,15 +37,17 @@ public abstract class CObject {
 
   /** The object at an address. It reads no memory of C's, so any address is safe. */
   public static <T extends CObject> T at(long address, Class<T> type) {
-    CObject found = ALL.get(address);
-    if (!type.isInstance(found)) {
-      throw unknown(address, type);
-    }
-    return type.cast(found);
+    T found = find(address, type);
+ if (found == null) {
+ throw unknown(address, type);
+ }
+ return found;
   }
 
-  public static boolean exists(long address) {
-    return ALL.get(address) != null;
+  /** The same, or null. A pointer that a program has left behind may point to anything by now. */
+  public static <T extends CObject> @Nullable T find(long address, Class<T> type) {
+    CObject found = ALL.get(address);
+    return type.isInstance(found) ? type.cast(found) : null;
   }
 
   private static Refusal unknown(long address, Class<?> type) {

@@ -1,6 +1,6 @@
 package io.verbs4j.c.bridge;
 
-/** How a C function reports failure. Each is a macro of the same name in {@code calls.c}. */
+/** How a C function reports failure. Each has its namesake in {@code calls.c}. */
 public enum Convention {
   /** It returns null, and sets errno. */
   POINTER,

@@ -43,7 +43,7 @@ public final class EventQueue<T> implements AutoCloseable {
 
   /** What a call returns that has found none. */
   public long await() {
-    return Results.await(closed ? Integer.MAX_VALUE : descriptor());
+    return closed ? Results.AWAIT_FOR_EVER : Results.await(descriptor());
   }
 
   /** Takes out those that match. */

@@ -22,8 +22,11 @@ import io.verbs4j.linux.ErrnoException;
  * No address or count looks like one of the last two.
  */
 public final class Results {
-  /** Less the descriptor. */
+  /** A result at or below this names a descriptor: this minus the result. */
   public static final long AWAIT = -4096;
+
+  /** It names no descriptor that can be open, which the C part takes for a destroyed channel. */
+  public static final long AWAIT_FOR_EVER = AWAIT - Integer.MAX_VALUE;
 
   private Results() {}
 

@@ -137,7 +137,9 @@ public final class RunOptions {
 
   private void add(RunFlag flag, String given) {
     String value = flag == RunFlag.EXPORT ? given : given.strip();
-    if (flag != RunFlag.EXPORT && value.contains(";")) {
+    if (flag == RunFlag.EXPORT && value.isBlank()) {
+      throw new IllegalArgumentException(flag + " needs a folder");
+    } else if (flag != RunFlag.EXPORT && value.contains(";")) {
       throw new IllegalArgumentException(flag + " cannot have a semicolon in its value");
     } else if (flag == RunFlag.SET) {
       String[] parts =

@@ -10,7 +10,7 @@ import io.verbs4j.ibverbs.abi.Field;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
-/** The C functions that Java serves. The C part knows each by its ordinal. */
+/** The C functions that Java serves. The C part knows each by its number. */
 public enum Verb {
   // The data path, which never waits for an event. It is in the tables of a context, an extended
   // completion queue and an extended queue pair.
@@ -154,10 +154,10 @@ public enum Verb {
   /** For a symbol whose version changes with each release of rdma-core. */
   public static final String ANY_VERSION = "";
 
-  /** In place of an ordinal: the process is ending. */
+  /** In place of a number: the process is ending. */
   public static final int EXIT = 1000;
 
-  /** Beside an ordinal: the call has waited, and is made again to finish. */
+  /** Beside a number: the call has waited, and is made again to finish. */
   public static final int AGAIN = 1 << 16;
 
   private static long functions;
@@ -179,6 +179,11 @@ public enum Verb {
     functions = table;
   }
 
+  @SuppressWarnings("EnumOrdinal") // The C part is written from this list.
+  public int number() {
+    return ordinal();
+  }
+
   public Convention convention() {
     return convention;
   }
@@ -196,6 +201,6 @@ public enum Verb {
 
   /** Its address in the C part. */
   public long function() {
-    return Field.POINTER.get(functions + (long) Long.BYTES * ordinal());
+    return Field.POINTER.get(functions + (long) Long.BYTES * number());
   }
 }

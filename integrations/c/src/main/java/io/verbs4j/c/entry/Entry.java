@@ -1,5 +1,8 @@
 package io.verbs4j.c.entry;
 
+import io.verbs4j.c.bridge.Pump;
+import io.verbs4j.c.bridge.Convention;
+
 import static io.verbs4j.linux.Errno.ENOMEM;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -42,11 +45,11 @@ final class Entry {
 
   static long call(long a, long b, long c, long d, long e, long f, long number) {
     try {
-      if (number == Verb.POLL_CQ.ordinal()) {
+      if (number == Verb.POLL_CQ.number()) {
         return Cq.at(a).poll((int) b, c);
-      } else if (number == Verb.POST_SEND.ordinal()) {
+      } else if (number == Verb.POST_SEND.number()) {
         return Qp.at(a).postSends(b, c);
-      } else if (number == Verb.POST_RECV.ordinal()) {
+      } else if (number == Verb.POST_RECV.number()) {
         return Qp.at(a).postReceives(b, c);
       } else if (number == Verb.EXIT) {
         return exit();
@@ -68,8 +71,16 @@ final class Entry {
     return VERBS[(int) number & ~Verb.AGAIN];
   }
 
+  private static boolean isPost(long number) {
+    return number != Verb.EXIT && (verb(number).convention() == Convention.POST || verb(number) == Verb.WR_COMPLETE);
+  }
+
   private static long failed(long number, Throwable failure) {
     try {
+      // The devices have closed under the program's other threads, which a NIC's would not have.
+      if (Pump.isStopped() && (isPost(number) || number == Verb.REQ_NOTIFY_CQ.number())) {
+        return 0;
+      }
       Explanations.give(number == Verb.EXIT ? "exit" : verb(number).symbol(), failure);
       return -Results.errno(failure);
     } catch (Throwable _) {

@@ -1,5 +1,7 @@
 package io.verbs4j.c.launch;
 
+import java.time.Duration;
+
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -12,12 +14,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The JDK's ahead-of-time cache of our classes, which halves the time that a program's JVM takes to
- * start.
+ * The JDK's ahead-of-time cache of our classes, with which a program's JVM starts sooner.
  */
 final class Archive {
   private static final String SUFFIX = ".aot";
   private static final int KEPT = 4;
+ private static final Duration RETRY = Duration.ofHours(1);
 
   private Archive() {}
 
@@ -42,11 +44,12 @@ final class Archive {
     }
     Path archive =
         folder.resolve("classes-" + Build.checksum(List.of(identity.toString())) + SUFFIX);
-    if (!Files.exists(archive) && Files.isWritable(folder)) {
+    File file = archive.toFile();
+    if (file.length() == 0 && System.currentTimeMillis() - file.lastModified() > RETRY.toMillis() && Files.isWritable(folder)) {
       make(archive, classPath);
       removeOld(folder);
     }
-    return archive.toFile().length() > 0 ? archive : null;
+    return file.length() > 0 ? archive : null;
   }
 
   private static void make(Path archive, List<Path> classPath)
@@ -63,8 +66,7 @@ final class Archive {
     classPath.forEach(jar -> command.add(jar.toString()));
     try (Build build = new Build(archive)) {
       if (!build.run(command) || !Files.exists(build.file(Build.PRODUCT))) {
-        // An empty one records that this JVM makes none, so that no later run waits for another
-        // try.
+        // An empty one records the failure, so that the next runs do not each wait for a try.
         Files.writeString(build.file(Build.PRODUCT), "");
       }
       build.install();

@@ -47,8 +47,8 @@ final class Build implements AutoCloseable {
             .directory(scratch.toFile())
             .redirectErrorStream(true)
             .redirectOutput(file("log").toFile());
-    // This command may itself be under verbs4j run.
-    builder.environment().remove(RunOptions.VARIABLE);
+    // What it makes serves every later run, whatever this one's settings are.
+    builder.environment().keySet().removeIf(name -> name.startsWith("VERBS4J_"));
     Process process = builder.start();
     try {
       return process.waitFor(LONGEST) && process.exitValue() == 0;
@@ -63,7 +63,7 @@ final class Build implements AutoCloseable {
   }
 
   void install() throws IOException {
-    Files.setPosixFilePermissions(file(PRODUCT), PosixFilePermissions.fromString("rw-r--r--"));
+    Files.setPosixFilePermissions(file(PRODUCT), PosixFilePermissions.fromString("rwxr-xr-x"));
     Files.move(file(PRODUCT), target, ATOMIC_MOVE);
   }
 

@@ -15,33 +15,43 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds a folder for the library that only this user can write to. */
 final class Cache {
-  private Cache() {}
+  private static final int OTHERS_WRITE = 0022;
+ private static final int STICKY = 01000;
+
+ private Cache() {}
 
   /** The user's cache, or for one who has no home, as in many containers, a temporary folder. */
   static Path folder() throws IOException {
-    Path cache = usual();
-    if (cache != null
-        && fitsInPreload(cache)
-        && (cache.toFile().isDirectory() || cache.toFile().mkdirs())
-        && Files.isWritable(cache)) {
-      return cache;
+    Path usual = usual();
+    Path temporary = Path.of(System.getProperty("java.io.tmpdir"), "verbs4j-" + Linux.userId()).toAbsolutePath();
+    if (usual != null && isFit(usual)) {
+      return usual;
     }
-    int user = Linux.userId();
-    Path temporary =
-        Path.of(System.getProperty("java.io.tmpdir"), "verbs4j-" + user).toAbsolutePath();
-    Set<PosixFilePermission> ownerOnly = PosixFilePermissions.fromString("rwx------");
-    try {
-      Files.createDirectory(temporary, PosixFilePermissions.asFileAttribute(ownerOnly));
-    } catch (FileAlreadyExistsException _) {
-      // It is checked all the same.
-    }
-    // Whoever can write there can run code as this user.
-    if (!Files.getAttribute(temporary, "unix:uid", NOFOLLOW_LINKS).equals(user)
-        || !Files.getPosixFilePermissions(temporary, NOFOLLOW_LINKS).equals(ownerOnly)) {
-      throw new IOException(
-          temporary + " is not this user's alone; remove it, or set XDG_CACHE_HOME");
+    if (!isFit(temporary)) {
+      throw new IOException("neither the cache nor " + temporary + " is a folder of this user's alone; set XDG_CACHE_HOME");
     }
     return temporary;
+  }
+
+  /** Makes it if it is missing. Whoever can write to it, or replace it, can run code as this user. */
+  private static boolean isFit(Path folder) {
+    try {
+      if (!fitsInPreload(folder)) {
+        return false;
+      }
+      Files.createDirectories(folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+      int parentsOwner = (int) Files.getAttribute(folder.resolve(".."), "unix:uid");
+      return (int) Files.getAttribute(folder, "unix:uid", NOFOLLOW_LINKS) == Linux.userId()
+          && ((int) Files.getAttribute(folder, "unix:mode") & OTHERS_WRITE) == 0
+          && (parentsOwner == 0 || parentsOwner == Linux.userId() || isSticky(folder.resolve("..")))
+          && Files.isWritable(folder);
+    } catch (IOException _) {
+      return false;
+    }
+  }
+
+  private static boolean isSticky(Path folder) throws IOException {
+    return ((int) Files.getAttribute(folder, "unix:mode") & STICKY) != 0;
   }
 
   static boolean fitsInPreload(Path folder) {

@@ -57,7 +57,7 @@ public final class Exec {
       Field.POINTER.set(
           arguments + (long) i * Long.BYTES, text(same ? bytes : command.get(i).getBytes(charset)));
     }
-    leaveNothingBehind();
+    undoTheJvm();
     try {
       new CFunction("execvp").check(Field.POINTER.get(arguments), arguments);
       throw new AssertionError("execvp has succeeded, and returned");
@@ -67,7 +67,7 @@ public final class Exec {
   }
 
   /** Descriptors that the command inherited go on to the program, and the JVM's own do not. */
-  private static void leaveNothingBehind() throws IOException {
+  private static void undoTheJvm() throws IOException {
     List<Path> own =
         new ArrayList<>(List.of(Path.of(System.getProperty("java.home")).toRealPath()));
     for (Path entry : Preload.ownClassPath()) {

@@ -48,10 +48,8 @@ final class Library {
   }
 
   private static void compile(Build build) throws IOException, InterruptedException {
-    String chosen = Objects.requireNonNullElse(System.getenv("CC"), "").strip();
-    List<String> command =
-        new ArrayList<>(List.of((chosen.isEmpty() ? "cc" : chosen).split("\\s+")));
-    String compiler = Text.quoted(command.getFirst());
+    // Not CC, which in a project's CI may name a cross compiler or bring a sanitizer.
+    List<String> command = new ArrayList<>(List.of("cc"));
     command.addAll(FLAGS);
     command.addAll(Sources.UNITS);
     command.addAll(
@@ -61,15 +59,13 @@ final class Library {
       built = build.run(command);
     } catch (IOException e) {
       throw new IOException(
-          "the first run needs a C compiler, and "
-              + compiler
-              + " cannot be started; install gcc, name a compiler in CC, or use --export on a machine that has one",
+          "the first run needs a C compiler, and there is no cc; install gcc, or use --export on a machine that has one",
           e);
     }
     System.err.print(build.output());
     if (!built) {
       throw new IOException(
-          compiler + " could not build the library; it needs glibc's headers (libc6-dev)");
+          "cc could not build the library; it needs glibc's headers (libc6-dev)");
     }
   }
 }

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /** The preloaded library, and the environment that puts a program under it. */
 public final class Preload {
 
-  // One that the JVM takes, in place of SIGUSR2.
+  // The JVM unblocks this signal in every thread, and would otherwise choose SIGUSR2.
   private static final String SPARE_SIGNAL = "61";
 
   private final Path library;
@@ -36,7 +36,12 @@ public final class Preload {
 
   /** The one in the user's cache, built there if it is missing. */
   public static Preload cached() throws IOException, InterruptedException {
-    return new Preload(Cache.folder(), ownClassPath());
+    Preload cached = new Preload(Cache.folder(), ownClassPath());
+    // The loader would only warn, and the program would run on the real libraries.
+    if (!Files.isExecutable(cached.library)) {
+      throw new IOException(cached.library + " is on a file system that runs no code; set XDG_CACHE_HOME");
+    }
+    return cached;
   }
 
   /** One in a folder that then has all but the JVM. It needs no compiler if it is there already. */

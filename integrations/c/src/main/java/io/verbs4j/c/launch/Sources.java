@@ -15,7 +15,7 @@ import java.util.StringTokenizer;
 
 /** The C part's files: those that are written by hand, and the two that list the functions. */
 final class Sources {
-  static final List<String> UNITS = List.of("calls.c", "jvm.c", "signals.c");
+  static final List<String> UNITS = List.of("calls.c", "jvm.c", "loading.c", "signals.c");
   static final String VERSIONS = "versions.map";
 
   static final List<String> JVM_OPTIONS =
@@ -61,7 +61,7 @@ final class Sources {
             + Verb.AGAIN
             + "\n#define EXIT "
             + Verb.EXIT);
-    text.append("\n#define LAST_DATA_VERB " + Verb.WR_SET_INLINE_DATA_LIST.ordinal());
+    text.append("\n#define LAST_DATA_VERB " + Verb.WR_SET_INLINE_DATA_LIST.number());
     text.append("\n#define JVM_OPTIONS(X)");
     JVM_OPTIONS.forEach(option -> line(text, '"' + option + '"'));
     text.append("\n#define JAVA_VERBS(X)");
@@ -69,7 +69,7 @@ final class Sources {
       String version = verb.version();
       line(
           text,
-          verb.ordinal()
+          verb.number()
               + ", "
               + verb.symbol()
               + ", "

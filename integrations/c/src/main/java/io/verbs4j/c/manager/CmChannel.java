@@ -1,5 +1,9 @@
 package io.verbs4j.c.manager;
 
+import java.util.Objects;
+
+import io.verbs4j.ConnectionEvent;
+
 import io.verbs4j.c.bridge.CObject;
 import io.verbs4j.c.bridge.EventQueue;
 import io.verbs4j.c.bridge.Results;
@@ -36,8 +40,8 @@ public final class CmChannel extends CObject {
    * waits on, as it would have if it had come a moment sooner.
    */
   public static long takeEvent(long channel, long to) throws IOException {
-    if (channel != 0 && !exists(channel)) {
-      return Results.await(Integer.MAX_VALUE);
+    if (channel != 0 && find(channel, CmChannel.class) == null) {
+      return Results.AWAIT_FOR_EVER;
     }
     HeldEvent event = at(channel).take();
     if (event == null) {
@@ -57,6 +61,9 @@ public final class CmChannel extends CObject {
 
   @Nullable HeldEvent take() throws IOException {
     Notice notice = notices.poll();
+    while (notice != null && notice.type == ConnectionEvent.Type.CONNECT_RESPONSE && !Objects.requireNonNull(notice.id.dial).respond(notice)) {
+      notice = notices.poll();
+    }
     if (notice == null) {
       return null;
     }

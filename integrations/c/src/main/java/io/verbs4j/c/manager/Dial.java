@@ -67,35 +67,49 @@ final class Dial {
     connection.establish();
   }
 
-  /** Does its part, and returns the event that the program is to see, if any. */
-  ConnectionEvent.@Nullable Type handle(ConnectionEvent event) {
+  /** Whether the event is the end of a try that found no listener, and is not the last. */
+  boolean triesAgain(ConnectionEvent event) {
     RdmaException failure = event.failure();
+    if (failure == null || failure.reason() != RdmaException.Reason.NO_LISTENER) {
+      return false;
+    }
+    if (System.nanoTime() - deadline < 0) {
+      Pump.after(PAUSE, this::tryAgain);
+      return true;
+    }
+    flush();
+    return false;
+  }
+
+  /**
+   * The program is reading the peer's response. The peer may send only from now on, since programs
+   * post their receives as late as this.
+   *
+   * @return false if the attempt has failed instead, which another event tells
+   */
+  boolean respond(Notice response) {
+    if (movedByProgram) {
+      return true;
+    }
+    Connection connection = Objects.requireNonNull(id.connection);
     try {
-      if (event.type() == ConnectionEvent.Type.CONNECT_RESPONSE && !movedByProgram) {
-        establish(event.connection());
-        return ConnectionEvent.Type.ESTABLISHED;
-      }
-      if (failure != null && failure.reason() == RdmaException.Reason.NO_LISTENER) {
-        if (System.nanoTime() - deadline < 0) {
-          Pump.after(PAUSE, this::tryAgain);
-          return null;
-        }
-        flush();
-      }
-      return event.type();
+      establish(connection);
+      response.type = ConnectionEvent.Type.ESTABLISHED;
+      return true;
     } catch (RdmaException | RuntimeException e) {
-      // If the peer has ended it meanwhile, an event of its own follows.
-      if (event.connection().failure() == null) {
-        event.connection().disconnect();
+      if (connection.failure() == null) {
+        connection.disconnect();
         giveUp(e);
       }
-      return null;
+      return false;
     }
   }
 
   private void tryAgain() {
     try {
-      if (equals(id.dial) && id.stage != Id.Stage.ENDED) {
+      if (id.disconnects) {
+ flush();
+ } else if (id.stage != Id.Stage.ENDED) {
         start();
       }
     } catch (RdmaException | InterruptedException | RuntimeException e) {

@@ -17,7 +17,8 @@ public final class Endpoints {
   public static long create(long idTo, long info, long pd, long init)
       throws IOException, InterruptedException {
     Id id = Id.create(0, 0, AddrInfo.SPACE.getInt(info));
-    long result = -EIO;
+    // It stays a failure if anything throws.
+ long result = -EIO;
     try {
       int type = AddrInfo.TYPE.getInt(info);
       if (type != 0 && type != id.type().code()) {

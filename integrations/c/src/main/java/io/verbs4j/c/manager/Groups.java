@@ -40,7 +40,7 @@ public final class Groups {
       Notice notice =
           new Notice(id, failure == null ? event.type() : ConnectionEvent.Type.MULTICAST_ERROR);
       notice.found = event.group();
-      notice.groupContext = userContext;
+      notice.membership = this;
       return failure == null ? notice : notice.failedWith(failure);
     }
 
@@ -53,10 +53,11 @@ public final class Groups {
         Explanations.give("leaving a group", e);
       }
       connection.close();
-    }
-  }
+ id.channel().notices.extract(unread -> equals(unread.membership));
+ }
+ }
 
-  private final Id id;
+ private final Id id;
   private final Map<InetAddress, Membership> joined = new HashMap<>(0);
 
   Groups(Id id) {

@@ -70,10 +70,9 @@ public final class Handshakes {
   }
 
   public static long disconnect(Id id) throws IOException {
-    // What has happened so far is still the attempt's to handle.
-    Notices.passOn();
-    id.dial = null;
     connection(id).disconnect();
+    id.disconnects = true;
+    id.postWithheld();
     id.showState();
     Notices.passOn();
     if (id.isSynchronous()) {

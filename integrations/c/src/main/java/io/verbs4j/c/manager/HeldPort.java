@@ -1,5 +1,7 @@
 package io.verbs4j.c.manager;
 
+import java.util.HashMap;
+
 import io.verbs4j.ConnectionRequest;
 import io.verbs4j.Device;
 import io.verbs4j.Listener;
@@ -20,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * port. A wildcard serves both IP versions, so it may have an id for each.
  */
 final class HeldPort {
-  private static final Map<Listener, HeldPort> ALL = new IdentityHashMap<>();
+  private static final Map<Listener, HeldPort> ALL = new HashMap<>();
 
   private final Listener listener;
   private final PortSpace space;

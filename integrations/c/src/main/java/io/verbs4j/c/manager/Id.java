@@ -53,6 +53,8 @@ public final class Id extends CObject {
   @Nullable Connection connection;
   @Nullable ConnectionRequest request;
   @Nullable Dial dial;
+  @Nullable Notice withheld;
+  boolean disconnects;
 
   /** A queue pair of ours, for a program that connects without naming one of its own. */
   @Nullable QueuePair standIn;
@@ -166,8 +168,7 @@ public final class Id extends CObject {
 
   /** Its queue pair. A program may have stored that itself. */
   @Nullable Qp qp() {
-    long qp = CmId.QUEUE_PAIR.get(address);
-    return exists(qp) ? Qp.at(qp) : null;
+    return find(CmId.QUEUE_PAIR.get(address), Qp.class);
   }
 
   void expect(Stage expected, String action) {
@@ -224,6 +225,13 @@ public final class Id extends CObject {
     }
   }
 
+  void postWithheld() {
+    if (withheld != null && stage != Stage.ENDED) {
+      withheld.post();
+    }
+    withheld = null;
+  }
+
   /** Its request is being read. */
   void cameTo(Id listener) throws ErrnoException {
     CmId.USER_CONTEXT.set(address, CmId.USER_CONTEXT.get(listener.address));
@@ -249,7 +257,7 @@ public final class Id extends CObject {
   void releaseEvent() {
     long held = CmId.EVENT.get(address);
     CmId.EVENT.set(address, 0);
-    if (exists(held)) {
+    if (find(held, HeldEvent.class) != null) {
       HeldEvent.release(held);
     }
   }

@@ -1,5 +1,8 @@
 package io.verbs4j.c.manager;
 
+import io.verbs4j.c.bridge.Refusal;
+import io.verbs4j.c.bridge.Explanations;
+
 import static io.verbs4j.ibverbs.abi.Constants.IBV_QP_INIT_ATTR_PD;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_SRQ_INIT_ATTR_PD;
 
@@ -98,7 +101,7 @@ public final class IdQueues {
   }
 
   public static long destroySrq(Id id) throws InterruptedException {
-    return destroy(id, CmId.SHARED_QUEUE);
+    return destroy(id, CmId.SHARED_QUEUE, Srq.class);
   }
 
   private static long own(Id id, Srq srq) {
@@ -138,18 +141,21 @@ public final class IdQueues {
   }
 
   private static void destroySupplied(Id id) throws InterruptedException {
-    for (Field member :
-        List.of(CmId.SEND_QUEUE, CmId.RECEIVE_QUEUE, CmId.SEND_CHANNEL, CmId.RECEIVE_CHANNEL)) {
-      destroy(id, member);
-    }
+    destroy(id, CmId.SEND_QUEUE, Cq.class);
+    destroy(id, CmId.RECEIVE_QUEUE, Cq.class);
+    destroy(id, CmId.SEND_CHANNEL, CqChannel.class);
+    destroy(id, CmId.RECEIVE_CHANNEL, CqChannel.class);
   }
 
-  private static long destroy(Id id, Field member) throws InterruptedException {
-    long object = member.get(id.address);
-    if (CObject.exists(object)) {
-      CObject.at(object, Child.class).destroy();
-    }
+  /** These calls cannot fail in C, so what another queue pair still uses is left to it. */
+  private static long destroy(Id id, Field member, Class<? extends Child> type) throws InterruptedException {
+    Child object = CObject.find(member.get(id.address), type);
     member.set(id.address, 0);
-    return 0;
+    try {
+      return object == null ? 0 : object.destroy();
+    } catch (Refusal inUse) {
+      Explanations.give("destroying an id's queue", inUse);
+      return 0;
+    }
   }
 }

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** An event of the connection manager that nobody has read yet. */
 final class Notice {
   final Id id;
-  final ConnectionEvent.Type type;
+  ConnectionEvent.Type type;
   @Nullable Id listener;
   int status;
   byte[] privateData = {};
@@ -23,8 +23,7 @@ final class Notice {
 
   @Nullable DatagramPeer found;
 
-  /** The program's own pointer for a multicast group. */
-  long groupContext;
+  Groups.@Nullable Membership membership;
 
   Notice(Id id, ConnectionEvent.Type type) {
     this.id = id;

@@ -34,9 +34,8 @@ final class Notices {
       if (request != null) {
         requested(request, System.nanoTime() + Dial.GRACE.toNanos());
       } else if (event.connection().attachment() instanceof Id id) {
-        ConnectionEvent.Type type = id.dial == null ? event.type() : id.dial.handle(event);
-        if (type != null) {
-          happened(id, type, event).post();
+        if (id.dial == null || !id.dial.triesAgain(event)) {
+          post(happened(id, event), event.connection());
         }
       } else if (event.connection().attachment() instanceof Groups.Membership membership) {
         membership.notice(event).post();
@@ -72,11 +71,26 @@ final class Notices {
     }
   }
 
-  private static Notice happened(Id id, ConnectionEvent.Type type, ConnectionEvent event) {
-    Notice notice = new Notice(id, type);
+  /**
+   * Destroying or resetting a queue pair ends its connection here, but not on RoCE. A program that
+   * goes on to destroy the id does not expect to hear of it, so the event waits for a moment.
+   */
+  private static void post(Notice notice, Connection connection) {
+    Id id = notice.id;
+    boolean ends = notice.type == ConnectionEvent.Type.DISCONNECTED && !id.disconnects && !id.adapter().isIwarp();
+    if (ends && connection.queuePair().state() == QueuePairState.RESET) {
+      id.withheld = notice;
+      Pump.after(Dial.GRACE, id::postWithheld);
+    } else {
+      notice.post();
+    }
+  }
+
+  private static Notice happened(Id id, ConnectionEvent event) {
+    Notice notice = new Notice(id, event.type());
     Connection connection = event.connection();
     RdmaException failure = event.failure();
-    switch (type) {
+    switch (event.type()) {
       case CONNECT_RESPONSE, ESTABLISHED -> {
         notice.privateData = id.request == null ? connection.privateData() : new byte[0];
         if (id.space.isDatagram()) {

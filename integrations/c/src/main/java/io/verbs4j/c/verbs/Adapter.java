@@ -1,5 +1,7 @@
 package io.verbs4j.c.verbs;
 
+import java.util.HashMap;
+
 import static io.verbs4j.ibverbs.abi.Constants.IBV_NODE_CA;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_NODE_RNIC;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_TRANSPORT_IB;
@@ -31,12 +33,12 @@ import org.jspecify.annotations.Nullable;
  * ends.
  */
 public final class Adapter extends CObject {
-  // A locally administered EUI-64 that spells "v4j". Its first byte is the lowest in memory.
+  // A locally administered EUI-64 that spells "v4j", in network byte order.
   private static final long GUID_BYTES = 0x6A_3476_02L;
 
   final List<Context> contexts = new ArrayList<>();
-  final Map<SharedReceiveQueue, Srq> sharedQueues = new IdentityHashMap<>();
-  final long guid;
+  final Map<SharedReceiveQueue, Srq> sharedQueues = new HashMap<>();
+  private final long guid;
   private final DeviceInfo info;
   private @Nullable Device device;
   private @Nullable CompletionChannel announcements;

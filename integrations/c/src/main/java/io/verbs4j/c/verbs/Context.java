@@ -82,9 +82,9 @@ public final class Context extends CObject {
   /** Destroys what the program has left, as the kernel does. */
   public long close() throws IOException {
     if (!adapter.isManagers(this)) {
-      // Nothing else can be used by an object that was made before it.
+      // Apart from these three kinds, an object uses only those that were made before it.
       List<Child> left = new ArrayList<>(children.reversed());
-      left.sort(Comparator.comparing(child -> !(child instanceof Qp || child instanceof Mw)));
+      left.sort(Comparator.comparingInt(child -> child instanceof Qp || child instanceof Mw ? 0 : child instanceof Pd ? 2 : 1));
       for (Child child : left) {
         child.abandon();
       }
@@ -113,8 +113,8 @@ public final class Context extends CObject {
 
   /** No port's number is an object's address. */
   public static long acknowledgeEvent(long event) {
-    long subject = Event.OBJECT.get(event);
-    return exists(subject) ? at(subject, Child.class).acknowledge(1) : 0;
+    Child subject = find(Event.OBJECT.get(event), Child.class);
+ return subject == null ? 0 : subject.acknowledge(1);
   }
 
   /** The queue pair that has a number, in any context of its device. */

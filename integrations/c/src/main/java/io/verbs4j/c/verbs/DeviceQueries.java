@@ -46,8 +46,8 @@ public final class DeviceQueries {
     DeviceInfo info = context.device.info();
     DeviceAttr.STRUCT.clear(to);
     DeviceAttr.FIRMWARE.setText(to, "verbs4j");
-    DeviceAttr.NODE_GUID.set(to, context.adapter.guid);
-    DeviceAttr.IMAGE_GUID.set(to, context.adapter.guid);
+    DeviceAttr.NODE_GUID.set(to, context.adapter.guid());
+    DeviceAttr.IMAGE_GUID.set(to, context.adapter.guid());
     DeviceAttr.VENDOR.set(to, NO_VENDOR);
     DeviceAttr.PAGE_SIZES.set(to, -Linux.pageSize() & 0xFFFF_FFFFL);
     DeviceAttr.FLAGS.set(to, flags(info));

@@ -47,7 +47,7 @@ public final class Pd extends Child {
    * A region to stage a request with, and to close before the post. The API refuses a bad key at
    * the call, but C has it complete in error, as the key of a closed region does. Needs no lock.
    */
-  MemoryRegion standIn(long length) throws RdmaException {
+  MemoryRegion doomedRegion(long length) throws RdmaException {
     return domain.registerBorrowed(
         Pages.ALL.asSlice(NOWHERE, Math.max(1, length)),
         Access.LOCAL_WRITE,

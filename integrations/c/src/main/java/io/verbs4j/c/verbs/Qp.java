@@ -32,7 +32,7 @@ public final class Qp extends Child {
   final Pd pd;
   final boolean signalsAll;
   final long longestMessage;
-  final Disguises disguises = new Disguises();
+  final RewrittenSends rewritten = new RewrittenSends();
   final Sends sends;
   private final Receives receives;
   private final @Nullable WrBuilder builder;
@@ -164,6 +164,10 @@ public final class Qp extends Child {
     return count == 0 ? 1 : count;
   }
 
+  static IllegalArgumentException tooManyBuffers(long count, int most) {
+    return new IllegalArgumentException(count + " buffers are more than the queue's " + most);
+  }
+
   /** A request has completed in error. Needs no lock. */
   @SuppressWarnings("ReferenceEquality") // Each failure is explained once.
   void explainFailure() {
@@ -193,8 +197,8 @@ public final class Qp extends Child {
     queuePair.attach(null);
     try {
       queuePair.modify(QueuePairState.RESET);
-    } catch (RdmaException _) {
-      // Its device has been removed, which has flushed it.
+    } catch (RdmaException | IllegalStateException _) {
+ // Its device has been removed or closed, which has flushed it.
     }
     queuePair.close();
   }

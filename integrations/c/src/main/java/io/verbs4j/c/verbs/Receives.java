@@ -55,8 +55,7 @@ abstract class Receives {
   private synchronized boolean tryPostAny(long request) throws RdmaException {
     long count = RecvWr.BUFFER_COUNT.get(request);
     if (count > maxBuffers) {
-      throw new IllegalArgumentException(
-          count + " buffers are more than the queue's " + maxBuffers);
+      throw Qp.tooManyBuffers(count, maxBuffers);
     }
     if (batch == null) {
       batch = newBatch();
@@ -70,15 +69,15 @@ abstract class Receives {
       if (grant != null) {
         batch.buffer(grant.region(), Sge.ADDRESS.get(buffer) - grant.start(), length);
       } else if (length != 0) {
-        try (MemoryRegion standIn = pd.standIn(length)) {
-          batch.buffer(standIn, 0, length);
+        try (MemoryRegion doomed = pd.doomedRegion(length)) {
+          batch.buffer(doomed, 0, length);
         }
       }
     }
     return batch.tryPost();
   }
 
-  /** No message is as long as what this cuts off. */
+  /** A buffer of 2 GiB or more counts as a little less, which is still above any message. */
   private static int lengthOf(long buffer) {
     return (int) Math.min(Integer.MAX_VALUE, Sge.LENGTH.get(buffer));
   }

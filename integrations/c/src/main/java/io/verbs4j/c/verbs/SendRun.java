@@ -47,7 +47,7 @@ final class SendRun implements AutoCloseable {
   private final Qp qp;
   private final SendBatch batch;
   private final boolean datagram;
-  private final List<Long> disguises = new ArrayList<>();
+  private final List<Long> substitutes = new ArrayList<>();
 
   SendRun(Qp qp, int capacity) {
     this.qp = qp;
@@ -87,7 +87,7 @@ final class SendRun implements AutoCloseable {
   boolean tryPost() {
     boolean posted = batch.tryPost();
     if (posted) {
-      disguises.clear();
+      substitutes.clear();
     }
     return posted;
   }
@@ -96,8 +96,8 @@ final class SendRun implements AutoCloseable {
   @Override
   public void close() {
     batch.clear();
-    while (!disguises.isEmpty()) {
-      qp.disguises.drop(disguises.removeLast());
+    while (!substitutes.isEmpty()) {
+      qp.rewritten.drop(substitutes.removeLast());
     }
   }
 
@@ -108,8 +108,7 @@ final class SendRun implements AutoCloseable {
     long first = SendWr.BUFFERS.get(request);
     long count = SendWr.BUFFER_COUNT.get(request);
     if (count > qp.queuePair.gatherEntries()) {
-      throw new IllegalArgumentException(
-          count + " buffers are more than the queue's " + qp.queuePair.gatherEntries());
+      throw Qp.tooManyBuffers(count, qp.queuePair.gatherEntries());
     }
     long end = first + count * Sge.STRUCT.size();
     long length = 0;
@@ -122,7 +121,7 @@ final class SendRun implements AutoCloseable {
       return;
     }
     if (opcode == IBV_WR_ATOMIC_WRITE) {
-      atomicWrite(signalled ? disguised(qp.disguises.forAtomicWrite(id)) : id, request, length);
+      atomicWrite(signalled ? staged(qp.rewritten.forAtomicWrite(id)) : id, request, length);
     } else {
       start(id, opcode, request);
     }
@@ -185,8 +184,8 @@ final class SendRun implements AutoCloseable {
   }
 
   private void addBadBuffer(int length) throws RdmaException {
-    try (MemoryRegion standIn = qp.pd.standIn(length)) {
-      batch.buffer(standIn, 0, length);
+    try (MemoryRegion doomed = qp.pd.doomedRegion(length)) {
+      batch.buffer(doomed, 0, length);
     }
   }
 
@@ -198,8 +197,8 @@ final class SendRun implements AutoCloseable {
       batch.to(ah.handle, destination, queueKey);
     } else {
       // Another domain's handle fails the send as a closed one does.
-      try (AddressHandle standIn = qp.pd.domain.newAddressHandle(ah.handle.path())) {
-        batch.to(standIn, destination, queueKey);
+      try (AddressHandle doomed = qp.pd.domain.newAddressHandle(ah.handle.path())) {
+        batch.to(doomed, destination, queueKey);
       }
     }
   }
@@ -214,8 +213,8 @@ final class SendRun implements AutoCloseable {
     int tag = SendWr.WINDOW_KEY.getInt(request);
     try {
       if (length == 0) {
-        try (MemoryRegion standIn = qp.pd.standIn(1)) {
-          batch.bind(id, window, standIn, 0, 0, Set.of(), tag);
+        try (MemoryRegion doomed = qp.pd.doomedRegion(1)) {
+          batch.bind(id, window, doomed, 0, 0, Set.of(), tag);
         }
       } else {
         MemoryRegion region = Mr.at(BindInfo.REGION.get(info)).region();
@@ -230,12 +229,12 @@ final class SendRun implements AutoCloseable {
   }
 
   private void fail(long id, CompletionStatus status) throws RdmaException {
-    batch.send(disguised(qp.disguises.forFailure(id, status)));
+    batch.send(staged(qp.rewritten.forFailure(id, status)));
     addBadBuffer(1);
   }
 
-  private long disguised(long disguise) {
-    disguises.add(disguise);
-    return disguise;
+  private long staged(long substitute) {
+    substitutes.add(substitute);
+    return substitute;
   }
 }

@@ -71,7 +71,7 @@ class WcWriter implements CompletionHandler {
     Wc.SERVICE_LEVEL.set(to, 0);
     Wc.PATH_BITS.set(to, 0);
     if (!done.isReceive()) {
-      qp.disguises.reveal(to);
+      qp.rewritten.restore(to);
     }
     if (!done.isSuccess()) {
       qp.explainFailure();

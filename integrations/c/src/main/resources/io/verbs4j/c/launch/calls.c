@@ -1,5 +1,5 @@
 /* The functions of libibverbs and librdmacm. Each passes its arguments to Java, and gives the result
- * C's form. The list of them, verbs.h, is written from Verb.java and FixedVerb.java. */
+ * C's form. The list of them, verbs.h, is written from Verb.java and FixedVerbs.java. */
 #include "preload.h"
 
 #include <linux/membarrier.h>
@@ -15,6 +15,8 @@ static PER_THREAD volatile int unguarded;
 /* Cancellation cannot unwind Java's frames, so it is put off. */
 static long enter(PARAMETERS, long verb) {
   int state;
+  /* A signal handler has interrupted a call, and the JVM cannot be entered twice. */
+  if (inside) return -EDEADLK;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
   inside++;
   int failure = java ? 0 : join_jvm();
@@ -25,7 +27,8 @@ static long enter(PARAMETERS, long verb) {
 }
 
 /* Java never blocks for an event, and names a descriptor instead. So O_NONBLOCK, signals and
- * cancellation work as on the real library's read, which also outlasts its channel. */
+ * cancellation work as they do in the real library. There too, a thread that waits on a channel
+ * waits on if another destroys it. */
 static long call(PARAMETERS, long verb) {
   long result = enter(ARGUMENTS, verb);
   while (result <= AWAIT) {
@@ -42,7 +45,7 @@ static long call(PARAMETERS, long verb) {
  * process first cancels a thread, and that waits for the thread to leave such a call. */
 static inline long call_quickly(PARAMETERS, long verb) {
   unguarded++;
-  if (cancels || !java) {
+  if (cancels || !java || inside) {
     unguarded--;
     return call(ARGUMENTS, verb);
   }
@@ -68,17 +71,24 @@ EXPORTED int pthread_cancel(pthread_t thread) {
 }
 
 /* Java reports a failure as minus its error number. These are the ways in which C does. */
-#define FAILED(result) ((result) < 0 && (result) > AWAIT && (errno = (int)-(result)))
-#define POINTER(result) (FAILED(result) ? 0 : (result))
-#define STATUS(result) (FAILED(result) ? -(result) : (result))
-#define MINUS_ONE(result) (FAILED(result) ? -1 : (result))
-#define NEGATIVE(result) (result)
-#define POST(result) (FAILED(result) ? (java ? 0 : (*(long *)c = b)), -(result) : (result))
+static inline int failed(long result) { return result < 0 && result > AWAIT && (errno = (int)-result); }
+static inline long POINTER(long result) { return failed(result) ? 0 : result; }
+static inline long STATUS(long result) { return failed(result) ? -result : result; }
+static inline long MINUS_ONE(long result) { return failed(result) ? -1 : result; }
+static inline long NEGATIVE(long result) { return result; }
+/* The request that was refused is the first, unless Java names another. */
+#define POST(post)                                                                                 \
+  ({                                                                                               \
+    long *named = (long *)c, refused = b;                                                          \
+    c = (long)&refused;                                                                            \
+    long status = STATUS(post);                                                                    \
+    if (status && named) *named = refused;                                                         \
+    status;                                                                                        \
+  })
 
 #define IN_JAVA(number, name, visibility, convention)                                              \
   visibility long name(PARAMETERS) {                                                               \
-    long result = (number <= LAST_DATA_VERB ? call_quickly : call)(ARGUMENTS, number);             \
-    return convention(result);                                                                     \
+    return convention((number <= LAST_DATA_VERB ? call_quickly : call)(ARGUMENTS, number));        \
   }
 JAVA_VERBS(IN_JAVA)
 
@@ -101,21 +111,7 @@ FIXED_VERBS(FIXED)
   }
 FORWARDED_VERBS(FORWARDED)
 
-static int is_named(const char *file, const char *stem) {
-  const char *slash = strrchr(file, '/');
-  return strncmp(slash ? slash + 1 : file, stem, strlen(stem)) == 0;
-}
-
-static __attribute__((noinline)) const char *redirected(const char *file) {
-  Dl_info self;
-  int ours = file && (is_named(file, "libibverbs.so") || is_named(file, "librdmacm.so"));
-  return ours && !has_foreign_jvm() && dladdr(functions, &self) ? self.dli_fname : file;
-}
-
-/* This must be a tail call: the loader takes its search path from the return address. */
-EXPORTED void *dlopen(const char *file, int mode) { return NEXT(dlopen)(redirected(file), mode); }
-
 /* A software device has acknowledgements and bytes to send that a NIC would have sent by now. */
 static __attribute__((destructor)) void finish(void) {
-  if (has_jvm() && !inside) enter(0, 0, 0, 0, 0, 0, EXIT);
+  if (has_jvm()) enter(0, 0, 0, 0, 0, 0, EXIT);
 }

@@ -115,3 +115,7 @@ int join_jvm(void) {
 int has_jvm(void) { return __atomic_load_n(&entry, __ATOMIC_ACQUIRE) && !forked; }
 
 int has_foreign_jvm(void) { return !loaded && dlsym(RTLD_DEFAULT, "JNI_CreateJavaVM"); }
+
+/* LeakSanitizer cannot see the pointers that the JVM keeps. */
+EXPORTED const char *__lsan_default_suppressions(void) { return "leak:libjvm.so\nleak:libjava.so\nleak:libjimage.so\n"; }
+EXPORTED const char *__lsan_default_options(void) { return "print_suppressions=0"; }

@@ -2,6 +2,8 @@
  * die of a SIGPIPE. All else goes where the program has said, before or after the JVM's start. */
 #include "preload.h"
 
+#include <unistd.h>
+
 /* The JVM wants about 100 KiB below its deepest frame. */
 #define SMALLEST_STACK (512 << 10)
 
@@ -9,6 +11,7 @@ static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
 #define FAULTS (sizeof faults / sizeof *faults)
 
 static int (*jvm_handles)(int, siginfo_t *, void *, int abort_if_not);
+static pid_t owner;
 static sigset_t shared;
 static struct sigaction wanted[NSIG];
 
@@ -43,6 +46,7 @@ static void share(int number) {
 }
 
 void share_signals(void *jvm_handler) {
+  owner = getpid();
   jvm_handles = jvm_handler;
   for (size_t i = 0; i < FAULTS; i++) share(faults[i]);
   share(SIGPIPE);
@@ -56,6 +60,12 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
   }
   if (sigismember(&shared, number) != 1) return NEXT(sigaction)(number, action, old);
   struct sigaction before = wanted[number];
+  /* A child has no JVM to share with, and after vfork it would change the parent's table. */
+  if (getpid() != owner) {
+    int result = NEXT(sigaction)(number, action, old);
+    if (result == 0 && old && old->sa_sigaction == on_signal) *old = before;
+    return result;
+  }
   int result = action ? stand_in_for(number, action) : 0;
   if (old) *old = before;
   return result;

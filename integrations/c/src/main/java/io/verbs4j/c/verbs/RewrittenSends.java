@@ -14,43 +14,43 @@ import java.util.concurrent.atomic.AtomicLong;
  * one, and a request that must fail as one with a bad key. Each gets an id of ours, by which its
  * completion is put right. Thread-safe.
  */
-final class Disguises {
-  private record Truth(long id, CompletionStatus ranAs, Field field, int value) {}
+final class RewrittenSends {
+  private record Original(long id, CompletionStatus ranAs, Field field, int value) {}
 
   // Ids from a random start are none of the program's.
   private final AtomicLong next = new AtomicLong(Unpredictable.nextLong());
-  private final NumberMap<Truth> truths = new NumberMap<>();
+  private final NumberMap<Original> originals = new NumberMap<>();
   private volatile boolean any;
 
   long forAtomicWrite(long id) {
-    return add(new Truth(id, CompletionStatus.SUCCESS, Wc.OPCODE, IBV_WC_ATOMIC_WRITE));
+    return add(new Original(id, CompletionStatus.SUCCESS, Wc.OPCODE, IBV_WC_ATOMIC_WRITE));
   }
 
   long forFailure(long id, CompletionStatus status) {
-    return add(new Truth(id, CompletionStatus.LOCAL_PROTECTION_ERROR, Wc.STATUS, status.code()));
+    return add(new Original(id, CompletionStatus.LOCAL_PROTECTION_ERROR, Wc.STATUS, status.code()));
   }
 
   /** The request was not posted after all. */
-  void drop(long disguise) {
-    truths.remove(disguise);
+  void drop(long substitute) {
+    originals.remove(substitute);
   }
 
   /** Corrects an {@code ibv_wc} of the send queue, if it is one of these. */
-  void reveal(long completion) {
-    Truth truth = any ? truths.get(Wc.ID.get(completion)) : null;
-    if (truth != null) {
-      truths.remove(Wc.ID.get(completion));
-      Wc.ID.set(completion, truth.id);
-      if (Wc.STATUS.getInt(completion) == truth.ranAs.code()) {
-        truth.field.set(completion, truth.value);
+  void restore(long completion) {
+    Original original = any ? originals.get(Wc.ID.get(completion)) : null;
+    if (original != null) {
+      originals.remove(Wc.ID.get(completion));
+      Wc.ID.set(completion, original.id);
+      if (Wc.STATUS.getInt(completion) == original.ranAs.code()) {
+        original.field.set(completion, original.value);
       }
     }
   }
 
-  private long add(Truth truth) {
-    long disguise = next.getAndIncrement();
-    truths.add(disguise, truth);
+  private long add(Original original) {
+    long substitute = next.getAndIncrement();
+    originals.add(substitute, original);
     any = true;
-    return disguise;
+    return substitute;
   }
 }
