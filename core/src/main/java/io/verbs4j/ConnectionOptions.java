@@ -104,7 +104,8 @@ public final class ConnectionOptions {
 
   /**
    * Whether the caller moves the queue pair itself, with {@link Connection#attributesFor}. If
-   * nothing listens, a software device then leaves the queue pair as it was, with its receives, for another try.
+   * nothing listens, a software device then leaves the queue pair as it was, with its receives, for
+   * another try.
    */
   public boolean manualTransitions() {
     return manualTransitions;

@@ -1,7 +1,5 @@
 package io.verbs4j.cli;
 
-import java.nio.file.InvalidPathException;
-
 import io.verbs4j.c.bridge.RunFlag;
 import io.verbs4j.c.bridge.RunOptions;
 import io.verbs4j.c.launch.Exec;
@@ -10,6 +8,7 @@ import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.Linux;
 import io.verbs4j.support.Text;
 import java.io.IOException;
+import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;

@@ -60,7 +60,7 @@ class ArchitectureTest {
   private static final String SPARK = "io.verbs4j.spark..";
   private static final String AGENT = "io.verbs4j.agent..";
   private static final String C = "io.verbs4j.c..";
- private static final String TESTKIT = "io.verbs4j.testkit..";
+  private static final String TESTKIT = "io.verbs4j.testkit..";
   private static final String CLI = "io.verbs4j.cli..";
 
   private static final List<Row> TABLE =
@@ -92,8 +92,9 @@ class ArchitectureTest {
           new Row(AGENT, SUPPORT, API, LINUX, CHANNEL),
           new Row(TESTKIT, SUPPORT, API, SPI, SHM, IWARP, ROCE, IBVERBS),
           new Row(C, SUPPORT, API, SPI, LINUX, IBVERBS, TESTKIT),
- new Row(CLI, C, LINUX, SUPPORT, API, SHM, IWARP, ROCE, IBVERBS, CHANNEL, FABRIC, VIA, NETTY, SPARK,
-              TESTKIT));
+          new Row(
+              CLI, C, LINUX, SUPPORT, API, SHM, IWARP, ROCE, IBVERBS, CHANNEL, FABRIC, VIA, NETTY,
+              SPARK, TESTKIT));
 
   private static final JavaClasses PRODUCT =
       new ClassFileImporter()

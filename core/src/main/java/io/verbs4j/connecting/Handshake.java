@@ -333,7 +333,7 @@ public final class Handshake implements ConnectionSink {
     }
     boolean ready =
         ((space.isDatagram() || movedByCaller) && with.state() == QueuePairState.READY_TO_SEND)
-        || (movedByCaller && with.state() == QueuePairState.READY_TO_RECEIVE);
+            || (movedByCaller && with.state() == QueuePairState.READY_TO_RECEIVE);
     if (with.state() != QueuePairState.INIT && !ready) {
       throw new IllegalStateException(
           with.queuePair() + " is in state " + with.state() + ", not INIT; reset it first");
@@ -364,7 +364,8 @@ public final class Handshake implements ConnectionSink {
 
   private void moveQueuePair() throws RdmaException {
     QueuePairControl moved = Objects.requireNonNull(queuePair);
-    if (moved.state() != QueuePairState.READY_TO_SEND && !(options().manualTransitions() && moved.state() == QueuePairState.READY_TO_RECEIVE)) {
+    if (moved.state() != QueuePairState.READY_TO_SEND
+        && !(options().manualTransitions() && moved.state() == QueuePairState.READY_TO_RECEIVE)) {
       for (QueuePairState next :
           List.of(
               QueuePairState.INIT, QueuePairState.READY_TO_RECEIVE, QueuePairState.READY_TO_SEND)) {

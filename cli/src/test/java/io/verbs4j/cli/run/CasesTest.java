@@ -1,17 +1,17 @@
 package io.verbs4j.cli.run;
 
-import org.junit.jupiter.api.Tag;
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.List;
-import java.io.IOException;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 import io.verbs4j.cli.Run;
+import java.io.IOException;
+import java.util.List;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Runs the C programs of {@code src/test/c}. */
 class CasesTest {
@@ -29,23 +29,39 @@ class CasesTest {
 
   @Tag("long")
   @ParameterizedTest
-  @CsvSource({"iwarp, objects", "iwarp, requests", "iwarp, manager", "roce, objects", "roce, requests", "roce, manager", "roce, datagrams"})
+  @CsvSource({
+    "iwarp, objects",
+    "iwarp, requests",
+    "iwarp, manager",
+    "roce, objects",
+    "roce, requests",
+    "roce, manager",
+    "roce, datagrams"
+  })
   void cBehavesOnTheNetwork(String provider, String program) throws Exception {
-    passes(host.run("--provider " + provider + " -- " + Host.program(program)), Host.casesOf(program));
+    passes(
+        host.run("--provider " + provider + " -- " + Host.program(program)), Host.casesOf(program));
   }
 
   @ParameterizedTest
   @MethodSource("processCases")
   void theProgramKeepsItsProcess(String name) throws Exception {
-    assertThat(host.run("-- " + Host.program("process") + " " + name).succeeds().out()).containsExactly("ok " + name);
+    assertThat(host.run("-- " + Host.program("process") + " " + name).succeeds().out())
+        .containsExactly("ok " + name);
   }
 
   @Tag("long")
   @ParameterizedTest
   @ValueSource(strings = {"iwarp", "roce"})
   void exitingAndCancellingAreSafeOnTheNetwork(String provider) throws Exception {
-    for (String name : List.of("what_has_completed_arrives_although_the_sender_exits_at_once", "threads_that_outlive_main_see_no_failure", "a_wait_ends_on_a_signal_and_threads_can_be_cancelled")) {
-      passes(host.run("--provider " + provider + " " + Host.program("process") + " " + name), List.of(name));
+    for (String name :
+        List.of(
+            "what_has_completed_arrives_although_the_sender_exits_at_once",
+            "threads_that_outlive_main_see_no_failure",
+            "a_wait_ends_on_a_signal_and_threads_can_be_cancelled")) {
+      passes(
+          host.run("--provider " + provider + " " + Host.program("process") + " " + name),
+          List.of(name));
     }
   }
 
@@ -65,19 +81,25 @@ class CasesTest {
 
   @Test
   void onRequestAFailureIsExplained() throws Exception {
-    Run run = host.run("--explain -- " + Host.program("objects") + " an_illegal_move_changes_nothing");
+    Run run =
+        host.run("--explain -- " + Host.program("objects") + " an_illegal_move_changes_nothing");
 
-    assertThat(run.succeeds().err()).containsExactly("verbs4j: ibv_modify_qp: a queue pair cannot move from INIT to READY_TO_SEND");
+    assertThat(run.succeeds().err())
+        .containsExactly(
+            "verbs4j: ibv_modify_qp: a queue pair cannot move from INIT to READY_TO_SEND");
   }
 
   @Test
   @Tag("long")
   void addressSanitizerFindsNothingToReport() throws Exception {
-    passes(host.run("-- " + Host.program("requests", "-fsanitize=address")), Host.casesOf("requests"));
+    passes(
+        host.run("-- " + Host.program("requests", "-fsanitize=address")), Host.casesOf("requests"));
   }
 
   private static void passes(Run run, List<String> cases) throws InterruptedException {
-    assertThat(run.succeeds().out()).isNotEmpty().containsExactlyElementsOf(cases.stream().map("ok "::concat).toList());
+    assertThat(run.succeeds().out())
+        .isNotEmpty()
+        .containsExactlyElementsOf(cases.stream().map("ok "::concat).toList());
     assertThat(run.err()).isEmpty();
   }
 }

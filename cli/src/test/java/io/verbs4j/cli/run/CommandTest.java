@@ -1,19 +1,18 @@
 package io.verbs4j.cli.run;
 
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Tag;
 import static org.assertj.core.api.Assertions.assertThat;
-import java.nio.file.Path;
-import java.util.List;
-import java.nio.file.Files;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 import io.verbs4j.cli.Run;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the command itself does with its program, its flags and the library. */
 class CommandTest {
@@ -22,11 +21,17 @@ class CommandTest {
 
   @Test
   void theProgramHasTheCommandsProcessStreamsArgumentsAndStatus() throws Exception {
-    Files.writeString(folder.resolve("script"), "echo $$; cat; echo problem >&2; printf %s \"$1\" | od -An -tx1; echo \"$2\"; echo more >&7; exit 42");
-    Run run = host.shell("echo input > %1$s/in; LC_ALL=C exec verbs4j run sh %1$s/script \"$(printf '\\303\\251\\377')\" --help < %1$s/in 7>&1".formatted(folder));
+    Files.writeString(
+        folder.resolve("script"),
+        "echo $$; cat; echo problem >&2; printf %s \"$1\" | od -An -tx1; echo \"$2\"; echo more >&7; exit 42");
+    Run run =
+        host.shell(
+            "echo input > %1$s/in; LC_ALL=C exec verbs4j run sh %1$s/script \"$(printf '\\303\\251\\377')\" --help < %1$s/in 7>&1"
+                .formatted(folder));
 
     assertThat(run.status()).isEqualTo(42);
-    assertThat(run.out()).containsExactly("" + run.process().pid(), "input", " c3 a9 ff", "--help", "more");
+    assertThat(run.out())
+        .containsExactly("" + run.process().pid(), "input", " c3 a9 ff", "--help", "more");
     assertThat(run.err()).containsExactly("problem");
   }
 
@@ -35,8 +40,10 @@ class CommandTest {
     String look = "sh -c 'ls /proc/$$/fd; exec grep SigBlk /proc/self/status'";
     String masks = "grep SigBlk /proc/self/status";
 
-    assertThat(host.run("-- " + look).succeeds().out()).isEqualTo(host.shell(look).succeeds().out());
-    assertThat(host.run("-- " + masks).succeeds().out()).isEqualTo(host.shell("exec " + masks).succeeds().out());
+    assertThat(host.run("-- " + look).succeeds().out())
+        .isEqualTo(host.shell(look).succeeds().out());
+    assertThat(host.run("-- " + masks).succeeds().out())
+        .isEqualTo(host.shell("exec " + masks).succeeds().out());
   }
 
   @Test
@@ -53,7 +60,8 @@ class CommandTest {
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
-      textBlock = """
+      textBlock =
+          """
           --                              | Name a program                  | 2
           --los 1 true                    | '--los'                         | 2
           --loss 2 true                   | --loss: '2'                     | 2
@@ -78,9 +86,13 @@ class CommandTest {
   @Test
   void flagsChooseTheDevicesAndTheirSettingsHoweverTheyAreTyped() throws Exception {
     Host.needs("/usr/bin/ibv_devinfo", "ibverbs-utils");
-    Run run = host.run("--Provider ' RoCE ' --provider=SHM --set ' verbs4j.roce.mtu = 1024' ibv_devinfo");
+    Run run =
+        host.run("--Provider ' RoCE ' --provider=SHM --set ' verbs4j.roce.mtu = 1024' ibv_devinfo");
 
-    assertThat(run.succeeds().out().stream().filter(line -> line.matches("(hca_id|\\s+active_mtu).*")).map(line -> line.replaceAll(".*:\\s+", "")))
+    assertThat(
+            run.succeeds().out().stream()
+                .filter(line -> line.matches("(hca_id|\\s+active_mtu).*"))
+                .map(line -> line.replaceAll(".*:\\s+", "")))
         .containsExactly("roce0", "1024 (3)", "shm0", "4096 (5)");
   }
 
@@ -99,7 +111,10 @@ class CommandTest {
     Path exported = folder.resolve("it's-here");
     assertThat(host.run("--export \"" + exported + '"').succeeds().err()).isEmpty();
 
-    Run run = host.shell("PATH=/nowhere; JAR=\"%1$s/verbs4j.jar\"; eval \"$(verbs4j run --provider iwarp --export \"%1$s\")\"; /usr/bin/ibv_devices".formatted(exported));
+    Run run =
+        host.shell(
+            "PATH=/nowhere; JAR=\"%1$s/verbs4j.jar\"; eval \"$(verbs4j run --provider iwarp --export \"%1$s\")\"; /usr/bin/ibv_devices"
+                .formatted(exported));
 
     assertThat(run.succeeds().out()).hasSize(3).last().asString().contains("iwarp0");
     assertThat(run.err()).isEmpty();
@@ -109,11 +124,14 @@ class CommandTest {
   @Tag("long")
   void aUserWithNoRightsAndACacheThatOthersCanWriteToGetsAPrivateOne() throws Exception {
     Host.needs("/usr/bin/ibv_devices", "ibverbs-utils");
-    Run run = host.shell("""
-        mkdir -m 777 %1$s/verbs4j
-        XDG_CACHE_HOME=%1$s exec unshare --map-user=4321 --map-group=4321 "$JAVA" -Djava.io.tmpdir=%1$s -jar "$JAR" \\
-          run -- sh -c 'id -u; grep CapEff /proc/self/status; ibv_devices | wc -l'
-        """.formatted(folder));
+    Run run =
+        host.shell(
+            """
+            mkdir -m 777 %1$s/verbs4j
+            XDG_CACHE_HOME=%1$s exec unshare --map-user=4321 --map-group=4321 "$JAVA" -Djava.io.tmpdir=%1$s -jar "$JAR" \\
+              run -- sh -c 'id -u; grep CapEff /proc/self/status; ibv_devices | wc -l'
+            """
+                .formatted(folder));
 
     assertThat(run.succeeds().out()).containsExactly("4321", "CapEff:\t0000000000000000", "5");
     assertThat(folder.resolve("verbs4j")).isEmptyDirectory();
@@ -135,10 +153,15 @@ class CommandTest {
     Host.needs("/usr/bin/nm", "binutils");
     Host.needs("/usr/include/rdma/rdma_verbs.h", "librdmacm-dev");
     String symbols = "nm -D --defined-only -j ";
-    List<String> real = host.shell(symbols + "$(cc -print-file-name=" + library + ")").succeeds().out();
+    List<String> real =
+        host.shell(symbols + "$(cc -print-file-name=" + library + ")").succeeds().out();
     List<String> ours = host.run("sh -c '" + symbols + "$LD_PRELOAD'").succeeds().out();
 
     // Those that are left out are for the kernel's structures, which only librdmacm has.
-    assertThat(real.stream().filter(name -> name.matches(".*@@[A-Z]+_1\\..*") && !name.contains("_kern@"))).hasSizeGreaterThan(60).isSubsetOf(ours);
+    assertThat(
+            real.stream()
+                .filter(name -> name.matches(".*@@[A-Z]+_1\\..*") && !name.contains("_kern@")))
+        .hasSizeGreaterThan(60)
+        .isSubsetOf(ours);
   }
 }

@@ -1,16 +1,16 @@
 package io.verbs4j.cli.run;
 
-import org.junit.jupiter.api.Tag;
 import static org.assertj.core.api.Assertions.assertThat;
-import java.util.List;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 import io.verbs4j.cli.Run;
+import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The programs of rdma-core and perftest, as Debian ships them. */
 class DebianProgramsTest {
@@ -23,14 +23,28 @@ class DebianProgramsTest {
   void theDevicesAreListedAndDescribed() throws Exception {
     Host.needs("/usr/bin/ibv_devinfo", "ibverbs-utils");
     List<String> listed = host.run("ibv_devices").succeeds().out();
-    String described = String.join(" ", host.run("ibv_devinfo -v").succeeds().out()).replaceAll("\\s+", " ");
+    String described =
+        String.join(" ", host.run("ibv_devinfo -v").succeeds().out()).replaceAll("\\s+", " ");
 
-    assertThat(listed.subList(2, listed.size())).map(line -> line.strip().split("\\s+", -1)[0]).containsExactly("shm0", "iwarp0", "roce0");
+    assertThat(listed.subList(2, listed.size()))
+        .map(line -> line.strip().split("\\s+", -1)[0])
+        .containsExactly("shm0", "iwarp0", "roce0");
     assertThat(described)
         .containsSubsequence(
-            "hca_id: shm0 transport: InfiniBand", "max_qp_wr: 32768", "max_mcast_grp: 0", "PORT_ACTIVE", "GID[ 0]: fd76:6572",
-            "hca_id: iwarp0 transport: iWARP", "max_ah: 0", "PORT_ACTIVE",
-            "hca_id: roce0 transport: InfiniBand", "max_mcast_grp: 65536", "PORT_ACTIVE", "link_layer: Ethernet", "GID[ 0]: ::ffff:127.", "RoCE v2")
+            "hca_id: shm0 transport: InfiniBand",
+            "max_qp_wr: 32768",
+            "max_mcast_grp: 0",
+            "PORT_ACTIVE",
+            "GID[ 0]: fd76:6572",
+            "hca_id: iwarp0 transport: iWARP",
+            "max_ah: 0",
+            "PORT_ACTIVE",
+            "hca_id: roce0 transport: InfiniBand",
+            "max_mcast_grp: 65536",
+            "PORT_ACTIVE",
+            "link_layer: Ethernet",
+            "GID[ 0]: ::ffff:127.",
+            "RoCE v2")
         .doesNotContainIgnoringCase("invalid")
         .doesNotContainIgnoringCase("unknown");
   }
@@ -54,8 +68,19 @@ class DebianProgramsTest {
     String run = under(provider);
 
     pair(run + "rping -s -v", 7174, run + "rping -c -a 127.0.0.1 -v -V -C 5", RPING);
-    pair(run + "rping -s -v -q -p 7001", 7001, run + "rping -c -a ::1 -v -V -C 5 -q -p 7001", RPING);
-    pair(run + "ucmatose -c 3 -m -p 7002", 7002, run + "ucmatose -c 3 -m -p 7002 -s 127.0.0.1", TRANSFERRED);
+    pair(
+        run + "rping -s -v -q -p 7001", 7001, run + "rping -c -a ::1 -v -V -C 5 -q -p 7001", RPING);
+    pair(
+        run + "ucmatose -c 3 -m -p 7002",
+        7002,
+        run + "ucmatose -c 3 -m -p 7002 -s 127.0.0.1",
+        TRANSFERRED);
+    // Both ends name one address, which on roce only one process can have.
+    pair(
+        run + "rping -s -v -a 127.0.0.2 -p 7003",
+        7003,
+        run + "rping -c -v -C 5 -I 127.0.0.2 -a 127.0.0.2 -p 7003",
+        RPING);
     pair(run + "rdma_server", 7471, run + "rdma_client", "end 0");
     if (!provider.equals("iwarp")) {
       pair(run + "udaddy -c 2", 7174, run + "udaddy -c 2 -s 127.0.0.1", TRANSFERRED);
@@ -63,8 +88,11 @@ class DebianProgramsTest {
   }
 
   static Stream<String> perftests() {
-    Stream<String> managed = Stream.of("shm", "iwarp", "roce").flatMap(provider ->
-        Stream.of("send_lat", "send_bw", "write_lat", "write_bw", "read_lat", "read_bw").map(test -> provider + " ib_" + test + " -R"));
+    Stream<String> managed =
+        Stream.of("shm", "iwarp", "roce")
+            .flatMap(provider ->
+                Stream.of("send_lat", "send_bw", "write_lat", "write_bw", "read_lat", "read_bw")
+                    .map(test -> provider + " ib_" + test + " -R"));
     return Stream.concat(managed, Stream.of("shm ib_atomic_lat", "roce ib_atomic_lat"));
   }
 
@@ -75,12 +103,17 @@ class DebianProgramsTest {
     Host.needs("/usr/bin/ib_send_lat", "perftest");
     String line = under(providerAndProgram) + "-F -n 200";
 
-    assertThat(pair(line, 18515, line + " 127.0.0.1", "remote address").out()).anyMatch(result -> result.matches(" \\d+\\s+200\\s.*"));
+    assertThat(pair(line, 18515, line + " 127.0.0.1", "remote address").out())
+        .anyMatch(result -> result.matches(" \\d+\\s+200\\s.*"));
   }
 
   static Stream<String> pingPongs() {
-    return Stream.of("shm", "roce").flatMap(provider ->
-        Stream.of("rc", "uc", "ud", "srq").flatMap(type -> Stream.of("", " -e").map(events -> provider + " ibv_" + type + "_pingpong" + events)));
+    return Stream.of("shm", "roce")
+        .flatMap(provider ->
+            Stream.of("rc", "uc", "ud", "srq")
+                .flatMap(type ->
+                    Stream.of("", " -e")
+                        .map(events -> provider + " ibv_" + type + "_pingpong" + events)));
   }
 
   @Tag("long")

@@ -1,20 +1,20 @@
 package io.verbs4j.cli.run;
 
-import java.util.List;
-import java.nio.file.Files;
-import io.verbs4j.harness.Network;
-import java.util.ArrayList;
-import java.util.Set;
 import static org.assertj.core.api.Assertions.assertThat;
-import java.nio.file.Path;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
-import java.util.Map;
-import java.util.regex.Pattern;
-import java.io.IOException;
-import java.util.HashSet;
 
 import io.verbs4j.cli.Commands;
 import io.verbs4j.cli.Run;
+import io.verbs4j.harness.Network;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
 
 /** A network namespace with loopback alone, in which the command's jar runs C programs. */
 final class Host {
@@ -31,23 +31,31 @@ final class Host {
 
   /** CI must have it, and so fails where others skip. */
   static void needs(String file, String debianPackage) {
-    assumeTrue(Files.exists(Path.of(file)) || System.getenv("CI") != null, "needs " + debianPackage);
+    assumeTrue(
+        Files.exists(Path.of(file)) || System.getenv("CI") != null, "needs " + debianPackage);
   }
 
   /** The path of a program of {@code src/test/c}, which may have the further flags in its name. */
   static synchronized String program(String name, String... flags) throws Exception {
     needs("/usr/include/rdma/rdma_verbs.h", "gcc and librdmacm-dev");
-    String program = Files.createDirectories(BUILT).resolve(name + String.join("", flags)).toString();
+    String program =
+        Files.createDirectories(BUILT).resolve(name + String.join("", flags)).toString();
     if (COMPILED.add(program)) {
       compile("-shared -x c /dev/null -o " + BUILT.resolve("libbeside.so"));
-      compile("%s %s.c cases.c -o %s -Wl,-rpath,%s -libverbs -lrdmacm -pthread".formatted(String.join(" ", flags), name, program, BUILT));
+      compile(
+          "%s %s.c cases.c -o %s -Wl,-rpath,%s -libverbs -lrdmacm -pthread"
+              .formatted(String.join(" ", flags), name, program, BUILT));
     }
     return program;
   }
 
   /** The names of the cases that a program has. */
   static List<String> casesOf(String name) throws IOException {
-    return Pattern.compile("(?m)^CASE\\((\\w+)\\)").matcher(Files.readString(SOURCES.resolve(name + ".c"))).results().map(found -> found.group(1)).toList();
+    return Pattern.compile("(?m)^CASE\\((\\w+)\\)")
+        .matcher(Files.readString(SOURCES.resolve(name + ".c")))
+        .results()
+        .map(found -> found.group(1))
+        .toList();
   }
 
   /** {@code verbs4j run}, with the words of a line. */
@@ -63,9 +71,20 @@ final class Host {
       network = new Network();
     }
     List<String> command = new ArrayList<>(network.prefix());
-    command.addAll(List.of("sh", "-c", line.replaceAll("\\bverbs4j (?=[a-z])", "\"\\$JAVA\" -jar \"\\$JAR\" ")));
+    command.addAll(
+        List.of(
+            "sh", "-c", line.replaceAll("\\bverbs4j (?=[a-z])", "\"\\$JAVA\" -jar \"\\$JAR\" ")));
     ProcessBuilder builder = new ProcessBuilder(command);
-    builder.environment().putAll(Map.of("JAVA", JAVA, "JAR", JAR.toString(), "XDG_CACHE_HOME", TARGET.resolve("cache").toString()));
+    builder
+        .environment()
+        .putAll(
+            Map.of(
+                "JAVA",
+                JAVA,
+                "JAR",
+                JAR.toString(),
+                "XDG_CACHE_HOME",
+                TARGET.resolve("cache").toString()));
     return commands.spawn(builder);
   }
 
@@ -74,7 +93,9 @@ final class Host {
     Pattern held = Pattern.compile("[:/]" + port + "\\s");
     long deadline = System.nanoTime() + Run.PATIENCE.toNanos();
     while (!held.matcher(network.run("ss -Hlnxt")).find()) {
-      assertThat(server.process().isAlive() && System.nanoTime() - deadline < 0).as("it listens: %s", server).isTrue();
+      assertThat(server.process().isAlive() && System.nanoTime() - deadline < 0)
+          .as("it listens: %s", server)
+          .isTrue();
       Thread.sleep(50);
     }
   }
@@ -87,7 +108,11 @@ final class Host {
   }
 
   private static void compile(String arguments) throws Exception {
-    Process compiler = new ProcessBuilder("sh", "-c", "cc -O1 -Wall " + arguments).directory(SOURCES.toFile()).redirectErrorStream(true).start();
+    Process compiler =
+        new ProcessBuilder("sh", "-c", "cc -O1 -Wall " + arguments)
+            .directory(SOURCES.toFile())
+            .redirectErrorStream(true)
+            .start();
     assertThat(compiler.inputReader().readAllAsString()).isEmpty();
     assertThat(compiler.waitFor()).isZero();
   }

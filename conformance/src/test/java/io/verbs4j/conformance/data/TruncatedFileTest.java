@@ -1,7 +1,5 @@
 package io.verbs4j.conformance.data;
 
-import java.lang.foreign.ValueLayout;
-
 import static io.verbs4j.CompletionStatus.LOCAL_PROTECTION_ERROR;
 import static io.verbs4j.CompletionStatus.REMOTE_ACCESS_ERROR;
 import static io.verbs4j.CompletionStatus.REMOTE_OPERATION_ERROR;
@@ -29,11 +27,11 @@ import java.io.IOException;
 import java.io.Serializable;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.lang.invoke.VarHandle;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.util.List;
-import io.verbs4j.conformance.harness.Pending;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -107,8 +105,8 @@ class TruncatedFileTest extends DataPath {
         (side, pair) -> pair.postFetchAndAdd(1, file(side), KEPT, whole, 0, 1));
 
     String name = connectAgain();
- owner.run(side -> {
- SendBatch batch = batch(side, name).send(1);
+    owner.run(side -> {
+      SendBatch batch = batch(side, name).send(1);
       assertThatThrownBy(() -> batch.inline(file(side).segment(), KEPT, 8))
           .isInstanceOf(InternalError.class);
     });
@@ -203,7 +201,6 @@ class TruncatedFileTest extends DataPath {
     }
   }
 
-
   /** A connection that has been busy takes shorter ways than a new one. */
   @Test
   @Tag("MR-6")
@@ -213,18 +210,21 @@ class TruncatedFileTest extends DataPath {
     needsSoftware();
     connect();
     int count = 2000;
-    Pending<Void> receiving = b.start(side -> {
-      MemoryRegion file = side.domain().registerBorrowedAt(1L << 40, truncated(), allRights());
-      for (long word = 0; word < count; word++) {
-        side.queuePair().postReceive(word, side.put("file", file), 64, 8);
-        side.received(word);
-        assertThat(file.segment().get(ValueLayout.JAVA_LONG, 64)).isEqualTo(word);
-      }
-    });
+    Pending<Void> receiving =
+        b.start(side -> {
+          MemoryRegion file = side.domain().registerBorrowedAt(1L << 40, truncated(), allRights());
+          for (long word = 0; word < count; word++) {
+            side.queuePair().postReceive(word, side.put("file", file), 64, 8);
+            side.received(word);
+            assertThat(file.segment().get(ValueLayout.JAVA_LONG, 64)).isEqualTo(word);
+          }
+        });
     a.run(side -> {
-      MemoryRegion file = side.put("file", side.domain().registerBorrowed(truncated(), allRights()));
+      MemoryRegion file =
+          side.put("file", side.domain().registerBorrowed(truncated(), allRights()));
       for (long word = 0; word <= count; word++) {
-        CompletionStatus expected = word < count ? CompletionStatus.SUCCESS : LOCAL_PROTECTION_ERROR;
+        CompletionStatus expected =
+            word < count ? CompletionStatus.SUCCESS : LOCAL_PROTECTION_ERROR;
         file.segment().set(ValueLayout.JAVA_LONG, 0, word);
         side.queuePair().postSend(word, file, word < count ? 0 : KEPT, 8);
         while (sends(side).poll(done -> assertThat(done.status()).isEqualTo(expected), 1) == 0) {

@@ -2,8 +2,8 @@ package io.verbs4j.conformance.manager;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
-
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
 import io.verbs4j.Connection;
 import io.verbs4j.ConnectionEvent;
 import io.verbs4j.ConnectionOptions;
@@ -136,17 +136,26 @@ class EventChannelTest extends ManagerConformance {
   void aQueuePairThatItsUserMovesOutlastsAMissingListenerAndMayAcceptHalfReady() throws Exception {
     assumeTrue(a.isSoftware() && b.isSoftware());
     InetSocketAddress nobody = listenWithEvents();
-    InetSocketAddress address = b.call(side -> {
-      Listener first = side.get(Listener.class);
-      Listener second = side.put(Rdma.listener(side.anyPort()).on(side.device()).events(side.get(EventChannel.class)).listen());
-      first.close();
-      return second.address();
-    });
+    InetSocketAddress address =
+        b.call(side -> {
+          Listener first = side.get(Listener.class);
+          Listener second =
+              side.put(
+                  Rdma.listener(side.anyPort())
+                      .on(side.device())
+                      .events(side.get(EventChannel.class))
+                      .listen());
+          first.close();
+          return second.address();
+        });
     a.run(side -> {
       side.queuePair().postReceive(7, side.region(), 0, 64);
-      resolved(side, PortSpace.RELIABLE, nobody, manual()).startConnect(side.queuePair(), side.patience());
-      assertThat(expect(side, ConnectionEvent.Type.REJECTED).failure().reason()).isEqualTo(Reason.NO_LISTENER);
-      resolved(side, PortSpace.RELIABLE, address, manual()).startConnect(side.queuePair(), side.patience());
+      resolved(side, PortSpace.RELIABLE, nobody, manual())
+          .startConnect(side.queuePair(), side.patience());
+      assertThat(expect(side, ConnectionEvent.Type.REJECTED).failure().reason())
+          .isEqualTo(Reason.NO_LISTENER);
+      resolved(side, PortSpace.RELIABLE, address, manual())
+          .startConnect(side.queuePair(), side.patience());
     });
     b.run(side -> {
       ConnectionRequest request = expect(side, ConnectionEvent.Type.CONNECT_REQUEST).request();

@@ -204,7 +204,7 @@ final class SendRequests extends RequestList {
 
   private boolean resolveHandle(WorkQueue from, int at) {
     int number = (int) from.firstOperand(at);
- NativeDomain.Address address = domain.addresses.get(number);
+    NativeDomain.Address address = domain.addresses.get(number);
     handle = address == null ? 0 : address.pointer;
     return address != null;
   }

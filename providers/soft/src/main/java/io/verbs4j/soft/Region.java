@@ -88,12 +88,18 @@ public final class Region implements Keyed, RegionDriver {
   }
 
   /** The same between any two segments. Borrowed memory may be a file's, and no other can be. */
-  public static boolean copy(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes, boolean borrowed) {
+  public static boolean copy(
+      MemorySegment from,
+      long fromOffset,
+      MemorySegment to,
+      long toOffset,
+      long bytes,
+      boolean borrowed) {
     try {
       MemorySegment.copy(from, fromOffset, to, toOffset, bytes);
       if (borrowed) {
- MemoryFaults.throwPending();
- }
+        MemoryFaults.throwPending();
+      }
       return true;
     } catch (IllegalStateException | InternalError | OutOfMemoryError gone) {
       return false;

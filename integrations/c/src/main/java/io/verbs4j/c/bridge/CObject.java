@@ -1,11 +1,10 @@
 package io.verbs4j.c.bridge;
 
-import org.jspecify.annotations.Nullable;
-
 import static io.verbs4j.linux.Errno.EINVAL;
 import static io.verbs4j.linux.Errno.ENOENT;
 
 import io.verbs4j.support.NumberMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A C structure that a program holds, and the Java behind it. Any thread may look one up. All else
@@ -38,10 +37,10 @@ public abstract class CObject {
   /** The object at an address. It reads no memory of C's, so any address is safe. */
   public static <T extends CObject> T at(long address, Class<T> type) {
     T found = find(address, type);
- if (found == null) {
- throw unknown(address, type);
- }
- return found;
+    if (found == null) {
+      throw unknown(address, type);
+    }
+    return found;
   }
 
   /** The same, or null. A pointer that a program has left behind may point to anything by now. */

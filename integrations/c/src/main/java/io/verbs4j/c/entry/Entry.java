@@ -1,13 +1,12 @@
 package io.verbs4j.c.entry;
 
-import io.verbs4j.c.bridge.Pump;
-import io.verbs4j.c.bridge.Convention;
-
 import static io.verbs4j.linux.Errno.ENOMEM;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.verbs4j.c.bridge.CObject;
+import io.verbs4j.c.bridge.Convention;
 import io.verbs4j.c.bridge.Explanations;
+import io.verbs4j.c.bridge.Pump;
 import io.verbs4j.c.bridge.Results;
 import io.verbs4j.c.bridge.RunOptions;
 import io.verbs4j.c.bridge.Verb;
@@ -72,7 +71,8 @@ final class Entry {
   }
 
   private static boolean isPost(long number) {
-    return number != Verb.EXIT && (verb(number).convention() == Convention.POST || verb(number) == Verb.WR_COMPLETE);
+    return number != Verb.EXIT
+        && (verb(number).convention() == Convention.POST || verb(number) == Verb.WR_COMPLETE);
   }
 
   private static long failed(long number, Throwable failure) {

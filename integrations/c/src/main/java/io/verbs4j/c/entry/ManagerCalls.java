@@ -3,6 +3,7 @@ package io.verbs4j.c.entry;
 import io.verbs4j.c.bridge.CHeap;
 import io.verbs4j.c.bridge.Verb;
 import io.verbs4j.c.manager.Addressing;
+import io.verbs4j.c.manager.Binding;
 import io.verbs4j.c.manager.CmChannel;
 import io.verbs4j.c.manager.Endpoints;
 import io.verbs4j.c.manager.Groups;
@@ -40,8 +41,8 @@ final class ManagerCalls {
       case RDMA_GET_SRC_PORT -> Id.at(a).portOf(CmId.SOURCE);
       case RDMA_GET_DST_PORT -> Id.at(a).portOf(CmId.DESTINATION);
       case RDMA_SET_OPTION -> Addressing.setOption(Id.at(a), (int) b, (int) c, d, e);
-      case RDMA_BIND_ADDR -> Addressing.bind(Id.at(a), b);
-      case RDMA_LISTEN -> Addressing.listen(Id.at(a));
+      case RDMA_BIND_ADDR -> Binding.bind(Id.at(a), b);
+      case RDMA_LISTEN -> Binding.listen(Id.at(a));
       case RDMA_RESOLVE_ADDR -> Addressing.resolveAddress(Id.at(a), b, c);
       case RDMA_RESOLVE_ROUTE -> Addressing.resolveRoute(Id.at(a));
       case RDMA_CONNECT -> Handshakes.connect(Id.at(a), b);

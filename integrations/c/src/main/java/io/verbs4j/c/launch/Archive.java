@@ -1,11 +1,10 @@
 package io.verbs4j.c.launch;
 
-import java.time.Duration;
-
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -13,13 +12,11 @@ import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The JDK's ahead-of-time cache of our classes, with which a program's JVM starts sooner.
- */
+/** The JDK's ahead-of-time cache of our classes, with which a program's JVM starts sooner. */
 final class Archive {
   private static final String SUFFIX = ".aot";
   private static final int KEPT = 4;
- private static final Duration RETRY = Duration.ofHours(1);
+  private static final Duration RETRY = Duration.ofHours(1);
 
   private Archive() {}
 
@@ -45,7 +42,9 @@ final class Archive {
     Path archive =
         folder.resolve("classes-" + Build.checksum(List.of(identity.toString())) + SUFFIX);
     File file = archive.toFile();
-    if (file.length() == 0 && System.currentTimeMillis() - file.lastModified() > RETRY.toMillis() && Files.isWritable(folder)) {
+    if (file.length() == 0
+        && System.currentTimeMillis() - file.lastModified() > RETRY.toMillis()
+        && Files.isWritable(folder)) {
       make(archive, classPath);
       removeOld(folder);
     }

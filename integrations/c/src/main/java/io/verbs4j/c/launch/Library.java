@@ -1,13 +1,11 @@
 package io.verbs4j.c.launch;
 
-import io.verbs4j.support.Text;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 
 /** The C part, compiled. */
 final class Library {
@@ -64,8 +62,7 @@ final class Library {
     }
     System.err.print(build.output());
     if (!built) {
-      throw new IOException(
-          "cc could not build the library; it needs glibc's headers (libc6-dev)");
+      throw new IOException("cc could not build the library; it needs glibc's headers (libc6-dev)");
     }
   }
 }

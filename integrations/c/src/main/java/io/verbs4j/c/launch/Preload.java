@@ -39,7 +39,8 @@ public final class Preload {
     Preload cached = new Preload(Cache.folder(), ownClassPath());
     // The loader would only warn, and the program would run on the real libraries.
     if (!Files.isExecutable(cached.library)) {
-      throw new IOException(cached.library + " is on a file system that runs no code; set XDG_CACHE_HOME");
+      throw new IOException(
+          cached.library + " is on a file system that runs no code; set XDG_CACHE_HOME");
     }
     return cached;
   }

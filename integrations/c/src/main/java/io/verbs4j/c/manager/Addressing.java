@@ -9,27 +9,23 @@ import static io.verbs4j.ibverbs.abi.Constants.RDMA_OPTION_ID_AFONLY;
 import static io.verbs4j.ibverbs.abi.Constants.RDMA_OPTION_ID_REUSEADDR;
 import static io.verbs4j.ibverbs.abi.Constants.RDMA_OPTION_ID_TOS;
 import static io.verbs4j.linux.Errno.EINVAL;
-import static io.verbs4j.linux.Errno.ENODEV;
 import static io.verbs4j.linux.Errno.EOPNOTSUPP;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.verbs4j.Connection;
 import io.verbs4j.ConnectionEvent;
-import io.verbs4j.Device;
-import io.verbs4j.Feature;
 import io.verbs4j.RdmaException;
 import io.verbs4j.Route;
-import io.verbs4j.Transport;
 import io.verbs4j.c.bridge.CHeap;
 import io.verbs4j.c.bridge.Refusal;
 import io.verbs4j.c.verbs.Adapter;
 import io.verbs4j.c.verbs.Adapters;
 import io.verbs4j.c.verbs.Context;
 import io.verbs4j.ibverbs.abi.Field;
-import io.verbs4j.ibverbs.abi.ManagerLayout.CmId;
 import io.verbs4j.ibverbs.abi.ManagerLayout.Ipv4;
 import io.verbs4j.ibverbs.abi.SocketAddresses;
 import io.verbs4j.linux.Pages;
+import io.verbs4j.spi.Addresses;
 import io.verbs4j.spi.TimerCodes;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -38,9 +34,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 
-/** Binds, resolves and listens, and so gives an id its device. */
+/** Resolves addresses and routes, and so gives an id that connects its device. */
 public final class Addressing {
-  private static final InetSocketAddress ANYWHERE =
+  static final InetSocketAddress ANYWHERE =
       new InetSocketAddress(InetAddress.ofLiteral("0.0.0.0"), 0);
 
   private Addressing() {}
@@ -51,23 +47,6 @@ public final class Addressing {
       contexts.add(adapter.managersContext());
     }
     return CHeap.listOf(contexts, countTo);
-  }
-
-  public static long bind(Id id, long socketAddress) throws IOException {
-    bind(id, read(socketAddress));
-    return 0;
-  }
-
-  public static long listen(Id id) throws IOException {
-    if (id.stage == Id.Stage.NEW) {
-      bind(id, ANYWHERE);
-    }
-    if (id.stage != Id.Stage.LISTENING) {
-      id.expect(Id.Stage.BOUND, "listen");
-
-      id.stage = Id.Stage.LISTENING;
-    }
-    return 0;
   }
 
   /** A software device resolves at once, so the event is there on return. */
@@ -83,10 +62,20 @@ public final class Addressing {
     // An id that connects needs its port only as a number.
     id.releasePort();
     Context context =
-        id.hasDevice() ? id.context() : adapterFor(id, peer.getAddress()).managersContext();
+        id.hasDevice()
+            ? id.context()
+            : AdapterChoice.forAddress(id, peer.getAddress()).managersContext();
+    InetSocketAddress chosen = id.options.source();
+    if (chosen != null
+        && context.adapter.isRoce()
+        && Addresses.isLocal(chosen.getAddress())
+        && Addresses.isLocal(peer.getAddress())) {
+      // The peer's process may have that address, so the device's private one stands in for it.
+      chosen = new InetSocketAddress(ANYWHERE.getAddress(), chosen.getPort());
+      id.options = id.options.withSource(chosen);
+    }
     try (Connection probe = context.device.newConnection(id.space, id.options)) {
       Route route = probe.resolve(peer, context.device.patience());
-      InetSocketAddress chosen = id.options.source();
       if (route.source().getPort() != 0) {
         id.options =
             id.options.withSource(
@@ -148,50 +137,5 @@ public final class Addressing {
           "an address is IPv4 or IPv6, not of the family " + family);
     }
     return SocketAddresses.read(socketAddress);
-  }
-
-  private static void bind(Id id, InetSocketAddress address) throws IOException {
-    id.expect(Id.Stage.NEW, "bind");
-    InetAddress host = address.getAddress();
-    List<Adapter> adapters = host.isAnyLocalAddress() ? serving(id) : List.of(adapterFor(id, host));
-    List<Device> devices = new ArrayList<>();
-    for (Adapter adapter : adapters) {
-      devices.add(adapter.device());
-    }
-    Context context = host.isAnyLocalAddress() ? null : adapters.getFirst().managersContext();
-    HeldPort port = HeldPort.bind(id, address, devices);
-    InetSocketAddress bound = new InetSocketAddress(host, port.number());
-    id.port = port;
-    id.stage = Id.Stage.BOUND;
-    id.options = id.options.withSource(bound);
-    SocketAddresses.write(CmId.SOURCE.address(id.address), bound);
-    if (context != null) {
-      id.use(context);
-    }
-  }
-
-  /**
-   * The address alone decides, as a host's routes would, so that both ends of a connection choose
-   * alike and an id's device does not depend on who listens at the moment.
-   */
-  private static Adapter adapterFor(Id id, InetAddress host) {
-    boolean staysOnHost = host.isLoopbackAddress() || host.isAnyLocalAddress();
-    List<Adapter> serving = serving(id);
-    return serving.stream()
-        .filter(adapter -> staysOnHost || adapter.info().transport() != Transport.SHARED_MEMORY)
-        .findFirst()
-        .orElse(serving.getFirst());
-  }
-
-  private static List<Adapter> serving(Id id) {
-    List<Adapter> serving =
-        Adapters.all().stream()
-            .filter(adapter ->
-                !id.space.isDatagram() || adapter.info().has(Feature.UNRELIABLE_DATAGRAM))
-            .toList();
-    if (serving.isEmpty()) {
-      throw new Refusal(ENODEV, "no device serves the port space " + id.space);
-    }
-    return serving;
   }
 }

@@ -1,9 +1,6 @@
 package io.verbs4j.c.manager;
 
-import java.util.Objects;
-
 import io.verbs4j.ConnectionEvent;
-
 import io.verbs4j.c.bridge.CObject;
 import io.verbs4j.c.bridge.EventQueue;
 import io.verbs4j.c.bridge.Results;
@@ -13,6 +10,7 @@ import io.verbs4j.linux.ErrnoException;
 import java.io.IOException;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -61,7 +59,9 @@ public final class CmChannel extends CObject {
 
   @Nullable HeldEvent take() throws IOException {
     Notice notice = notices.poll();
-    while (notice != null && notice.type == ConnectionEvent.Type.CONNECT_RESPONSE && !Objects.requireNonNull(notice.id.dial).respond(notice)) {
+    while (notice != null
+        && notice.type == ConnectionEvent.Type.CONNECT_RESPONSE
+        && !Objects.requireNonNull(notice.id.dial).respond(notice)) {
       notice = notices.poll();
     }
     if (notice == null) {

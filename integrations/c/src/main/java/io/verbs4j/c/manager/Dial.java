@@ -11,7 +11,6 @@ import io.verbs4j.c.bridge.Pump;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 
 /**
  * An id's attempt to connect. A kernel listens within microseconds and takes milliseconds to
@@ -108,8 +107,8 @@ final class Dial {
   private void tryAgain() {
     try {
       if (id.disconnects) {
- flush();
- } else if (id.stage != Id.Stage.ENDED) {
+        flush();
+      } else if (id.stage != Id.Stage.ENDED) {
         start();
       }
     } catch (RdmaException | InterruptedException | RuntimeException e) {

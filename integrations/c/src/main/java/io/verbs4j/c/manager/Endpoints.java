@@ -18,7 +18,7 @@ public final class Endpoints {
       throws IOException, InterruptedException {
     Id id = Id.create(0, 0, AddrInfo.SPACE.getInt(info));
     // It stays a failure if anything throws.
- long result = -EIO;
+    long result = -EIO;
     try {
       int type = AddrInfo.TYPE.getInt(info);
       if (type != 0 && type != id.type().code()) {
@@ -78,7 +78,7 @@ public final class Endpoints {
       id.template = Arena.ofAuto().allocate(QpInit.STRUCT.size(), Long.BYTES);
       QpInit.STRUCT.copy(init, id.template.address());
     }
-    return Addressing.bind(id, AddrInfo.SOURCE.get(info));
+    return Binding.bind(id, AddrInfo.SOURCE.get(info));
   }
 
   private static long resolve(Id id, long info, long pd, long init)

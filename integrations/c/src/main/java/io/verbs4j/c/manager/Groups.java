@@ -53,11 +53,11 @@ public final class Groups {
         Explanations.give("leaving a group", e);
       }
       connection.close();
- id.channel().notices.extract(unread -> equals(unread.membership));
- }
- }
+      id.channel().notices.extract(unread -> equals(unread.membership));
+    }
+  }
 
- private final Id id;
+  private final Id id;
   private final Map<InetAddress, Membership> joined = new HashMap<>(0);
 
   Groups(Id id) {

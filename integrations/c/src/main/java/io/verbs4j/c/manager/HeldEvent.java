@@ -32,7 +32,9 @@ public final class HeldEvent extends CObject {
     int length = Math.min(LONGEST_DATA, notice.privateData.length);
     MemorySegment.copy(notice.privateData, 0, Pages.ALL, JAVA_BYTE, data, length);
     boolean mayHaveData = length > 0 || (notice.listener != null && !notice.id.adapter().isIwarp());
-    ConnParam.DATA.set(parameters, mayHaveData ? data : notice.membership == null ? 0 : notice.membership.userContext());
+    ConnParam.DATA.set(
+        parameters,
+        mayHaveData ? data : notice.membership == null ? 0 : notice.membership.userContext());
     ConnParam.DATA_BYTES.set(parameters, length);
     if (notice.found != null) {
       Paths.write(UdParam.PATH.address(parameters), notice.found.path());

@@ -1,17 +1,17 @@
 package io.verbs4j.c.manager;
 
-import java.util.HashMap;
-
 import io.verbs4j.ConnectionRequest;
 import io.verbs4j.Device;
 import io.verbs4j.Listener;
 import io.verbs4j.PortSpace;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
+import io.verbs4j.c.verbs.Adapter;
 import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.util.IdentityHashMap;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,11 +33,15 @@ final class HeldPort {
     this.space = space;
   }
 
-  static HeldPort bind(Id id, InetSocketAddress address, List<Device> devices)
+  static HeldPort bind(Id id, InetSocketAddress address, List<Adapter> adapters)
       throws RdmaException {
     HeldPort port =
         ALL.values().stream().filter(held -> held.canShare(id, address)).findFirst().orElse(null);
     if (port == null) {
+      List<Device> devices = new ArrayList<>();
+      for (Adapter adapter : adapters) {
+        devices.add(adapter.device());
+      }
       Listener listener =
           Rdma.listener(address)
               .on(devices.toArray(new Device[0]))
@@ -49,6 +53,13 @@ final class HeldPort {
     }
     port.holders.put(id, address.getAddress());
     return port;
+  }
+
+  static List<Id> holdersOf(PortSpace space, int number) {
+    return ALL.values().stream()
+        .filter(held -> held.space == space && held.number() == number)
+        .flatMap(held -> held.holders.keySet().stream())
+        .toList();
   }
 
   /** The id that listens for a request, if any does. */

@@ -48,6 +48,7 @@ public final class Id extends CObject {
   Stage stage = Stage.NEW;
   ConnectionOptions options = ConnectionOptions.DEFAULT;
   boolean ownFamilyOnly;
+  boolean holdsPortOnLoopback;
   @Nullable HeldPort port;
   @Nullable InetSocketAddress destination;
   @Nullable Connection connection;

@@ -1,14 +1,13 @@
 package io.verbs4j.c.manager;
 
-import io.verbs4j.c.bridge.Refusal;
-import io.verbs4j.c.bridge.Explanations;
-
 import static io.verbs4j.ibverbs.abi.Constants.IBV_QP_INIT_ATTR_PD;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_SRQ_INIT_ATTR_PD;
 
 import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
 import io.verbs4j.c.bridge.CObject;
+import io.verbs4j.c.bridge.Explanations;
+import io.verbs4j.c.bridge.Refusal;
 import io.verbs4j.c.verbs.Child;
 import io.verbs4j.c.verbs.Context;
 import io.verbs4j.c.verbs.Cq;
@@ -24,7 +23,6 @@ import io.verbs4j.ibverbs.abi.Field;
 import io.verbs4j.ibverbs.abi.ManagerLayout.CmId;
 import java.io.IOException;
 import java.lang.foreign.Arena;
-import java.util.List;
 
 /** The queues of an id. What the program leaves out is supplied, and goes with the queue pair. */
 public final class IdQueues {
@@ -148,7 +146,8 @@ public final class IdQueues {
   }
 
   /** These calls cannot fail in C, so what another queue pair still uses is left to it. */
-  private static long destroy(Id id, Field member, Class<? extends Child> type) throws InterruptedException {
+  private static long destroy(Id id, Field member, Class<? extends Child> type)
+      throws InterruptedException {
     Child object = CObject.find(member.get(id.address), type);
     member.set(id.address, 0);
     try {

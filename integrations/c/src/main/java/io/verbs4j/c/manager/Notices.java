@@ -8,7 +8,6 @@ import io.verbs4j.EventChannel;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
-import io.verbs4j.Transport;
 import io.verbs4j.c.bridge.Explanations;
 import io.verbs4j.c.bridge.Pump;
 import java.io.IOException;
@@ -77,7 +76,10 @@ final class Notices {
    */
   private static void post(Notice notice, Connection connection) {
     Id id = notice.id;
-    boolean ends = notice.type == ConnectionEvent.Type.DISCONNECTED && !id.disconnects && !id.adapter().isIwarp();
+    boolean ends =
+        notice.type == ConnectionEvent.Type.DISCONNECTED
+            && !id.disconnects
+            && !id.adapter().isIwarp();
     if (ends && connection.queuePair().state() == QueuePairState.RESET) {
       id.withheld = notice;
       Pump.after(Dial.GRACE, id::postWithheld);
@@ -107,7 +109,7 @@ final class Notices {
           Explanations.give("DISCONNECTED", failure);
         }
         // shm has nothing to wait for, but a program takes it for RoCE, and may wait for this.
-        if (id.adapter().info().transport() == Transport.SHARED_MEMORY) {
+        if (id.adapter().isShm()) {
           Pump.after(TIME_WAIT, () -> id.postUnlessEnded(ConnectionEvent.Type.TIMEWAIT_EXIT));
         }
       }

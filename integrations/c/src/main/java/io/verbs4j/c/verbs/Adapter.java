@@ -1,7 +1,5 @@
 package io.verbs4j.c.verbs;
 
-import java.util.HashMap;
-
 import static io.verbs4j.ibverbs.abi.Constants.IBV_NODE_CA;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_NODE_RNIC;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_TRANSPORT_IB;
@@ -23,7 +21,7 @@ import io.verbs4j.c.bridge.Pump;
 import io.verbs4j.ibverbs.abi.DeviceLayout.DeviceEntry;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.IdentityHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -64,6 +62,14 @@ public final class Adapter extends CObject {
 
   public boolean isIwarp() {
     return info.transport() == Transport.IWARP;
+  }
+
+  public boolean isRoce() {
+    return info.transport() == Transport.ROCE;
+  }
+
+  public boolean isShm() {
+    return info.transport() == Transport.SHARED_MEMORY;
   }
 
   public long guid() {

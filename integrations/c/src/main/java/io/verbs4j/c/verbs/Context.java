@@ -84,7 +84,9 @@ public final class Context extends CObject {
     if (!adapter.isManagers(this)) {
       // Apart from these three kinds, an object uses only those that were made before it.
       List<Child> left = new ArrayList<>(children.reversed());
-      left.sort(Comparator.comparingInt(child -> child instanceof Qp || child instanceof Mw ? 0 : child instanceof Pd ? 2 : 1));
+      left.sort(
+          Comparator.comparingInt(child ->
+              child instanceof Qp || child instanceof Mw ? 0 : child instanceof Pd ? 2 : 1));
       for (Child child : left) {
         child.abandon();
       }
@@ -114,7 +116,7 @@ public final class Context extends CObject {
   /** No port's number is an object's address. */
   public static long acknowledgeEvent(long event) {
     Child subject = find(Event.OBJECT.get(event), Child.class);
- return subject == null ? 0 : subject.acknowledge(1);
+    return subject == null ? 0 : subject.acknowledge(1);
   }
 
   /** The queue pair that has a number, in any context of its device. */

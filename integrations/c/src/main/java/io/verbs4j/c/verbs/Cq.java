@@ -12,7 +12,6 @@ import io.verbs4j.CompletionQueue;
 import io.verbs4j.CompletionQueueBuilder;
 import io.verbs4j.Limit;
 import io.verbs4j.RdmaException;
-import io.verbs4j.Transport;
 import io.verbs4j.ibverbs.abi.ControlLayout;
 import io.verbs4j.ibverbs.abi.ControlLayout.CqInitEx;
 import io.verbs4j.ibverbs.abi.DataLayout.CqEx;
@@ -37,8 +36,7 @@ public final class Cq extends Child {
     super(context, CqEx.STRUCT.size());
     this.queue = queue;
     this.channel = channel;
-    looks =
-        context.device.info().transport() == Transport.SHARED_MEMORY ? LOOKS_AT_SHARED_MEMORY : 1;
+    looks = context.adapter.isShm() ? LOOKS_AT_SHARED_MEMORY : 1;
     ControlLayout.Cq.USER_CONTEXT.set(address, userContext);
     ControlLayout.Cq.SIZE.set(address, queue.capacity());
     if (channel != null) {

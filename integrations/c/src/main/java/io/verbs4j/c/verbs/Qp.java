@@ -198,7 +198,7 @@ public final class Qp extends Child {
     try {
       queuePair.modify(QueuePairState.RESET);
     } catch (RdmaException | IllegalStateException _) {
- // Its device has been removed or closed, which has flushed it.
+      // Its device has been removed or closed, which has flushed it.
     }
     queuePair.close();
   }

@@ -153,8 +153,7 @@ public final class WrBuilder {
 
   public long setBuffers(long count, long list) {
     if (Long.compareUnsigned(count, qp.queuePair.gatherEntries()) > 0) {
-      refuse(
-          Qp.tooManyBuffers(count, qp.queuePair.gatherEntries()));
+      refuse(Qp.tooManyBuffers(count, qp.queuePair.gatherEntries()));
     } else {
       SendWr.BUFFER_COUNT.set(request, count);
       MemorySegment.copy(Pages.ALL, list, Pages.ALL, buffers, count * Sge.STRUCT.size());
