@@ -161,13 +161,17 @@ static void *add_often(void *first) {
   return NULL;
 }
 
-CASE(any_thread_may_call_with_a_small_stack_or_deep_in_a_large_one) {
+static __attribute__((noinline)) void register_deep_in_the_stack(void) {
   volatile char deep[6 << 20];
+  for (long at = sizeof deep - 1; at >= 0; at -= 4096) deep[at] = 1;
+  OK(ibv_dereg_mr(MADE(ibv_reg_mr(client.pd, (void *)deep, sizeof deep, IBV_ACCESS_LOCAL_WRITE))));
+}
+
+CASE(any_thread_may_call_with_a_small_stack_or_deep_in_a_large_one) {
   pthread_attr_t small;
   pthread_t threads[4];
-  for (size_t at = 0; at < sizeof deep; at += 4096) deep[at] = 1;
   connect_ends();
-  OK(ibv_dereg_mr(MADE(ibv_reg_mr(client.pd, (void *)deep, sizeof deep, IBV_ACCESS_LOCAL_WRITE))));
+  register_deep_in_the_stack();
   OK(pthread_attr_init(&small) || pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN));
   for (long i = 0; i < 4; i++) OK(pthread_create(&threads[i], &small, add_often, (void *)i));
   for (int i = 0; i < 4; i++) OK(pthread_join(threads[i], NULL));
@@ -220,7 +224,8 @@ CASE(loading_the_libraries_by_name_gives_ours) {
   MADE(dlopen("libbeside.so", RTLD_NOW));
 }
 
-CASE(what_has_completed_arrives_although_the_sender_exits_at_once) {
+/* Connects this process, as the server, to a child. Returns as fork does. */
+static pid_t fork_and_connect(void) {
   int port[2], number;
   OK(pipe(port));
   pid_t child = fork();
@@ -230,21 +235,44 @@ CASE(what_has_completed_arrives_although_the_sender_exits_at_once) {
     number = port_of(listen_on(server.events, RDMA_PS_TCP));
     EQUAL(write(port[1], &number, sizeof number), sizeof number);
     server.id = next_event(server.events, RDMA_CM_EVENT_CONNECT_REQUEST)->id;
-    equip(&server);
-    for (int i = 0; i < DEPTH; i++) receive(&server, i, buffer(&server, 0, BYTES));
-    OK(rdma_accept(server.id, NULL));
-    for (int i = 0; i < DEPTH; i++) completion(server.cq, i, IBV_WC_SUCCESS);
-    skip_event(server.events, RDMA_CM_EVENT_ESTABLISHED);
-    skip_event(server.events, RDMA_CM_EVENT_DISCONNECTED);
-    OK(status_of(child));
-    return;
+  } else {
+    EQUAL(read(port[0], &number, sizeof number), sizeof number);
+    client.id = resolve(client.events, RDMA_PS_TCP, number);
   }
-  EQUAL(read(port[0], &number, sizeof number), sizeof number);
-  client.id = resolve(client.events, RDMA_PS_TCP, number);
-  equip(&client);
-  OK(rdma_connect(client.id, NULL));
-  skip_event(client.events, RDMA_CM_EVENT_ESTABLISHED);
-  for (int i = 0; i < DEPTH; i++) OK(rdma_post_send(client.id, NULL, client.memory, BYTES, client.mr, IBV_SEND_SIGNALED));
-  for (int i = 0; i < DEPTH; i++) completion(client.cq, 0, IBV_WC_SUCCESS);
-  exit(0);
+  equip(own);
+  OK(child ? rdma_accept(server.id, NULL) : rdma_connect(client.id, NULL));
+  skip_event(own->events, RDMA_CM_EVENT_ESTABLISHED);
+  return child;
+}
+
+CASE(what_has_completed_arrives_although_the_sender_exits_at_once) {
+  static char data[64 << 10];
+  pid_t child = fork_and_connect();
+  struct end *own = child ? &server : &client;
+  struct ibv_mr *mr = MADE(ibv_reg_mr(own->pd, data, sizeof data, IBV_ACCESS_LOCAL_WRITE));
+  /* The receiver stands still until well after the sender has reached its end. */
+  char pause_parent[100];
+  snprintf(pause_parent, sizeof pause_parent, "kill -STOP %1$d; (sleep 0.5; kill -CONT %1$d) &", getppid());
+  if (!child) OK(system(pause_parent));
+  for (int i = 0; i < DEPTH; i++) {
+    OK(child ? rdma_post_recv(own->id, NULL, data, sizeof data, mr)
+             : rdma_post_send(own->id, NULL, data, sizeof data, mr, IBV_SEND_SIGNALED));
+    completion(own->cq, 0, IBV_WC_SUCCESS);
+  }
+  if (!child) exit(0);
+  skip_event(server.events, RDMA_CM_EVENT_DISCONNECTED);
+  OK(status_of(child));
+}
+
+CASE(a_killed_peer_fails_requests_and_raises_no_signal) {
+  struct ibv_wc done = {0};
+  signal(SIGPIPE, SIG_DFL);
+  pid_t child = fork_and_connect();
+  if (!child) pause();
+  OK(kill(child, SIGKILL));
+  status_of(child);
+  while (!done.status) {
+    rdma_post_send(server.id, NULL, server.memory, 8, server.mr, IBV_SEND_SIGNALED);
+    TRUE(ibv_poll_cq(server.cq, 1, &done) >= 0);
+  }
 }

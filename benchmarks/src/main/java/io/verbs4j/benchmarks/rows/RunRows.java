@@ -38,7 +38,8 @@ final class RunRows {
             .taking(Effort.of(1, 24, 100))
             .byPlacement()
             .of(new Contender("`ib_send_lat`", (rig, _) -> sendLatency(rig, EXCHANGES)))
-            .against(Programs.verbs("shm").named(Programs.PLAIN), 2),
+            .against(Programs.verbs("shm").named(Programs.PLAIN), 2)
+            .of(new Contender("`ib_send_lat`, its first 1000", (rig, _) -> sendLatency(rig, 1000))),
         new Comparison("run-start", "A C program, from its start to its end", STREAM)
             .taking(Effort.of(1, 15, 1))
             .of(command("true"))
@@ -67,7 +68,7 @@ final class RunRows {
     };
   }
 
-  /** The median of perftest's own times, which leaves out the JIT's first second. */
+  /** The median of perftest's own times. In a long run that leaves out the JIT's first second. */
   private static Player sendLatency(Rig rig, int exchanges)
       throws IOException, InterruptedException {
     Map<String, String> variables = environment();

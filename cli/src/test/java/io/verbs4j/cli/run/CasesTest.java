@@ -56,13 +56,24 @@ class CasesTest {
   void exitingAndCancellingAreSafeOnTheNetwork(String provider) throws Exception {
     for (String name :
         List.of(
-            "what_has_completed_arrives_although_the_sender_exits_at_once",
             "threads_that_outlive_main_see_no_failure",
+            "a_killed_peer_fails_requests_and_raises_no_signal",
             "a_wait_ends_on_a_signal_and_threads_can_be_cancelled")) {
       passes(
           host.run("--provider " + provider + " " + Host.program("process") + " " + name),
           List.of(name));
     }
+  }
+
+  /** A peer that had only vanished would be explained as lost. */
+  @ParameterizedTest
+  @ValueSource(strings = {"iwarp", "roce"})
+  void anExitIsAnOrderlyDisconnect(String provider) throws Exception {
+    String name = "what_has_completed_arrives_although_the_sender_exits_at_once";
+
+    passes(
+        host.run("--explain --provider " + provider + " " + Host.program("process") + " " + name),
+        List.of(name));
   }
 
   @ParameterizedTest
