@@ -1,7 +1,5 @@
 package io.verbs4j.connecting;
 
-import java.lang.reflect.Type;
-
 import io.verbs4j.Attribute;
 import io.verbs4j.Attributes;
 import io.verbs4j.Connection;
@@ -331,10 +329,8 @@ public final class Handshake implements ConnectionSink {
     if (with.connection != null) {
       throw new IllegalStateException(with.queuePair() + " already has " + with.connection);
     }
-    boolean ready =
-        ((space.isDatagram() || movedByCaller) && with.state() == QueuePairState.READY_TO_SEND)
-            || (movedByCaller && with.state() == QueuePairState.READY_TO_RECEIVE);
-    if (with.state() != QueuePairState.INIT && !ready) {
+    boolean ready = space.isDatagram() && with.state() == QueuePairState.READY_TO_SEND;
+    if (with.state() != QueuePairState.INIT && !ready && !(movedByCaller && receives(with))) {
       throw new IllegalStateException(
           with.queuePair() + " is in state " + with.state() + ", not INIT; reset it first");
     }
@@ -364,14 +360,22 @@ public final class Handshake implements ConnectionSink {
 
   private void moveQueuePair() throws RdmaException {
     QueuePairControl moved = Objects.requireNonNull(queuePair);
-    if (moved.state() != QueuePairState.READY_TO_SEND
-        && !(options().manualTransitions() && moved.state() == QueuePairState.READY_TO_RECEIVE)) {
+    boolean ready =
+        options().manualTransitions()
+            ? receives(moved)
+            : moved.state() == QueuePairState.READY_TO_SEND;
+    if (!ready) {
       for (QueuePairState next :
           List.of(
               QueuePairState.INIT, QueuePairState.READY_TO_RECEIVE, QueuePairState.READY_TO_SEND)) {
         moved.modify(next, attributesFor(next));
       }
     }
+  }
+
+  private static boolean receives(QueuePairControl queuePair) {
+    return queuePair.state() == QueuePairState.READY_TO_RECEIVE
+        || queuePair.state() == QueuePairState.READY_TO_SEND;
   }
 
   private void expect(State expected, String action) {
@@ -411,8 +415,12 @@ public final class Handshake implements ConnectionSink {
     if (queuePair != null && !space.isDatagram()) {
       // With no listener, no peer knows the queue pair, so one that its user moves can try again.
       // An iWARP NIC fails it by itself.
-      boolean unused = cause != null && cause.reason() == Reason.NO_LISTENER;
-      if (!unused || !options().manualTransitions() || !terms.waitsForPrograms()) {
+      boolean triesAgain =
+          cause != null
+              && cause.reason() == Reason.NO_LISTENER
+              && options().manualTransitions()
+              && terms.waitsForPrograms();
+      if (!triesAgain) {
         queuePair.halt(
             cause != null
                 ? cause

@@ -35,7 +35,7 @@ final class Host {
         Files.exists(Path.of(file)) || System.getenv("CI") != null, "needs " + debianPackage);
   }
 
-  /** The path of a program of {@code src/test/c}, which may have the further flags in its name. */
+  /** Compiles a program of {@code src/test/c}, once for each set of flags, and returns its path. */
   static synchronized String program(String name, String... flags) throws Exception {
     needs("/usr/include/rdma/rdma_verbs.h", "gcc and librdmacm-dev");
     String program =

@@ -20,8 +20,8 @@ import java.util.Map;
 import java.util.Objects;
 
 /**
- * Replaces this JVM with a program. So that has the command's process id, streams and terminal, and
- * its signals and exit status need no passing on.
+ * Replaces this JVM with a program. The program keeps the command's process id, streams and
+ * terminal, so signals and the exit status need no passing on.
  */
 public final class Exec {
   private static final int F_SETFD = 2;

@@ -84,7 +84,7 @@ public final class Addressing {
                     route.source().getPort()));
       }
       id.use(context);
-      id.showRoute(route);
+      Routes.show(id, route);
       id.destination = peer;
       id.stage = Id.Stage.ADDRESS_RESOLVED;
       id.postUnlessEnded(ConnectionEvent.Type.ADDRESS_RESOLVED);

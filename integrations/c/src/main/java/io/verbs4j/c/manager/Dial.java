@@ -31,7 +31,7 @@ final class Dial {
     this.id = id;
     this.queuePair = queuePair;
     movedByProgram = options.manualTransitions();
-    // Only so does a try that finds no listener leave the queue pair its receives.
+    // With manual transitions, the queue pair keeps its receives when a try finds no listener.
     this.options = options.withManualTransitions(!id.space.isDatagram());
   }
 

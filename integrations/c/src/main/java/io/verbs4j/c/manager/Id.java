@@ -8,7 +8,6 @@ import io.verbs4j.PortSpace;
 import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
-import io.verbs4j.Route;
 import io.verbs4j.c.bridge.CObject;
 import io.verbs4j.c.verbs.Adapter;
 import io.verbs4j.c.verbs.Adapters;
@@ -18,8 +17,6 @@ import io.verbs4j.ibverbs.abi.Field;
 import io.verbs4j.ibverbs.abi.ManagerLayout.CmId;
 import io.verbs4j.ibverbs.abi.ManagerLayout.Ipv4;
 import io.verbs4j.ibverbs.abi.ManagerLayout.PathRecord;
-import io.verbs4j.ibverbs.abi.Paths;
-import io.verbs4j.ibverbs.abi.SocketAddresses;
 import io.verbs4j.linux.ErrnoException;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -40,8 +37,6 @@ public final class Id extends CObject {
     ROUTE_RESOLVED,
     ENDED
   }
-
-  private static final int HOP_LIMIT = 64;
 
   final PortSpace space;
   final Groups groups = new Groups(this);
@@ -99,7 +94,7 @@ public final class Id extends CObject {
     id.connection.attach(id);
     id.stage = Stage.ROUTE_RESOLVED;
     id.use(context);
-    id.showRoute(request.connection().route());
+    Routes.show(id, request.connection().route());
     return id;
   }
 
@@ -190,25 +185,6 @@ public final class Id extends CObject {
     CmId.PORT.set(address, 1);
     if (CmId.DOMAIN.get(address) == 0) {
       CmId.DOMAIN.set(address, device.defaultDomain().address);
-    }
-  }
-
-  void showRoute(Route route) {
-    SocketAddresses.write(CmId.SOURCE.address(address), route.source());
-    SocketAddresses.write(CmId.DESTINATION.address(address), route.destination());
-    CmId.SOURCE_GID.setBytes(address, route.sourceGid().toBytes());
-    CmId.DESTINATION_GID.setBytes(address, route.destinationGid().toBytes());
-    CmId.PARTITION_KEY.set(address, Short.reverseBytes((short) route.partitionKey()));
-    if (!adapter().isIwarp()) {
-      long path = address + CmId.STRUCT.size();
-      PathRecord.SOURCE_GID.setBytes(path, route.sourceGid().toBytes());
-      PathRecord.DESTINATION_GID.setBytes(path, route.destinationGid().toBytes());
-      PathRecord.PARTITION_KEY.set(path, CmId.PARTITION_KEY.get(address));
-      PathRecord.MTU.set(path, Paths.mtuCode(route.mtu()));
-      PathRecord.HOP_LIMIT.set(path, HOP_LIMIT);
-      PathRecord.REVERSIBLE.set(path, 1);
-      CmId.PATHS.set(address, path);
-      CmId.PATH_COUNT.set(address, 1);
     }
   }
 

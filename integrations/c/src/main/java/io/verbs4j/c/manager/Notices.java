@@ -102,7 +102,7 @@ final class Notices {
           notice.responderResources = connection.responderResources();
           notice.peer = peerOf(id, connection);
         }
-        id.showRoute(connection.route());
+        Routes.show(id, connection.route());
       }
       case DISCONNECTED -> {
         if (failure != null) {
