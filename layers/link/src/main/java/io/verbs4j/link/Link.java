@@ -1,7 +1,5 @@
 package io.verbs4j.link;
 
-import static io.verbs4j.link.Frames.violation;
-
 import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
 import java.nio.ByteBuffer;
@@ -25,7 +23,6 @@ public final class Link {
   private final Blocks blocks;
   private final Ledger ledger;
   private final Inbox in;
-  private final PeersRoom room;
   private final Controls controls;
   private final Outbox out;
   private final Delivery delivery;
@@ -33,14 +30,11 @@ public final class Link {
   private final Updates updates;
   private final MessageWriter writer;
   private final MessageReader reader;
-  private final ByteBuffer frames;
-  private @Nullable Terms peer;
-  private byte @Nullable [] peersNote;
+  private final Arrivals arrivals;
   private long accepted;
   private long lastFrame;
   private long idleCheckedAt;
   private boolean finished;
-  private boolean peerFinished;
   private @Nullable RdmaException failure;
   private @Nullable Throwable fault;
   private boolean inputBroken;
@@ -51,15 +45,15 @@ public final class Link {
     this.wire = wire;
     this.own = own;
     this.keepaliveNanos = keepaliveNanos;
-    frames = wire.frames().view();
     blocks = new Blocks(wire);
     ledger = new Ledger(wire, this::brokeDown);
     in = new Inbox(wire.frames(), blocks, ledger, own.windowBytes());
-    room = new PeersRoom(wire, ledger);
+    PeersRoom room = new PeersRoom(wire, ledger);
     controls = new Controls(wire, ledger, room, in);
     out = new Outbox(wire, blocks, ledger, controls, room);
     delivery = new Delivery(ledger);
     updates = new Updates(wire, controls, out);
+    arrivals = new Arrivals(wire, own, ledger, in, room, controls, out, pull, updates);
     writer = new MessageWriter(this, out, pull);
     reader = new MessageReader(this, in, own.maxMessageBytes());
     for (int slot = 0; slot < Frames.SLOTS; slot++) {
@@ -74,17 +68,17 @@ public final class Link {
 
   /** Whether the peer's first frame has come. */
   public boolean isGreeted() {
-    return peer != null;
+    return arrivals.peer() != null;
   }
 
   /** What that frame said. */
   public Terms peer() {
-    return Objects.requireNonNull(peer);
+    return Objects.requireNonNull(arrivals.peer());
   }
 
   /** The window in effect, which is the smaller of the two ends'. */
   public int windowBytes() {
-    return Math.min(own.windowBytes(), peer().windowBytes());
+    return arrivals.windowBytes();
   }
 
   /** The numbers of its requests, for a layer that posts some of its own. */
@@ -181,7 +175,7 @@ public final class Link {
 
   /** After a poll: gives back memory that is idle, and fails if the peer has stopped answering. */
   public void tick(long now) {
-    if (!isAlive() || controls.hasEnded() || peer == null) {
+    if (!isAlive() || controls.hasEnded() || !isGreeted()) {
       return;
     }
     if (Long.compareUnsigned(now - idleCheckedAt, IDLE_NANOS) >= 0) {
@@ -191,7 +185,7 @@ public final class Link {
       settle();
     }
     out.flush();
-    if (keepaliveNanos > 0 && delivery.keepAlive(now, keepaliveNanos, peer)) {
+    if (keepaliveNanos > 0 && delivery.keepAlive(now, keepaliveNanos, peer())) {
       failure = new RdmaException(Reason.PEER_LOST, "the peer stopped answering");
       quiesce();
     }
@@ -276,12 +270,12 @@ public final class Link {
 
   /** Whether the peer has closed its end in good order. */
   public boolean hasPeerClosed() {
-    return peersNote != null;
+    return arrivals.peersNote() != null;
   }
 
   /** What the peer said as it closed. */
   public byte[] peersNote() {
-    return Objects.requireNonNull(peersNote).clone();
+    return Objects.requireNonNull(arrivals.peersNote()).clone();
   }
 
   /** Whether the connection is up, as far as polling has shown. */
@@ -291,7 +285,7 @@ public final class Link {
 
   /** Whether data could still arrive at the peer, as far as polling has shown. */
   public boolean takesData() {
-    return isAlive() && peersNote == null;
+    return isAlive() && !hasPeerClosed();
   }
 
   /** Throws why the connection has ended, if it has. */
@@ -364,7 +358,7 @@ public final class Link {
   public void received(int slot, int length) {
     try {
       if (!aborted) {
-        take(slot, length);
+        arrivals.take(slot, length);
       }
     } catch (RdmaException e) {
       abort(e);
@@ -386,11 +380,11 @@ public final class Link {
   }
 
   boolean hasPeerFinished() {
-    return peerFinished;
+    return arrivals.hasPeerFinished();
   }
 
   boolean mayBringMore() {
-    return !peerFinished && !inputBroken;
+    return !hasPeerFinished() && !inputBroken;
   }
 
   private void settle() {
@@ -410,7 +404,7 @@ public final class Link {
 
   /** What reaches a peer that has begun to close is never read. */
   private boolean isDelivered(long count) {
-    return ledger.acknowledged() >= count || (peersNote == null && delivery.placed() >= count);
+    return ledger.acknowledged() >= count || (!hasPeerClosed() && delivery.placed() >= count);
   }
 
   private static RdmaException peerClosed() {
@@ -423,81 +417,9 @@ public final class Link {
     }
     RdmaException cause = wire.failure();
     if (cause == null || cause.reason() == Reason.DISCONNECTED) {
-      String what = peerFinished ? "closed the channel" : "disconnected before it had closed";
+      String what = hasPeerFinished() ? "closed the channel" : "disconnected before it had closed";
       return new RdmaException(Reason.DISCONNECTED, "the peer " + what, null, cause);
     }
     return cause;
-  }
-
-  private void take(int slot, int length) throws RdmaException {
-    int start = slot * Frames.FRAME_BYTES;
-    if (length < Frames.HEADER_BYTES) {
-      throw violation("a frame has " + length + " bytes");
-    }
-    int header = frames.getInt(start);
-    int kind = header & 0xFF;
-    ledger.arrive(header);
-    if ((peer == null) != (kind == Frames.GREETING) || peersNote != null) {
-      throw violation("a frame of kind " + kind + " came out of turn");
-    }
-    if (kind >= Frames.STATUS) {
-      takeControl(kind, start, length);
-      ledger.release(slot);
-    } else if (peerFinished) {
-      throw violation("it sent data after finishing");
-    } else {
-      in.addFrame(kind, start, length);
-    }
-  }
-
-  private void takeControl(int kind, int start, int length) throws RdmaException {
-    int at = start + Frames.CONTROL_BYTES;
-    int bodyBytes = length - Frames.CONTROL_BYTES;
-    if (kind >= Frames.GREETING
-        ? bodyBytes < 1
-        : bodyBytes != (kind == Frames.STATUS ? 0 : Frames.WORDS * Long.BYTES)) {
-      throw violation("a frame of kind " + kind + " has " + length + " bytes");
-    }
-    if (in.addWritten(frames.getInt(start + 4), frames.getInt(start + 8)) && peerFinished) {
-      throw violation("it sent data after finishing");
-    }
-    room.noteRead(frames.getInt(start + 12));
-    switch (kind) {
-      case Frames.STATUS -> {}
-      case Frames.PING -> {
-        in.reportWhenRead();
-        controls.stage(Frames.STATUS, 0, 0, 0, 0);
-      }
-      case Frames.ASK -> grant(in.grant(frames.getLong(at)));
-      case Frames.ROOM -> out.tenancy.grant.arrive(frames, at);
-      case Frames.MOVE -> in.move(frames.getLong(at) == 1);
-      case Frames.PULL -> pull.arrive(frames, at);
-      case Frames.UPDATE -> updates.serve(frames, at);
-      case Frames.UPDATED -> updates.result.arrive(frames, at);
-      case Frames.FINISH -> peerFinished = true;
-      case Frames.GREETING -> {
-        peer = Terms.decode(bytes(at, bodyBytes));
-        out.tenancy.begin(windowBytes());
-      }
-      case Frames.LAST -> {
-        peersNote = bytes(at + 1, bodyBytes - 1);
-        peerFinished |= frames.get(at) == 1;
-      }
-      default -> throw violation("a frame is of the unknown kind " + kind);
-    }
-  }
-
-  private void grant(@Nullable Block block) {
-    if (block == null) {
-      controls.stage(Frames.ROOM, 0, 0, 0, 0);
-    } else {
-      controls.stage(Frames.ROOM, 1, block.address(), block.key(), 0);
-    }
-  }
-
-  private byte[] bytes(int at, int length) {
-    byte[] bytes = new byte[length];
-    frames.get(at, bytes);
-    return bytes;
   }
 }
