@@ -1,6 +1,5 @@
 package io.verbs4j.connecting;
 
-import io.verbs4j.Attribute;
 import io.verbs4j.Attributes;
 import io.verbs4j.Connection;
 import io.verbs4j.ConnectionEvent;
@@ -9,13 +8,11 @@ import io.verbs4j.DatagramPeer;
 import io.verbs4j.Limit;
 import io.verbs4j.PortSpace;
 import io.verbs4j.QueuePairState;
-import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.Route;
 import io.verbs4j.monitoring.DeviceMonitor;
 import io.verbs4j.queues.QueuePairControl;
-import io.verbs4j.queues.Transitions;
 import io.verbs4j.spi.AcceptingDriver;
 import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionDriver;
@@ -27,7 +24,6 @@ import io.verbs4j.waiting.Latch;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
-import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -65,6 +61,7 @@ public final class Handshake implements ConnectionSink {
   private final DeviceMonitor monitor;
   private final EventRoute events;
   private final Multicast multicast;
+  private final QueuePairMoves moves;
   private final Latch ended = new Latch();
   private Patience terms;
   private State state = State.NEW;
@@ -87,6 +84,7 @@ public final class Handshake implements ConnectionSink {
     this.monitor = monitor;
     events = new EventRoute(connection, connection.toString());
     multicast = new Multicast(this, connection);
+    moves = new QueuePairMoves(this, connection, space);
   }
 
   public PortSpace space() {
@@ -200,13 +198,13 @@ public final class Handshake implements ConnectionSink {
 
   public void connect(QueuePairControl with, Duration timeout) throws RdmaException {
     expect(State.ROUTE_RESOLVED, "connect");
-    checkFits(with, false);
+    moves.checkFits(with, false);
     answer(
         with,
         State.CONNECTING,
         () -> {
           if (space.isDatagram()) {
-            moveQueuePair();
+            moves.makeReady(with, terms);
             ((LookUpDriver) driver()).lookUp(with.driver(), timeout);
           } else {
             connecting().connect(with.driver(), timeout);
@@ -217,13 +215,13 @@ public final class Handshake implements ConnectionSink {
   public void accept(QueuePairControl with, Patience chosen, Duration timeout)
       throws RdmaException {
     expect(State.REQUESTED, "accept");
-    checkFits(with, chosen.options().manualTransitions());
+    moves.checkFits(with, chosen.options().manualTransitions());
     terms = Negotiation.settle(space, chosen, offer);
     answer(
         with,
         State.ACCEPTING,
         () -> {
-          moveQueuePair();
+          moves.makeReady(with, terms);
           accepting().accept(with.driver(), options(), timeout);
           if (space.isDatagram()) {
             enterEstablished();
@@ -254,35 +252,12 @@ public final class Handshake implements ConnectionSink {
 
   /** The attributes for a move of the queue pair: the manager's, and the user's choices. */
   public Attributes attributesFor(QueuePairState next) throws RdmaException {
-    return attributesUnder(terms, next);
+    return moves.attributes(terms, next);
   }
 
   /** The same for a request that is to be accepted with these options. */
   public Attributes attributesToAccept(QueuePairState next, Patience chosen) throws RdmaException {
-    return attributesUnder(Negotiation.settle(space, chosen, offer), next);
-  }
-
-  private Attributes attributesUnder(Patience settled, QueuePairState next) throws RdmaException {
-    ConnectionOptions chosen = settled.options();
-    QueuePairType type = queuePairType();
-    QueuePairState from =
-        switch (next) {
-          case INIT, READY_TO_RECEIVE -> QueuePairState.INIT;
-          case READY_TO_SEND -> QueuePairState.READY_TO_RECEIVE;
-          default ->
-              throw new IllegalArgumentException("the manager has no attributes for " + next);
-        };
-    if (next != QueuePairState.INIT && offer == null && !space.isDatagram()) {
-      throw new IllegalStateException(connection + " has not heard from its peer");
-    }
-    int served = offer == null ? 0 : offer.initiatorDepth();
-    Attributes managed = settled.retryCounts().with(driver().attributesFor(next));
-    Attributes all =
-        managed
-            .with(settled.timers(managed.get(Attribute.RETRY_COUNT)))
-            .with(Attribute.RESPONDER_RESOURCES, chosen.responderResources())
-            .with(Attribute.INITIATOR_DEPTH, Math.min(served, chosen.initiatorDepth()));
-    return Transitions.select(type, from, next, all);
+    return moves.attributes(Negotiation.settle(space, chosen, offer), next);
   }
 
   /** Ends it from this side, telling the peer. */
@@ -320,22 +295,6 @@ public final class Handshake implements ConnectionSink {
     }
   }
 
-  private void checkFits(QueuePairControl with, boolean movedByCaller) {
-    QueuePairType type = queuePairType();
-    if (with.type() != type) {
-      throw new IllegalArgumentException(
-          "the port space " + space + " takes queue pairs of type " + type);
-    }
-    if (with.connection != null) {
-      throw new IllegalStateException(with.queuePair() + " already has " + with.connection);
-    }
-    boolean ready = space.isDatagram() && with.state() == QueuePairState.READY_TO_SEND;
-    if (with.state() != QueuePairState.INIT && !ready && !(movedByCaller && receives(with))) {
-      throw new IllegalStateException(
-          with.queuePair() + " is in state " + with.state() + ", not INIT; reset it first");
-    }
-  }
-
   private void answer(QueuePairControl with, State next, Step start) throws RdmaException {
     queuePair = with;
     // One datagram queue pair may answer or make any number of look-ups.
@@ -358,28 +317,7 @@ public final class Handshake implements ConnectionSink {
     }
   }
 
-  private void moveQueuePair() throws RdmaException {
-    QueuePairControl moved = Objects.requireNonNull(queuePair);
-    boolean ready =
-        options().manualTransitions()
-            ? receives(moved)
-            : moved.state() == QueuePairState.READY_TO_SEND;
-    if (!ready) {
-      for (QueuePairState next :
-          List.of(
-              QueuePairState.INIT, QueuePairState.READY_TO_RECEIVE, QueuePairState.READY_TO_SEND)) {
-        moved.modify(next, attributesFor(next));
-      }
-    }
-  }
-
-  private static boolean receives(QueuePairControl queuePair) {
-    return queuePair.state() == QueuePairState.READY_TO_RECEIVE
-        || queuePair.state() == QueuePairState.READY_TO_SEND;
-  }
-
   private void expect(State expected, String action) {
-
     if (state != expected) {
       throw new IllegalStateException(
           "%s cannot %s in state %s, only in %s".formatted(connection, action, state, expected));
@@ -473,7 +411,7 @@ public final class Handshake implements ConnectionSink {
       return;
     }
     try {
-      moveQueuePair();
+      moves.makeReady(Objects.requireNonNull(queuePair), terms);
       connecting().establish();
       announceEstablished();
     } catch (RdmaException e) {
@@ -553,11 +491,5 @@ public final class Handshake implements ConnectionSink {
 
   private AcceptingDriver accepting() {
     return (AcceptingDriver) driver();
-  }
-
-  private QueuePairType queuePairType() {
-    return space.isDatagram()
-        ? QueuePairType.UNRELIABLE_DATAGRAM
-        : QueuePairType.RELIABLE_CONNECTED;
   }
 }
