@@ -185,13 +185,11 @@ final class Requester {
   /** The same for borrowed memory. If that has gone, the general way fails the send. */
   boolean startSend(int flags, MemorySegment data, long offset, int length) {
     Link open = clearLink;
-    long body =
-        open == null || !isShortAndPlain(flags, length)
-            ? RingWriter.FULL
-            : open.requests.claim(length);
-    if (open == null
-        || body == RingWriter.FULL
-        || !Region.copy(data, offset, Pages.ALL, body, length, true)) {
+    if (open == null || !isShortAndPlain(flags, length)) {
+      return false;
+    }
+    long body = open.requests.claim(length);
+    if (body == RingWriter.FULL || !Region.copy(data, offset, Pages.ALL, body, length, true)) {
       return false;
     }
     open.requests.publish(shortHeader(open, length));
