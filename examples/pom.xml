@@ -43,6 +43,10 @@
     </dependency>
     <dependency>
       <groupId>io.verbs4j</groupId>
+      <artifactId>verbs4j-fabric</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.verbs4j</groupId>
       <artifactId>verbs4j-via</artifactId>
     </dependency>
     <dependency>

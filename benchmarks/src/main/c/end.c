@@ -26,8 +26,7 @@ const char *text(const char *variable) { return getenv(variable) ?: ""; }
 
 long number(const char *variable) { return atol(text(variable)); }
 
-/* Untouched memory is one shared page of zeros, which would flatter a copy. */
-static char *touched(long size) {
+void *touched(long size) {
   size = (size / PAGE + 1) * PAGE;
   return memset(aligned_alloc(PAGE, size), 0x5A, size);
 }
@@ -110,7 +109,7 @@ static void stream(const struct end *end, long size, long count) {
 }
 
 static void print_each(const struct end *end, long size, long count) {
-  long *clock = (long *)touched((count + 1) * sizeof(long));
+  long *clock = touched((count + 1) * sizeof(long));
   /* The first round trip waits for the allocation at the other end. */
   for (long i = 0; i <= count; i++) {
     echo(end, size, 1);

@@ -23,6 +23,8 @@ extern char *source, *target;
 _Noreturn void fail(const char *what);
 const char *text(const char *variable);
 long number(const char *variable);
+/* Allocates and writes: untouched memory is one page of zeros, which would flatter a copy. */
+void *touched(long size);
 /* Returns a listening TCP socket on loopback, and its port. */
 int listen_anywhere(int *port);
 int connect_to(int port);

@@ -5,6 +5,7 @@ import io.verbs4j.fabric.Reduction;
 import io.verbs4j.fabric.reduce.Reducer;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.EnumSet;
 
 /** Reduces one message of a collective after another, in a JVM that has run every reduction. */
 public final class ReduceEnd extends End {
@@ -22,7 +23,7 @@ public final class ReduceEnd extends End {
     ReduceEnd end = new ReduceEnd();
     DataType type = DataType.valueOf(Setup.text("TYPE"));
     for (int i = 0; i < WARM_UP_CALLS; i++) {
-      for (Reduction reduction : Reduction.values()) {
+      for (Reduction reduction : EnumSet.range(Reduction.MIN, Reduction.BITWISE_XOR)) {
         end.reducer.select(type, reduction);
         end.send(Setup.SIZE);
       }

@@ -4,26 +4,18 @@ import static io.verbs4j.benchmarks.conductor.Work.ECHO;
 import static io.verbs4j.benchmarks.conductor.Work.STREAM;
 import static io.verbs4j.benchmarks.report.Relation.NO_TARGET;
 import static io.verbs4j.benchmarks.rows.Comparison.BRIEF;
-import static io.verbs4j.benchmarks.rows.Programs.MIB;
-import static io.verbs4j.benchmarks.rows.Programs.PLAIN;
 import static io.verbs4j.benchmarks.rows.Programs.verbs;
 
 import io.verbs4j.benchmarks.conductor.Contender;
 import io.verbs4j.benchmarks.conductor.Program;
 import io.verbs4j.benchmarks.conductor.Work;
-import io.verbs4j.benchmarks.ends.AllreduceEnd;
 import io.verbs4j.benchmarks.ends.ChannelEnd;
 import io.verbs4j.benchmarks.ends.NettyEnd;
-import io.verbs4j.benchmarks.ends.ReduceEnd;
 import io.verbs4j.benchmarks.ends.ViaEnd;
 import java.util.List;
-import java.util.stream.Stream;
 
-/** The layers against the verbs beneath them, Netty's own transport and Open MPI. */
+/** The layers against the verbs beneath them and Netty's own transport. */
 final class LayerRows {
-  private static final String MPIRUN =
-      "mpirun --allow-run-as-root --oversubscribe --bind-to none -n 2";
-
   private LayerRows() {}
 
   static List<Row> all() {
@@ -41,32 +33,7 @@ final class LayerRows {
         netty("netty-loops", "8 B, half a round trip", ECHO, "sleeping", 4, 1, 1.15),
         netty("netty-polling", "8 B, half a round trip", ECHO, "polling", NO_TARGET, 1.15),
         netty("netty-stream", "64 KiB writes", STREAM, "sleeping", 1 / 1.5, 1 / 0.7)
-            .sizes(64 << 10),
-        allreduce("allreduce-small", "8 B", 8, 1),
-        allreduce("allreduce-large", "1 MiB", MIB, 0.8),
-        reduce());
-  }
-
-  /** Shows that the JIT vectorises the loops, by forbidding it to. */
-  private static Row reduce() {
-    Comparison row =
-        new Comparison("reduce", "Reducing a message of 32 KiB", ECHO)
-            .sizes(32 << 10)
-            .taking(BRIEF);
-    for (String work :
-        List.of("FLOAT SUM", "DOUBLE MAX", "INT64 SUM", "INT32 MIN", "INT8 BITWISE_OR")) {
-      row.of(reducing(work, "-XX:+UseSuperWord").named(work))
-          .against(reducing(work, "-XX:-UseSuperWord").named(work + ", not vectorised"), 0.67);
-    }
-    return row;
-  }
-
-  private static Program reducing(String work, String option) {
-    String[] words = work.split(" ", -1);
-    return Program.java(ReduceEnd.class, option)
-        .withNoServer()
-        .with("TYPE", words[0])
-        .with("REDUCTION", words[1]);
+            .sizes(64 << 10));
   }
 
   private static Comparison netty(
@@ -93,24 +60,5 @@ final class LayerRows {
         .against(epoll, mostOnShm)
         .of(netty.with("PROVIDER", "iwarp").named("iwarp"))
         .against(epoll, mostOnIwarp);
-  }
-
-  private static Row allreduce(String name, String vector, int size, double most) {
-    Program mpi =
-        Program.of(
-                workshop -> {
-                  String ranks = workshop.program("mpi", "mpicc", List.of());
-                  return Stream.concat(Stream.of(MPIRUN.split(" ", -1)), Stream.of(ranks)).toList();
-                })
-            .withNoServer()
-            // Both ranks are local, so it need not look for ssh; and each has a CPU to spin on.
-            .withVariable("OMPI_MCA_plm", "isolated")
-            .withVariable("OMPI_MCA_mpi_yield_when_idle", 0);
-    return new Comparison(name, vector + " allreduce on two ranks", ECHO)
-        .sizes(size)
-        .taking(BRIEF)
-        .byPlacement()
-        .of(Program.java(AllreduceEnd.class).with("PROVIDER", "shm").named(PLAIN))
-        .against(mpi.named("Open MPI"), most);
   }
 }

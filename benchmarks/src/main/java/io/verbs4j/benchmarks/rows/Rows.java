@@ -21,6 +21,7 @@ public final class Rows {
             ProviderRows.nic(),
             CostRows.all(),
             LayerRows.all(),
+            RankRows.all(),
             AgentRows.all(),
             RunRows.all(),
             Census.all(),

@@ -81,7 +81,7 @@ public final class AggregatorCommand implements Callable<Integer> {
       paramLabel = "TYPE",
       split = ",",
       description =
-          "Leave other types to the ranks: int8 to int64, uint8 to uint64, float, double.")
+          "Leave other types to the ranks: int8 to int64, uint8 to uint64, float16, bfloat16, float, double.")
   List<DataType> types = List.of(DataType.values());
 
   @Option(names = Children.FLAG, hidden = true)

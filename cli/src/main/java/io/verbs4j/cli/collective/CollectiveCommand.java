@@ -15,6 +15,7 @@ import io.verbs4j.fabric.Event;
 import io.verbs4j.fabric.Group;
 import io.verbs4j.fabric.GroupOptions;
 import io.verbs4j.fabric.Job;
+import io.verbs4j.fabric.Reduction;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.management.ManagementFactory;
@@ -24,7 +25,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
@@ -40,7 +40,7 @@ import picocli.CommandLine.TypeConversionException;
 @Command(
     name = "collective",
     description = {
-      "Run a collective operation, and measure its latency and bandwidth.",
+      "Run an operation among ranks, and measure its latency and bandwidth.",
       "With --ranks it starts that many local processes. Without, it is one rank of a job that"
           + " mpirun, srun or torchrun started, and VERBS4J_RENDEZVOUS is an address of rank 0."
     },
@@ -54,16 +54,15 @@ public final class CollectiveCommand implements Callable<Integer> {
 
   private static final int WARM_UP_SLICES = 10;
   private static final int MOST_RANKS = 256;
-  private static final String OPERATIONS =
-      "barrier, broadcast, reduce, allreduce, reduce-scatter, gather, allgather, scatter or all-to-all";
+  private static final String REDUCTIONS = "sum, average, min, max, min-location or max-location";
 
   @Spec CommandSpec spec;
 
   @Parameters(
       paramLabel = "OPERATION",
-      converter = Named.class,
-      description = "One of " + OPERATIONS + ".")
-  Collective collective;
+      converter = Workload.Named.class,
+      description = "One of " + Workload.NAMES + ".")
+  Workload workload;
 
   @Option(
       names = "--ranks",
@@ -83,8 +82,15 @@ public final class CollectiveCommand implements Callable<Integer> {
       names = "--type",
       paramLabel = "TYPE",
       description =
-          "int8 to int64, uint8 to uint64, float or double. Default: the first of double, float and int8 that divides the size.")
+          "int8 to int64, uint8 to uint64, float16, bfloat16, float or double. Default: the first of double, float and int8 that divides the size.")
   @Nullable DataType type;
+
+  @Option(
+      names = "--reduction",
+      paramLabel = "NAME",
+      converter = NamedReduction.class,
+      description = "One of " + REDUCTIONS + ". Default: sum.")
+  @Nullable Reduction reduction;
 
   @Option(names = "--offload", description = "Start a tree of aggregators too, and use it.")
   boolean offload;
@@ -129,14 +135,15 @@ public final class CollectiveCommand implements Callable<Integer> {
 
   @Mixin ProviderOption provider;
 
-  static final class Named implements ITypeConverter<Collective> {
+  static final class NamedReduction implements ITypeConverter<Reduction> {
     @Override
-    public Collective convert(String text) {
-      return Stream.of(Collective.values())
-          .filter(
-              known -> known.name().replace("_", "").equalsIgnoreCase(text.replaceAll("[-_]", "")))
+    public Reduction convert(String text) {
+      String name =
+          text.strip().toUpperCase(Locale.ROOT).replaceFirst("[-_]?LOC(ATION)?$", "_LOCATION");
+      return Vectors.REDUCTIONS.stream()
+          .filter(known -> known.name().equals(name.equals("AVG") ? "AVERAGE" : name))
           .findAny()
-          .orElseThrow(() -> new TypeConversionException("'" + text + "' is not " + OPERATIONS));
+          .orElseThrow(() -> new TypeConversionException("'" + text + "' is not " + REDUCTIONS));
     }
   }
 
@@ -153,6 +160,16 @@ public final class CollectiveCommand implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     if (size % type().bytes() != 0) {
       throw badInput("--size " + size + " is not a whole number of " + Words.of(type()));
+    }
+    if (reduction != null && !workload.reduces()) {
+      throw badInput("--reduction does not apply to " + workload.word());
+    }
+    if ((reduction == Reduction.MIN_LOCATION || reduction == Reduction.MAX_LOCATION)
+        && size / type().bytes() % 2 != 0) {
+      throw badInput("--size " + size + " is not a whole number of pairs of " + Words.of(type()));
+    }
+    if (workload.isUneven() && size / type().bytes() > Integer.MAX_VALUE / 2) {
+      throw badInput("--size " + size + " is too large for uneven slices, which count in ints");
     }
     if (timeout.isZero()) {
       throw badInput("--timeout must be above 0");
@@ -202,8 +219,8 @@ public final class CollectiveCommand implements Callable<Integer> {
       if (job.rank() == 0 && first != null && first.type() == Event.Type.NOTIFY) {
         spec.commandLine().getErr().println(first.text());
       }
-      Vectors vectors = new Vectors(arena, collective, type(), bytes(), job.rank(), job.size());
-      Trial trial = new Trial(group, collective, type(), vectors, verify);
+      Task task = task(job.size());
+      Trial trial = new Trial(group, task, new Vectors(arena, task, job.rank()), verify);
       // In slices, so that the compiler also sees how a run ends.
       for (int slice = 0; slice < WARM_UP_SLICES; slice++) {
         trial.run(warmUp.dividedBy(WARM_UP_SLICES));
@@ -216,9 +233,14 @@ public final class CollectiveCommand implements Callable<Integer> {
   }
 
   private String report(Group group, Trial.Timing timing) {
-    String operation = Words.of(collective).replace('_', '-');
-    String carrier = group.carrier(collective, type(), bytes() / type().bytes());
-    double bytesPerSecond = largestBuffer(group.size()) * 1e6 / timing.meanMicros();
+    String operation = workload.word();
+    Task task = task(group.size());
+    Collective collective = workload.collective;
+    String carrier =
+        collective == null || workload.isUneven()
+            ? "software"
+            : group.carrier(collective, type(), task.reduction(), task.count());
+    double bytesPerSecond = task.largestBuffer() * 1e6 / timing.meanMicros();
     if (json) {
       return JsonNodeFactory.instance
           .objectNode()
@@ -246,7 +268,7 @@ public final class CollectiveCommand implements Callable<Integer> {
   }
 
   private void checkMemory(int groupSize, int localRanks) {
-    long needed = 2 * largestBuffer(groupSize) * localRanks;
+    long needed = 2 * task(groupSize).largestBuffer() * localRanks;
     long memory =
         ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize();
     if (needed > memory / 2) {
@@ -256,14 +278,13 @@ public final class CollectiveCommand implements Callable<Integer> {
     }
   }
 
-  private long largestBuffer(int groupSize) {
-    return bytes()
-        * Math.max(
-            collective.inputSlices(groupSize, true), collective.outputSlices(groupSize, true));
+  private Task task(int groupSize) {
+    Reduction chosen = reduction == null ? Reduction.SUM : reduction;
+    return new Task(workload, type(), chosen, bytes() / type().bytes(), groupSize);
   }
 
   private long bytes() {
-    return collective == Collective.BARRIER ? 0 : size;
+    return workload == Workload.BARRIER ? 0 : size;
   }
 
   private DataType type() {

@@ -3,9 +3,9 @@ package io.verbs4j.cli.collective;
 import io.verbs4j.cli.support.CommandFailure;
 import io.verbs4j.fabric.Collective;
 import io.verbs4j.fabric.CollectiveException;
+import io.verbs4j.fabric.Data;
 import io.verbs4j.fabric.DataType;
 import io.verbs4j.fabric.Group;
-import io.verbs4j.fabric.Reduction;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 
@@ -24,17 +24,15 @@ final class Trial {
   }
 
   private final Group group;
-  private final Collective collective;
-  private final DataType type;
+  private final Task task;
   private final Vectors vectors;
   private final boolean verify;
   private int batch = 1;
   private int round;
 
-  Trial(Group group, Collective collective, DataType type, Vectors vectors, boolean verify) {
+  Trial(Group group, Task task, Vectors vectors, boolean verify) {
     this.group = group;
-    this.collective = collective;
-    this.type = type;
+    this.task = task;
     this.vectors = vectors;
     this.verify = verify;
     vectors.prepare(round);
@@ -73,9 +71,34 @@ final class Trial {
   private long timeBatch() throws CollectiveException, InterruptedException {
     long start = System.nanoTime();
     for (int i = 0; i < batch; i++) {
-      group.run(collective, vectors.input, vectors.output, type, Reduction.SUM, Vectors.ROOT);
+      runOnce(vectors.input, vectors.output);
     }
     return System.nanoTime() - start;
+  }
+
+  private void runOnce(Data input, Data output) throws CollectiveException, InterruptedException {
+    Collective collective = task.workload().collective;
+    if (collective != null) {
+      group.run(collective, input, output, task.reduction(), Task.ROOT);
+      return;
+    }
+    int rank = group.rank();
+    int next = (rank + 1) % group.size();
+    int previous = Math.floorMod(rank - 1, group.size());
+    if (task.workload() == Workload.SPLIT) {
+      try (Group reversed = group.split(0, -rank)) {
+        output.segment().copyFrom(input.segment());
+        reversed.broadcast(output, 0);
+      }
+    } else if (task.workload() == Workload.SENDRECV || next == rank) {
+      group.sendReceive(input, next, 0, output, previous, 0);
+    } else if (rank == 0) {
+      group.send(input, next, 0);
+      group.receive(output, previous, 0);
+    } else {
+      group.receive(output, previous, 0);
+      group.send(input, next, 0);
+    }
   }
 
   /** By a gather, so that a reduction that is wrong cannot vouch for itself. */

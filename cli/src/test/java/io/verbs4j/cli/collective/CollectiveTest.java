@@ -21,7 +21,10 @@ class CollectiveTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"all-to-all, '', software", "allreduce, --offload, aggregation"})
+  @CsvSource({
+    "alltoallv, '', software",
+    "allreduce, --offload --type bfloat16 --reduction avg, aggregation"
+  })
   void itStartsTheRanksAndSaysWhatCarriedThem(String operation, String flag, String carrier)
       throws Exception {
     Run run =
@@ -58,6 +61,9 @@ class CollectiveTest {
   @ParameterizedTest
   @CsvSource({
     "collective sum --ranks 2, 'sum'",
+    "collective gather --ranks 2 --reduction max, does not apply",
+    "collective scan --ranks 2 --reduction MinLoc, pairs of double",
+    "collective scan --ranks 2 --reduction median, 'median'",
     "collective barrier --ranks 0, --ranks",
     "collective barrier, without --ranks",
     "collective barrier --offload, VERBS4J_AGGREGATORS",

@@ -1,16 +1,22 @@
 package io.verbs4j.fabric;
 
+import io.verbs4j.fabric.reduce.Averages;
 import io.verbs4j.fabric.spi.Operation;
 import io.verbs4j.fabric.spi.PeerGroup;
 import io.verbs4j.fabric.spi.Shape;
+import io.verbs4j.fabric.spi.Slices;
 import java.lang.foreign.MemorySegment;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** An operation on its way from the caller, through a provider, to its completion. Reused. */
-final class Call implements Operation {
-  private static final Thread STRANGER = Thread.ofPlatform().unstarted(() -> {});
-
+/**
+ * A collective on its way from the caller, through a provider, to its completion. Reused. As a
+ * condition, it holds once it has ended.
+ */
+final class Call implements Operation, BooleanSupplier {
   final Member member;
+  final Arguments arguments;
   long id;
   long tag;
   boolean done = true;
@@ -18,81 +24,73 @@ final class Call implements Operation {
   /** The thread of a blocking call, which alone may touch its buffers; 0 for any thread. */
   long thread;
 
-  /** What follows an operation that is part of a join. */
-  @Nullable Runnable then;
+  /** Told of its end, and of any failure, in place of the endpoint's completions. */
+  @Nullable Consumer<@Nullable CollectiveException> then;
 
   @Nullable PeerGroup carrier;
   @Nullable CollectiveException failure;
-  private long shape;
-  private long count;
-  private MemorySegment input = MemorySegment.NULL;
-  private MemorySegment output = MemorySegment.NULL;
+
+  // Where the terms of an average are summed in place, if they are wider than the caller's.
+  private @Nullable MemorySegment terms;
+  private @Nullable MemorySegment sums;
 
   Call(Member member) {
     this.member = member;
+    arguments = new Arguments(member.rank(), member.size());
   }
 
-  /** Background progress needs buffers that any thread may use. */
-  static void checkShared(MemorySegment buffer) {
-    if (!buffer.isAccessibleBy(STRANGER)) {
-      throw new IllegalArgumentException("a posted operation cannot use a confined segment");
+  /** When its turn has come, since an earlier operation may write its input. */
+  void prepare() {
+    long shape = arguments.shape;
+    DataType type = Shape.callersType(shape);
+    int width = Shape.elementBytes(shape);
+    if (width != type.bytes()) {
+      Slices slices = arguments.inputSlices;
+      long own = slices == null ? member.rank() * count() : slices.start(member.rank());
+      long start = Shape.collective(shape) == Collective.REDUCE_SCATTER ? own : 0;
+      terms = member.averages().widen(type, arguments.input);
+      sums = terms.asSlice(start * width, count() * width);
     }
   }
 
-  /** Checks the arguments and keeps them. A buffer that this rank does not use is ignored. */
-  void set(
-      Collective collective,
-      MemorySegment in,
-      MemorySegment out,
-      DataType type,
-      Reduction reduction,
-      int root) {
-    int size = member.size();
-    if (root < 0 || root >= size) {
-      throw new IllegalArgumentException("a group of " + size + " has no root " + root);
-    }
-    int inputs = collective.inputSlices(size, member.rank() == root);
-    int outputs = collective.outputSlices(size, member.rank() == root);
-    long slice = inputs == 1 ? in.byteSize() : outputs == 1 ? out.byteSize() : in.byteSize() / size;
-    if ((slice & (type.bytes() - 1)) != 0) {
-      throw new IllegalArgumentException(
-          "%s bytes are not a whole number of %s elements".formatted(slice, type));
-    }
-    if (inputs > 0) {
-      check("input", in, inputs, slice);
-      ElementTypes.check("input", in, type, collective.reduces());
-    }
-    if (outputs > 0) {
-      check("output", out, outputs, slice);
-      ElementTypes.check("output", out, type, collective.reduces());
-      if (out.isReadOnly()) {
-        throw new IllegalArgumentException("the output is read-only");
+  /** Once the provider has completed it. */
+  void finish() {
+    long shape = arguments.shape;
+    if (Shape.isAverage(shape)) {
+      int ranks =
+          switch (Shape.collective(shape)) {
+            case SCAN -> member.rank() + 1;
+            case EXCLUSIVE_SCAN -> member.rank();
+            default -> member.size();
+          };
+      if (ranks > 0) {
+        Averages averages = member.averages();
+        averages.divide(Shape.callersType(shape), output(), ranks, arguments.output);
       }
     }
-    if (inputs > 0 && outputs > 0) {
-      checkOverlap(in, out, slice * member.rank() * Integer.signum(inputs - outputs));
-    }
-    shape = Shape.of(collective, type, reduction, root);
-    count = slice >> Integer.numberOfTrailingZeros(type.bytes());
-    input = in;
-    output = out;
   }
 
   /** Lets go of the caller's memory. */
   void clear() {
-    input = MemorySegment.NULL;
-    output = MemorySegment.NULL;
+    arguments.clear();
+    terms = null;
+    sums = null;
     carrier = null;
   }
 
   @Override
+  public boolean getAsBoolean() {
+    return done;
+  }
+
+  @Override
   public long shape() {
-    return shape;
+    return arguments.shape;
   }
 
   @Override
   public long count() {
-    return count;
+    return arguments.count;
   }
 
   @Override
@@ -102,42 +100,31 @@ final class Call implements Operation {
 
   @Override
   public MemorySegment input() {
-    return input;
+    return terms == null ? arguments.input : terms;
   }
 
   @Override
   public MemorySegment output() {
-    return output;
+    return sums == null ? arguments.output : sums;
+  }
+
+  @Override
+  public @Nullable Slices inputSlices() {
+    return arguments.inputSlices;
+  }
+
+  @Override
+  public @Nullable Slices outputSlices() {
+    return arguments.outputSlices;
+  }
+
+  @Override
+  public Operator.@Nullable Function function() {
+    return arguments.function;
   }
 
   @Override
   public void complete() {
     done = true;
-  }
-
-  private static void check(String name, MemorySegment buffer, int slices, long slice) {
-    if (Math.multiplyHigh(slice, slices) != 0 || buffer.byteSize() != slice * slices) {
-      throw new IllegalArgumentException(
-          "the %s has %s bytes, but must have %s x %s"
-              .formatted(name, buffer.byteSize(), slices, slice));
-    }
-    if (!buffer.scope().isAlive()) {
-      throw new IllegalStateException("the " + name + "'s arena is closed");
-    }
-    if (!buffer.isAccessibleBy(Thread.currentThread())) {
-      throw new WrongThreadException("the " + name + " is confined to another thread");
-    }
-  }
-
-  private static void checkOverlap(MemorySegment in, MemorySegment out, long distanceInPlace) {
-    long distance = out.address() - in.address();
-    if (distance != distanceInPlace
-        && distance < in.byteSize()
-        && -distance < out.byteSize()
-        && in.asOverlappingSlice(out).isPresent()) {
-      throw new IllegalArgumentException(
-          "the input and the output overlap; in place, they are the same bytes, or the smaller is"
-              + " this rank's slice of the larger");
-    }
   }
 }

@@ -19,17 +19,25 @@ public enum Collective {
   /** Gives rank i the root's slice i. */
   SCATTER,
   /** Gives the root all members' slices, in rank order. */
-  GATHER;
+  GATHER,
+  /** Gives rank i the combination of the inputs of ranks 0 to i. */
+  SCAN,
+  /** Gives rank i that of ranks 0 to i - 1, and leaves rank 0's output as it was. */
+  EXCLUSIVE_SCAN;
 
-  /** The {@code fi_collective_op} value. */
+  /** The {@code fi_collective_op} value, or -1 if libfabric has none. */
   @SuppressWarnings("EnumOrdinal") // the constants are declared in that order
   public int code() {
-    return ordinal();
+    return compareTo(GATHER) <= 0 ? ordinal() : -1;
   }
 
   /** Whether it takes a {@link Reduction}. */
   public boolean reduces() {
-    return this == ALLREDUCE || this == REDUCE || this == REDUCE_SCATTER;
+    return this == ALLREDUCE
+        || this == REDUCE
+        || this == REDUCE_SCATTER
+        || this == SCAN
+        || this == EXCLUSIVE_SCAN;
   }
 
   /** Whether it takes a root. */
@@ -44,7 +52,7 @@ public enum Collective {
       case BROADCAST -> atRoot ? 1 : 0;
       case SCATTER -> atRoot ? size : 0;
       case ALL_TO_ALL, REDUCE_SCATTER -> size;
-      case ALLREDUCE, ALLGATHER, REDUCE, GATHER -> 1;
+      case ALLREDUCE, ALLGATHER, REDUCE, GATHER, SCAN, EXCLUSIVE_SCAN -> 1;
     };
   }
 
@@ -56,7 +64,7 @@ public enum Collective {
       case REDUCE -> atRoot ? 1 : 0;
       case GATHER -> atRoot ? size : 0;
       case ALL_TO_ALL, ALLGATHER -> size;
-      case ALLREDUCE, REDUCE_SCATTER, SCATTER -> 1;
+      case ALLREDUCE, REDUCE_SCATTER, SCATTER, SCAN, EXCLUSIVE_SCAN -> 1;
     };
   }
 }

@@ -2,8 +2,12 @@ package io.verbs4j.fabric;
 
 import java.io.IOException;
 import java.io.Serial;
+import org.jspecify.annotations.Nullable;
 
-/** Why a group failed. A group that has failed stays so; other groups may live on. */
+/**
+ * Why an operation failed. Its group has failed too, and stays so, unless the reason says
+ * otherwise. Other groups may live on.
+ */
 public final class CollectiveException extends IOException {
   /** As a rank or a sequence number: there is none. */
   public static final int NONE = -1;
@@ -14,7 +18,7 @@ public final class CollectiveException extends IOException {
   public enum Reason {
     /** A rank or aggregator died, fell silent or cannot be reached. */
     PEER_LOST,
-    /** A rank closed the group, and others went on using it. */
+    /** A rank closed the group, and others went on. A send, receive or probe fails alone. */
     PEER_LEFT,
     /** Ranks disagree on the operation, type, count, reduction or root, or on the job itself. */
     MISMATCH,
@@ -25,7 +29,12 @@ public final class CollectiveException extends IOException {
     /** The secret is wrong, or a quota or limit is used up. */
     REFUSED,
     /** A rank gave up: it closed, was interrupted, or lost its buffer during an operation. */
-    ABANDONED
+    ABANDONED,
+    /**
+     * A message is longer than its receive's buffer, or of another type. Only the receive fails,
+     * and the message waits for the next.
+     */
+    DOES_NOT_FIT
   }
 
   private final Reason reason;
@@ -63,11 +72,14 @@ public final class CollectiveException extends IOException {
     return sequence;
   }
 
-  /** The same failure, with the stack of the thread that is about to throw it. */
-  CollectiveException here() {
-    CollectiveException copy =
-        new CollectiveException(reason, String.valueOf(getMessage()), rank, sequence);
-    copy.initCause(getCause());
-    return copy;
+  /** Throws a failure, if there is one, with the stack of this thread. */
+  static void throwAny(@Nullable CollectiveException why) throws CollectiveException {
+    if (why != null) {
+      CollectiveException copy =
+          new CollectiveException(
+              why.reason, String.valueOf(why.getMessage()), why.rank, why.sequence);
+      copy.initCause(why.getCause());
+      throw copy;
+    }
   }
 }

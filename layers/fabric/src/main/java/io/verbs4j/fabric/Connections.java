@@ -9,6 +9,7 @@ import io.verbs4j.fabric.link.Hub;
 import io.verbs4j.fabric.link.LinkedPeer;
 import io.verbs4j.fabric.spi.Shape;
 import io.verbs4j.fabric.spi.Tags;
+import io.verbs4j.fabric.tagged.Mailbox;
 import io.verbs4j.support.HostPort;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -17,8 +18,8 @@ import java.util.BitSet;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The links of one member of a group. Of two ranks that need each other, the higher dials. */
-final class Connections {
+/** The links of one member of a group. Of two ranks in a collective, the higher dials. */
+final class Connections implements Mailbox.Members {
   final Buffers buffers = new Buffers();
   private final Endpoint endpoint;
   private final Hub hub;
@@ -42,11 +43,7 @@ final class Connections {
   @Nullable LinkedPeer to(int peer) {
     LinkedPeer link = toRanks[peer];
     if (link == null && peer < rank) {
-      int jobRank = jobRanks[peer];
-      Hello hello = hello(Hello.Purpose.MEMBER);
-      Duration timeout = endpoint.options.timeout().dividedBy(2);
-      link = hub.dial(endpoint.address(jobRank), "rank " + jobRank, jobRank, hello, timeout);
-      link.use(buffers);
+      link = dial(peer, Hello.Purpose.MEMBER);
       toRanks[peer] = link;
       needed.add(link);
     } else if (link == null) {
@@ -55,13 +52,42 @@ final class Connections {
     return link;
   }
 
-  void attach(LinkedPeer link, Hello hello) {
+  @Override
+  public LinkedPeer dial(int peer) {
+    return dial(peer, Hello.Purpose.TAGGED);
+  }
+
+  @Override
+  public void keep(LinkedPeer link) {
+    needed.add(link);
+    // It may have failed already.
+    hub.peerEnded();
+  }
+
+  @Override
+  public boolean hasLeft(int peer) {
+    LinkedPeer link = toRanks[peer];
+    return link != null && link.hasLeft();
+  }
+
+  @Override
+  public int jobRank(int peer) {
+    return jobRanks[peer];
+  }
+
+  void attach(LinkedPeer link, Hello hello, Mailbox mailbox) {
     int peer = hello.rank();
-    if (hello.size() != toRanks.length || peer <= rank || toRanks[peer] != null) {
+    boolean tagged = hello.purpose() == Hello.Purpose.TAGGED;
+    if (hello.size() != toRanks.length
+        || (tagged ? peer == rank : peer <= rank || toRanks[peer] != null)) {
       link.abort(new CollectiveException(Reason.REFUSED, link + " is not expected in this group"));
       return;
     }
     link.use(buffers);
+    if (tagged) {
+      mailbox.attach(link, peer);
+      return;
+    }
     toRanks[peer] = link;
     awaited.clear(peer);
     needed.add(link);
@@ -129,6 +155,15 @@ final class Connections {
   void close(@Nullable CollectiveException failure) {
     endTrials(true);
     needed.forEach(failure == null ? LinkedPeer::close : link -> link.abort(failure));
+  }
+
+  private LinkedPeer dial(int peer, Hello.Purpose purpose) {
+    int jobRank = jobRanks[peer];
+    Duration timeout = endpoint.options.timeout().dividedBy(2);
+    LinkedPeer link =
+        hub.dial(endpoint.address(jobRank), "rank " + jobRank, jobRank, hello(purpose), timeout);
+    link.use(buffers);
+    return link;
   }
 
   private static boolean isEarlier(CollectiveException first, CollectiveException second) {

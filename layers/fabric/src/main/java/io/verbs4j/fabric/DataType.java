@@ -21,7 +21,11 @@ public enum DataType {
   /** {@code float}. */
   FLOAT(4),
   /** {@code double}. */
-  DOUBLE(8);
+  DOUBLE(8),
+  /** IEEE 754 binary16 in a {@code short}, as {@link Float#floatToFloat16} makes it. */
+  FLOAT16(2),
+  /** The upper half of a {@code float} in a {@code short}, as {@link BFloat16} makes it. */
+  BFLOAT16(2);
 
   private final int bytes;
 
@@ -37,6 +41,6 @@ public enum DataType {
   /** The {@code fi_datatype} value. */
   @SuppressWarnings("EnumOrdinal") // the constants are declared in that order
   public int code() {
-    return ordinal();
+    return this == FLOAT16 ? 16 : this == BFLOAT16 ? 17 : ordinal();
   }
 }

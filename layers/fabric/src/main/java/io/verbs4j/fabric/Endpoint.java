@@ -14,15 +14,17 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.SplittableRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One rank's presence in a job: it knows every rank's address, and owns the peer providers and the
- * groups. It has two background threads. Thread-safe.
+ * groups. It has two background threads, and a third while futures complete. Thread-safe.
  *
  * <p>{@link Group#open} makes one, with an event queue and a group of all ranks, in one call.
  */
@@ -34,10 +36,12 @@ public final class Endpoint implements AutoCloseable {
   final Providers providers;
   final Roster roster;
   final Hub hub;
+  final Futures futures;
   private final Job job;
   private final Completions completions;
   private final Map<Long, Integer> joinsOfSet = new HashMap<>();
   private final List<LinkedPeer> unconfirmed = new ArrayList<>();
+  private final Set<Integer> shownLost = new HashSet<>();
   private volatile Cards cards = new Cards(0, List.of());
   private @Nullable EventQueue events;
   private boolean closed;
@@ -56,8 +60,8 @@ public final class Endpoint implements AutoCloseable {
             roster,
             "verbs4j-fabric-rank-" + job.rank());
     hub.limitLinger(options.timeout());
-
     completions = new Completions(hub);
+    futures = new Futures(hub, "verbs4j-fabric-futures-" + job.rank());
   }
 
   /**
@@ -169,9 +173,7 @@ public final class Endpoint implements AutoCloseable {
     try (var _ = hub.lock.hold()) {
       checkOpen();
       events();
-      Group group = new Group(this, set, nextKey(ranks), ranks, context);
-      set.addUser(group);
-      roster.add(group.member);
+      Group group = add(ranks, jobId(), set, context);
       hub.begin();
       return group;
     }
@@ -196,15 +198,16 @@ public final class Endpoint implements AutoCloseable {
    * on an interrupted thread, until the others have what this rank sent. Closing twice is harmless.
    *
    * @throws UncheckedIOException if a rank may lack the data of an operation that succeeded here,
-   *     and no operation of that group has failed; it is closed all the same
+   *     and no later one has shown the failure; it is closed all the same
    */
   @Override
   public void close() {
     boolean first;
     try (var _ = hub.lock.hold()) {
+      hub.checkNotReentered();
       first = !closed;
       closed = true;
-      roster.members().forEach(member -> member.group.leave());
+      roster.members().forEach(Member::leave);
     }
     hub.close();
     try (var _ = hub.lock.hold()) {
@@ -213,7 +216,10 @@ public final class Endpoint implements AutoCloseable {
       }
       providers.unbind();
       LinkedPeer lacking =
-          unconfirmed.stream().filter(LinkedPeer::hasUnconfirmed).findFirst().orElse(null);
+          unconfirmed.stream()
+              .filter(link -> link.hasUnconfirmed() && !shownLost.contains(link.jobRank()))
+              .findFirst()
+              .orElse(null);
       if (first && lacking != null) {
         throw new UncheckedIOException(
             new CollectiveException(
@@ -225,10 +231,31 @@ public final class Endpoint implements AutoCloseable {
     }
   }
 
+  /** Starts a join under the lock. */
+  Group add(List<Integer> ranks, long seed, @Nullable AddressSet set, @Nullable Object context) {
+    long key = seed;
+    for (int rank : ranks) {
+      key = mix(key + rank);
+    }
+    // The same on every member, and different for each join in each job. A split's seed is new.
+    key = mix(key - (set == null ? 0 : joinsOfSet.merge(key, 1, Integer::sum)));
+    Group group = new Group(this, set, key, ranks, context);
+    if (set != null) {
+      set.addUser(group);
+    }
+    roster.add(group.member);
+    return group;
+  }
+
   /** Makes closing answer for what a group that is gone has sent on these links. */
   void answerFor(List<LinkedPeer> links) {
     unconfirmed.addAll(links);
     unconfirmed.removeIf(link -> !link.hasUnconfirmed());
+  }
+
+  /** An operation has told the user that this rank is lost, so closing need not. */
+  void noteLossShown(int jobRank) {
+    shownLost.add(jobRank);
   }
 
   long jobId() {
@@ -256,16 +283,7 @@ public final class Endpoint implements AutoCloseable {
     cards = rendezvous == null ? read : read.withWildcardsAt(rendezvous.getAddress());
   }
 
-  /** The same on every member, and different for each join of each set in each job. */
-  private long nextKey(List<Integer> ranks) {
-    long key = jobId();
-    for (int rank : ranks) {
-      key = mix(key + rank);
-    }
-    return mix(key - joinsOfSet.merge(key, 1, Integer::sum));
-  }
-
-  private static long mix(long value) {
+  static long mix(long value) {
     return new SplittableRandom(value).nextLong();
   }
 

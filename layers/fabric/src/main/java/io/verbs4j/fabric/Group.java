@@ -1,63 +1,77 @@
 package io.verbs4j.fabric;
 
+import static io.verbs4j.fabric.Reduction.SUM;
+
 import io.verbs4j.AllocationOptions;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.fabric.link.Hub;
+import io.verbs4j.fabric.spi.Shape;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
-import java.util.function.BooleanSupplier;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Ranks that run collective operations together. All must issue the same operations in the same
- * order. Thread-safe, with one blocking call at a time.
+ * Ranks that exchange messages and run collective operations together. All must issue the same
+ * collectives in the same order. Thread-safe, with one blocking collective at a time.
  *
  * {@snippet :
  * try (Group world = Group.open()) {
- *   MemorySegment gradients = MemorySegment.ofArray(floats);
- *   world.allreduce(gradients, gradients, DataType.FLOAT, Reduction.SUM);
+ *   world.allreduce(gradients, Reduction.AVERAGE);
  * }
  * }
  *
- * <p>Buffers are any segments, on the heap or off it, and their sizes give the count. An array must
- * be of bytes, or of the data type; only an operation that reduces nothing may treat other arrays
- * as bytes. To work in place, pass the same bytes twice, or make the smaller buffer this rank's
- * slice of the larger.
+ * <p>A buffer is a {@link Data}, an array, or a segment with its type, and its size gives the
+ * count. The array behind a segment must be of bytes, or of that type; only an operation that
+ * reduces nothing may treat other arrays as bytes. To work in place, pass the same bytes twice, or
+ * make the smaller buffer this rank's slice of the larger.
  *
- * <p>A {@code post} method returns at once, and its operation ends in {@link Endpoint#completions}.
- * Until then its buffers, which cannot be confined, belong to the group.
+ * <p>{@link #async} has each operation as a future. A {@code post} method also returns at once, but
+ * allocates nothing: its operation ends in {@link Endpoint#completions}. Until then its buffers,
+ * which cannot be confined, belong to the group.
  *
- * <p>When an operation fails, or a blocking call is interrupted, the group fails on every member
- * and stays so. No operation allocates, unless it needs a new connection or more scratch memory.
+ * <p>When a collective fails, or a blocking call is interrupted, the group fails on every member
+ * and stays so.
  */
 public final class Group implements AutoCloseable {
   /** How many posted operations may be outstanding, each until its completion has been polled. */
   public static final int DEPTH = 64;
+
+  /** As a source: whichever rank's message came first. */
+  public static final int ANY_SOURCE = Integer.MIN_VALUE;
+
+  /** As the tag of a receive or a probe: whichever message came first. */
+  public static final int ANY_TAG = Integer.MIN_VALUE + 1;
+
+  /** As a source or a destination, such as beyond a grid's edge: that part ends at once, empty. */
+  public static final int NO_RANK = Integer.MIN_VALUE + 2;
 
   private static final int EVENTS = 1024;
 
   final Member member;
   private final Endpoint endpoint;
   private final Hub hub;
-  private final AddressSet set;
-  private final Call blocking;
-  private final BooleanSupplier blockingIsDone;
-  private boolean blocked;
-  private boolean closed;
+  private final Collectives collectives;
+  private final PointToPoint messages;
+  private final AsyncGroup async;
   private volatile @Nullable EventQueue ownEvents;
 
   Group(
-      Endpoint endpoint, AddressSet set, long key, List<Integer> ranks, @Nullable Object context) {
+      Endpoint endpoint,
+      @Nullable AddressSet set,
+      long key,
+      List<Integer> ranks,
+      @Nullable Object context) {
     this.endpoint = endpoint;
-    this.set = set;
     hub = endpoint.hub;
     int[] jobRanks = ranks.stream().mapToInt(Integer::intValue).toArray();
-    member = new Member(endpoint, this, key, jobRanks, ranks.indexOf(endpoint.rank()), context);
-    Call call = new Call(member);
-    blocking = call;
-    blockingIsDone = () -> call.done;
+    member =
+        new Member(endpoint, this, set, key, jobRanks, ranks.indexOf(endpoint.rank()), context);
+    collectives = new Collectives(member);
+    messages = new PointToPoint(member);
+    async = new AsyncGroup(member, messages);
   }
 
   /** Joins all ranks of the {@linkplain Job#fromEnvironment job in the environment}. */
@@ -88,9 +102,8 @@ public final class Group implements AutoCloseable {
   public void awaitJoin() throws CollectiveException, InterruptedException {
     try (var _ = hub.lock.hold()) {
       hub.await(() -> member.join.isComplete() || member.failure() != null, Long.MAX_VALUE);
-      CollectiveException failure = member.failure();
-      if (failure != null && !member.join.isComplete()) {
-        throw failure.here();
+      if (!member.join.isComplete()) {
+        CollectiveException.throwAny(member.failure());
       }
     }
   }
@@ -113,23 +126,29 @@ public final class Group implements AutoCloseable {
   /** The lowest id that was free on every member. Only a group of all ranks in order gets 0. */
   public int id() {
     try (var _ = hub.lock.hold()) {
-      checkReady();
+      member.checkReady();
       return member.id;
     }
   }
 
-  /** How many ranks and aggregators this member has needed a connection to. */
+  /** How many connections to ranks and aggregators this member has needed. */
   public int connections() {
     try (var _ = hub.lock.hold()) {
       return member.connections.count();
     }
   }
 
-  /** The name of the provider that carries an operation with so many elements in a slice. */
+  /** The name of the provider that carries an operation with so many elements in each slice. */
   public String carrier(Collective collective, DataType type, long count) {
+    return carrier(collective, type, SUM, count);
+  }
+
+  /** The same for any reduction. A user's function, and uneven slices, go to software. */
+  public String carrier(Collective collective, DataType type, Reduction reduction, long count) {
     try (var _ = hub.lock.hold()) {
-      checkReady();
-      return member.join.isOffload(member.join.carrier(collective, type, count))
+      member.checkReady();
+      return member.join.isOffload(
+              member.join.carrier(Shape.of(collective, type, reduction, 0), count))
           ? endpoint.providers.offloadName()
           : endpoint.providers.software.name();
     }
@@ -145,7 +164,7 @@ public final class Group implements AutoCloseable {
    */
   public MemorySegment allocate(long bytes) throws RdmaException {
     try (var _ = hub.lock.hold()) {
-      checkReady();
+      member.checkReady();
       return member.connections.buffers.add(
           Rdma.allocate(bytes, AllocationOptions.DEFAULT, endpoint.options.devices()));
     }
@@ -159,7 +178,7 @@ public final class Group implements AutoCloseable {
    */
   public void free(MemorySegment buffer) {
     try (var _ = hub.lock.hold()) {
-      checkReady();
+      member.checkReady();
       if (member.isBusy()) {
         throw new IllegalStateException(this + " has an operation under way");
       }
@@ -169,92 +188,292 @@ public final class Group implements AutoCloseable {
     }
   }
 
+  /** Its operations in the form that returns a future. */
+  public AsyncGroup async() {
+    return async;
+  }
+
+  /**
+   * Sends a message, and returns when its memory may be used again. For a long one, that is when a
+   * receive has taken it. A short one is kept for its receiver, unless that has too many already.
+   *
+   * @param destination a rank of the group, which may be this one, or {@link #NO_RANK}
+   * @param tag at least 0
+   */
+  public void send(Data message, int destination, int tag)
+      throws CollectiveException, InterruptedException {
+    messages.send(message, destination, tag);
+  }
+
+  /** The same for an array. */
+  public void send(int[] message, int destination, int tag)
+      throws CollectiveException, InterruptedException {
+    send(Data.of(message), destination, tag);
+  }
+
+  /** The same for an array. */
+  public void send(long[] message, int destination, int tag)
+      throws CollectiveException, InterruptedException {
+    send(Data.of(message), destination, tag);
+  }
+
+  /** The same for an array. */
+  public void send(float[] message, int destination, int tag)
+      throws CollectiveException, InterruptedException {
+    send(Data.of(message), destination, tag);
+  }
+
+  /** The same for an array. */
+  public void send(double[] message, int destination, int tag)
+      throws CollectiveException, InterruptedException {
+    send(Data.of(message), destination, tag);
+  }
+
+  /**
+   * Receives the oldest message with this source and tag, into the start of a buffer. Either may be
+   * a wildcard. Messages from one rank do not overtake each other.
+   *
+   * @throws CollectiveException with {@code DOES_NOT_FIT}, which leaves the message and the group
+   *     as they were, if the buffer is too short, or of another type and neither is of bytes
+   */
+  public Envelope receive(Data buffer, int source, int tag)
+      throws CollectiveException, InterruptedException {
+    return messages.receive(buffer, source, tag);
+  }
+
+  /** The same for an array. */
+  public Envelope receive(int[] buffer, int source, int tag)
+      throws CollectiveException, InterruptedException {
+    return receive(Data.of(buffer), source, tag);
+  }
+
+  /** The same for an array. */
+  public Envelope receive(long[] buffer, int source, int tag)
+      throws CollectiveException, InterruptedException {
+    return receive(Data.of(buffer), source, tag);
+  }
+
+  /** The same for an array. */
+  public Envelope receive(float[] buffer, int source, int tag)
+      throws CollectiveException, InterruptedException {
+    return receive(Data.of(buffer), source, tag);
+  }
+
+  /** The same for an array. */
+  public Envelope receive(double[] buffer, int source, int tag)
+      throws CollectiveException, InterruptedException {
+    return receive(Data.of(buffer), source, tag);
+  }
+
+  /**
+   * Sends and receives at once, so that ranks in a ring or a pair cannot deadlock. The message and
+   * the buffer may be the same memory. A message that does not fit fails the group, as a {@code
+   * MISMATCH}.
+   */
+  public Envelope sendReceive(
+      Data message, int destination, int sendTag, Data buffer, int source, int receiveTag)
+      throws CollectiveException, InterruptedException {
+    return messages.sendReceive(message, destination, sendTag, buffer, source, receiveTag);
+  }
+
+  /** Waits for a message that a receive with this source and tag would take, and leaves it. */
+  public Envelope probe(int source, int tag) throws CollectiveException, InterruptedException {
+    return messages.probe(source, tag);
+  }
+
+  /** The same without waiting. */
+  public Optional<Envelope> tryProbe(int source, int tag) throws CollectiveException {
+    return messages.tryProbe(source, tag);
+  }
+
+  /**
+   * Gives each member a new group, of those that gave its colour, in the order of their keys and
+   * then of their ranks. It is a collective. The caller closes the new group.
+   */
+  public Group split(int colour, int key) throws CollectiveException, InterruptedException {
+    return collectives.split(colour, key);
+  }
+
   /** Returns once every member has called it. */
   public void barrier() throws CollectiveException, InterruptedException {
-    run(
-        Collective.BARRIER,
-        MemorySegment.NULL,
-        MemorySegment.NULL,
-        DataType.INT8,
-        Reduction.SUM,
-        0);
+    run(Collective.BARRIER, Data.NONE, Data.NONE, SUM, 0);
   }
 
   /** Copies the root's buffer into everyone's. */
+  public void broadcast(Data buffer, int root) throws CollectiveException, InterruptedException {
+    run(Collective.BROADCAST, buffer, buffer, SUM, root);
+  }
+
+  /** The same for a segment. */
   public void broadcast(MemorySegment buffer, DataType type, int root)
       throws CollectiveException, InterruptedException {
-    run(Collective.BROADCAST, buffer, buffer, type, Reduction.SUM, root);
+    run(Collective.BROADCAST, buffer, buffer, type, SUM, root);
+  }
+
+  /** The same for an array. */
+  public void broadcast(int[] buffer, int root) throws CollectiveException, InterruptedException {
+    broadcast(Data.of(buffer), root);
+  }
+
+  /** The same for an array. */
+  public void broadcast(long[] buffer, int root) throws CollectiveException, InterruptedException {
+    broadcast(Data.of(buffer), root);
+  }
+
+  /** The same for an array. */
+  public void broadcast(float[] buffer, int root) throws CollectiveException, InterruptedException {
+    broadcast(Data.of(buffer), root);
+  }
+
+  /** The same for an array. */
+  public void broadcast(double[] buffer, int root)
+      throws CollectiveException, InterruptedException {
+    broadcast(Data.of(buffer), root);
   }
 
   /** Combines the inputs element by element, and gives everyone the result. */
+  public void allreduce(Data input, Data output, Operator operator)
+      throws CollectiveException, InterruptedException {
+    run(Collective.ALLREDUCE, input, output, operator, 0);
+  }
+
+  /** The same for segments. */
   public void allreduce(
       MemorySegment input, MemorySegment output, DataType type, Reduction reduction)
       throws CollectiveException, InterruptedException {
     run(Collective.ALLREDUCE, input, output, type, reduction, 0);
   }
 
+  /** The same for an array, in place. */
+  public void allreduce(int[] values, Operator operator)
+      throws CollectiveException, InterruptedException {
+    allreduce(Data.of(values), Data.of(values), operator);
+  }
+
+  /** The same for an array, in place. */
+  public void allreduce(long[] values, Operator operator)
+      throws CollectiveException, InterruptedException {
+    allreduce(Data.of(values), Data.of(values), operator);
+  }
+
+  /** The same for an array, in place. */
+  public void allreduce(float[] values, Operator operator)
+      throws CollectiveException, InterruptedException {
+    allreduce(Data.of(values), Data.of(values), operator);
+  }
+
+  /** The same for an array, in place. */
+  public void allreduce(double[] values, Operator operator)
+      throws CollectiveException, InterruptedException {
+    allreduce(Data.of(values), Data.of(values), operator);
+  }
+
   /** Combines the inputs, and gives the root the result. The others' output is ignored. */
+  public void reduce(Data input, Data output, Operator operator, int root)
+      throws CollectiveException, InterruptedException {
+    run(Collective.REDUCE, input, output, operator, root);
+  }
+
+  /** The same for segments. */
   public void reduce(
       MemorySegment input, MemorySegment output, DataType type, Reduction reduction, int root)
       throws CollectiveException, InterruptedException {
     run(Collective.REDUCE, input, output, type, reduction, root);
   }
 
-  /** Combines inputs of one slice per member, and gives rank i slice i of the result. */
+  /**
+   * Combines inputs of one slice per member, and gives rank i slice i of the result. All may slice
+   * their inputs, alike and end to end.
+   */
+  public void reduceScatter(Data input, Data output, Operator operator)
+      throws CollectiveException, InterruptedException {
+    run(Collective.REDUCE_SCATTER, input, output, operator, 0);
+  }
+
+  /** The same for segments, whose slices are of one size. */
   public void reduceScatter(
       MemorySegment input, MemorySegment output, DataType type, Reduction reduction)
       throws CollectiveException, InterruptedException {
     run(Collective.REDUCE_SCATTER, input, output, type, reduction, 0);
   }
 
-  /** Gives the root all inputs, in rank order. The others' output is ignored. */
+  /** Gives rank i the combination of the inputs of ranks 0 to i. */
+  public void scan(Data input, Data output, Operator operator)
+      throws CollectiveException, InterruptedException {
+    run(Collective.SCAN, input, output, operator, 0);
+  }
+
+  /** Gives rank i that of ranks 0 to i - 1, and leaves rank 0's output as it was. */
+  public void exclusiveScan(Data input, Data output, Operator operator)
+      throws CollectiveException, InterruptedException {
+    run(Collective.EXCLUSIVE_SCAN, input, output, operator, 0);
+  }
+
+  /** Gives the root all inputs, in rank order. Its output may be sliced; the others' is ignored. */
+  public void gather(Data input, Data output, int root)
+      throws CollectiveException, InterruptedException {
+    run(Collective.GATHER, input, output, SUM, root);
+  }
+
+  /** The same for segments, whose slices are of one size. */
   public void gather(MemorySegment input, MemorySegment output, DataType type, int root)
       throws CollectiveException, InterruptedException {
-    run(Collective.GATHER, input, output, type, Reduction.SUM, root);
+    run(Collective.GATHER, input, output, type, SUM, root);
   }
 
-  /** Gives everyone all inputs, in rank order. */
+  /** Gives everyone all inputs, in rank order. All may slice their outputs. */
+  public void allgather(Data input, Data output) throws CollectiveException, InterruptedException {
+    run(Collective.ALLGATHER, input, output, SUM, 0);
+  }
+
+  /** The same for segments, whose slices are of one size. */
   public void allgather(MemorySegment input, MemorySegment output, DataType type)
       throws CollectiveException, InterruptedException {
-    run(Collective.ALLGATHER, input, output, type, Reduction.SUM, 0);
+    run(Collective.ALLGATHER, input, output, type, SUM, 0);
   }
 
-  /** Gives rank i slice i of the root's input. The others' input is ignored. */
+  /**
+   * Gives rank i slice i of the root's input, which may be sliced. The others' input is ignored.
+   */
+  public void scatter(Data input, Data output, int root)
+      throws CollectiveException, InterruptedException {
+    run(Collective.SCATTER, input, output, SUM, root);
+  }
+
+  /** The same for segments, whose slices are of one size. */
   public void scatter(MemorySegment input, MemorySegment output, DataType type, int root)
       throws CollectiveException, InterruptedException {
-    run(Collective.SCATTER, input, output, type, Reduction.SUM, root);
+    run(Collective.SCATTER, input, output, type, SUM, root);
   }
 
-  /** Puts slice j of rank i's input at slice i of rank j's output. */
+  /** Puts slice j of rank i's input at slice i of rank j's output. All may slice either or both. */
+  public void allToAll(Data input, Data output) throws CollectiveException, InterruptedException {
+    run(Collective.ALL_TO_ALL, input, output, SUM, 0);
+  }
+
+  /** The same for segments, whose slices are of one size. */
   public void allToAll(MemorySegment input, MemorySegment output, DataType type)
       throws CollectiveException, InterruptedException {
-    run(Collective.ALL_TO_ALL, input, output, type, Reduction.SUM, 0);
+    run(Collective.ALL_TO_ALL, input, output, type, SUM, 0);
   }
 
-  /** Starts a {@link #barrier}. */
+  /** Starts a {@link Collective#BARRIER}. */
   public void postBarrier(long id) {
-    post(
-        id,
-        Collective.BARRIER,
-        MemorySegment.NULL,
-        MemorySegment.NULL,
-        DataType.INT8,
-        Reduction.SUM,
-        0);
+    post(id, Collective.BARRIER, MemorySegment.NULL, MemorySegment.NULL, DataType.INT8, SUM, 0);
   }
 
-  /** Starts a {@link #broadcast}. */
+  /** Starts a {@link Collective#BROADCAST}. */
   public void postBroadcast(long id, MemorySegment buffer, DataType type, int root) {
-    post(id, Collective.BROADCAST, buffer, buffer, type, Reduction.SUM, root);
+    post(id, Collective.BROADCAST, buffer, buffer, type, SUM, root);
   }
 
-  /** Starts an {@link #allreduce}. */
+  /** Starts an {@link Collective#ALLREDUCE}. */
   public void postAllreduce(
       long id, MemorySegment input, MemorySegment output, DataType type, Reduction reduction) {
     post(id, Collective.ALLREDUCE, input, output, type, reduction, 0);
   }
 
-  /** Starts a {@link #reduce}. */
+  /** Starts a {@link Collective#REDUCE}. */
   public void postReduce(
       long id,
       MemorySegment input,
@@ -265,32 +484,32 @@ public final class Group implements AutoCloseable {
     post(id, Collective.REDUCE, input, output, type, reduction, root);
   }
 
-  /** Starts a {@link #reduceScatter}. */
+  /** Starts a {@link Collective#REDUCE_SCATTER}. */
   public void postReduceScatter(
       long id, MemorySegment input, MemorySegment output, DataType type, Reduction reduction) {
     post(id, Collective.REDUCE_SCATTER, input, output, type, reduction, 0);
   }
 
-  /** Starts a {@link #gather}. */
+  /** Starts a {@link Collective#GATHER}. */
   public void postGather(
       long id, MemorySegment input, MemorySegment output, DataType type, int root) {
-    post(id, Collective.GATHER, input, output, type, Reduction.SUM, root);
+    post(id, Collective.GATHER, input, output, type, SUM, root);
   }
 
-  /** Starts an {@link #allgather}. */
+  /** Starts an {@link Collective#ALLGATHER}. */
   public void postAllgather(long id, MemorySegment input, MemorySegment output, DataType type) {
-    post(id, Collective.ALLGATHER, input, output, type, Reduction.SUM, 0);
+    post(id, Collective.ALLGATHER, input, output, type, SUM, 0);
   }
 
-  /** Starts a {@link #scatter}. */
+  /** Starts a {@link Collective#SCATTER}. */
   public void postScatter(
       long id, MemorySegment input, MemorySegment output, DataType type, int root) {
-    post(id, Collective.SCATTER, input, output, type, Reduction.SUM, root);
+    post(id, Collective.SCATTER, input, output, type, SUM, root);
   }
 
-  /** Starts an {@link #allToAll}. */
+  /** Starts an {@link Collective#ALL_TO_ALL}. */
   public void postAllToAll(long id, MemorySegment input, MemorySegment output, DataType type) {
-    post(id, Collective.ALL_TO_ALL, input, output, type, Reduction.SUM, 0);
+    post(id, Collective.ALL_TO_ALL, input, output, type, SUM, 0);
   }
 
   /**
@@ -305,32 +524,17 @@ public final class Group implements AutoCloseable {
       Reduction reduction,
       int root)
       throws CollectiveException, InterruptedException {
-    try (var _ = hub.lock.hold()) {
-      checkReady();
-      if (blocked) {
-        throw new IllegalStateException("another thread is in a blocking call of " + this);
-      }
-      blocking.set(collective, input, output, type, reduction, root);
-      blocking.thread = Thread.currentThread().threadId();
-      member.enqueue(blocking);
-      blocked = true;
-      try {
-        // The member fails an operation that makes no progress for the timeout.
-        hub.await(blockingIsDone, Long.MAX_VALUE);
-      } finally {
-        blocked = false;
-        if (!blocking.done) {
-          member.abandon("was interrupted in the middle of an operation", null);
-        }
-      }
-      if (blocking.failure != null) {
-        throw blocking.failure.here();
-      }
-    }
+    collectives.run(collective, input, output, type, reduction, root);
+  }
+
+  /** The same for any buffers and any operator. */
+  public void run(Collective collective, Data input, Data output, Operator operator, int root)
+      throws CollectiveException, InterruptedException {
+    collectives.run(collective, input, output, operator, root);
   }
 
   /**
-   * Starts any collective, as {@link #run} describes.
+   * Starts any collective, as {@code run} describes.
    *
    * @throws IllegalStateException if {@link #DEPTH} operations are outstanding
    */
@@ -357,25 +561,7 @@ public final class Group implements AutoCloseable {
       DataType type,
       Reduction reduction,
       int root) {
-    Call.checkShared(input);
-    Call.checkShared(output);
-    try (var _ = hub.lock.hold()) {
-      checkReady();
-      Call call = member.borrow();
-      if (call == null) {
-        return false;
-      }
-      try {
-        call.set(collective, input, output, type, reduction, root);
-      } catch (RuntimeException e) {
-        member.recycle(call);
-        throw e;
-      }
-      call.id = id;
-      member.enqueue(call);
-      hub.begin();
-      return true;
-    }
+    return collectives.tryPost(id, collective, input, output, type, reduction, root);
   }
 
   /**
@@ -386,7 +572,10 @@ public final class Group implements AutoCloseable {
    */
   @Override
   public void close() {
-    leave();
+    try (var _ = hub.lock.hold()) {
+      hub.checkNotReentered();
+      member.leave();
+    }
     EventQueue events = ownEvents;
     if (events != null) {
       try (events) {
@@ -398,25 +587,5 @@ public final class Group implements AutoCloseable {
   @Override
   public String toString() {
     return "the group of " + size() + " that rank " + endpoint.rank() + " is in";
-  }
-
-  void leave() {
-    try (var _ = hub.lock.hold()) {
-      if (!closed) {
-        closed = true;
-        member.close();
-        endpoint.roster.remove(member);
-        set.removeUser(this);
-      }
-    }
-  }
-
-  private void checkReady() {
-    if (closed) {
-      throw new IllegalStateException(this + " is closed");
-    }
-    if (!member.join.isComplete()) {
-      throw new IllegalStateException(this + " has not completed its join", member.failure());
-    }
   }
 }

@@ -6,12 +6,14 @@ import io.verbs4j.fabric.spi.Membership;
 import io.verbs4j.fabric.spi.PeerGroup;
 import io.verbs4j.fabric.spi.PeerProvider;
 import io.verbs4j.fabric.spi.Pipe;
+import io.verbs4j.fabric.spi.Shape;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Objects;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -72,8 +74,13 @@ final class Join {
         throw new IllegalStateException("the join is over");
       }
       Call call = new Call(member);
-      call.set(Collective.ALLREDUCE, values, values, type, reduction, 0);
-      call.then = then;
+      call.arguments.set(Collective.ALLREDUCE, values, values, type, reduction, 0);
+      call.then =
+          failure -> {
+            if (failure == null) {
+              then.run();
+            }
+          };
       member.enqueue(call);
     }
 
@@ -101,11 +108,17 @@ final class Join {
   private @Nullable PeerGroup offload;
   private boolean offloaded;
   private boolean outOfIds;
+  private @Nullable Consumer<@Nullable CollectiveException> listener;
 
   Join(Member member, @Nullable Object context) {
     this.member = member;
     this.context = context;
     providers = member.endpoint.providers;
+  }
+
+  /** Has its end reported, with the failure if there is one. */
+  void onEnd(Consumer<@Nullable CollectiveException> told) {
+    listener = told;
   }
 
   boolean isComplete() {
@@ -129,12 +142,15 @@ final class Join {
     return stage == Stage.OFFLOADING && Objects.requireNonNull(offload).progress();
   }
 
-  PeerGroup carrier(Collective collective, DataType type, long count) {
+  PeerGroup carrier(long shape, long count) {
     PeerGroup candidate = offload;
-    return offloaded
-            && candidate != null
-            && providers.offloads(collective)
-            && candidate.carries(collective, type, count)
+    if (!offloaded || candidate == null || Shape.isUneven(shape) || Shape.hasFunction(shape)) {
+      return Objects.requireNonNull(software);
+    }
+    Collective collective = Shape.collective(shape);
+    DataType type = Shape.type(shape);
+    long elements = count * (Shape.elementBytes(shape) / type.bytes());
+    return providers.offloads(collective) && candidate.carries(collective, type, elements)
         ? candidate
         : Objects.requireNonNull(software);
   }
@@ -146,6 +162,7 @@ final class Join {
 
   void failed(CollectiveException why) {
     providers.reporter(offloaded).report(new EventError(member.group, context, why));
+    tell(why);
   }
 
   void close() {
@@ -207,6 +224,15 @@ final class Join {
     providers
         .reporter(accepted)
         .report(new Event(Event.Type.JOIN_COMPLETE, member.group, context, member.id));
+    tell(null);
+  }
+
+  private void tell(@Nullable CollectiveException failure) {
+    Consumer<@Nullable CollectiveException> told = listener;
+    listener = null;
+    if (told != null) {
+      told.accept(failure);
+    }
   }
 
   private boolean isWorld() {

@@ -5,14 +5,23 @@ import static io.verbs4j.fabric.CollectiveException.NONE;
 import io.verbs4j.fabric.CollectiveException.Reason;
 import io.verbs4j.fabric.link.Hello;
 import io.verbs4j.fabric.link.LinkedPeer;
+import io.verbs4j.fabric.reduce.Averages;
 import io.verbs4j.fabric.spi.PeerGroup;
 import io.verbs4j.fabric.spi.Shape;
 import io.verbs4j.fabric.spi.Tags;
+import io.verbs4j.fabric.tagged.Mailbox;
+import io.verbs4j.fabric.tagged.Request;
 import java.util.ArrayDeque;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's state in a group: its queue of operations, their deadline and its failure. */
+/**
+ * One rank's state in a group: its queue of collectives, its mailbox, their deadline and its
+ * failure.
+ */
 final class Member {
   static final int NO_ID = 0xFFFF;
 
@@ -21,14 +30,20 @@ final class Member {
   final long key;
   final int[] jobRanks;
   final Connections connections;
+  final Mailbox mailbox;
   final Join join;
   int id = NO_ID;
+  private final @Nullable AddressSet set;
   private final int rank;
   private final long timeoutNanos;
   private final ArrayDeque<Call> queue = new ArrayDeque<>();
   private final ArrayDeque<Call> spare = new ArrayDeque<>();
   private int posted;
   private int sequence;
+  private int splits;
+  private @Nullable Averages averages;
+  private boolean closed;
+  private @Nullable CollectiveException coming;
   private int endingsSeen = -1;
   private boolean busy = true;
   private long movedAt;
@@ -40,17 +55,20 @@ final class Member {
   Member(
       Endpoint endpoint,
       Group group,
+      @Nullable AddressSet set,
       long key,
       int[] jobRanks,
       int rank,
       @Nullable Object context) {
     this.endpoint = endpoint;
     this.group = group;
+    this.set = set;
     this.key = key;
     this.jobRanks = jobRanks;
     this.rank = rank;
     timeoutNanos = endpoint.options.timeout().toNanos();
     connections = new Connections(endpoint, key, jobRanks, rank);
+    mailbox = new Mailbox(connections, rank, jobRanks.length);
     join = new Join(this, context);
   }
 
@@ -63,11 +81,75 @@ final class Member {
   }
 
   boolean isBusy() {
-    return !queue.isEmpty();
+    return !queue.isEmpty() || mailbox.isBusy();
   }
 
   @Nullable CollectiveException failure() {
     return failure;
+  }
+
+  Averages averages() {
+    averages = averages == null ? new Averages() : averages;
+    return averages;
+  }
+
+  /** The same on every member, for each split in turn. */
+  long nextChildKey() {
+    return Endpoint.mix(key + ++splits);
+  }
+
+  /** With the lock, at the start of a user's call. */
+  void checkReady() {
+    endpoint.hub.checkNotReentered();
+    if (closed) {
+      throw new IllegalStateException(group + " is closed");
+    }
+    if (!join.isComplete()) {
+      throw new IllegalStateException(group + " has not completed its join", failure);
+    }
+  }
+
+  /** Takes the lock, and has an operation started that will end the future. */
+  <T extends @Nullable Object> CompletableFuture<T> start(Consumer<Pending<T>> operation) {
+    return endpoint.futures.start(future -> {
+      checkReady();
+      operation.accept(future);
+    });
+  }
+
+  /** Waits for the end of a blocking call, and fails the group if the caller gives up first. */
+  void await(BooleanSupplier ended) throws InterruptedException {
+    try {
+      // An operation that makes no progress for the timeout fails.
+      endpoint.hub.await(ended, Long.MAX_VALUE);
+    } finally {
+      if (!ended.getAsBoolean()) {
+        abandon("was interrupted in the middle of an operation", null);
+      }
+    }
+  }
+
+  /** Whether a request can start. If the group has failed, it ends instead. */
+  boolean admits(Request request) {
+    busy = true;
+    if (failure != null) {
+      failureShown = true;
+      Mailbox.refuse(request, failure);
+    }
+    return failure == null;
+  }
+
+  void noteMovement() {
+    busy = true;
+  }
+
+  /** Fails the group at the end of this step, which cannot be left half done, or of the next. */
+  void failSoon(CollectiveException why) {
+    coming = coming == null ? why : coming;
+  }
+
+  @Nullable CollectiveException coming() {
+    return coming;
   }
 
   /** A call that is to be set and posted, or null if as many as allowed are outstanding. */
@@ -98,7 +180,7 @@ final class Member {
 
   void attach(LinkedPeer link, Hello hello) {
     if (failure == null) {
-      connections.attach(link, hello);
+      connections.attach(link, hello, mailbox);
       lookAtLinks();
     } else {
       link.abort(failure);
@@ -123,6 +205,10 @@ final class Member {
       while (!join.isComplete() && (join.progress() || advance())) {
         moved = true;
       }
+      moved |= mailbox.progress();
+      if (coming != null) {
+        throw coming;
+      }
       if (endingsSeen != endpoint.hub.endings()) {
         checkLinks();
       }
@@ -142,8 +228,11 @@ final class Member {
   }
 
   void tick(long now) {
+    if (failure == null) {
+      mailbox.tick(now, timeoutNanos);
+    }
     Call current = queue.peek();
-    if (busy || failure != null || (current == null && !join.isUnderWay())) {
+    if (busy || failure != null || (!isBusy() && !join.isUnderWay())) {
       busy = false;
       movedAt = now;
       return;
@@ -168,18 +257,30 @@ final class Member {
     fail(why);
   }
 
-  void close() {
-    if (!queue.isEmpty() || !join.isComplete()) {
+  /** With the lock: leaves the group. Receives that have found no message fail here alone. */
+  void leave() {
+    if (closed) {
+      return;
+    }
+    closed = true;
+    if (!queue.isEmpty() || mailbox.isMoving() || !join.isComplete()) {
       abandon("closed the group in the middle of an operation", null);
     } else if (failure == null) {
       failure = new CollectiveException(Reason.ABANDONED, "the group is closed");
       connections.close(null);
+      mailbox.close(failure, false);
     }
     if (!failureShown && join.isComplete()) {
       endpoint.answerFor(connections.links());
+    } else if (failure != null && failure.reason() == Reason.PEER_LOST && failure.rank() != NONE) {
+      endpoint.noteLossShown(failure.rank());
     }
     join.close();
     connections.buffers.close();
+    endpoint.roster.remove(this);
+    if (set != null) {
+      set.removeUser(group);
+    }
   }
 
   private boolean advance() throws CollectiveException {
@@ -190,15 +291,16 @@ final class Member {
       }
       PeerGroup carrier = call.carrier;
       if (carrier == null) {
-        long shape = call.shape();
-        carrier = join.carrier(Shape.collective(shape), Shape.type(shape), call.count());
+        carrier = join.carrier(call.shape(), call.count());
         call.carrier = carrier;
+        call.prepare();
         carrier.start(call);
       }
       moved |= carrier.progress();
       if (!call.done) {
         break;
       }
+      call.finish();
       queue.remove();
       end(call);
       moved = true;
@@ -211,10 +313,10 @@ final class Member {
     call.failure = failure;
     failureShown |= failure != null;
     call.clear();
-    if (call.then == null && call.thread == 0) {
+    if (call.then != null) {
+      call.then.accept(failure);
+    } else if (call.thread == 0) {
       endpoint.completions().add(call);
-    } else if (call.then != null && failure == null) {
-      call.then.run();
     }
   }
 
@@ -237,6 +339,12 @@ final class Member {
     if (absentee != NONE) {
       throw new CollectiveException(
           Reason.TIMED_OUT, "rank " + absentee + " did not connect in time", absentee, NONE);
+    }
+    if (stalled >= timeoutNanos && current == null && join.isComplete()) {
+      throw new CollectiveException(
+          Reason.TIMED_OUT,
+          "nothing moved for %s ms at rank %s, which waited for %s"
+              .formatted(timeoutNanos / 1_000_000, jobRanks[rank], mailbox.describeWait()));
     }
     if (stalled >= timeoutNanos) {
       String what =
@@ -267,6 +375,8 @@ final class Member {
   /** If a full heap stops it, the next progress goes on from there. */
   private boolean passOn(CollectiveException why) {
     connections.close(why);
+    failureShown |= mailbox.isBusy();
+    mailbox.close(why, true);
     while (!queue.isEmpty()) {
       end(Objects.requireNonNull(queue.poll()));
     }

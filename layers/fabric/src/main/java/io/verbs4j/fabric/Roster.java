@@ -7,18 +7,23 @@ import io.verbs4j.fabric.link.LinkedPeer;
 import io.verbs4j.fabric.rendezvous.Host;
 import java.time.Duration;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.SequencedSet;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** An endpoint's groups, and the links that have come for groups that it has yet to join. */
 final class Roster implements Hub.Owner {
   private static final int MOST_EARLY_LINKS = 4096;
+  private static final int CLOSED_GROUPS_KEPT = 1024;
 
   private record Early(LinkedPeer link, Hello hello, long since) {}
 
-  private final List<Member> members = new ArrayList<>();
+  // Replaced when it changes, since a split adds and removes groups while they are being driven.
+  private Member[] members = {};
+  private final SequencedSet<Long> closedKeys = new LinkedHashSet<>();
   private final ArrayDeque<Early> early = new ArrayDeque<>();
   private final long patienceNanos;
   private final int rank;
@@ -30,7 +35,7 @@ final class Roster implements Hub.Owner {
   }
 
   void add(Member member) {
-    members.add(member);
+    members = Stream.concat(Stream.of(members), Stream.of(member)).toArray(Member[]::new);
     for (Early link : List.copyOf(early)) {
       if (link.hello.group() == member.key) {
         early.remove(link);
@@ -39,12 +44,16 @@ final class Roster implements Hub.Owner {
     }
   }
 
-  boolean remove(Member member) {
-    return members.remove(member);
+  void remove(Member member) {
+    members = Stream.of(members).filter(other -> !other.equals(member)).toArray(Member[]::new);
+    closedKeys.add(member.key);
+    if (closedKeys.size() > CLOSED_GROUPS_KEPT) {
+      closedKeys.removeFirst();
+    }
   }
 
   List<Member> members() {
-    return List.copyOf(members);
+    return List.of(members);
   }
 
   /** Joins run one at a time, so that two cannot choose one id. */
@@ -60,13 +69,13 @@ final class Roster implements Hub.Owner {
   BitSet freeIds() {
     BitSet free = new BitSet();
     free.set(0, Endpoint.GROUP_IDS);
-    members.forEach(member -> free.clear(member.id));
+    members().forEach(member -> free.clear(member.id));
     return free;
   }
 
   @Override
   public void admit(LinkedPeer link, Hello hello) {
-    if (hello.purpose() == Hello.Purpose.MEMBER) {
+    if (hello.purpose() == Hello.Purpose.MEMBER || hello.purpose() == Hello.Purpose.TAGGED) {
       admitMember(link, hello);
     } else if (hello.purpose() == Hello.Purpose.AGGREGATION) {
       refuse(link, Reason.REFUSED, "is not an aggregator");
@@ -80,16 +89,16 @@ final class Roster implements Hub.Owner {
   @Override
   public boolean progress() {
     boolean moved = host != null && host.progress();
-    for (int i = 0; i < members.size(); i++) {
-      moved |= members.get(i).progress();
+    for (Member member : members) {
+      moved |= member.progress();
     }
     return moved;
   }
 
   @Override
   public void tick(long now) {
-    for (int i = 0; i < members.size(); i++) {
-      members.get(i).tick(now);
+    for (Member member : members) {
+      member.tick(now);
     }
     while (!early.isEmpty() && now - early.getFirst().since > patienceNanos) {
       refuse(early.removeFirst().link, Reason.TIMED_OUT, "did not join the group in time");
@@ -98,7 +107,7 @@ final class Roster implements Hub.Owner {
 
   @Override
   public void crashed(RuntimeException cause) {
-    members.forEach(member -> member.abandon("lost its devices: " + cause, cause));
+    members().forEach(member -> member.abandon("lost its devices: " + cause, cause));
   }
 
   private void admitMember(LinkedPeer link, Hello hello) {
@@ -108,7 +117,9 @@ final class Roster implements Hub.Owner {
         return;
       }
     }
-    if (early.size() < MOST_EARLY_LINKS) {
+    if (hello.purpose() == Hello.Purpose.TAGGED && closedKeys.contains(hello.group())) {
+      refuse(link, Reason.PEER_LEFT, "has left the group");
+    } else if (early.size() < MOST_EARLY_LINKS) {
       early.add(new Early(link, hello, System.nanoTime()));
     } else {
       refuse(link, Reason.REFUSED, "has too many connections to groups that it has not joined");

@@ -22,7 +22,7 @@ public record Exercise(Collective collective, int size, int count, int root, boo
     long inputs = (long) collective.inputSlices(size, rank == root) * count;
     long outputs = expected(rank).length;
     MemorySegment input = memory.apply(8 * inputs);
-    MemorySegment output = memory.apply(8 * outputs);
+    MemorySegment output = memory.apply(8 * outputs).fill((byte) 0);
     if (inPlace && inputs > 0 && outputs > 0) {
       long own = inputs == outputs ? 0 : 8L * rank * count;
       if (inputs >= outputs) {
@@ -65,9 +65,11 @@ public record Exercise(Collective collective, int size, int count, int root, boo
         switch (collective) {
           case BARRIER -> LongStream.empty();
           case BROADCAST -> rank == root ? LongStream.empty() : one.mapToLong(i -> value(root, i));
-          case ALLREDUCE -> one.mapToLong(this::sum);
-          case REDUCE -> rank == root ? one.mapToLong(this::sum) : LongStream.empty();
-          case REDUCE_SCATTER -> one.mapToLong(i -> sum(mine + i));
+          case ALLREDUCE -> one.mapToLong(i -> sum(size, i));
+          case REDUCE -> rank == root ? one.mapToLong(i -> sum(size, i)) : LongStream.empty();
+          case REDUCE_SCATTER -> one.mapToLong(i -> sum(size, mine + i));
+          case SCAN -> one.mapToLong(i -> sum(rank + 1, i));
+          case EXCLUSIVE_SCAN -> one.mapToLong(i -> sum(rank == 0 && inPlace ? 1 : rank, i));
           case SCATTER -> one.mapToLong(i -> value(root, mine + i));
           case ALLGATHER -> all.mapToLong(i -> value(i / count, i % count));
           case GATHER ->
@@ -77,9 +79,9 @@ public record Exercise(Collective collective, int size, int count, int root, boo
     return values.toArray();
   }
 
-  private long sum(int index) {
+  private long sum(int ranks, int index) {
     long sum = 0;
-    for (int rank = 0; rank < size; rank++) {
+    for (int rank = 0; rank < ranks; rank++) {
       sum += value(rank, index);
     }
     return sum;

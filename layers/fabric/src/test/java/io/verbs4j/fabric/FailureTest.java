@@ -11,6 +11,7 @@ import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -134,6 +135,47 @@ class FailureTest {
       assertThat(ranks.failures(Group::barrier))
           .allSatisfy(
               failure -> assertThat(failure).hasMessageContaining("rank 1 was interrupted"));
+    }
+  }
+
+  @Test
+  void andSoItDoesInEveryKindOfOperation() throws Exception {
+    try (Ranks ranks = new Ranks(4, Ranks.OPTIONS)) {
+      for (Routine routine : Routine.values()) {
+        CountDownLatch interrupted = new CountDownLatch(1);
+        ranks.run(world -> {
+          try (Group group = world.split(0, 0)) {
+            routine.run(group);
+            world.barrier();
+            if (group.rank() == 1) {
+              Thread.currentThread().interrupt();
+              assertThatThrownBy(() -> routine.run(group))
+                  .as("%s", routine)
+                  .isInstanceOf(InterruptedException.class);
+              interrupted.countDown();
+              return;
+            }
+            interrupted.await();
+            assertThatThrownBy(() -> routine.repeat(group, () -> {}))
+                .as("%s", routine)
+                .isInstanceOfSatisfying(
+                    CollectiveException.class,
+                    failure -> assertThat(failure.reason()).isEqualTo(Reason.ABANDONED))
+                .hasMessageStartingWith("rank 1 ");
+          }
+        });
+      }
+    }
+  }
+
+  @Test
+  void aUsersFunctionThatThrowsOrCallsTheGroupFailsItEverywhere() throws Exception {
+    try (Ranks ranks = new Ranks(3, Ranks.OPTIONS)) {
+      assertThat(
+              ranks.failures(group ->
+                  group.allreduce(new int[1], Operator.ordered(1, (_, _) -> group.close()))))
+          .allSatisfy(failure ->
+              assertThat(failure).hasMessageContainingAll("rank 0 failed", "cannot call"));
     }
   }
 

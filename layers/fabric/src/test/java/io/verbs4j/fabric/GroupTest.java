@@ -199,7 +199,9 @@ class GroupTest {
             "5REDUCE_SCATTER",
             "6REDUCE",
             "7SCATTER",
-            "8GATHER");
+            "8GATHER",
+            "-1SCAN",
+            "-1EXCLUSIVE_SCAN");
     assertThat(Stream.of(Reduction.values()).map(value -> value.code() + value.name()))
         .containsExactly(
             "0MIN",
@@ -211,11 +213,24 @@ class GroupTest {
             "6BITWISE_OR",
             "7BITWISE_AND",
             "8LOGICAL_XOR",
-            "9BITWISE_XOR");
+            "9BITWISE_XOR",
+            "-1AVERAGE",
+            "-1MIN_LOCATION",
+            "-1MAX_LOCATION");
     assertThat(Stream.of(DataType.values()).map(value -> value.code() + value.name()))
         .containsExactly(
-            "0INT8", "1UINT8", "2INT16", "3UINT16", "4INT32", "5UINT32", "6INT64", "7UINT64",
-            "8FLOAT", "9DOUBLE");
+            "0INT8",
+            "1UINT8",
+            "2INT16",
+            "3UINT16",
+            "4INT32",
+            "5UINT32",
+            "6INT64",
+            "7UINT64",
+            "8FLOAT",
+            "9DOUBLE",
+            "16FLOAT16",
+            "17BFLOAT16");
   }
 
   @Test
@@ -277,7 +292,7 @@ class GroupTest {
   }
 
   /** Zeros in the shape of the results, but for the buffer to broadcast, which holds the rank. */
-  private static int[][] blank(int[][] results, int rank) {
+  static int[][] blank(int[][] results, int rank) {
     int[][] blank = Stream.of(results).map(result -> new int[result.length]).toArray(int[][]::new);
     blank[0][0] = rank;
     return blank;

@@ -11,7 +11,7 @@ import java.util.List;
  * The program of lab/checks/fabric. It leaves JUnit out, which takes the guest long to load.
  *
  * <p>{@code PROVIDER ADDRESS...} runs every collective at each address, among ranks that are its
- * threads: first in software, and then through two levels of aggregators.
+ * threads: first in software, with tagged messages too, and then through two levels of aggregators.
  */
 final class LabProgram {
   private static final int RANKS = 3;
@@ -57,6 +57,9 @@ final class LabProgram {
           for (int count : COUNTS) {
             new Exercise(collective, RANKS, count, 1, false).run(group);
           }
+        }
+        for (Routine routine : carrier.equals("software") ? Routine.values() : new Routine[0]) {
+          routine.run(group);
         }
       });
     }

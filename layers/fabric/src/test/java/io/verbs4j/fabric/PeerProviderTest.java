@@ -201,7 +201,7 @@ class PeerProviderTest {
       assertThat(group.carrier(Collective.ALLREDUCE, DataType.DOUBLE, 1)).isEqualTo("software");
       assertThat(ScriptedProvider.OPENED.getFirst().calls)
           .filteredOn(call -> call.startsWith("supports"))
-          .hasSize(9)
+          .hasSameSizeAs(Collective.values())
           .doesNotHaveDuplicates();
     }
   }

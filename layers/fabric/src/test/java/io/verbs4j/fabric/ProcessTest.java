@@ -3,24 +3,23 @@ package io.verbs4j.fabric;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.DeviceOptions;
 import io.verbs4j.harness.Processes;
-import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -41,27 +40,11 @@ class ProcessTest {
 
   @Test
   void ranksTakeTheirPlacesFromOpenMpisMpirun() throws Exception {
-    boolean installed =
-        Stream.of(System.getenv("PATH").split(File.pathSeparator, -1))
-            .anyMatch(folder -> Files.isExecutable(Path.of(folder, "mpirun")));
-    assumeTrue(installed || System.getenv("CI") != null, "mpirun is not installed");
     String rendezvous = "127.0.0.1:" + Ranks.freeAddress().getPort();
-    List<String> mpirun =
-        List.of(
-            "mpirun",
-            "--allow-run-as-root",
-            "--oversubscribe",
-            "--bind-to",
-            "none",
-            "--mca",
-            "oob_tcp_if_include",
-            "lo",
-            "--mca",
-            "plm",
-            "isolated",
-            "-n",
-            "3");
-    start(mpirun, Map.of("VERBS4J_RENDEZVOUS", rendezvous, "VERBS4J_SECRET", "word"), "launched");
+    start(
+        OpenMpiTest.mpirun(3),
+        Map.of("VERBS4J_RENDEZVOUS", rendezvous, "VERBS4J_SECRET", "word"),
+        "launched");
 
     assertThat(child.inputReader().lines())
         .containsExactlyInAnyOrder(
@@ -102,6 +85,39 @@ class ProcessTest {
             assertThat(((CollectiveException) failure).rank()).isEqualTo(2);
           });
     }
+  }
+
+  @Tag("long")
+  @ParameterizedTest
+  @CsvSource({"KILL, shm", "KILL, iwarp", "KILL, roce", "STOP, shm", "STOP, iwarp", "STOP, roce"})
+  void andSoItIsInEveryKindOfOperation(String signal, String provider) throws Exception {
+    InetSocketAddress rendezvous = Ranks.freeAddress();
+    start(List.of(), Map.of("VERBS4J_PROVIDER", provider), "busy", "" + rendezvous.getPort());
+    assertThat(child.inputReader().readLine()).isEqualTo("started");
+    GroupOptions options = options(signal, provider).withTimeout(TIMEOUT.multipliedBy(2));
+    Map<Routine, CountDownLatch> underWay = new EnumMap<>(Routine.class);
+    Stream.of(Routine.values()).forEach(routine -> underWay.put(routine, new CountDownLatch(9)));
+
+    Ranks.inParallel(
+        4,
+        rank -> {
+          if (rank == 2) {
+            for (CountDownLatch latch : underWay.values()) {
+              assertThat(latch.await(Ranks.PATIENCE.toSeconds(), TimeUnit.SECONDS)).isTrue();
+            }
+            signal(signal);
+            return true;
+          }
+          try (Group world = Group.open(Job.of(rank, 4, rendezvous), options)) {
+            assertThat(Routine.repeatAll(world, routine -> underWay.get(routine).countDown()))
+                .allSatisfy((routine, failure) -> {
+                  assertThat(failure).as("%s", routine).hasMessageStartingWith("rank 2 ");
+                  assertThat(failure.rank()).isEqualTo(2);
+                  assertThat(failure.reason()).isEqualTo(CollectiveException.Reason.PEER_LOST);
+                });
+          }
+          return true;
+        });
   }
 
   @ParameterizedTest

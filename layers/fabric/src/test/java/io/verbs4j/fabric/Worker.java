@@ -28,6 +28,14 @@ final class Worker {
           root.awaitClose(LIFETIME);
         }
       }
+      case "busy" -> {
+        exitWithParent();
+        System.out.println("started");
+        Job job = Job.of(2, 4, new InetSocketAddress(Ranks.LOOPBACK, Integer.parseInt(args[1])));
+        try (Group world = Group.open(job, GroupOptions.DEFAULT)) {
+          Routine.repeatAll(world, _ -> {});
+        }
+      }
       case "early" -> {
         exitWithParent();
         System.out.println("started");

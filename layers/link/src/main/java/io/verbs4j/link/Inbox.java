@@ -156,7 +156,8 @@ public final class Inbox {
     }
   }
 
-  boolean isEmpty() {
+  /** Whether every record that has arrived has been released. */
+  public boolean isEmpty() {
     return size == 0;
   }
 

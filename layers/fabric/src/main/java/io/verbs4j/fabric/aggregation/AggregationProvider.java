@@ -27,7 +27,7 @@ public final class AggregationProvider implements PeerProvider {
   public static boolean handles(Collective collective) {
     return switch (collective) {
       case BARRIER, BROADCAST, REDUCE, ALLREDUCE -> true;
-      case ALL_TO_ALL, ALLGATHER, REDUCE_SCATTER, SCATTER, GATHER -> false;
+      case ALL_TO_ALL, ALLGATHER, REDUCE_SCATTER, SCATTER, GATHER, SCAN, EXCLUSIVE_SCAN -> false;
     };
   }
 

@@ -5,6 +5,7 @@ import io.verbs4j.fabric.CollectiveException;
 import io.verbs4j.fabric.plan.Buffer;
 import io.verbs4j.fabric.plan.Plan;
 import io.verbs4j.fabric.plan.Runner;
+import io.verbs4j.fabric.spi.Operation;
 import io.verbs4j.fabric.spi.Pipe;
 import io.verbs4j.fabric.spi.Shape;
 import java.util.BitSet;
@@ -50,10 +51,11 @@ public final class Branch implements Runner.Planner {
   }
 
   @Override
-  public void plan(Plan plan, long shape, long count) {
+  public void plan(Plan plan, Operation operation) {
+    long shape = operation.shape();
     Collective collective = Shape.collective(shape);
     boolean atRoot = Shape.root(shape) == rank;
-    long bytes = count * Shape.type(shape).bytes();
+    long bytes = operation.count() * Shape.elementBytes(shape);
     plan.send(0, collective.inputSlices(1, atRoot) > 0 ? Buffer.INPUT : Buffer.HOLLOW, 0, bytes);
     plan.receive(
         0, collective.outputSlices(1, atRoot) > 0 ? Buffer.OUTPUT : Buffer.HOLLOW, 0, bytes);

@@ -197,7 +197,8 @@ public final class Node {
       }
       boolean fits =
           collective.reduces()
-              ? pipe.length() == first.length() && pipe.length() % Shape.type(shape).bytes() == 0
+              ? pipe.length() == first.length()
+                  && pipe.length() % (Shape.width(shape) * Shape.elementBytes(shape)) == 0
               : pipe.length() == 0 || child.ranks.get(Shape.root(shape));
       if (!fits) {
         throw Runner.broken(pipe, "a chunk of the wrong length");
@@ -207,7 +208,9 @@ public final class Node {
 
   private void checkShape(Pipe pipe) throws CollectiveException {
     long shape = pipe.shape();
-    if (!Shape.isValid(shape) || !AggregationProvider.handles(Shape.collective(shape))) {
+    if (!Shape.isValid(shape)
+        || Shape.hasFunction(shape)
+        || !AggregationProvider.handles(Shape.collective(shape))) {
       throw Runner.broken(pipe, "an operation that a tree does not carry");
     }
   }

@@ -104,8 +104,8 @@ final class TreeMember implements PeerGroup {
     Stage next = stage == Stage.ATTACHING ? Stage.COUNTING : Stage.RUNNING;
     stage = Stage.VOTING;
     long[] least = new long[TYPES.length + 2];
-    for (DataType type : TYPES) {
-      least[type.code()] = terms.has(type) ? 1 : 0;
+    for (int i = 0; i < TYPES.length; i++) {
+      least[i] = terms.has(TYPES[i]) ? 1 : 0;
     }
     least[TYPES.length] = terms.mostBytes();
     least[TYPES.length + 1] = objection == null ? Long.MAX_VALUE : membership.rank();
@@ -123,8 +123,8 @@ final class TreeMember implements PeerGroup {
       return;
     }
     long types = 0;
-    for (DataType type : TYPES) {
-      types |= least[type.code()] << type.code();
+    for (int i = 0; i < TYPES.length; i++) {
+      types |= least[i] << TYPES[i].code();
     }
     terms = new Terms(types, least[TYPES.length]);
     stage = next;

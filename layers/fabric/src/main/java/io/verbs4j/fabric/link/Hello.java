@@ -39,8 +39,10 @@ public record Hello(
   public enum Purpose {
     /** To give rank 0 an address, and learn the others. */
     RENDEZVOUS('R'),
-    /** To carry a group's messages between two of its ranks. */
+    /** To carry a group's collectives between two of its ranks. */
     MEMBER('M'),
+    /** To carry their tagged messages. */
+    TAGGED('T'),
     /** To hang a rank or an aggregator below an aggregator. */
     AGGREGATION('A');
 

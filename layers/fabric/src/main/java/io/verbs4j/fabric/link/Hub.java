@@ -48,7 +48,7 @@ public final class Hub implements Worker.Owner, AutoCloseable {
   private static final int WINDOW_BYTES = 512 << 10;
   private static final int BACKLOG = 1024;
   private static final long TICK_NANOS = 40_000_000;
-  private static final long TAKE_OVER_NANOS = 1_000_000;
+  private static final long TAKE_OVER_NANOS = 50_000;
 
   // Ranks wait for each other's computing, which is slower than a reply.
   private static final Duration SPIN = Duration.ofNanos(300_000);
@@ -160,6 +160,14 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     return worker.await(condition, timeoutNanos);
   }
 
+  /** Refuses a call from a user's function that the hub is running, which would disturb it. */
+  public void checkNotReentered() {
+    if (lock.isHeldTwice()) {
+      throw new IllegalStateException(
+          "a reduction or a provider cannot call its endpoint's groups");
+    }
+  }
+
   /** Has the threads that wait test their conditions again. */
   public void signal() {
     worker.changed();
@@ -231,7 +239,8 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     }
   }
 
-  void peerEnded() {
+  /** Changes {@link #endings}. */
+  public void peerEnded() {
     endings++;
     moved = true;
   }

@@ -6,6 +6,8 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.Waitable;
 import io.verbs4j.fabric.CollectiveException;
 import io.verbs4j.fabric.CollectiveException.Reason;
+import io.verbs4j.link.Block;
+import io.verbs4j.link.Cursor;
 import io.verbs4j.link.Link;
 import io.verbs4j.link.connect.Circuit;
 import io.verbs4j.link.connect.Dial;
@@ -35,6 +37,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
   // Set while messages may be sent and read.
   private @Nullable Messages messages;
   private @Nullable MemorySegment draft;
+  private @Nullable Runnable onNews;
   private boolean linked;
   private long deadline;
 
@@ -65,6 +68,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
     messages = farewell == null ? new Messages(made, buffers) : null;
     hub.worker.add(this);
     linked = true;
+    noteNews();
     noteEnd();
   }
 
@@ -72,6 +76,48 @@ public final class LinkedPeer implements Peer, Worker.Source {
   public void use(Buffers ofGroup) {
     buffers = ofGroup;
     messages = messages == null ? null : new Messages(circuit(), buffers);
+  }
+
+  /**
+   * For an owner that reads the records itself: has a task run whenever there may be more to do.
+   */
+  public void onNews(Runnable task) {
+    onNews = task;
+  }
+
+  /** The link, while its records may be read. */
+  public @Nullable Link openLink() {
+    return messages == null ? null : link();
+  }
+
+  /** Sends a record, unless it would have to wait. Closing answers for one that has data. */
+  public boolean tryPut(int type, long[] head, int words, Cursor source, boolean hasData) {
+    int bytes = words * Long.BYTES + (int) source.remaining();
+    if (!takesMessages()) {
+      return false;
+    }
+    Link link = link();
+    try {
+      boolean sent = link.out().tryPut(type, head, words, source);
+      if (sent && hasData) {
+        link.markAccepted();
+      }
+      return orStarved(sent, bytes);
+    } finally {
+      source.clear();
+      link.out().flush();
+    }
+  }
+
+  /** The region that has a segment in the link's domain, or null if it has to be copied. */
+  public @Nullable Block registered(MemorySegment segment) {
+    return buffers.registered(segment, circuit());
+  }
+
+  /** Ends the link, since the peer has broken the protocol. */
+  public void broke(RdmaException violation) {
+    link().abort(violation);
+    noteEnd();
   }
 
   @Override
@@ -85,6 +131,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
       return false;
     }
     hub.moved = true;
+    noteNews();
     noteEnd();
     if (farewell != null) {
       tryFinish();
@@ -267,6 +314,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
       tryFinish();
     } else if (linked) {
       link().tick(now);
+      noteNews();
       // Should the peer die later, closing then knows that it had everything.
       if (link().accepted() == acceptedAtTick) {
         link().tryDeliver(acceptedAtTick);
@@ -357,6 +405,13 @@ public final class LinkedPeer implements Peer, Worker.Source {
     failure = note.length == 0 ? null : Farewell.decode(note);
     left = failure == null;
     hub.peerEnded();
+    noteNews();
+  }
+
+  private void noteNews() {
+    if (onNews != null) {
+      onNews.run();
+    }
   }
 
   private boolean orStarved(boolean sent, int bytes) {
@@ -373,6 +428,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
       why.initCause(cause);
       failure = why;
       hub.peerEnded();
+      noteNews();
     }
   }
 

@@ -35,6 +35,20 @@ final class Bruck {
     }
   }
 
+  /** The same steps, with a transfer for each slice, since they may lie anywhere. */
+  void allgather(Plan plan, Layout slices) {
+    plan.copyApart(INPUT, 0, OUTPUT, slices.start(rank), slices.bytes(rank));
+    for (int distance = 1; distance < size; distance <<= 1) {
+      plan.fence();
+      for (int i = 0; i < Math.min(distance, size - distance); i++) {
+        int out = at(i);
+        int in = at(distance + i);
+        plan.sendApart(at(-distance), OUTPUT, slices.start(out), slices.bytes(out));
+        plan.receiveApart(at(distance), OUTPUT, slices.start(in), slices.bytes(in));
+      }
+    }
+  }
+
   /** Scratch slice i has i ranks to travel, and moves in the steps that are the bits of i. */
   void allToAll(Plan plan, long slice) {
     long parcel = size * slice;

@@ -5,6 +5,8 @@ public enum Buffer {
   INPUT,
   OUTPUT,
   SCRATCH,
+  /** One word, which is summed whatever the operation: see {@link Counts}. */
+  TALLY,
   /** None: the transfer has a message for each chunk, and the messages are empty. */
   HOLLOW
 }

@@ -3,6 +3,7 @@ package io.verbs4j.fabric.plan;
 import static io.verbs4j.fabric.plan.Buffer.HOLLOW;
 import static io.verbs4j.fabric.plan.Buffer.INPUT;
 import static io.verbs4j.fabric.plan.Buffer.OUTPUT;
+import static io.verbs4j.fabric.plan.Buffer.TALLY;
 
 /**
  * Recursive doubling: in step k a rank exchanges with the one that differs from it in bit k. Ranks
@@ -27,13 +28,19 @@ final class Butterfly {
   }
 
   void agree(Plan plan) {
-    broadcast(plan, 0, 0);
+    broadcast(plan, 0, INPUT, 0);
     plan.fence();
   }
 
+  /** Sums the ranks' tallies, and has the sum reviewed. */
+  void tally(Plan plan, long own) {
+    allreduce(plan, TALLY, TALLY, Long.BYTES);
+    plan.review(own);
+  }
+
   /** A binomial tree within the pattern: a message is empty unless its receiver lacks the data. */
-  void broadcast(Plan plan, int root, long bytes) {
-    Buffer data = rank == root ? INPUT : OUTPUT;
+  void broadcast(Plan plan, int root, Buffer source, long bytes) {
+    Buffer data = rank == root ? source : OUTPUT;
     if (companion != NOBODY) {
       plan.send(companion, data, 0, isGuest && rank == root ? bytes : 0);
       plan.receive(companion, data, 0, !isGuest && companion == root ? bytes : 0);
@@ -52,13 +59,17 @@ final class Butterfly {
     }
   }
 
-  /** Exchanges whole vectors: log n steps. */
-  void allreduce(Plan plan, Buffer result, long bytes) {
-    if (enter(plan, result, bytes)) {
-      Buffer partial = companion == NOBODY ? INPUT : result;
+  /** Exchanges whole vectors: log n steps. Partners combine in one order, to get the same bits. */
+  void allreduce(Plan plan, Buffer own, Buffer result, long bytes) {
+    if (enter(plan, own, result, bytes)) {
+      Buffer partial = companion == NOBODY ? own : result;
       for (int bit = 1; bit < hosts; bit <<= 1) {
         plan.send(rank ^ bit, partial, 0, bytes);
-        plan.combine(rank ^ bit, partial, 0, result, 0, bytes);
+        if ((rank & bit) == 0) {
+          plan.combine(rank ^ bit, partial, 0, result, 0, bytes);
+        } else {
+          plan.combineAfter(rank ^ bit, partial, 0, result, 0, bytes);
+        }
         partial = result;
       }
       leave(plan, result, bytes);
@@ -67,7 +78,7 @@ final class Butterfly {
 
   /** Rabenseifner's halving and doubling: 2 log n steps that move twice the vector. */
   void allreduceByHalves(Plan plan, Buffer result, long count, int width) {
-    if (enter(plan, result, count * width)) {
+    if (enter(plan, INPUT, result, count * width)) {
       halve(plan, companion == NOBODY ? INPUT : result, result, 1, 0, count * width, width);
       leave(plan, result, count * width);
     }
@@ -94,15 +105,15 @@ final class Butterfly {
   }
 
   /** Folds a guest's vector into its host's, and tells whether this rank has more to do. */
-  private boolean enter(Plan plan, Buffer result, long bytes) {
+  private boolean enter(Plan plan, Buffer own, Buffer result, long bytes) {
     if (isGuest) {
-      plan.send(companion, INPUT, 0, bytes);
+      plan.send(companion, own, 0, bytes);
       plan.receive(companion, HOLLOW, 0, 0);
       plan.receive(companion, result, 0, bytes);
     } else if (companion != NOBODY) {
       // A rank never waits for one that it has not written to, which may be in another algorithm.
       plan.send(companion, HOLLOW, 0, 0);
-      plan.combine(companion, INPUT, 0, result, 0, bytes);
+      plan.combine(companion, own, 0, result, 0, bytes);
     }
     return !isGuest;
   }

@@ -3,7 +3,10 @@ package io.verbs4j.fabric.plan;
 import static io.verbs4j.fabric.plan.Buffer.INPUT;
 import static io.verbs4j.fabric.plan.Buffer.OUTPUT;
 
-/** Streams each slice straight to the rank that needs it, so that no byte moves twice. */
+/**
+ * Streams each slice straight to the rank that needs it, so that no byte moves twice. An empty
+ * slice takes no message and no connection.
+ */
 final class Direct {
   private final int rank;
   private final int size;
@@ -13,40 +16,44 @@ final class Direct {
     this.size = size;
   }
 
-  void gather(Plan plan, int root, long slice) {
+  /** Off the root, the layout need only be right for this rank's own slice. */
+  void gather(Plan plan, int root, Layout slices) {
     if (rank != root) {
-      plan.send(root, INPUT, 0, slice);
+      plan.sendApart(root, INPUT, 0, slices.bytes(rank));
       return;
     }
     for (int step = 1; step < size; step++) {
       int peer = (root + step) % size;
-      plan.receive(peer, OUTPUT, peer * slice, slice);
+      plan.receiveApart(peer, OUTPUT, slices.start(peer), slices.bytes(peer));
     }
-    plan.copy(INPUT, 0, OUTPUT, root * slice, slice);
+    plan.copyApart(INPUT, 0, OUTPUT, slices.start(root), slices.bytes(root));
   }
 
-  void scatter(Plan plan, int root, long slice) {
+  void scatter(Plan plan, int root, Buffer source, Layout slices) {
     if (rank != root) {
-      plan.receive(root, OUTPUT, 0, slice);
+      plan.receiveApart(root, OUTPUT, 0, slices.bytes(rank));
       return;
     }
     for (int step = 1; step < size; step++) {
       int peer = (root + step) % size;
-      plan.send(peer, INPUT, peer * slice, slice);
+      plan.sendApart(peer, source, slices.start(peer), slices.bytes(peer));
     }
-    plan.copy(INPUT, root * slice, OUTPUT, 0, slice);
+    plan.copyApart(source, slices.start(root), OUTPUT, 0, slices.bytes(root));
   }
 
-  /** In each step ranks pair up and swap, which also works in place. */
-  void allToAll(Plan plan, long slice) {
+  /** In each step ranks pair up and swap. To work in place, a receive must trail its send. */
+  void allToAll(Plan plan, Layout sent, Layout received, boolean mayBeInPlace) {
     for (int step = 0; step < size; step++) {
       int peer = Math.floorMod(step - rank, size);
-      if (peer == rank) {
-        plan.copy(INPUT, rank * slice, OUTPUT, rank * slice, slice);
-      } else {
-        plan.send(peer, INPUT, peer * slice, slice);
-        plan.receive(peer, OUTPUT, peer * slice, slice);
+      if (peer != rank) {
+        plan.sendApart(peer, INPUT, sent.start(peer), sent.bytes(peer));
+        if (mayBeInPlace && received.bytes(peer) > 0) {
+          plan.receive(peer, OUTPUT, received.start(peer), received.bytes(peer));
+        } else {
+          plan.receiveApart(peer, OUTPUT, received.start(peer), received.bytes(peer));
+        }
       }
     }
+    plan.copyApart(INPUT, sent.start(rank), OUTPUT, received.start(rank), sent.bytes(rank));
   }
 }

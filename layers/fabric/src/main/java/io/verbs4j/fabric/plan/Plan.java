@@ -1,5 +1,6 @@
 package io.verbs4j.fabric.plan;
 
+import io.verbs4j.fabric.spi.Pipe;
 import java.util.Arrays;
 
 /**
@@ -8,6 +9,7 @@ import java.util.Arrays;
  * <p>A transfer trails the latest one of the other direction, chunk by chunk. So a send forwards
  * what is being received, and a receive overwrites what is being sent, in a pipeline. That is right
  * when their ranges start at the same byte or are apart; otherwise put a {@link #fence} between.
+ * One that is added <em>apart</em> waits only for the last fence, and is left out if it is empty.
  */
 public final class Plan {
   private Transfer[] sends = {};
@@ -17,8 +19,12 @@ public final class Plan {
   private int fencedSends;
   private int fencedReceives;
   private long scratchBytes;
+  private int chunkBytes = Pipe.CHUNK_BYTES;
+  private long tally;
 
-  void clear() {
+  /** Empties it, for an operation whose operands have so many bytes. */
+  void clear(int operandBytes) {
+    chunkBytes = Pipe.CHUNK_BYTES - Pipe.CHUNK_BYTES % operandBytes;
     sendCount = 0;
     receiveCount = 0;
     fencedSends = 0;
@@ -44,6 +50,43 @@ public final class Plan {
     receive(peer, target, offset, length);
     receives[receiveCount - 1].source = source;
     receives[receiveCount - 1].sourceOffset = sourceOffset;
+  }
+
+  /** The same, with the source as the right operand. */
+  void combineAfter(
+      int peer, Buffer source, long sourceOffset, Buffer target, long offset, long length) {
+    combine(peer, source, sourceOffset, target, offset, length);
+    receives[receiveCount - 1].peerIsLeft = true;
+  }
+
+  void sendApart(int peer, Buffer buffer, long offset, long length) {
+    if (length > 0) {
+      send(peer, buffer, offset, length);
+      waitFor(sends[sendCount - 1], fencedReceives);
+    }
+  }
+
+  void receiveApart(int peer, Buffer buffer, long offset, long length) {
+    if (length > 0) {
+      receive(peer, buffer, offset, length);
+      waitFor(receives[receiveCount - 1], fencedSends);
+    }
+  }
+
+  void copyApart(Buffer source, long sourceOffset, Buffer target, long offset, long length) {
+    if (length > 0) {
+      copy(source, sourceOffset, target, offset, length);
+      waitFor(receives[receiveCount - 1], fencedSends);
+    }
+  }
+
+  /**
+   * Adds the review of the tallies, which start from this rank's own. Later receives wait for it.
+   */
+  void review(long ownTally) {
+    tally = ownTally;
+    receive(Transfer.REVIEW, Buffer.HOLLOW, 0, 0);
+    waitFor(receives[receiveCount - 1], sendCount);
   }
 
   /** Adds a copy, which is run with the receives. */
@@ -77,6 +120,20 @@ public final class Plan {
     return scratchBytes;
   }
 
+  /** The longest message, which splits no operand. */
+  int chunkBytes() {
+    return chunkBytes;
+  }
+
+  long tally() {
+    return tally;
+  }
+
+  private static void waitFor(Transfer transfer, int others) {
+    transfer.after = others;
+    transfer.trails = false;
+  }
+
   private void fill(
       Transfer transfer,
       int peer,
@@ -90,6 +147,7 @@ public final class Plan {
     transfer.offset = offset;
     transfer.length = length;
     transfer.source = null;
+    transfer.peerIsLeft = false;
     transfer.trails = others > fenced;
     transfer.after = transfer.trails ? others - 1 : others;
     if (buffer == Buffer.SCRATCH) {

@@ -8,9 +8,6 @@ import io.verbs4j.fabric.spi.Pipe;
 
 /** Pipelines between neighbours, which move the fewest bytes that each operation allows. */
 final class Ring {
-  /** A chain reuses this much scratch memory, whatever the vector's size. */
-  private static final long SEGMENT_BYTES = (long) Pipe.WINDOW * Pipe.CHUNK_BYTES;
-
   private final int rank;
   private final int size;
   private final int next;
@@ -35,11 +32,13 @@ final class Ring {
     circulate(plan, count, width);
   }
 
-  void reduceScatter(Plan plan, long slice) {
+  void reduceScatter(Plan plan, Layout slices) {
     for (int step = 1; step < size; step++) {
-      plan.send(next, step == 1 ? INPUT : SCRATCH, step == 1 ? previous * slice : 0, slice);
+      int in = behind(step + 1);
+      long from = step == 1 ? slices.start(previous) : 0;
+      plan.send(next, step == 1 ? INPUT : SCRATCH, from, slices.bytes(behind(step)));
       Buffer target = step == size - 1 ? OUTPUT : SCRATCH;
-      plan.combine(previous, INPUT, behind(step + 1) * slice, target, 0, slice);
+      plan.combine(previous, INPUT, slices.start(in), target, 0, slices.bytes(in));
     }
   }
 
@@ -48,12 +47,12 @@ final class Ring {
     circulate(plan, slice * size, 1);
   }
 
-  void broadcast(Plan plan, int root, long bytes) {
+  void broadcast(Plan plan, int root, Buffer source, long bytes) {
     if (rank != root) {
       plan.receive(previous, OUTPUT, 0, bytes);
     }
     if (next != root) {
-      plan.send(next, rank == root ? INPUT : OUTPUT, 0, bytes);
+      plan.send(next, rank == root ? source : OUTPUT, 0, bytes);
     }
   }
 
@@ -63,8 +62,10 @@ final class Ring {
     } else if (rank == root) {
       plan.combine(previous, INPUT, 0, OUTPUT, 0, bytes);
     } else {
-      for (long at = 0; at < bytes; at += SEGMENT_BYTES) {
-        long length = Math.min(SEGMENT_BYTES, bytes - at);
+      // A chain reuses this much scratch memory, whatever the vector's size.
+      long segment = (long) Pipe.WINDOW * plan.chunkBytes();
+      for (long at = 0; at < bytes; at += segment) {
+        long length = Math.min(segment, bytes - at);
         plan.combine(previous, INPUT, at, SCRATCH, 0, length);
         plan.send(next, SCRATCH, 0, length);
       }

@@ -1,6 +1,7 @@
 package io.verbs4j.fabric.plan;
 
 import io.verbs4j.fabric.CollectiveException;
+import io.verbs4j.fabric.Operator;
 import io.verbs4j.fabric.reduce.Reducer;
 import io.verbs4j.fabric.spi.Operation;
 import io.verbs4j.fabric.spi.Pipe;
@@ -8,6 +9,7 @@ import io.verbs4j.fabric.spi.Shape;
 import io.verbs4j.fabric.spi.Tags;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -15,8 +17,14 @@ import org.jspecify.annotations.Nullable;
 public final class Runner {
   /** Writes a rank's plan for an operation. */
   public interface Planner {
-    /** Fills an empty plan. Equal arguments must give equal plans. */
-    void plan(Plan plan, long shape, long count);
+    /** Fills an empty plan. Unless they are uneven, equal shapes and counts give equal plans. */
+    void plan(Plan plan, Operation operation);
+
+    /** Judges the sum of the ranks' tallies, and may add to the plan; false to be called again. */
+    default boolean review(Plan plan, Operation operation, long tallies, Pipes pipes)
+        throws CollectiveException {
+      return true;
+    }
   }
 
   /** Finds the pipe to one of a plan's peers. */
@@ -30,6 +38,7 @@ public final class Runner {
   private final Plan plan = new Plan();
   private final Reducer reducer = new Reducer();
   private final Loans loans = new Loans();
+  private final MemorySegment tally = Arena.ofAuto().allocate(ValueLayout.JAVA_LONG);
   private final Planner planner;
   private final Pipes pipes;
   private @Nullable Operation operation;
@@ -51,16 +60,20 @@ public final class Runner {
 
   /** Starts an operation. One like the last keeps its plan. */
   public void start(Operation next) {
-    if (next.shape() != shape || next.count() != count) {
+    if (next.shape() != shape || next.count() != count || Shape.isUneven(shape)) {
       shape = next.shape();
       count = next.count();
-      plan.clear();
-      planner.plan(plan, shape, count);
-      connectPeers();
-      reducer.select(Shape.type(shape), Shape.reduction(shape));
-      if (plan.scratchBytes() > scratch.byteSize()) {
-        scratch = Arena.ofAuto().allocate(plan.scratchBytes(), Long.BYTES);
+      plan.clear(Shape.width(shape) * Shape.elementBytes(shape));
+      planner.plan(plan, next);
+      prepare(0, 0);
+      tally.set(ValueLayout.JAVA_LONG, 0, plan.tally());
+      if (Shape.collective(shape).reduces() && !Shape.hasFunction(shape)) {
+        reducer.select(Shape.type(shape), Shape.reduction(shape));
       }
+    }
+    Operator.Function function = next.function();
+    if (function != null) {
+      reducer.select(function);
     }
     operation = next;
     tag = next.tag();
@@ -97,23 +110,39 @@ public final class Runner {
   public int awaitedPeer() {
     if (receives < plan.receiveCount()) {
       Transfer next = plan.receiveAt(receives);
-      if (mayMove(next, receivedBytes + chunk(next, receivedBytes), sends, sentBytes)) {
+      if (next.peer >= 0
+          && mayMove(next, receivedBytes + chunk(next, receivedBytes), sends, sentBytes)) {
         return next.peer;
       }
     }
     return plan.sendAt(Math.min(sends, plan.sendCount() - 1)).peer;
   }
 
-  /** Only one of two peers dials, and the other may need the pipe first. */
-  private void connectPeers() {
-    for (int i = 0; i < plan.sendCount(); i++) {
+  /** Connects at once, since only one of two peers dials, and the other may need the pipe first. */
+  private void prepare(int firstSend, int firstReceive) {
+    for (int i = firstSend; i < plan.sendCount(); i++) {
       pipes.pipe(plan.sendAt(i).peer);
     }
-    for (int i = 0; i < plan.receiveCount(); i++) {
-      if (plan.receiveAt(i).peer != Transfer.LOCAL) {
+    for (int i = firstReceive; i < plan.receiveCount(); i++) {
+      if (plan.receiveAt(i).peer >= 0) {
         pipes.pipe(plan.receiveAt(i).peer);
       }
     }
+    if (plan.scratchBytes() > scratch.byteSize()) {
+      scratch = Arena.ofAuto().allocate(plan.scratchBytes(), Long.BYTES);
+    }
+  }
+
+  private boolean review(Operation running, Transfer next) throws CollectiveException {
+    int plannedSends = plan.sendCount();
+    int plannedReceives = plan.receiveCount();
+    if (sends < next.after
+        || !planner.review(plan, running, tally.get(ValueLayout.JAVA_LONG, 0), pipes)) {
+      return false;
+    }
+    prepare(plannedSends, plannedReceives);
+    receives++;
+    return true;
   }
 
   private boolean sendChunk(Operation running) throws CollectiveException {
@@ -132,7 +161,7 @@ public final class Runner {
     if (!announced && next.length > Pipe.CHUNK_BYTES) {
       announced = pipe.announce(source, next.length);
     }
-    while (!pipe.trySend(tag, shape, count, source, at, length)) {
+    while (!pipe.trySend(tag, shape, countOf(next), source, at, length)) {
       if (!pipe.poll()) {
         return keepWaiting(pipe);
       }
@@ -151,6 +180,9 @@ public final class Runner {
 
   private boolean receiveChunk(Operation running) throws CollectiveException {
     Transfer next = plan.receiveAt(receives);
+    if (next.peer == Transfer.REVIEW) {
+      return review(running, next);
+    }
     int chunk = chunk(next, receivedBytes);
     Pipe pipe = next.peer == Transfer.LOCAL ? null : pipes.pipe(next.peer);
     if (pipe != null
@@ -184,8 +216,7 @@ public final class Runner {
 
   /** Has a whole transfer written in place, if nothing here still needs what it would overwrite. */
   private boolean answer(Operation running, Transfer next, Pipe pipe) throws CollectiveException {
-    checkOperation(pipe);
-
+    checkOperation(next, pipe);
     MemorySegment target = memory(running, next.buffer);
     // A chain's ranks receive in segments what its first rank sends whole.
     boolean whole =
@@ -204,18 +235,18 @@ public final class Runner {
     return true;
   }
 
-  private void checkOperation(Pipe pipe) throws CollectiveException {
+  private void checkOperation(Transfer next, Pipe pipe) throws CollectiveException {
     if (!Tags.sameOperation(pipe.tag(), tag)) {
       throw broken(pipe, "a message of another operation");
     }
-    if (pipe.shape() != shape || pipe.count() != count) {
+    if (pipe.shape() != shape || pipe.count() != countOf(next)) {
       throw Shape.mismatch(tag, shape, count, pipe);
     }
   }
 
   private void take(Operation running, Transfer next, Pipe pipe, int length)
       throws CollectiveException {
-    checkOperation(pipe);
+    checkOperation(next, pipe);
     if (pipe.length() != length) {
       throw broken(pipe, pipe.length() + " bytes where " + length + " were due");
     }
@@ -225,12 +256,29 @@ public final class Runner {
       if (next.source == null) {
         MemorySegment.copy(pipe.memory(), pipe.offset(), target, at, length);
       } else {
-        MemorySegment own = memory(running, next.source);
-        long ownAt = next.sourceOffset + receivedBytes;
-        reducer.combine(own, ownAt, pipe.memory(), pipe.offset(), target, at, length);
+        combine(next, memory(running, next.source), pipe, target, length);
       }
     }
     pipe.release();
+  }
+
+  private void combine(
+      Transfer next, MemorySegment own, Pipe pipe, MemorySegment target, int length) {
+    long ownAt = next.sourceOffset + receivedBytes;
+    long at = next.offset + receivedBytes;
+    if (next.buffer == Buffer.TALLY) {
+      long theirs = pipe.memory().get(ValueLayout.JAVA_LONG_UNALIGNED, pipe.offset());
+      tally.set(ValueLayout.JAVA_LONG, 0, tally.get(ValueLayout.JAVA_LONG, 0) + theirs);
+    } else if (next.peerIsLeft) {
+      reducer.combine(pipe.memory(), pipe.offset(), own, ownAt, target, at, length);
+    } else {
+      reducer.combine(own, ownAt, pipe.memory(), pipe.offset(), target, at, length);
+    }
+  }
+
+  /** In an uneven operation, a message has the bytes of its transfer in place of a count. */
+  private long countOf(Transfer transfer) {
+    return Shape.isUneven(shape) ? transfer.length : count;
   }
 
   private boolean keepWaiting(@Nullable Pipe pipe) throws CollectiveException {
@@ -243,11 +291,11 @@ public final class Runner {
   private MemorySegment memory(Operation running, Buffer buffer) {
     return buffer == Buffer.INPUT
         ? running.input()
-        : buffer == Buffer.OUTPUT ? running.output() : scratch;
+        : buffer == Buffer.OUTPUT ? running.output() : buffer == Buffer.TALLY ? tally : scratch;
   }
 
-  private static int chunk(Transfer transfer, long done) {
-    return (int) Math.min(Pipe.CHUNK_BYTES, transfer.length - done);
+  private int chunk(Transfer transfer, long done) {
+    return (int) Math.min(plan.chunkBytes(), transfer.length - done);
   }
 
   private static boolean mayMove(Transfer transfer, long end, int othersEnded, long otherBytes) {

@@ -4,7 +4,11 @@ import org.jspecify.annotations.Nullable;
 
 /** A send, a receive or a local copy. Plans reuse these. */
 final class Transfer {
+  /** As a peer: a copy. */
   static final int LOCAL = -1;
+
+  /** As a peer: the planner's review of the tallies. */
+  static final int REVIEW = -2;
 
   int peer;
   Buffer buffer = Buffer.HOLLOW;
@@ -15,6 +19,9 @@ final class Transfer {
   @Nullable Buffer source;
 
   long sourceOffset;
+
+  /** Whether what is received is the left operand. */
+  boolean peerIsLeft;
 
   /** How many transfers of the other direction must have ended before it starts. */
   int after;

@@ -72,6 +72,7 @@ final class ByteKernel implements Kernel {
           a[i] = (byte) (a[i] ^ get(right, at, i));
         }
       }
+      default -> throw Kernel.lacks(reduction);
     }
   }
 

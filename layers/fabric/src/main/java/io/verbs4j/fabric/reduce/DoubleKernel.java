@@ -57,8 +57,15 @@ final class DoubleKernel implements Kernel {
           a[i] = truth(a[i]) ^ truth(b[i]);
         }
       }
-      case BITWISE_OR, BITWISE_AND, BITWISE_XOR ->
-          throw new IllegalArgumentException(reduction + " takes an integer kernel");
+      default -> throw Kernel.lacks(reduction);
+    }
+  }
+
+  @Override
+  public void divide(int divisor, int count) {
+    double[] values = lefts;
+    for (int i = 0; i < count; i++) {
+      values[i] /= divisor;
     }
   }
 

@@ -18,9 +18,12 @@ final class FloatKernel implements Kernel {
   @Override
   public void apply(
       Reduction reduction, boolean unsigned, MemorySegment right, long at, int count) {
-    float[] a = lefts;
-    float[] b = rights;
-    MemorySegment.copy(right, JAVA_FLOAT_UNALIGNED, at, b, 0, count);
+    MemorySegment.copy(right, JAVA_FLOAT_UNALIGNED, at, rights, 0, count);
+    apply(reduction, lefts, rights, count);
+  }
+
+  /** Combines two arrays into the first. */
+  static void apply(Reduction reduction, float[] a, float[] b, int count) {
     switch (reduction) {
       case MIN -> {
         for (int i = 0; i < count; i++) {
@@ -57,8 +60,18 @@ final class FloatKernel implements Kernel {
           a[i] = truth(a[i]) ^ truth(b[i]);
         }
       }
-      case BITWISE_OR, BITWISE_AND, BITWISE_XOR ->
-          throw new IllegalArgumentException(reduction + " takes an integer kernel");
+      default -> throw Kernel.lacks(reduction);
+    }
+  }
+
+  @Override
+  public void divide(int divisor, int count) {
+    divide(lefts, divisor, count);
+  }
+
+  static void divide(float[] values, float divisor, int count) {
+    for (int i = 0; i < count; i++) {
+      values[i] /= divisor;
     }
   }
 

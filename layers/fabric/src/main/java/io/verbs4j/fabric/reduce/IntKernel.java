@@ -72,6 +72,7 @@ final class IntKernel implements Kernel {
           a[i] = a[i] ^ get(right, at, i);
         }
       }
+      default -> throw Kernel.lacks(reduction);
     }
   }
 

@@ -10,5 +10,14 @@ interface Kernel {
   /** Combines what has been loaded with a range of a segment, in the array. */
   void apply(Reduction reduction, boolean unsigned, MemorySegment right, long at, int count);
 
+  /** Divides what has been loaded, which must be floating-point numbers. */
+  default void divide(int divisor, int count) {
+    throw new UnsupportedOperationException("integers are widened to be averaged");
+  }
+
   void store(MemorySegment result, long offset, int count);
+
+  static IllegalArgumentException lacks(Reduction reduction) {
+    return new IllegalArgumentException("this kernel has no loop for " + reduction);
+  }
 }

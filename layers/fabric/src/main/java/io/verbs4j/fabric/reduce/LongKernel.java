@@ -72,6 +72,7 @@ final class LongKernel implements Kernel {
           a[i] = a[i] ^ get(right, at, i);
         }
       }
+      default -> throw Kernel.lacks(reduction);
     }
   }
 

@@ -1,8 +1,10 @@
 package io.verbs4j.fabric.reduce;
 
 import io.verbs4j.fabric.DataType;
+import io.verbs4j.fabric.Operator;
 import io.verbs4j.fabric.Reduction;
 import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Combines vectors, for one thread at a time.
@@ -21,12 +23,24 @@ public final class Reducer {
   private final Kernel longs = new LongKernel();
   private final Kernel floats = new FloatKernel();
   private final Kernel doubles = new DoubleKernel();
+  private final Locations locations = new Locations();
+  // Most groups use none of these, which are large.
+  private @Nullable Kernel halves;
+  private @Nullable Kernel bfloats;
+  private @Nullable UserFunction user;
+  private @Nullable Combiner combiner;
   private Kernel kernel = bytes;
   private Reduction reduction = Reduction.SUM;
   private boolean unsigned;
   private int shift;
 
-  /** Chooses the arithmetic of the calls that follow. */
+  /** Has the calls that follow go to a user's function. */
+  public void select(Operator.Function function) {
+    user = user == null ? new UserFunction(function) : user.select(function);
+    combiner = user;
+  }
+
+  /** Chooses the arithmetic of the calls that follow. An average is {@link Averages}' job. */
   public void select(DataType type, Reduction chosen) {
     boolean bitwise =
         chosen == Reduction.BITWISE_OR
@@ -34,11 +48,11 @@ public final class Reducer {
             || chosen == Reduction.BITWISE_XOR;
     reduction = chosen;
     shift = Integer.numberOfTrailingZeros(type.bytes());
-    unsigned =
-        type == DataType.UINT8
-            || type == DataType.UINT16
-            || type == DataType.UINT32
-            || type == DataType.UINT64;
+    unsigned = Bits.isUnsigned(type);
+    combiner =
+        chosen == Reduction.MIN_LOCATION || chosen == Reduction.MAX_LOCATION
+            ? locations.select(type, chosen == Reduction.MIN_LOCATION)
+            : null;
     kernel =
         switch (type) {
           case INT8, UINT8 -> bytes;
@@ -47,10 +61,12 @@ public final class Reducer {
           case INT64, UINT64 -> longs;
           case FLOAT -> bitwise ? ints : floats;
           case DOUBLE -> bitwise ? longs : doubles;
+          case FLOAT16 -> bitwise ? shorts : halves();
+          case BFLOAT16 -> bitwise ? shorts : bfloats();
         };
   }
 
-  /** Stores the combination of two ranges of whole elements. The result may replace either. */
+  /** Stores the combination of two ranges of whole operands. The result may replace either. */
   public void combine(
       MemorySegment left,
       long leftOffset,
@@ -59,11 +75,25 @@ public final class Reducer {
       MemorySegment result,
       long resultOffset,
       int length) {
+    if (combiner != null) {
+      combiner.combine(left, leftOffset, right, rightOffset, result, resultOffset, length);
+      return;
+    }
     for (int at = 0; at < length; at += BLOCK_BYTES) {
       int count = Math.min(BLOCK_BYTES, length - at) >> shift;
       kernel.load(left, leftOffset + at, count);
       kernel.apply(reduction, unsigned, right, rightOffset + at, count);
       kernel.store(result, resultOffset + at, count);
     }
+  }
+
+  private Kernel halves() {
+    halves = halves == null ? new Float16Kernel() : halves;
+    return halves;
+  }
+
+  private Kernel bfloats() {
+    bfloats = bfloats == null ? new BFloat16Kernel() : bfloats;
+    return bfloats;
   }
 }

@@ -72,6 +72,7 @@ final class ShortKernel implements Kernel {
           a[i] = (short) (a[i] ^ get(right, at, i));
         }
       }
+      default -> throw Kernel.lacks(reduction);
     }
   }
 

@@ -149,6 +149,10 @@ public final class Worker {
       if (stopped || !await(now, deadline)) {
         return false;
       }
+      // Another thread may have polled, and left work that only this one may do.
+      if (!condition.getAsBoolean()) {
+        step(null);
+      }
     }
     return true;
   }

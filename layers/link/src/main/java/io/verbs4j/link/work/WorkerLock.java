@@ -37,6 +37,11 @@ public final class WorkerLock implements AutoCloseable {
     return this;
   }
 
+  /** Whether its holder, who asks, had it already when it last took it. */
+  public boolean isHeldTwice() {
+    return depth > 0;
+  }
+
   /** Takes it unless its holder keeps it for long. */
   boolean tryHold() {
     return holdContended(Thread.currentThread().threadId(), SPINS + 4);

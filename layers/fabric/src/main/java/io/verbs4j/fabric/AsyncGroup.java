@@ -1,0 +1,133 @@
+package io.verbs4j.fabric;
+
+import static io.verbs4j.fabric.Reduction.SUM;
+
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The operations of a {@link Group}, each of which returns at once and goes on in the background.
+ * They take their turns with the group's blocking calls, in the order of the calls. Thread-safe.
+ *
+ * {@snippet :
+ * CompletableFuture<Void> averaged = world.async().allreduce(gradients, gradients, AVERAGE);
+ * computeNextLayer();
+ * averaged.join();
+ * }
+ *
+ * <p>Until its future completes, an operation's buffers, which cannot be confined, belong to the
+ * group. Bad arguments throw at the call, and a future fails with a {@link CollectiveException}.
+ *
+ * <p>A thread in {@code get} or {@code join} drives the operation itself, which is quickest. An
+ * interrupt or a timeout ends only that wait. Dependent stages run under no lock, on that thread or
+ * on one of the endpoint's, and may call the group; one that blocks delays the others.
+ *
+ * <p>Cancelling a receive or a probe takes it back, and so does {@code orTimeout}. Once it has
+ * found its message, they have no effect. No other operation can be cancelled.
+ */
+public final class AsyncGroup {
+  private final Member member;
+  private final PointToPoint messages;
+
+  AsyncGroup(Member member, PointToPoint messages) {
+    this.member = member;
+    this.messages = messages;
+  }
+
+  /** Starts {@link Group#send(Data, int, int)}. */
+  public CompletableFuture<@Nullable Void> send(Data message, int destination, int tag) {
+    return messages.startSend(message, destination, tag);
+  }
+
+  /** Starts {@link Group#receive(Data, int, int)}. */
+  public CompletableFuture<Envelope> receive(Data buffer, int source, int tag) {
+    return messages.startReceive(buffer, source, tag);
+  }
+
+  /** Starts {@link Group#sendReceive}. */
+  public CompletableFuture<Envelope> sendReceive(
+      Data message, int destination, int sendTag, Data buffer, int source, int receiveTag) {
+    return messages.startSendReceive(message, destination, sendTag, buffer, source, receiveTag);
+  }
+
+  /** Starts {@link Group#probe}. */
+  public CompletableFuture<Envelope> probe(int source, int tag) {
+    return messages.startProbe(source, tag);
+  }
+
+  /** Starts {@link Group#barrier}. */
+  public CompletableFuture<@Nullable Void> barrier() {
+    return start(Collective.BARRIER, Data.NONE, Data.NONE, SUM, 0);
+  }
+
+  /** Starts {@link Group#broadcast(Data, int)}. */
+  public CompletableFuture<@Nullable Void> broadcast(Data buffer, int root) {
+    return start(Collective.BROADCAST, buffer, buffer, SUM, root);
+  }
+
+  /** Starts {@link Group#allreduce(Data, Data, Operator)}. */
+  public CompletableFuture<@Nullable Void> allreduce(Data input, Data output, Operator operator) {
+    return start(Collective.ALLREDUCE, input, output, operator, 0);
+  }
+
+  /** Starts {@link Group#reduce(Data, Data, Operator, int)}. */
+  public CompletableFuture<@Nullable Void> reduce(
+      Data input, Data output, Operator operator, int root) {
+    return start(Collective.REDUCE, input, output, operator, root);
+  }
+
+  /** Starts {@link Group#reduceScatter(Data, Data, Operator)}. */
+  public CompletableFuture<@Nullable Void> reduceScatter(
+      Data input, Data output, Operator operator) {
+    return start(Collective.REDUCE_SCATTER, input, output, operator, 0);
+  }
+
+  /** Starts {@link Group#scan}. */
+  public CompletableFuture<@Nullable Void> scan(Data input, Data output, Operator operator) {
+    return start(Collective.SCAN, input, output, operator, 0);
+  }
+
+  /** Starts {@link Group#exclusiveScan}. */
+  public CompletableFuture<@Nullable Void> exclusiveScan(
+      Data input, Data output, Operator operator) {
+    return start(Collective.EXCLUSIVE_SCAN, input, output, operator, 0);
+  }
+
+  /** Starts {@link Group#gather(Data, Data, int)}. */
+  public CompletableFuture<@Nullable Void> gather(Data input, Data output, int root) {
+    return start(Collective.GATHER, input, output, SUM, root);
+  }
+
+  /** Starts {@link Group#allgather(Data, Data)}. */
+  public CompletableFuture<@Nullable Void> allgather(Data input, Data output) {
+    return start(Collective.ALLGATHER, input, output, SUM, 0);
+  }
+
+  /** Starts {@link Group#scatter(Data, Data, int)}. */
+  public CompletableFuture<@Nullable Void> scatter(Data input, Data output, int root) {
+    return start(Collective.SCATTER, input, output, SUM, root);
+  }
+
+  /** Starts {@link Group#allToAll(Data, Data)}. */
+  public CompletableFuture<@Nullable Void> allToAll(Data input, Data output) {
+    return start(Collective.ALL_TO_ALL, input, output, SUM, 0);
+  }
+
+  /** Starts {@link Group#split}. */
+  public CompletableFuture<Group> split(int colour, int key) {
+    return member.start(future -> new Split(member, colour, key, future::end).start());
+  }
+
+  /** Starts {@link Group#run(Collective, Data, Data, Operator, int)}. */
+  public CompletableFuture<@Nullable Void> start(
+      Collective collective, Data input, Data output, Operator operator, int root) {
+    Call call = new Call(member);
+    call.arguments.set(collective, input, output, operator, root);
+    BufferChecks.checkShared(call.input());
+    BufferChecks.checkShared(call.output());
+    return member.start(future -> {
+      call.then = failure -> future.end(null, failure);
+      member.enqueue(call);
+    });
+  }
+}

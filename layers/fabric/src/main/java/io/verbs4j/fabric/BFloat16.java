@@ -1,0 +1,21 @@
+package io.verbs4j.fabric;
+
+import io.verbs4j.fabric.reduce.HalfFloats;
+
+/**
+ * Converts {@link DataType#BFLOAT16} numbers, which are the upper half of a {@code float}. For
+ * {@link DataType#FLOAT16}, the JDK has {@link Float#floatToFloat16} and its inverse.
+ */
+public final class BFloat16 {
+  private BFloat16() {}
+
+  /** Rounds to the nearest, with ties to even. Every NaN gives 0x7FC0. */
+  public static short fromFloat(float value) {
+    return (short) (HalfFloats.roundToUpperHalf(value) >> 16);
+  }
+
+  /** Exact. */
+  public static float toFloat(short bits) {
+    return Float.intBitsToFloat(bits << 16);
+  }
+}

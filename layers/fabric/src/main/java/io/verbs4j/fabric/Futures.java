@@ -1,0 +1,109 @@
+package io.verbs4j.fabric;
+
+import io.verbs4j.fabric.link.Hub;
+import io.verbs4j.support.Threads;
+import java.util.ArrayDeque;
+import java.util.concurrent.Executor;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Completes an endpoint's futures under no lock. A thread that is starting or awaiting one does
+ * that for all that nothing depends on, which saves waking another. The rest go to a thread that
+ * does nothing else, so that the user's code cannot hold up the links.
+ */
+final class Futures {
+  private static final long IDLE_MILLIS = 500;
+
+  private final Hub hub;
+  private final Executor completer;
+  private final ArrayDeque<Pending<?>> ended = new ArrayDeque<>();
+  private int helpers;
+
+  Futures(Hub hub, String threadName) {
+    this.hub = hub;
+    completer =
+        new ThreadPoolExecutor(
+            0,
+            1,
+            IDLE_MILLIS,
+            TimeUnit.MILLISECONDS,
+            new LinkedBlockingQueue<>(),
+            task -> Threads.daemon(threadName, task));
+  }
+
+  /** Has an operation started under the lock, and returns the future that it was given to end. */
+  <T extends @Nullable Object> Pending<T> start(Consumer<Pending<T>> operation) {
+    Pending<T> future = new Pending<>(this);
+    try (var _ = hub.lock.hold()) {
+      helpers++;
+      try {
+        operation.accept(future);
+        hub.begin();
+      } finally {
+        helpers--;
+      }
+    } finally {
+      publishEnded(future);
+    }
+    return future;
+  }
+
+  /** Drives the endpoint until a future is done, or for so long. */
+  void drive(Pending<?> future, long nanos) throws InterruptedException {
+    long start = System.nanoTime();
+    BooleanSupplier hasNews = () -> future.hasEnded() || future.isDone() || !ended.isEmpty();
+    for (boolean inTime = true; inTime && !future.isDone(); ) {
+      try (var _ = hub.lock.hold()) {
+        hub.checkNotReentered();
+        helpers++;
+        try {
+          inTime = hub.await(hasNews, Math.max(0, nanos) - (System.nanoTime() - start));
+        } finally {
+          helpers--;
+        }
+      } finally {
+        publishEnded(future);
+      }
+    }
+  }
+
+  boolean underLock(BooleanSupplier step) {
+    try (var _ = hub.lock.hold()) {
+      return step.getAsBoolean();
+    }
+  }
+
+  /** Under the lock. */
+  void add(Pending<?> future) {
+    if (helpers > 0) {
+      ended.add(future);
+      hub.signal();
+    } else {
+      completer.execute(future::publish);
+    }
+  }
+
+  private void publishEnded(Pending<?> own) {
+    for (Pending<?> next; (next = takeEnded()) != null; ) {
+      if (next.getNumberOfDependents() == 0) {
+        next.publish();
+      } else if (!next.equals(own)) {
+        completer.execute(next::publish);
+      }
+    }
+    if (own.hasEnded()) {
+      own.publish();
+    }
+  }
+
+  private @Nullable Pending<?> takeEnded() {
+    try (var _ = hub.lock.hold()) {
+      return ended.poll();
+    }
+  }
+}

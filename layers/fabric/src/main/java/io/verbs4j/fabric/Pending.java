@@ -1,0 +1,101 @@
+package io.verbs4j.fabric;
+
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The future of an operation. That <em>ends</em> under the hub's lock, and the future is completed
+ * afterwards, since that runs the user's code. A thread that waits for it drives the endpoint.
+ */
+final class Pending<T extends @Nullable Object> extends CompletableFuture<T> {
+  private final Futures futures;
+
+  /** Of a receive or a probe: takes it back, under the lock, unless it has found its message. */
+  @Nullable BooleanSupplier withdrawal;
+
+  private volatile boolean ended;
+  private @Nullable T value;
+  private @Nullable Throwable failure;
+
+  Pending(Futures futures) {
+    this.futures = futures;
+  }
+
+  /** Under the lock. Only the first call counts. */
+  void end(@Nullable T result, @Nullable Throwable why) {
+    if (!ended) {
+      value = result;
+      failure = why;
+      futures.add(this);
+      ended = true;
+    }
+  }
+
+  boolean hasEnded() {
+    return ended;
+  }
+
+  /** Once it has ended, and under no lock. */
+  @SuppressWarnings("NullAway") // the value is null only where T allows it
+  void publish() {
+    if (failure == null) {
+      super.complete(value);
+    } else {
+      super.completeExceptionally(failure);
+    }
+  }
+
+  @Override
+  public T get() throws InterruptedException, ExecutionException {
+    futures.drive(this, Long.MAX_VALUE);
+    return super.get();
+  }
+
+  @Override
+  public T get(long timeout, TimeUnit unit)
+      throws InterruptedException, ExecutionException, TimeoutException {
+    futures.drive(this, unit.toNanos(timeout));
+    return super.get(0, unit);
+  }
+
+  @Override
+  public T join() {
+    for (boolean interrupted = false; ; interrupted = true) {
+      try {
+        futures.drive(this, Long.MAX_VALUE);
+        if (interrupted) {
+          Thread.currentThread().interrupt();
+        }
+        return super.join();
+      } catch (InterruptedException _) {
+        // The caller gets it back.
+      }
+    }
+  }
+
+  @Override
+  public boolean cancel(boolean mayInterruptIfRunning) {
+    return isCancelled()
+        || (withdrawal != null && completeExceptionally(new CancellationException()));
+  }
+
+  @Override
+  public boolean complete(T result) {
+    return mayBeCompleted() && super.complete(result);
+  }
+
+  @Override
+  public boolean completeExceptionally(Throwable why) {
+    return mayBeCompleted() && super.completeExceptionally(why);
+  }
+
+  /** A timeout must not lose the message that a receive has taken, or would take later. */
+  private boolean mayBeCompleted() {
+    return withdrawal == null || futures.underLock(withdrawal);
+  }
+}

@@ -1,0 +1,88 @@
+package io.verbs4j.fabric;
+
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.BiConsumer;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One member's part in a split: it learns everyone's colour and key, and then joins its own kind.
+ */
+final class Split {
+  private final Member parent;
+  private final int colour;
+  private final int[] choices;
+  private final BiConsumer<@Nullable Group, @Nullable CollectiveException> listener;
+  private final Call gathering;
+  private @Nullable Group child;
+  private @Nullable CollectiveException failure;
+  private boolean ended;
+
+  /** It is used, and its listener told of its end, under the lock. */
+  Split(
+      Member parent,
+      int colour,
+      int key,
+      BiConsumer<@Nullable Group, @Nullable CollectiveException> listener) {
+    this.parent = parent;
+    this.colour = colour;
+    this.listener = listener;
+    choices = new int[2 * parent.size()];
+    gathering = new Call(parent);
+    Data own = Data.of(new int[] {colour, key});
+    gathering.arguments.set(Collective.ALLGATHER, own, Data.of(choices), Reduction.SUM, 0);
+  }
+
+  void start() {
+    gathering.then = this::gathered;
+    parent.enqueue(gathering);
+  }
+
+  boolean hasEnded() {
+    return ended;
+  }
+
+  Group result() throws CollectiveException {
+    CollectiveException.throwAny(failure);
+    return Objects.requireNonNull(child);
+  }
+
+  /** If the caller has given up, nobody else could close the new group. */
+  void abandonUnlessEnded() {
+    if (!ended && child != null) {
+      child.member.leave();
+    }
+  }
+
+  private void gathered(@Nullable CollectiveException why) {
+    if (why != null) {
+      end(why);
+      return;
+    }
+    // The sort is stable, so equal keys keep the parent's order.
+    List<Integer> jobRanks =
+        IntStream.range(0, parent.size())
+            .filter(rank -> choices[2 * rank] == colour)
+            .boxed()
+            .sorted(Comparator.comparingInt(rank -> choices[2 * rank + 1]))
+            .map(rank -> parent.jobRanks[rank])
+            .toList();
+    child = parent.endpoint.add(jobRanks, parent.nextChildKey(), null, null);
+    child.member.join.onEnd(this::end);
+  }
+
+  private void end(@Nullable CollectiveException why) {
+    ended = true;
+    failure = why;
+    if (why != null && child != null) {
+      child.member.leave();
+      // The sequence number is the new group's, and means nothing to the old.
+      String what = String.valueOf(why.getMessage());
+      parent.failSoon(
+          new CollectiveException(why.reason(), what, why.rank(), CollectiveException.NONE));
+    }
+    listener.accept(child, why);
+  }
+}

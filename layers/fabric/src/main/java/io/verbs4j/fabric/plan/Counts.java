@@ -1,0 +1,123 @@
+package io.verbs4j.fabric.plan;
+
+import io.verbs4j.fabric.Collective;
+import io.verbs4j.fabric.CollectiveException;
+import io.verbs4j.fabric.spi.Operation;
+import io.verbs4j.fabric.spi.Pipe;
+import io.verbs4j.fabric.spi.Shape;
+import io.verbs4j.fabric.spi.Tags;
+import java.lang.foreign.MemorySegment;
+import java.util.BitSet;
+
+/**
+ * What one rank means to give each other rank in an uneven operation, and to get from it.
+ *
+ * <p>To compare those pair by pair would connect all pairs. So a rank adds a hash of each count
+ * that it gives, and subtracts that of each that it gets. The sum of these <em>tallies</em> is zero
+ * if all agree, and otherwise by a chance of 2<sup>-63</sup>. Its lowest bit tells the other ranks
+ * whether a root's slices are uneven.
+ */
+final class Counts {
+  final Layout inputs = new Layout();
+  final Layout outputs = new Layout();
+  private final int rank;
+  private final int size;
+  private final BitSet told = new BitSet();
+  private Collective collective = Collective.BARRIER;
+  private int root;
+
+  Counts(int rank, int size) {
+    this.rank = rank;
+    this.size = size;
+  }
+
+  void set(Operation operation) {
+    long shape = operation.shape();
+    collective = Shape.collective(shape);
+    root = Shape.root(shape);
+    inputs.of(operation.inputSlices(), operation.count(), Shape.elementBytes(shape));
+    outputs.of(operation.outputSlices(), operation.count(), Shape.elementBytes(shape));
+  }
+
+  long tally(Operation operation) {
+    long tally = 0;
+    for (int peer = 0; peer < size; peer++) {
+      if (dealsWith(peer)) {
+        tally += hash(rank, peer, given(peer)) - hash(peer, rank, expected(peer));
+      }
+    }
+    boolean sliced = operation.inputSlices() != null || operation.outputSlices() != null;
+    return tally << 1 | (sliced && collective.hasRoot() ? 1 : 0);
+  }
+
+  static boolean agree(long sum) {
+    return sum >> 1 == 0;
+  }
+
+  static boolean rootIsSliced(long sum) {
+    return (sum & 1) != 0;
+  }
+
+  /**
+   * Once the tallies have shown that some pair disagrees, finds it. The first message on each pipe
+   * has its sender's count, whether or not it has data. A rank that finds nothing wrong waits to be
+   * told by one that does.
+   */
+  void dispute(Operation operation, Runner.Pipes pipes) throws CollectiveException {
+    long tag = operation.tag();
+    long shape = operation.shape();
+    for (int peer = 0; peer < size; peer++) {
+      Pipe pipe = dealsWith(peer) ? pipes.pipe(peer) : null;
+      if (pipe == null) {
+        continue;
+      }
+      if (!told.get(peer)) {
+        told.set(peer, pipe.trySend(tag, shape, given(peer), MemorySegment.NULL, 0, 0));
+      }
+      if (pipe.hasMessage() && pipe.count() != expected(peer)) {
+        int width = Shape.elementBytes(shape);
+        throw Shape.mismatch(
+            tag,
+            "count",
+            "in %s, rank %s of the group has %s elements for rank %s, which expects %s"
+                .formatted(
+                    collective,
+                    peer,
+                    pipe.count() / width,
+                    Tags.rank(tag),
+                    expected(peer) / width));
+      }
+    }
+  }
+
+  private boolean dealsWith(int peer) {
+    return peer != rank && (!collective.hasRoot() || rank == root || peer == root);
+  }
+
+  private long given(int peer) {
+    return switch (collective) {
+      case GATHER -> peer == root ? inputs.bytes(rank) : 0;
+      case SCATTER -> rank == root ? inputs.bytes(peer) : 0;
+      default -> inputs.bytes(peer);
+    };
+  }
+
+  private long expected(int peer) {
+    return switch (collective) {
+      case GATHER -> rank == root ? outputs.bytes(peer) : 0;
+      case SCATTER -> peer == root ? outputs.bytes(rank) : 0;
+      default -> outputs.bytes(peer);
+    };
+  }
+
+  private static long hash(int from, int to, long bytes) {
+    return mix(mix((long) from << 32 | to) + bytes);
+  }
+
+  /** The finaliser of SplitMix64. */
+  private static long mix(long value) {
+    long mixed = (value ^ value >>> 30) * 0xBF58_476D_1CE4_E5B9L;
+    mixed = (mixed ^ mixed >>> 27) * 0x94D0_49BB_1331_11EBL;
+    return mixed ^ mixed >>> 31;
+  }
+}

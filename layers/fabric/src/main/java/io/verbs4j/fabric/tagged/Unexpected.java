@@ -1,0 +1,25 @@
+package io.verbs4j.fabric.tagged;
+
+import io.verbs4j.fabric.DataType;
+import org.jspecify.annotations.Nullable;
+
+/** A message that came before any receive had asked for it. */
+final class Unexpected extends Entry {
+  final DataType type;
+  final long length;
+
+  /** Null if it waits at its sender. */
+  final byte @Nullable [] body;
+
+  /** What the sender calls it then. */
+  final long offer;
+
+  Unexpected(int source, int tag, DataType type, long length, byte @Nullable [] body, long offer) {
+    this.peer = source;
+    this.tag = tag;
+    this.type = type;
+    this.length = length;
+    this.body = body;
+    this.offer = offer;
+  }
+}
