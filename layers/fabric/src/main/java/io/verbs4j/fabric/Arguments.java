@@ -112,12 +112,11 @@ final class Arguments {
       BufferChecks.checkType("output", out, type, collective.reduces());
     }
     clear();
-    switch (operator) {
-      case Reduction reduction -> shape = Shape.of(collective, type, reduction, root);
-      case UserOperator user -> {
-        shape = Shape.of(collective, type, user.width(), user.commutes(), root);
-        function = user.function();
-      }
+    if (operator instanceof UserOperator user) {
+      shape = Shape.of(collective, type, user.width(), user.commutes(), root);
+      function = user.function();
+    } else {
+      shape = Shape.of(collective, type, (Reduction) operator, root);
     }
     count = slice >> Integer.numberOfTrailingZeros(type.bytes());
     checkOperands(count);

@@ -11,7 +11,7 @@ public final class BFloat16 {
 
   /** Rounds to the nearest, with ties to even. Every NaN gives 0x7FC0. */
   public static short fromFloat(float value) {
-    return (short) (HalfFloats.roundToUpperHalf(value) >> 16);
+    return (short) (HalfFloats.roundToUpperHalf(Float.floatToIntBits(value)) >> 16);
   }
 
   /** Exact. */

@@ -56,6 +56,9 @@ public final class Group implements AutoCloseable {
   private final Collectives collectives;
   private final PointToPoint messages;
   private final AsyncGroup async;
+  private final RecentArray sent = new RecentArray();
+  private final RecentArray received = new RecentArray();
+  private final RecentArray shared = new RecentArray();
   private volatile @Nullable EventQueue ownEvents;
 
   Group(
@@ -208,25 +211,25 @@ public final class Group implements AutoCloseable {
   /** The same for an array. */
   public void send(int[] message, int destination, int tag)
       throws CollectiveException, InterruptedException {
-    send(Data.of(message), destination, tag);
+    send(sent.wrap(message, Data::of), destination, tag);
   }
 
   /** The same for an array. */
   public void send(long[] message, int destination, int tag)
       throws CollectiveException, InterruptedException {
-    send(Data.of(message), destination, tag);
+    send(sent.wrap(message, Data::of), destination, tag);
   }
 
   /** The same for an array. */
   public void send(float[] message, int destination, int tag)
       throws CollectiveException, InterruptedException {
-    send(Data.of(message), destination, tag);
+    send(sent.wrap(message, Data::of), destination, tag);
   }
 
   /** The same for an array. */
   public void send(double[] message, int destination, int tag)
       throws CollectiveException, InterruptedException {
-    send(Data.of(message), destination, tag);
+    send(sent.wrap(message, Data::of), destination, tag);
   }
 
   /**
@@ -244,25 +247,25 @@ public final class Group implements AutoCloseable {
   /** The same for an array. */
   public Envelope receive(int[] buffer, int source, int tag)
       throws CollectiveException, InterruptedException {
-    return receive(Data.of(buffer), source, tag);
+    return receive(received.wrap(buffer, Data::of), source, tag);
   }
 
   /** The same for an array. */
   public Envelope receive(long[] buffer, int source, int tag)
       throws CollectiveException, InterruptedException {
-    return receive(Data.of(buffer), source, tag);
+    return receive(received.wrap(buffer, Data::of), source, tag);
   }
 
   /** The same for an array. */
   public Envelope receive(float[] buffer, int source, int tag)
       throws CollectiveException, InterruptedException {
-    return receive(Data.of(buffer), source, tag);
+    return receive(received.wrap(buffer, Data::of), source, tag);
   }
 
   /** The same for an array. */
   public Envelope receive(double[] buffer, int source, int tag)
       throws CollectiveException, InterruptedException {
-    return receive(Data.of(buffer), source, tag);
+    return receive(received.wrap(buffer, Data::of), source, tag);
   }
 
   /**
@@ -312,23 +315,23 @@ public final class Group implements AutoCloseable {
 
   /** The same for an array. */
   public void broadcast(int[] buffer, int root) throws CollectiveException, InterruptedException {
-    broadcast(Data.of(buffer), root);
+    broadcast(shared.wrap(buffer, Data::of), root);
   }
 
   /** The same for an array. */
   public void broadcast(long[] buffer, int root) throws CollectiveException, InterruptedException {
-    broadcast(Data.of(buffer), root);
+    broadcast(shared.wrap(buffer, Data::of), root);
   }
 
   /** The same for an array. */
   public void broadcast(float[] buffer, int root) throws CollectiveException, InterruptedException {
-    broadcast(Data.of(buffer), root);
+    broadcast(shared.wrap(buffer, Data::of), root);
   }
 
   /** The same for an array. */
   public void broadcast(double[] buffer, int root)
       throws CollectiveException, InterruptedException {
-    broadcast(Data.of(buffer), root);
+    broadcast(shared.wrap(buffer, Data::of), root);
   }
 
   /** Combines the inputs element by element, and gives everyone the result. */
@@ -347,25 +350,29 @@ public final class Group implements AutoCloseable {
   /** The same for an array, in place. */
   public void allreduce(int[] values, Operator operator)
       throws CollectiveException, InterruptedException {
-    allreduce(Data.of(values), Data.of(values), operator);
+    Data both = shared.wrap(values, Data::of);
+    allreduce(both, both, operator);
   }
 
   /** The same for an array, in place. */
   public void allreduce(long[] values, Operator operator)
       throws CollectiveException, InterruptedException {
-    allreduce(Data.of(values), Data.of(values), operator);
+    Data both = shared.wrap(values, Data::of);
+    allreduce(both, both, operator);
   }
 
   /** The same for an array, in place. */
   public void allreduce(float[] values, Operator operator)
       throws CollectiveException, InterruptedException {
-    allreduce(Data.of(values), Data.of(values), operator);
+    Data both = shared.wrap(values, Data::of);
+    allreduce(both, both, operator);
   }
 
   /** The same for an array, in place. */
   public void allreduce(double[] values, Operator operator)
       throws CollectiveException, InterruptedException {
-    allreduce(Data.of(values), Data.of(values), operator);
+    Data both = shared.wrap(values, Data::of);
+    allreduce(both, both, operator);
   }
 
   /** Combines the inputs, and gives the root the result. The others' output is ignored. */

@@ -139,8 +139,11 @@ final class Member {
     return failure == null;
   }
 
-  void noteMovement() {
+  /** Whether a short message may be sent or received with no request. */
+  boolean admitsShortCut() {
     busy = true;
+    endpoint.hub.visit();
+    return failure == null;
   }
 
   /** Fails the group at the end of this step, which cannot be left half done, or of the next. */

@@ -25,9 +25,9 @@ final class PointToPoint {
     private int unfinished = 2;
 
     Exchange(Data message, int destination, int sendTag, Data buffer, int source, int receiveTag) {
-      checkSend(message, destination, sendTag);
       receive = newReceive(buffer, source, receiveTag).onEnd(this);
-      boolean inPlace = BufferChecks.overlap(message.segment(), buffer.segment());
+      boolean inPlace =
+          destination != NO_RANK && BufferChecks.overlap(message.segment(), buffer.segment());
       send = newSend(inPlace ? copy(message) : message, destination, sendTag).onEnd(this);
     }
 
@@ -93,31 +93,33 @@ final class PointToPoint {
 
   Envelope receive(Data buffer, int source, int tag)
       throws CollectiveException, InterruptedException {
-    Request receive = newReceive(buffer, source, tag);
+    checkReceive(buffer, source, tag);
     try (var _ = hub.lock.hold()) {
       member.checkReady();
-      startReceive(receive);
-      member.await(receive);
-      CollectiveException.throwAny(receive.failure());
+      Envelope taken = tryReceiveAtOnce(buffer, source, tag);
+      return taken != null ? taken : awaitMessage(buffer, source, tag);
     }
-    return receive.envelope();
   }
 
   Envelope sendReceive(
       Data message, int destination, int sendTag, Data buffer, int source, int receiveTag)
       throws CollectiveException, InterruptedException {
-    Exchange exchange = new Exchange(message, destination, sendTag, buffer, source, receiveTag);
+    checkSend(message, destination, sendTag);
+    checkReceive(buffer, source, receiveTag);
     try (var _ = hub.lock.hold()) {
       member.checkReady();
-      exchange.start();
-      member.await(exchange);
-      CollectiveException.throwAny(exchange.failure());
+      boolean sent = trySendAtOnce(message, destination, sendTag);
+      Envelope taken = sent ? tryReceiveAtOnce(buffer, source, receiveTag) : null;
+      if (taken != null) {
+        return taken;
+      }
+      return awaitBoth(
+          new Exchange(message, sent ? NO_RANK : destination, sendTag, buffer, source, receiveTag));
     }
-    return exchange.receive.envelope();
   }
 
   Envelope probe(int source, int tag) throws CollectiveException, InterruptedException {
-    Request probe = newReceive(Data.NONE, source, tag);
+    Request probe = newProbe(source, tag);
     try (var _ = hub.lock.hold()) {
       member.checkReady();
       startProbe(probe, true);
@@ -128,7 +130,7 @@ final class PointToPoint {
   }
 
   Optional<Envelope> tryProbe(int source, int tag) throws CollectiveException {
-    Request probe = newReceive(Data.NONE, source, tag);
+    Request probe = newProbe(source, tag);
     try (var _ = hub.lock.hold()) {
       member.checkReady();
       mailbox.poll(source);
@@ -148,18 +150,21 @@ final class PointToPoint {
   }
 
   CompletableFuture<Envelope> startReceive(Data buffer, int source, int tag) {
+    checkReceive(buffer, source, tag);
     Request receive = newReceive(buffer, source, tag);
     BufferChecks.checkShared(buffer.segment());
     return member.start(future -> startReceive(reportTo(future, receive)));
   }
 
   CompletableFuture<Envelope> startProbe(int source, int tag) {
-    Request probe = newReceive(Data.NONE, source, tag);
+    Request probe = newProbe(source, tag);
     return member.start(future -> startProbe(reportTo(future, probe), true));
   }
 
   CompletableFuture<Envelope> startSendReceive(
       Data message, int destination, int sendTag, Data buffer, int source, int receiveTag) {
+    checkSend(message, destination, sendTag);
+    checkReceive(buffer, source, receiveTag);
     Exchange exchange = new Exchange(message, destination, sendTag, buffer, source, receiveTag);
     BufferChecks.checkShared(message.segment());
     BufferChecks.checkShared(buffer.segment());
@@ -175,13 +180,31 @@ final class PointToPoint {
   }
 
   private boolean trySendAtOnce(Data message, int destination, int tag) {
-    boolean sent =
-        member.failure() == null
-            && mailbox.trySendAtOnce(message.segment(), message.type(), destination, tag);
-    if (sent) {
-      member.noteMovement();
-    }
-    return sent;
+    return member.admitsShortCut()
+        && (destination == NO_RANK
+            || mailbox.trySendAtOnce(message.segment(), message.type(), destination, tag));
+  }
+
+  private @Nullable Envelope tryReceiveAtOnce(Data buffer, int source, int tag) {
+    return member.admitsShortCut()
+        ? mailbox.tryReceiveAtOnce(buffer.segment(), buffer.type(), source, tag)
+        : null;
+  }
+
+  private Envelope awaitMessage(Data buffer, int source, int tag)
+      throws CollectiveException, InterruptedException {
+    Request receive = newReceive(buffer, source, tag);
+    startReceive(receive);
+    member.await(receive);
+    CollectiveException.throwAny(receive.failure());
+    return receive.envelope();
+  }
+
+  private Envelope awaitBoth(Exchange exchange) throws CollectiveException, InterruptedException {
+    exchange.start();
+    member.await(exchange);
+    CollectiveException.throwAny(exchange.failure());
+    return exchange.receive.envelope();
   }
 
   private void startSend(Request send) {
@@ -219,7 +242,16 @@ final class PointToPoint {
         (copied ? copy(message) : message).segment(), message.type(), destination, tag);
   }
 
-  private Request newReceive(Data buffer, int source, int tag) {
+  private Request newProbe(int source, int tag) {
+    checkReceive(Data.NONE, source, tag);
+    return newReceive(Data.NONE, source, tag);
+  }
+
+  private static Request newReceive(Data buffer, int source, int tag) {
+    return new Request(buffer.segment(), buffer.type(), source, tag);
+  }
+
+  private void checkReceive(Data buffer, int source, int tag) {
     if (tag < 0 && tag != ANY_TAG) {
       throw new IllegalArgumentException("a tag is at least 0, or ANY_TAG, and cannot be " + tag);
     }
@@ -228,7 +260,6 @@ final class PointToPoint {
     }
     BufferChecks.checkUnsliced("buffer", buffer);
     BufferChecks.checkUsable("buffer", buffer.segment(), true);
-    return new Request(buffer.segment(), buffer.type(), source, tag);
   }
 
   private void checkRank(int rank) {

@@ -96,6 +96,16 @@ final class Roster implements Hub.Owner {
   }
 
   @Override
+  public boolean isBusy() {
+    for (Member member : members) {
+      if (member.isBusy() || member.join.isUnderWay()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  @Override
   public void tick(long now) {
     for (Member member : members) {
       member.tick(now);

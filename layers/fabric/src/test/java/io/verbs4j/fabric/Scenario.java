@@ -28,7 +28,9 @@ final class Scenario {
   static final long MEMORY_BYTES = 8 << 20;
 
   /** The bytes at which the link, the hand-over or the choice of algorithm changes. */
-  private static final int[] THRESHOLDS = {0, 8, 484, 512, 4 << 10, 8 << 10, 32 << 10, 128 << 10};
+  private static final int[] THRESHOLDS = {
+    0, 8, 256, 484, 512, 4 << 10, 8 << 10, 32 << 10, 128 << 10
+  };
 
   private static final double UNTOUCHED = 99;
 

@@ -5,6 +5,7 @@ import static io.verbs4j.link.Frames.FRAME_BYTES;
 import static io.verbs4j.link.Frames.HEADER_BYTES;
 
 import io.verbs4j.RdmaException;
+import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -60,6 +61,19 @@ public final class Outbox {
     }
     Cursor.copy(memory, offset, frames, ledger.start() + HEADER_BYTES, (int) length);
     ledger.send(type, HEADER_BYTES + (int) length, false, false);
+    return true;
+  }
+
+  /** The same for a record of one word and a range of a segment. */
+  public boolean trySendAlone(int type, long word, MemorySegment data, long offset, long length) {
+    int start = HEADER_BYTES + Long.BYTES;
+    if (length > FRAME_BYTES - start || filled > 0 || !mayOpenFrame()) {
+      return false;
+    }
+    int at = ledger.start();
+    frames.view().putLong(at + HEADER_BYTES, word);
+    MemorySegment.copy(data, offset, frames.segment(), at + start, length);
+    ledger.send(type, start + (int) length, false, false);
     return true;
   }
 

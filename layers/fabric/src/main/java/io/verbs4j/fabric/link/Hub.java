@@ -36,6 +36,11 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     /** Does what the pipes allow, and tells whether anything moved. */
     boolean progress();
 
+    /** Whether work that was {@linkplain #begin begun} may have yet to end. */
+    default boolean isBusy() {
+      return false;
+    }
+
     /** Looks at its deadlines; called several times a second. */
     void tick(long now);
 
@@ -75,6 +80,7 @@ public final class Hub implements Worker.Owner, AutoCloseable {
   private final CountDownLatch stopped = new CountDownLatch(1);
   private boolean started;
   private boolean closing;
+  private boolean workIsLeft;
   private int endings;
 
   /**
@@ -140,8 +146,18 @@ public final class Hub implements Worker.Owner, AutoCloseable {
 
   /** Starts the work that the caller has brought, and leaves the rest to whoever comes next. */
   public void begin() {
+    workIsLeft = true;
     worker.progress();
     worker.leaveWork(TAKE_OVER_NANOS);
+  }
+
+  /** For a caller who is about to poll one link itself, and so keeps the background thread away. */
+  public void visit() {
+    if (workIsLeft) {
+      worker.poll();
+    } else {
+      worker.visit();
+    }
   }
 
   /** Does what can be done now. */
@@ -202,6 +218,7 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     peers.removeIf(peer -> peer.tick(now));
     owner.progress();
     owner.tick(now);
+    workIsLeft = workIsLeft && owner.isBusy();
   }
 
   @Override

@@ -109,6 +109,16 @@ public final class LinkedPeer implements Peer, Worker.Source {
     }
   }
 
+  /** The same for one word and all of a segment, if that takes only a frame of its own. */
+  public boolean trySendAlone(int type, long word, MemorySegment data) {
+    boolean sent =
+        takesMessages() && link().out().trySendAlone(type, word, data, 0, data.byteSize());
+    if (sent) {
+      link().markAccepted();
+    }
+    return sent;
+  }
+
   /** The region that has a segment in the link's domain, or null if it has to be copied. */
   public @Nullable Block registered(MemorySegment segment) {
     return buffers.registered(segment, circuit());

@@ -100,7 +100,7 @@ public final class Algorithms implements Runner.Planner {
       case ALL_TO_ALL -> {
         // With no fence, the data follows the tally at once. It is taken only after the review.
         boolean inPlace = operation.input().asOverlappingSlice(operation.output()).isPresent();
-        direct.allToAll(plan, counts.inputs, counts.outputs, inPlace);
+        direct.allToAll(plan, counts.inputs, counts.outputs, inPlace, butterfly);
       }
       case ALLGATHER -> {
         plan.fence();
@@ -136,7 +136,7 @@ public final class Algorithms implements Runner.Planner {
     switch (collective) {
       case GATHER -> direct.gather(plan, root, counts.outputs);
       case SCATTER -> direct.scatter(plan, root, INPUT, counts.inputs);
-      default -> direct.allToAll(plan, counts.inputs, counts.outputs, true);
+      default -> direct.allToAll(plan, counts.inputs, counts.outputs, true, null);
     }
   }
 

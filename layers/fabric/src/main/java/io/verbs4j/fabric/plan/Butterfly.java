@@ -38,6 +38,13 @@ final class Butterfly {
     plan.review(own);
   }
 
+  /** Whether a slice between this rank and a peer goes with the tallies that they swap. */
+  boolean carries(int peer, long bytes) {
+    return bytes <= Tally.MOST_RIDING
+        && (rank | peer) < hosts
+        && Integer.bitCount(rank ^ peer) == 1;
+  }
+
   /** A binomial tree within the pattern: a message is empty unless its receiver lacks the data. */
   void broadcast(Plan plan, int root, Buffer source, long bytes) {
     Buffer data = rank == root ? source : OUTPUT;

@@ -60,8 +60,8 @@ final class Counts {
 
   /**
    * Once the tallies have shown that some pair disagrees, finds it. The first message on each pipe
-   * has its sender's count, whether or not it has data. A rank that finds nothing wrong waits to be
-   * told by one that does.
+   * tells its sender's count, whether or not it has data. A rank that finds nothing wrong waits to
+   * be told by one that does.
    */
   void dispute(Operation operation, Runner.Pipes pipes) throws CollectiveException {
     long tag = operation.tag();
@@ -74,18 +74,18 @@ final class Counts {
       if (!told.get(peer)) {
         told.set(peer, pipe.trySend(tag, shape, given(peer), MemorySegment.NULL, 0, 0));
       }
-      if (pipe.hasMessage() && pipe.count() != expected(peer)) {
+      if (!pipe.hasMessage()) {
+        continue;
+      }
+      long theirs = pipe.count() == 0 ? pipe.length() : pipe.count();
+      if (theirs != expected(peer)) {
         int width = Shape.elementBytes(shape);
         throw Shape.mismatch(
             tag,
             "count",
             "in %s, rank %s of the group has %s elements for rank %s, which expects %s"
                 .formatted(
-                    collective,
-                    peer,
-                    pipe.count() / width,
-                    Tags.rank(tag),
-                    expected(peer) / width));
+                    collective, peer, theirs / width, Tags.rank(tag), expected(peer) / width));
       }
     }
   }

@@ -3,6 +3,8 @@ package io.verbs4j.fabric.plan;
 import static io.verbs4j.fabric.plan.Buffer.INPUT;
 import static io.verbs4j.fabric.plan.Buffer.OUTPUT;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * Streams each slice straight to the rank that needs it, so that no byte moves twice. An empty
  * slice takes no message and no connection.
@@ -41,17 +43,30 @@ final class Direct {
     plan.copyApart(source, slices.start(root), OUTPUT, 0, slices.bytes(root));
   }
 
-  /** In each step ranks pair up and swap. To work in place, a receive must trail its send. */
-  void allToAll(Plan plan, Layout sent, Layout received, boolean mayBeInPlace) {
+  /**
+   * In each step ranks pair up and swap. To work in place, a receive must trail its send.
+   *
+   * @param tallies what has planned the tallies, if the slices are uneven
+   */
+  void allToAll(
+      Plan plan, Layout sent, Layout received, boolean mayBeInPlace, @Nullable Butterfly tallies) {
     for (int step = 0; step < size; step++) {
       int peer = Math.floorMod(step - rank, size);
-      if (peer != rank) {
+      if (peer == rank) {
+        continue;
+      }
+      if (tallies != null && tallies.carries(peer, sent.bytes(peer))) {
+        plan.sendWithTally(peer, sent.start(peer), sent.bytes(peer));
+      } else {
         plan.sendApart(peer, INPUT, sent.start(peer), sent.bytes(peer));
-        if (mayBeInPlace && received.bytes(peer) > 0) {
-          plan.receive(peer, OUTPUT, received.start(peer), received.bytes(peer));
-        } else {
-          plan.receiveApart(peer, OUTPUT, received.start(peer), received.bytes(peer));
-        }
+      }
+      long bytes = received.bytes(peer);
+      if (tallies != null && tallies.carries(peer, bytes)) {
+        plan.receiveWithTally(peer, received.start(peer), bytes);
+      } else if (mayBeInPlace && bytes > 0) {
+        plan.receive(peer, OUTPUT, received.start(peer), bytes);
+      } else {
+        plan.receiveApart(peer, OUTPUT, received.start(peer), bytes);
       }
     }
     plan.copyApart(INPUT, sent.start(rank), OUTPUT, received.start(rank), sent.bytes(rank));

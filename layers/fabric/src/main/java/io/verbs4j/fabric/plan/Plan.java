@@ -89,6 +89,16 @@ public final class Plan {
     waitFor(receives[receiveCount - 1], sendCount);
   }
 
+  /** Has a short slice of the input ride with the tally that goes to a peer. */
+  void sendWithTally(int peer, long offset, long length) {
+    addRider(sends, peer, offset, length);
+  }
+
+  /** Has the rider of the tally that comes from a peer go to the output. */
+  void receiveWithTally(int peer, long offset, long length) {
+    addRider(receives, peer, offset, length);
+  }
+
   /** Adds a copy, which is run with the receives. */
   void copy(Buffer source, long sourceOffset, Buffer target, long offset, long length) {
     combine(Transfer.LOCAL, source, sourceOffset, target, offset, length);
@@ -127,6 +137,15 @@ public final class Plan {
 
   long tally() {
     return tally;
+  }
+
+  private static void addRider(Transfer[] list, int peer, long offset, long length) {
+    int first = 0;
+    while (list[first].peer != peer) {
+      first++;
+    }
+    list[first].sourceOffset = offset;
+    list[first].length += length;
   }
 
   private static void waitFor(Transfer transfer, int others) {

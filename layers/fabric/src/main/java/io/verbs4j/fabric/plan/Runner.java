@@ -9,7 +9,6 @@ import io.verbs4j.fabric.spi.Shape;
 import io.verbs4j.fabric.spi.Tags;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -38,7 +37,7 @@ public final class Runner {
   private final Plan plan = new Plan();
   private final Reducer reducer = new Reducer();
   private final Loans loans = new Loans();
-  private final MemorySegment tally = Arena.ofAuto().allocate(ValueLayout.JAVA_LONG);
+  private final Tally tally = new Tally();
   private final Planner planner;
   private final Pipes pipes;
   private @Nullable Operation operation;
@@ -66,7 +65,7 @@ public final class Runner {
       plan.clear(Shape.width(shape) * Shape.elementBytes(shape));
       planner.plan(plan, next);
       prepare(0, 0);
-      tally.set(ValueLayout.JAVA_LONG, 0, plan.tally());
+      tally.set(plan.tally());
       if (Shape.collective(shape).reduces() && !Shape.hasFunction(shape)) {
         reducer.select(Shape.type(shape), Shape.reduction(shape));
       }
@@ -136,8 +135,7 @@ public final class Runner {
   private boolean review(Operation running, Transfer next) throws CollectiveException {
     int plannedSends = plan.sendCount();
     int plannedReceives = plan.receiveCount();
-    if (sends < next.after
-        || !planner.review(plan, running, tally.get(ValueLayout.JAVA_LONG, 0), pipes)) {
+    if (sends < next.after || !planner.review(plan, running, tally.sum(), pipes)) {
       return false;
     }
     prepare(plannedSends, plannedReceives);
@@ -158,6 +156,9 @@ public final class Runner {
     int length = next.buffer == Buffer.HOLLOW ? 0 : chunk;
     MemorySegment source = length == 0 ? MemorySegment.NULL : memory(running, next.buffer);
     long at = length == 0 ? 0 : next.offset + sentBytes;
+    if (next.buffer == Buffer.TALLY && length > Long.BYTES) {
+      tally.load(next, running.input());
+    }
     if (!announced && next.length > Pipe.CHUNK_BYTES) {
       announced = pipe.announce(source, next.length);
     }
@@ -247,10 +248,11 @@ public final class Runner {
   private void take(Operation running, Transfer next, Pipe pipe, int length)
       throws CollectiveException {
     checkOperation(next, pipe);
-    if (pipe.length() != length) {
+    if (next.buffer == Buffer.TALLY) {
+      tally.take(next, pipe, running.output());
+    } else if (pipe.length() != length) {
       throw broken(pipe, pipe.length() + " bytes where " + length + " were due");
-    }
-    if (length > 0 && !pipe.isPlaced()) {
+    } else if (length > 0 && !pipe.isPlaced()) {
       MemorySegment target = memory(running, next.buffer);
       long at = next.offset + receivedBytes;
       if (next.source == null) {
@@ -266,19 +268,19 @@ public final class Runner {
       Transfer next, MemorySegment own, Pipe pipe, MemorySegment target, int length) {
     long ownAt = next.sourceOffset + receivedBytes;
     long at = next.offset + receivedBytes;
-    if (next.buffer == Buffer.TALLY) {
-      long theirs = pipe.memory().get(ValueLayout.JAVA_LONG_UNALIGNED, pipe.offset());
-      tally.set(ValueLayout.JAVA_LONG, 0, tally.get(ValueLayout.JAVA_LONG, 0) + theirs);
-    } else if (next.peerIsLeft) {
+    if (next.peerIsLeft) {
       reducer.combine(pipe.memory(), pipe.offset(), own, ownAt, target, at, length);
     } else {
       reducer.combine(own, ownAt, pipe.memory(), pipe.offset(), target, at, length);
     }
   }
 
-  /** In an uneven operation, a message has the bytes of its transfer in place of a count. */
+  /** In an uneven operation, the bytes of the transfer, or 0 where one message's length tells. */
   private long countOf(Transfer transfer) {
-    return Shape.isUneven(shape) ? transfer.length : count;
+    if (!Shape.isUneven(shape)) {
+      return count;
+    }
+    return transfer.length > plan.chunkBytes() ? transfer.length : 0;
   }
 
   private boolean keepWaiting(@Nullable Pipe pipe) throws CollectiveException {
@@ -291,7 +293,9 @@ public final class Runner {
   private MemorySegment memory(Operation running, Buffer buffer) {
     return buffer == Buffer.INPUT
         ? running.input()
-        : buffer == Buffer.OUTPUT ? running.output() : buffer == Buffer.TALLY ? tally : scratch;
+        : buffer == Buffer.OUTPUT
+            ? running.output()
+            : buffer == Buffer.TALLY ? tally.memory : scratch;
   }
 
   private int chunk(Transfer transfer, long done) {

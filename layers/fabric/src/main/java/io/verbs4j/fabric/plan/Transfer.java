@@ -18,6 +18,7 @@ final class Transfer {
   /** What a receive is combined with, or a copy comes from; otherwise null. */
   @Nullable Buffer source;
 
+  /** Where in that. With a tally, where its rider lies in the input or the output. */
   long sourceOffset;
 
   /** Whether what is received is the left operand. */

@@ -46,8 +46,9 @@ public final class Averages {
       scratch = Arena.ofAuto().allocate(bytes, Long.BYTES);
     }
     if (type == DataType.FLOAT16) {
-      for (long done = 0; done < count; done += blockOf(type)) {
-        int block = (int) Math.min(blockOf(type), count - done);
+      int most = halves.blockBytes() / Short.BYTES;
+      for (long done = 0; done < count; done += most) {
+        int block = (int) Math.min(most, count - done);
         halves.load(input, done * Short.BYTES, block);
         MemorySegment.copy(halves.floats(), 0, scratch, JAVA_FLOAT, done * Float.BYTES, block);
       }
@@ -78,8 +79,9 @@ public final class Averages {
   private void divide(
       Kernel kernel, DataType type, MemorySegment sums, int terms, MemorySegment output) {
     long count = output.byteSize() / type.bytes();
-    for (long done = 0; done < count; done += blockOf(type)) {
-      int block = (int) Math.min(blockOf(type), count - done);
+    int most = kernel.blockBytes() / type.bytes();
+    for (long done = 0; done < count; done += most) {
+      int block = (int) Math.min(most, count - done);
       if (type == DataType.FLOAT16) {
         MemorySegment.copy(sums, JAVA_FLOAT, done * Float.BYTES, halves.floats(), 0, block);
       } else {
@@ -109,9 +111,5 @@ public final class Averages {
     long rest = (long) Math.floorMod(upper, terms) << 32 | (lower & LOWER_HALF);
     long floor = (Math.floorDiv(upper, terms) << 32) + rest / terms;
     return upper < 0 && rest % terms != 0 ? floor + 1 : floor;
-  }
-
-  private static int blockOf(DataType type) {
-    return Reducer.BLOCK_BYTES / type.bytes();
   }
 }

@@ -7,9 +7,16 @@ import java.lang.foreign.MemorySegment;
 
 /** Reductions of IEEE 754 binary16 elements, which are computed as floats. */
 final class Float16Kernel implements Kernel {
-  private final short[] halves = new short[Reducer.BLOCK_BYTES / Short.BYTES];
+  private final short[] halves = new short[2048];
+  private final int[] pairs = new int[halves.length / 2];
+  private final MemorySegment pairBytes = MemorySegment.ofArray(pairs);
   private final float[] lefts = new float[halves.length];
   private final float[] rights = new float[halves.length];
+
+  @Override
+  public int blockBytes() {
+    return halves.length * Short.BYTES;
+  }
 
   @Override
   public void load(MemorySegment left, long offset, int count) {
@@ -28,9 +35,11 @@ final class Float16Kernel implements Kernel {
     short[] to = halves;
     float[] from = lefts;
     for (int i = 0; i < count; i++) {
-      to[i] = HalfFloats.toFloat16(from[i]);
+      to[i] = Float.floatToFloat16(from[i]);
     }
-    MemorySegment.copy(to, 0, result, JAVA_SHORT_UNALIGNED, offset, count);
+    MemorySegment.copy(to, 0, pairBytes, JAVA_SHORT_UNALIGNED, 0, count);
+    HalfFloats.unifyNaNs(pairs, HalfFloats.pairsIn(count), 0x7C00, 0x7E00);
+    MemorySegment.copy(pairBytes, 0, result, offset, (long) count * Short.BYTES);
   }
 
   @Override

@@ -1,26 +1,31 @@
 package io.verbs4j.fabric.reduce;
 
-/**
- * Rounds to 16-bit floats, with no branch, so that loops of it are vectorised. Every NaN gives the
- * same bits: which operand's payload survives an addition depends on the CPU and on the JIT.
- */
+/** The bits of 16-bit floats, worked on with no branch, so that loops of this are vectorised. */
 public final class HalfFloats {
+  private static final int SIGNS = 0x8000_8000;
+
   private HalfFloats() {}
 
-  /** The nearest bfloat16 in the upper 16 bits. The lower ones mean nothing. */
-  public static int roundToUpperHalf(float value) {
-    int bits = plainBits(value);
+  /** Of a float's bits, the nearest bfloat16 in the upper half. A NaN must have no lower half. */
+  public static int roundToUpperHalf(int bits) {
     return bits + 0x7FFF + (bits >>> 16 & 1);
   }
 
-  static short toFloat16(float value) {
-    return Float.floatToFloat16(Float.intBitsToFloat(plainBits(value)));
+  /**
+   * Gives all NaNs in these pairs one pattern. Which operand's payload survives an addition depends
+   * on the CPU and on the JIT, and so could differ between ranks.
+   */
+  static void unifyNaNs(int[] pairs, int count, int infinity, int quietNaN) {
+    int headroom = (0x7FFF - infinity) * 0x1_0001;
+    int wanted = quietNaN * 0x1_0001;
+    for (int i = 0; i < count; i++) {
+      int beyondInfinity = ((pairs[i] & ~SIGNS) + headroom) & SIGNS;
+      int halves = beyondInfinity | (beyondInfinity - (beyondInfinity >>> 15));
+      pairs[i] ^= (pairs[i] ^ wanted) & halves;
+    }
   }
 
-  /** As {@link Float#floatToIntBits}. */
-  private static int plainBits(float value) {
-    int bits = Float.floatToRawIntBits(value);
-    int ifNaN = (0x7F80_0000 - (bits & 0x7FFF_FFFF)) >> 31;
-    return bits ^ ((bits ^ 0x7FC0_0000) & ifNaN);
+  static int pairsIn(int count) {
+    return (count + 1) >> 1;
   }
 }

@@ -5,6 +5,11 @@ import java.lang.foreign.MemorySegment;
 
 /** The loops for one primitive type, over an array of its own. */
 interface Kernel {
+  /** The most that it takes at once, which keeps its arrays in the first-level cache. */
+  default int blockBytes() {
+    return Reducer.BLOCK_BYTES;
+  }
+
   void load(MemorySegment left, long offset, int count);
 
   /** Combines what has been loaded with a range of a segment, in the array. */

@@ -33,6 +33,7 @@ public final class Reducer {
   private Reduction reduction = Reduction.SUM;
   private boolean unsigned;
   private int shift;
+  private int blockBytes = BLOCK_BYTES;
 
   /** Has the calls that follow go to a user's function. */
   public void select(Operator.Function function) {
@@ -64,6 +65,7 @@ public final class Reducer {
           case FLOAT16 -> bitwise ? shorts : halves();
           case BFLOAT16 -> bitwise ? shorts : bfloats();
         };
+    blockBytes = kernel.blockBytes();
   }
 
   /** Stores the combination of two ranges of whole operands. The result may replace either. */
@@ -79,8 +81,8 @@ public final class Reducer {
       combiner.combine(left, leftOffset, right, rightOffset, result, resultOffset, length);
       return;
     }
-    for (int at = 0; at < length; at += BLOCK_BYTES) {
-      int count = Math.min(BLOCK_BYTES, length - at) >> shift;
+    for (int at = 0; at < length; at += blockBytes) {
+      int count = Math.min(blockBytes, length - at) >> shift;
       kernel.load(left, leftOffset + at, count);
       kernel.apply(reduction, unsigned, right, rightOffset + at, count);
       kernel.store(result, resultOffset + at, count);

@@ -4,12 +4,15 @@ import static io.verbs4j.link.Frames.violation;
 
 import io.verbs4j.RdmaException;
 import io.verbs4j.fabric.DataType;
+import io.verbs4j.fabric.Envelope;
+import io.verbs4j.fabric.Group;
 import io.verbs4j.fabric.link.LinkedPeer;
 import io.verbs4j.link.Block;
 import io.verbs4j.link.Inbox;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the records of one rank, trusting none, and keeps the receives of its long messages. */
 final class Incoming {
@@ -23,6 +26,7 @@ final class Incoming {
   // What the peer may still send, and what is free here that it has not been told of.
   private long credit;
   private long owed;
+  private Envelope last = new Envelope(Group.NO_RANK, 0, DataType.INT8, 0);
 
   Incoming(int rank, long window, Matcher matcher, Confinement confinement, Outgoing outgoing) {
     this.confinement = confinement;
@@ -127,6 +131,31 @@ final class Incoming {
       default -> throw violation("a record is of the unknown type " + in.type());
     }
     return true;
+  }
+
+  /** Receives the link's oldest record, if it is a short message that fits with no more ado. */
+  @Nullable Envelope tryTakeAtOnce(Inbox in, MemorySegment memory, DataType type, int tag) {
+    int length = in.remaining() - Long.BYTES;
+    if (in.type() != Records.WHOLE || length < 0 || length > memory.byteSize()) {
+      return null;
+    }
+    long label = in.block().view().getLong(in.offset());
+    int found = tag == Group.ANY_TAG ? (int) label & Integer.MAX_VALUE : tag;
+    int count = length >> Integer.numberOfTrailingZeros(type.bytes());
+    int cost = Records.COST + length;
+    if (label != Records.label(type, found) || count * type.bytes() != length || cost > credit) {
+      return null;
+    }
+    MemorySegment.copy(in.block().segment(), in.offset() + Long.BYTES, memory, 0, length);
+    credit -= cost;
+    owed += cost;
+    if (last.source() != rank
+        || last.tag() != found
+        || last.type() != type
+        || last.count() != count) {
+      last = new Envelope(rank, found, type, count);
+    }
+    return last;
   }
 
   private boolean tryTakeWhole(Inbox in) throws RdmaException {

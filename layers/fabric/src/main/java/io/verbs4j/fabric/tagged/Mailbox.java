@@ -7,6 +7,7 @@ import static io.verbs4j.fabric.Group.NO_RANK;
 import io.verbs4j.fabric.CollectiveException;
 import io.verbs4j.fabric.CollectiveException.Reason;
 import io.verbs4j.fabric.DataType;
+import io.verbs4j.fabric.Envelope;
 import io.verbs4j.fabric.link.LinkedPeer;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -67,6 +68,17 @@ public final class Mailbox {
     return peer >= 0
         && byRank[peer] instanceof RemoteLane lane
         && lane.trySendAtOnce(memory, type, tag);
+  }
+
+  /** Receives a short message that is about to come, unless another has a claim; otherwise null. */
+  public @Nullable Envelope tryReceiveAtOnce(
+      MemorySegment memory, DataType type, int peer, int tag) {
+    return peer >= 0
+            && byRank[peer] instanceof RemoteLane lane
+            && !matcher.isWanting()
+            && !matcher.has(peer, tag)
+        ? lane.tryReceiveAtOnce(memory, type, tag)
+        : null;
   }
 
   /** Starts a send. One to this rank itself must not be confined. */

@@ -23,6 +23,11 @@ final class Matcher {
     return !receives.isEmpty() || !probes.isEmpty();
   }
 
+  /** Whether a message has come that a receive would take. */
+  boolean has(int source, int tag) {
+    return messages.find(source, tag) != null;
+  }
+
   /** Those that wait. */
   List<Request> wants() {
     return Stream.concat(receives.all().stream(), probes.all().stream()).toList();

@@ -152,8 +152,12 @@ final class Outgoing {
   }
 
   private boolean tryWhole(LinkedPeer peer, MemorySegment memory, DataType type, int tag) {
-    head[0] = Records.label(type, tag);
-    boolean sent = tryData(peer, Records.WHOLE, 1, source.over(memory, 0, memory.byteSize()));
+    long label = Records.label(type, tag);
+    boolean sent = peer.trySendAlone(Records.WHOLE, label, memory);
+    if (!sent) {
+      head[0] = label;
+      sent = tryData(peer, Records.WHOLE, 1, source.over(memory, 0, memory.byteSize()));
+    }
     if (sent) {
       credit -= Records.COST + memory.byteSize();
     }

@@ -4,6 +4,7 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.fabric.CollectiveException;
 import io.verbs4j.fabric.CollectiveException.Reason;
 import io.verbs4j.fabric.DataType;
+import io.verbs4j.fabric.Envelope;
 import io.verbs4j.fabric.link.LinkedPeer;
 import io.verbs4j.link.Link;
 import java.lang.foreign.MemorySegment;
@@ -21,6 +22,9 @@ import org.jspecify.annotations.Nullable;
 final class RemoteLane implements Lane {
   /** Other lanes, and the thread that wants the lock, get their turn after so many. */
   private static final int MOST_STEPS = 64;
+
+  /** About as long as a reply takes. It is no wait yet, so it needs no clock and keeps the lock. */
+  private static final int QUICK_POLLS = 100;
 
   private final Mailbox mailbox;
   private final Mailbox.Members members;
@@ -83,6 +87,30 @@ final class RemoteLane implements Lane {
 
   boolean trySendAtOnce(MemorySegment memory, DataType type, int tag) {
     return settled && peer != null && outgoing.trySendAtOnce(peer, memory, type, tag);
+  }
+
+  /** Receives the next record if it comes at once, and is a short message with this tag. */
+  @Nullable Envelope tryReceiveAtOnce(MemorySegment memory, DataType type, int tag) {
+    LinkedPeer linked = peer;
+    Link link = linked == null ? null : linked.openLink();
+    if (linked == null || link == null || !settled || outgoing.hasWork() || incoming.hasAnswers()) {
+      return null;
+    }
+    try {
+      for (int polls = 0; !link.nextRecord(); polls++) {
+        if (!linked.poll() && polls >= QUICK_POLLS) {
+          return null;
+        }
+      }
+    } catch (RdmaException e) {
+      linked.broke(e);
+      return null;
+    }
+    Envelope taken = incoming.tryTakeAtOnce(link.in(), memory, type, tag);
+    if (taken != null) {
+      link.releaseRecord();
+    }
+    return taken;
   }
 
   @Override

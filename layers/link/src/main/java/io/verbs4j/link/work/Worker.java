@@ -101,7 +101,12 @@ public final class Worker {
     return step(nextSource());
   }
 
-  /** The same without a source, for work that the caller has just brought. */
+  /** For a caller who polls a source itself: keeps the caretaker from taking over meanwhile. */
+  public void visit() {
+    ward.visit();
+  }
+
+  /** As {@link #poll} without a source, for work that the caller has just brought. */
   public boolean progress() {
     ward.visit();
     return step(null);

@@ -1,0 +1,46 @@
+package io.verbs4j.fabric.plan;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
+import io.verbs4j.fabric.CollectiveException;
+import io.verbs4j.fabric.spi.Pipe;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * The running sum of the ranks' {@linkplain Counts tallies}. A short slice for the same peer may
+ * ride behind it, since a second message would take as long again.
+ */
+final class Tally {
+  static final int MOST_RIDING = 256;
+
+  final MemorySegment memory = Arena.ofAuto().allocate(Long.BYTES + MOST_RIDING, Long.BYTES);
+
+  long sum() {
+    return memory.get(JAVA_LONG, 0);
+  }
+
+  void set(long sum) {
+    memory.set(JAVA_LONG, 0, sum);
+  }
+
+  /** Puts a send's rider behind the sum. */
+  void load(Transfer send, MemorySegment input) {
+    MemorySegment.copy(input, send.sourceOffset, memory, Long.BYTES, send.length - Long.BYTES);
+  }
+
+  /** A rider of the wrong length is dropped: the tallies will show that the ranks disagree. */
+  void take(Transfer receive, Pipe pipe, MemorySegment output) throws CollectiveException {
+    int riding = pipe.length() - Long.BYTES;
+    if (riding < 0 || pipe.isPlaced()) {
+      throw Runner.broken(pipe, "no tally");
+    }
+    long theirs = pipe.memory().get(JAVA_LONG_UNALIGNED, pipe.offset());
+    set(receive.source == null ? theirs : sum() + theirs);
+    if (riding > 0 && pipe.length() == receive.length) {
+      long from = pipe.offset() + Long.BYTES;
+      MemorySegment.copy(pipe.memory(), from, output, receive.sourceOffset, riding);
+    }
+  }
+}
