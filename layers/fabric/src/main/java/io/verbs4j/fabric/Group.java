@@ -211,25 +211,25 @@ public final class Group implements AutoCloseable {
   /** The same for an array. */
   public void send(int[] message, int destination, int tag)
       throws CollectiveException, InterruptedException {
-    send(sent.wrap(message, Data::of), destination, tag);
+    messages.send(sent.wrap(message, Data::of), destination, tag);
   }
 
   /** The same for an array. */
   public void send(long[] message, int destination, int tag)
       throws CollectiveException, InterruptedException {
-    send(sent.wrap(message, Data::of), destination, tag);
+    messages.send(sent.wrap(message, Data::of), destination, tag);
   }
 
   /** The same for an array. */
   public void send(float[] message, int destination, int tag)
       throws CollectiveException, InterruptedException {
-    send(sent.wrap(message, Data::of), destination, tag);
+    messages.send(sent.wrap(message, Data::of), destination, tag);
   }
 
   /** The same for an array. */
   public void send(double[] message, int destination, int tag)
       throws CollectiveException, InterruptedException {
-    send(sent.wrap(message, Data::of), destination, tag);
+    messages.send(sent.wrap(message, Data::of), destination, tag);
   }
 
   /**
@@ -247,25 +247,25 @@ public final class Group implements AutoCloseable {
   /** The same for an array. */
   public Envelope receive(int[] buffer, int source, int tag)
       throws CollectiveException, InterruptedException {
-    return receive(received.wrap(buffer, Data::of), source, tag);
+    return messages.receive(received.wrap(buffer, Data::of), source, tag);
   }
 
   /** The same for an array. */
   public Envelope receive(long[] buffer, int source, int tag)
       throws CollectiveException, InterruptedException {
-    return receive(received.wrap(buffer, Data::of), source, tag);
+    return messages.receive(received.wrap(buffer, Data::of), source, tag);
   }
 
   /** The same for an array. */
   public Envelope receive(float[] buffer, int source, int tag)
       throws CollectiveException, InterruptedException {
-    return receive(received.wrap(buffer, Data::of), source, tag);
+    return messages.receive(received.wrap(buffer, Data::of), source, tag);
   }
 
   /** The same for an array. */
   public Envelope receive(double[] buffer, int source, int tag)
       throws CollectiveException, InterruptedException {
-    return receive(received.wrap(buffer, Data::of), source, tag);
+    return messages.receive(received.wrap(buffer, Data::of), source, tag);
   }
 
   /**

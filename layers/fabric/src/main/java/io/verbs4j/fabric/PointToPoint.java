@@ -7,6 +7,7 @@ import static io.verbs4j.fabric.Group.NO_RANK;
 import io.verbs4j.fabric.link.Hub;
 import io.verbs4j.fabric.tagged.Mailbox;
 import io.verbs4j.fabric.tagged.Request;
+import io.verbs4j.fabric.tagged.ShortCut;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
@@ -82,7 +83,8 @@ final class PointToPoint {
     checkSend(message, destination, tag);
     try (var _ = hub.lock.hold()) {
       member.checkReady();
-      if (!trySendAtOnce(message, destination, tag)) {
+      ShortCut way = shortCut(destination);
+      if (way == null || !way.trySend(message, tag)) {
         Request send = newSend(message, destination, tag);
         startSend(send);
         member.await(send);
@@ -96,7 +98,8 @@ final class PointToPoint {
     checkReceive(buffer, source, tag);
     try (var _ = hub.lock.hold()) {
       member.checkReady();
-      Envelope taken = tryReceiveAtOnce(buffer, source, tag);
+      ShortCut way = shortCut(source);
+      Envelope taken = way == null ? null : way.tryReceive(buffer, tag);
       return taken != null ? taken : awaitMessage(buffer, source, tag);
     }
   }
@@ -108,8 +111,10 @@ final class PointToPoint {
     checkReceive(buffer, source, receiveTag);
     try (var _ = hub.lock.hold()) {
       member.checkReady();
-      boolean sent = trySendAtOnce(message, destination, sendTag);
-      Envelope taken = sent ? tryReceiveAtOnce(buffer, source, receiveTag) : null;
+      ShortCut out = shortCut(destination);
+      boolean sent = out != null && out.trySend(message, sendTag);
+      ShortCut in = sent || destination == NO_RANK ? shortCut(source) : null;
+      Envelope taken = in == null ? null : in.tryReceive(buffer, receiveTag);
       if (taken != null) {
         return taken;
       }
@@ -179,16 +184,8 @@ final class PointToPoint {
     return request.onEnd(ended -> future.end(ended.envelope(), ended.failure()));
   }
 
-  private boolean trySendAtOnce(Data message, int destination, int tag) {
-    return member.admitsShortCut()
-        && (destination == NO_RANK
-            || mailbox.trySendAtOnce(message.segment(), message.type(), destination, tag));
-  }
-
-  private @Nullable Envelope tryReceiveAtOnce(Data buffer, int source, int tag) {
-    return member.admitsShortCut()
-        ? mailbox.tryReceiveAtOnce(buffer.segment(), buffer.type(), source, tag)
-        : null;
+  private @Nullable ShortCut shortCut(int rank) {
+    return member.admitsShortCut() ? mailbox.shortCut(rank) : null;
   }
 
   private Envelope awaitMessage(Data buffer, int source, int tag)

@@ -64,15 +64,16 @@ public final class Outbox {
     return true;
   }
 
-  /** The same for a record of one word and a range of a segment. */
-  public boolean trySendAlone(int type, long word, MemorySegment data, long offset, long length) {
+  /** The same for a record of one word and all of a segment. */
+  public boolean trySendAlone(int type, long word, MemorySegment data) {
+    long length = data.byteSize();
     int start = HEADER_BYTES + Long.BYTES;
     if (length > FRAME_BYTES - start || filled > 0 || !mayOpenFrame()) {
       return false;
     }
     int at = ledger.start();
     frames.view().putLong(at + HEADER_BYTES, word);
-    MemorySegment.copy(data, offset, frames.segment(), at + start, length);
+    MemorySegment.copy(data, 0, frames.segment(), at + start, length);
     ledger.send(type, start + (int) length, false, false);
     return true;
   }

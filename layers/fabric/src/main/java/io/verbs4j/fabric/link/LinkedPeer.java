@@ -109,16 +109,6 @@ public final class LinkedPeer implements Peer, Worker.Source {
     }
   }
 
-  /** The same for one word and all of a segment, if that takes only a frame of its own. */
-  public boolean trySendAlone(int type, long word, MemorySegment data) {
-    boolean sent =
-        takesMessages() && link().out().trySendAlone(type, word, data, 0, data.byteSize());
-    if (sent) {
-      link().markAccepted();
-    }
-    return sent;
-  }
-
   /** The region that has a segment in the link's domain, or null if it has to be copied. */
   public @Nullable Block registered(MemorySegment segment) {
     return buffers.registered(segment, circuit());
@@ -301,10 +291,14 @@ public final class LinkedPeer implements Peer, Worker.Source {
     end(new byte[0], linked ? hub.linger : Duration.ZERO);
   }
 
+  /** Closes a link that has carried nothing. A dial may end first, or its listener would warn. */
+  public void dismiss() {
+    end(new byte[0], briefLinger());
+  }
+
   @Override
   public void abort(CollectiveException why) {
-    Duration brief = Durations.share(hub.patience, ABORT_SHARE);
-    end(Farewell.encode(why), brief.compareTo(hub.linger) < 0 ? brief : hub.linger);
+    end(Farewell.encode(why), briefLinger());
   }
 
   @Override
@@ -442,6 +436,11 @@ public final class LinkedPeer implements Peer, Worker.Source {
     }
   }
 
+  private Duration briefLinger() {
+    Duration brief = Durations.share(hub.patience, ABORT_SHARE);
+    return brief.compareTo(hub.linger) < 0 ? brief : hub.linger;
+  }
+
   private void end(byte[] note, Duration linger) {
     if (farewell == null) {
       Messages last = messages;
@@ -470,7 +469,8 @@ public final class LinkedPeer implements Peer, Worker.Source {
     }
   }
 
-  private boolean takesMessages() {
+  /** Whether the link is up, and neither end has begun to close it. */
+  public boolean takesMessages() {
     return messages != null && !left && failure == null;
   }
 

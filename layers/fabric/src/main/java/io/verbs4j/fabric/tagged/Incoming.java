@@ -4,15 +4,12 @@ import static io.verbs4j.link.Frames.violation;
 
 import io.verbs4j.RdmaException;
 import io.verbs4j.fabric.DataType;
-import io.verbs4j.fabric.Envelope;
-import io.verbs4j.fabric.Group;
 import io.verbs4j.fabric.link.LinkedPeer;
 import io.verbs4j.link.Block;
 import io.verbs4j.link.Inbox;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Reads the records of one rank, trusting none, and keeps the receives of its long messages. */
 final class Incoming {
@@ -26,7 +23,6 @@ final class Incoming {
   // What the peer may still send, and what is free here that it has not been told of.
   private long credit;
   private long owed;
-  private Envelope last = new Envelope(Group.NO_RANK, 0, DataType.INT8, 0);
 
   Incoming(int rank, long window, Matcher matcher, Confinement confinement, Outgoing outgoing) {
     this.confinement = confinement;
@@ -133,58 +129,44 @@ final class Incoming {
     return true;
   }
 
-  /** Receives the link's oldest record, if it is a short message that fits with no more ado. */
-  @Nullable Envelope tryTakeAtOnce(Inbox in, MemorySegment memory, DataType type, int tag) {
-    int length = in.remaining() - Long.BYTES;
-    if (in.type() != Records.WHOLE || length < 0 || length > memory.byteSize()) {
-      return null;
-    }
-    long label = in.block().view().getLong(in.offset());
-    int found = tag == Group.ANY_TAG ? (int) label & Integer.MAX_VALUE : tag;
-    int count = length >> Integer.numberOfTrailingZeros(type.bytes());
-    int cost = Records.COST + length;
-    if (label != Records.label(type, found) || count * type.bytes() != length || cost > credit) {
-      return null;
-    }
-    MemorySegment.copy(in.block().segment(), in.offset() + Long.BYTES, memory, 0, length);
-    credit -= cost;
-    owed += cost;
-    if (last.source() != rank
-        || last.tag() != found
-        || last.type() != type
-        || last.count() != count) {
-      last = new Envelope(rank, found, type, count);
-    }
-    return last;
+  /** Whether the peer had the credit for a record with so many bytes of data. */
+  boolean hasCreditFor(int bytes) {
+    return Records.COST + bytes <= credit;
+  }
+
+  /** Accounts for a whole message that has gone straight to a receive. */
+  void pass(int length) {
+    credit -= Records.COST + length;
+    owed += Records.COST + length;
   }
 
   private boolean tryTakeWhole(Inbox in) throws RdmaException {
     int length = in.remaining() - Long.BYTES;
     int start = in.offset() + Long.BYTES;
     long label = length < 0 ? -1 : in.block().view().getLong(in.offset());
-    DataType type = check(label, length, Records.COST + length);
+    DataType type = check(label, length, length);
     Request receive = matcher.receiveFor(rank, (int) label, type, length);
     if (receive == null) {
       byte[] body = new byte[length];
       in.block().view().get(start, body);
       matcher.keep(new Unexpected(rank, (int) label, type, length, body, 0));
+      credit -= Records.COST + length;
     } else if (confinement.allows(receive)) {
       // It still waits during the copy, so that it ends with the group if that throws.
       MemorySegment.copy(in.block().segment(), start, receive.memory, 0, length);
       matcher.assign(receive, rank, (int) label, length);
       receive.end(null);
-      owed += Records.COST + length;
+      pass(length);
     } else {
       return false;
     }
-    credit -= Records.COST + length;
     return true;
   }
 
   private void takeOffer(Inbox in) throws RdmaException {
     long label = in.takeWord();
     long length = in.takeWord();
-    DataType type = check(label, length, Records.COST);
+    DataType type = check(label, length, 0);
     Unexpected message = new Unexpected(rank, (int) label, type, length, null, in.takeWord());
     credit -= Records.COST;
     Request receive = matcher.receiveFor(rank, message.tag, type, length);
@@ -213,12 +195,12 @@ final class Incoming {
     return true;
   }
 
-  private DataType check(long label, long length, long cost) throws RdmaException {
+  private DataType check(long label, long length, int dataBytes) throws RdmaException {
     DataType type = Records.type(label);
     if (type == null || length < 0 || (length & (type.bytes() - 1)) != 0) {
       throw violation("a message's type, tag or length is not valid");
     }
-    if (cost > credit) {
+    if (!hasCreditFor(dataBytes)) {
       throw violation("it sent a message without credit");
     }
     return type;

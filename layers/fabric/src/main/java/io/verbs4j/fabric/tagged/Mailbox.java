@@ -6,10 +6,7 @@ import static io.verbs4j.fabric.Group.NO_RANK;
 
 import io.verbs4j.fabric.CollectiveException;
 import io.verbs4j.fabric.CollectiveException.Reason;
-import io.verbs4j.fabric.DataType;
-import io.verbs4j.fabric.Envelope;
 import io.verbs4j.fabric.link.LinkedPeer;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -47,6 +44,7 @@ public final class Mailbox {
   private final int rank;
   private final long window;
   private final @Nullable Lane[] byRank;
+  private final @Nullable ShortCut[] shortCuts;
   private final List<Lane> lanes = new ArrayList<>();
   private final BitSet awake = new BitSet();
 
@@ -56,6 +54,7 @@ public final class Mailbox {
     this.rank = rank;
     window = Math.clamp(ALL_WINDOWS / Math.max(1, size - 1), LEAST_WINDOW, MOST_WINDOW);
     byRank = new Lane[size];
+    shortCuts = new ShortCut[size];
   }
 
   /** Takes a link that another member has dialled. */
@@ -63,22 +62,9 @@ public final class Mailbox {
     ((RemoteLane) lane(peer)).attach(link, peer > rank);
   }
 
-  /** Sends a message if that needs no waiting, and otherwise does nothing. */
-  public boolean trySendAtOnce(MemorySegment memory, DataType type, int peer, int tag) {
-    return peer >= 0
-        && byRank[peer] instanceof RemoteLane lane
-        && lane.trySendAtOnce(memory, type, tag);
-  }
-
-  /** Receives a short message that is about to come, unless another has a claim; otherwise null. */
-  public @Nullable Envelope tryReceiveAtOnce(
-      MemorySegment memory, DataType type, int peer, int tag) {
-    return peer >= 0
-            && byRank[peer] instanceof RemoteLane lane
-            && !matcher.isWanting()
-            && !matcher.has(peer, tag)
-        ? lane.tryReceiveAtOnce(memory, type, tag)
-        : null;
+  /** The quick way to and from a rank, once it is connected. */
+  public @Nullable ShortCut shortCut(int peer) {
+    return peer >= 0 ? shortCuts[peer] : null;
   }
 
   /** Starts a send. One to this rank itself must not be confined. */
@@ -209,6 +195,10 @@ public final class Mailbox {
   /** Ends a request that comes after the group has failed. */
   public static void refuse(Request request, CollectiveException why) {
     request.end(why);
+  }
+
+  void open(int peer, ShortCut way) {
+    shortCuts[peer] = way;
   }
 
   void wake(int peer) {

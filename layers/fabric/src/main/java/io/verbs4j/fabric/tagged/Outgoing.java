@@ -1,7 +1,6 @@
 package io.verbs4j.fabric.tagged;
 
 import io.verbs4j.RdmaException;
-import io.verbs4j.fabric.DataType;
 import io.verbs4j.fabric.link.LinkedPeer;
 import io.verbs4j.fabric.spi.Pipe;
 import io.verbs4j.link.Block;
@@ -89,11 +88,13 @@ final class Outgoing {
     offered.remove(offer);
   }
 
-  /** Sends a short message at once, unless another send, or a lack of credit, is in its way. */
-  boolean trySendAtOnce(LinkedPeer peer, MemorySegment memory, DataType type, int tag) {
-    return queue.isEmpty()
-        && Records.goesWhole(memory.byteSize(), credit, window)
-        && tryWhole(peer, memory, type, tag);
+  /** Whether a message could go whole now, ahead of no other. */
+  boolean admits(long length) {
+    return queue.isEmpty() && Records.goesWhole(length, credit, window);
+  }
+
+  void spend(long length) {
+    credit -= Records.COST + length;
   }
 
   /** Sends at most one record of a new message, and one of a long one. */
@@ -129,9 +130,11 @@ final class Outgoing {
   }
 
   private boolean tryBegin(LinkedPeer peer, Request send) {
+    head[0] = Records.label(send.type, send.tag);
     if (Records.goesWhole(send.length, credit, window)) {
-      boolean sent = tryWhole(peer, send.memory, send.type, send.tag);
+      boolean sent = tryData(peer, Records.WHOLE, 1, source.over(send.memory, 0, send.length));
       if (sent) {
+        spend(send.length);
         send.end(null);
       }
       return sent;
@@ -139,29 +142,15 @@ final class Outgoing {
     if (credit < Records.COST) {
       return false;
     }
-    head[0] = Records.label(send.type, send.tag);
     head[1] = send.length;
     head[2] = 2 * offers + (lendable(peer, send) == null ? 0 : 1);
     if (!tryWords(peer, Records.OFFER, 3)) {
       return false;
     }
-    credit -= Records.COST;
+    spend(0);
     offers++;
     offered.put(head[2], send);
     return true;
-  }
-
-  private boolean tryWhole(LinkedPeer peer, MemorySegment memory, DataType type, int tag) {
-    long label = Records.label(type, tag);
-    boolean sent = peer.trySendAlone(Records.WHOLE, label, memory);
-    if (!sent) {
-      head[0] = label;
-      sent = tryData(peer, Records.WHOLE, 1, source.over(memory, 0, memory.byteSize()));
-    }
-    if (sent) {
-      credit -= Records.COST + memory.byteSize();
-    }
-    return sent;
   }
 
   /** The next long message waits until the device has read this one, so that this one can end. */

@@ -3,11 +3,8 @@ package io.verbs4j.fabric.tagged;
 import io.verbs4j.RdmaException;
 import io.verbs4j.fabric.CollectiveException;
 import io.verbs4j.fabric.CollectiveException.Reason;
-import io.verbs4j.fabric.DataType;
-import io.verbs4j.fabric.Envelope;
 import io.verbs4j.fabric.link.LinkedPeer;
 import io.verbs4j.link.Link;
-import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -22,9 +19,6 @@ import org.jspecify.annotations.Nullable;
 final class RemoteLane implements Lane {
   /** Other lanes, and the thread that wants the lock, get their turn after so many. */
   private static final int MOST_STEPS = 64;
-
-  /** About as long as a reply takes. It is no wait yet, so it needs no clock and keeps the lock. */
-  private static final int QUICK_POLLS = 100;
 
   private final Mailbox mailbox;
   private final Mailbox.Members members;
@@ -75,7 +69,7 @@ final class RemoteLane implements Lane {
   /** Takes a link that the rank has dialled. */
   void attach(LinkedPeer dialled, boolean byHigherRank) {
     if (settled || gone) {
-      dialled.close();
+      dialled.dismiss();
     } else if (peer == null || byHigherRank) {
       close(peer);
       use(dialled);
@@ -83,34 +77,6 @@ final class RemoteLane implements Lane {
       close(spare);
       spare = dialled;
     }
-  }
-
-  boolean trySendAtOnce(MemorySegment memory, DataType type, int tag) {
-    return settled && peer != null && outgoing.trySendAtOnce(peer, memory, type, tag);
-  }
-
-  /** Receives the next record if it comes at once, and is a short message with this tag. */
-  @Nullable Envelope tryReceiveAtOnce(MemorySegment memory, DataType type, int tag) {
-    LinkedPeer linked = peer;
-    Link link = linked == null ? null : linked.openLink();
-    if (linked == null || link == null || !settled || outgoing.hasWork() || incoming.hasAnswers()) {
-      return null;
-    }
-    try {
-      for (int polls = 0; !link.nextRecord(); polls++) {
-        if (!linked.poll() && polls >= QUICK_POLLS) {
-          return null;
-        }
-      }
-    } catch (RdmaException e) {
-      linked.broke(e);
-      return null;
-    }
-    Envelope taken = incoming.tryTakeAtOnce(link.in(), memory, type, tag);
-    if (taken != null) {
-      link.releaseRecord();
-    }
-    return taken;
   }
 
   @Override
@@ -135,14 +101,14 @@ final class RemoteLane implements Lane {
     Link link = linked == null ? null : linked.openLink();
     boolean moved = linked != null && link != null && exchange(linked, link);
     if (!settled && linked != null) {
-      moved |= settle(linked);
+      moved |= settle(linked, link);
     }
     return (!moved && (gone || (linked != null && linked.hasLeft())) && endIfRead(link)) || moved;
   }
 
   void tick(long now, long timeoutNanos) {
     if (spare != null && settled) {
-      spare.close();
+      spare.dismiss();
       spare = null;
     }
     if (peer != null && !settled) {
@@ -216,11 +182,12 @@ final class RemoteLane implements Lane {
   }
 
   /** Until a link is chosen, its failure counts only if a request needs the rank. */
-  private boolean settle(LinkedPeer linked) throws CollectiveException {
+  private boolean settle(LinkedPeer linked, @Nullable Link link) throws CollectiveException {
     CollectiveException failure = linked.failure();
-    if (outgoing.isWelcome()) {
+    if (link != null && outgoing.isWelcome()) {
       settled = true;
       members.keep(linked);
+      mailbox.open(rank, new ShortCut(rank, linked, link, matcher, outgoing, incoming));
       return true;
     }
     if (failure == null) {
@@ -270,7 +237,7 @@ final class RemoteLane implements Lane {
 
   private static void close(@Nullable LinkedPeer link) {
     if (link != null) {
-      link.close();
+      link.dismiss();
     }
   }
 }
