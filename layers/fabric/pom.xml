@@ -12,7 +12,7 @@
   </parent>
 
   <artifactId>verbs4j-fabric</artifactId>
-  <description>Event queues, peer providers and collective operations.</description>
+  <description>Tagged messages, collective operations, event queues and peer providers.</description>
 
   <properties>
     <fuzz.classes>io.verbs4j.fabric.**</fuzz.classes>

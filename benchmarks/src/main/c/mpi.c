@@ -55,6 +55,7 @@ int main(int count, char **arguments) {
   MPI_Init(&count, &arguments);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   client = rank == 0;
+  target = number("BENCH_ONE_BUFFER") ? source : target;
   buckets = touched(2 * number("BENCH_SIZE"));
   gathered = touched(2 * number("BENCH_SIZE"));
   struct end end = chosen(text("BENCH_OPERATION"));

@@ -3,7 +3,7 @@ import io.verbs4j.fabric.software.SoftwareProvider;
 import io.verbs4j.fabric.spi.PeerProvider;
 import org.jspecify.annotations.NullMarked;
 
-/** Event queues, peer providers and collective operations. */
+/** Tagged messages, collective operations, event queues and peer providers. */
 @NullMarked
 module io.verbs4j.fabric {
   requires static transitive org.jspecify;

@@ -45,7 +45,7 @@ public final class RankEnd extends End {
     crowd(group, other);
     if (Setup.text("OPERATION").equals("TAGGED")) {
       double[] source = doubles(Setup.SIZE);
-      double[] target = doubles(Setup.SIZE);
+      double[] target = Setup.flag("ONE_BUFFER") ? source : doubles(Setup.SIZE);
       Host.serve(
           new RankEnd(
               () -> group.send(source, other, TAG), () -> group.receive(target, other, TAG)));

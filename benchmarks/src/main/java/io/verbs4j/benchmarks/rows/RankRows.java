@@ -14,6 +14,7 @@ import java.util.stream.Stream;
 
 /** Messages and collectives on two ranks, mostly against Open MPI. */
 final class RankRows {
+  private static final String OPEN_MPI = "Open MPI";
   private static final String MPIRUN =
       "mpirun --allow-run-as-root --oversubscribe --bind-to none -n 2";
 
@@ -22,7 +23,7 @@ final class RankRows {
   static List<Row> all() {
     return List.of(
         againstMpi("tagged-small", "8 B tagged message, half a round trip", "TAGGED", 8, 1.1),
-        againstMpi("tagged-large", "1 MiB tagged message, half a round trip", "TAGGED", MIB, 1),
+        taggedLarge(),
         matching(),
         againstMpi("sendrecv-small", "8 B sendReceive", "SEND_RECEIVE", 8, 1.1),
         inBothMemories("sendrecv-large", "1 MiB sendReceive", "SEND_RECEIVE"),
@@ -38,6 +39,15 @@ final class RankRows {
             .of(ours("BFLOAT16").named("BFLOAT16"))
             .against(ours("FLOAT").named("FLOAT"), 1.5),
         reduce());
+  }
+
+  /** Where no buffer that is sent ever changes, one copy can read it from the receiver's cache. */
+  private static Row taggedLarge() {
+    return onTwoRanks("tagged-large", "1 MiB tagged message, half a round trip", MIB)
+        .of(ours("TAGGED").named(PLAIN))
+        .against(mpi("TAGGED").named(OPEN_MPI), 1)
+        .of(ours("TAGGED").with("ONE_BUFFER").named(PLAIN + ", one buffer"))
+        .against(mpi("TAGGED").with("ONE_BUFFER").named(OPEN_MPI + ", one buffer"));
   }
 
   private static Row matching() {
@@ -84,11 +94,11 @@ final class RankRows {
       String name, String title, String operation, int size, double most) {
     return onTwoRanks(name, title, size)
         .of(ours(operation).named(PLAIN))
-        .against(mpi(operation), most);
+        .against(mpi(operation).named(OPEN_MPI), most);
   }
 
   private static Row inBothMemories(String name, String title, String operation) {
-    Contender mpi = mpi(operation);
+    Contender mpi = mpi(operation).named(OPEN_MPI);
     return onTwoRanks(name, title, MIB)
         .of(ours(operation).named("arrays"))
         .against(mpi, 1)
@@ -104,7 +114,7 @@ final class RankRows {
     return Program.java(RankEnd.class).with("PROVIDER", "shm").with("OPERATION", operation);
   }
 
-  private static Contender mpi(String operation) {
+  private static Program mpi(String operation) {
     return Program.of(
             workshop -> {
               String ranks = workshop.program("mpi", "mpicc", List.of());
@@ -114,7 +124,6 @@ final class RankRows {
         .with("OPERATION", operation)
         // Both ranks are local, so it need not look for ssh; and each has a CPU to spin on.
         .withVariable("OMPI_MCA_plm", "isolated")
-        .withVariable("OMPI_MCA_mpi_yield_when_idle", 0)
-        .named("Open MPI");
+        .withVariable("OMPI_MCA_mpi_yield_when_idle", 0);
   }
 }

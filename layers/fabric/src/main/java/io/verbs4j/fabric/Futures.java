@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 final class Futures {
   private static final long IDLE_MILLIS = 500;
 
+  // The caller may be waiting already, for a derived future that drives nothing.
+  private static final long TAKE_OVER_NANOS = 50_000;
+
   private final Hub hub;
   private final Executor completer;
   private final ArrayDeque<Pending<?>> ended = new ArrayDeque<>();
@@ -43,7 +46,7 @@ final class Futures {
       helpers++;
       try {
         operation.accept(future);
-        hub.begin();
+        hub.begin(TAKE_OVER_NANOS);
       } finally {
         helpers--;
       }

@@ -4,6 +4,8 @@ import static io.verbs4j.fabric.Ranks.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 import org.junit.jupiter.api.Test;
 
@@ -18,14 +20,30 @@ class ManualTest {
   private static boolean train(Job job, GroupOptions options) throws Exception {
     float[] gradients = {1, 2};
     try (Group world = Group.open(job, options)) {
+      world.allreduce(gradients, Reduction.AVERAGE);
+      assertThat(gradients).containsExactly(1, 2);
+
+      long[] stamps = {world.rank()};
+      Operator later = Operator.ordered(1, (left, right) -> left.copyFrom(right));
+      world.allreduce(stamps, later);
+      assertThat(stamps).containsExactly(3);
+
+      Data layer = Data.of(new float[] {world.rank()});
+      CompletableFuture<Void> averaged = world.async().allreduce(layer, layer, Reduction.AVERAGE);
+      averaged.join();
+      assertThat(layer.segment().get(ValueLayout.JAVA_FLOAT, 0)).isEqualTo(1.5f);
+
+      try (Group row = world.split(world.rank() / 2, world.rank())) {
+        row.allreduce(gradients, Reduction.SUM);
+      }
+      assertThat(gradients).containsExactly(2, 4);
+
       MemorySegment vector = MemorySegment.ofArray(gradients);
-      world.allreduce(vector, vector, DataType.FLOAT, Reduction.SUM);
-      assertThat(gradients).containsExactly(4, 8);
 
       Completions.Handler handler = (_, _, failure) -> assertThat(failure).isNull();
       world.postAllreduce(1, vector, vector, DataType.FLOAT, Reduction.SUM);
       world.endpoint().completions().await(handler, 16, PATIENCE);
-      assertThat(gradients).containsExactly(16, 32);
+      assertThat(gradients).containsExactly(8, 16);
 
       Endpoint endpoint = world.endpoint();
       try (AddressSet half = endpoint.ranks(world.rank() % 2, world.size() - 1, 2);
@@ -34,7 +52,7 @@ class ManualTest {
         group.allreduce(vector, vector, DataType.FLOAT, Reduction.SUM);
       }
     }
-    assertThat(gradients).containsExactly(32, 64);
+    assertThat(gradients).containsExactly(16, 32);
     return true;
   }
 }

@@ -53,7 +53,7 @@ public final class Hub implements Worker.Owner, AutoCloseable {
   private static final int WINDOW_BYTES = 512 << 10;
   private static final int BACKLOG = 1024;
   private static final long TICK_NANOS = 40_000_000;
-  private static final long TAKE_OVER_NANOS = 50_000;
+  private static final long TAKE_OVER_NANOS = 1_000_000;
 
   // Ranks wait for each other's computing, which is slower than a reply.
   private static final Duration SPIN = Duration.ofNanos(300_000);
@@ -146,9 +146,14 @@ public final class Hub implements Worker.Owner, AutoCloseable {
 
   /** Starts the work that the caller has brought, and leaves the rest to whoever comes next. */
   public void begin() {
+    begin(TAKE_OVER_NANOS);
+  }
+
+  /** The same, where the background thread must take over this soon if nobody comes. */
+  public void begin(long takeOverNanos) {
     workIsLeft = true;
     worker.progress();
-    worker.leaveWork(TAKE_OVER_NANOS);
+    worker.leaveWork(takeOverNanos);
   }
 
   /** For a caller who is about to poll one link itself, and so keeps the background thread away. */
