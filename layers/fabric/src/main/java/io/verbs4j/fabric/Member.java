@@ -12,6 +12,8 @@ import io.verbs4j.fabric.spi.Tags;
 import io.verbs4j.fabric.tagged.Mailbox;
 import io.verbs4j.fabric.tagged.Request;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
@@ -32,6 +34,10 @@ final class Member {
   final Connections connections;
   final Mailbox mailbox;
   final Join join;
+
+  /** The groups that it has split into, until they have joined. Its links watch over theirs. */
+  final List<Member> joining = new ArrayList<>(0);
+
   int id = NO_ID;
   private final @Nullable AddressSet set;
   private final int rank;
@@ -234,6 +240,9 @@ final class Member {
     if (failure == null) {
       mailbox.tick(now, timeoutNanos);
     }
+    if (failure == null && !joining.isEmpty()) {
+      connections.probe(now, timeoutNanos);
+    }
     Call current = queue.peek();
     if (busy || failure != null || (!isBusy() && !join.isUnderWay())) {
       busy = false;
@@ -382,6 +391,9 @@ final class Member {
     mailbox.close(why, true);
     while (!queue.isEmpty()) {
       end(Objects.requireNonNull(queue.poll()));
+    }
+    if (why.sequence() == NONE) {
+      joining.forEach(child -> child.failSoon(why));
     }
     join.failed(why);
     failing = false;

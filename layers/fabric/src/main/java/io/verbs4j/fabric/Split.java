@@ -71,17 +71,21 @@ final class Split {
             .toList();
     child = parent.endpoint.add(jobRanks, parent.nextChildKey(), null, null);
     child.member.join.onEnd(this::end);
+    parent.joining.add(child.member);
   }
 
   private void end(@Nullable CollectiveException why) {
     ended = true;
     failure = why;
-    if (why != null && child != null) {
-      child.member.leave();
-      // The sequence number is the new group's, and means nothing to the old.
-      String what = String.valueOf(why.getMessage());
-      parent.failSoon(
-          new CollectiveException(why.reason(), what, why.rank(), CollectiveException.NONE));
+    if (child != null) {
+      parent.joining.remove(child.member);
+      if (why != null) {
+        child.member.leave();
+        // The sequence number is the new group's, and means nothing to the old.
+        String what = String.valueOf(why.getMessage());
+        parent.failSoon(
+            new CollectiveException(why.reason(), what, why.rank(), CollectiveException.NONE));
+      }
     }
     listener.accept(child, why);
   }

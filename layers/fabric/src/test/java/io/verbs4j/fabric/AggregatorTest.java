@@ -44,6 +44,29 @@ class AggregatorTest {
   }
 
   @Test
+  void aTreeCarriesEveryBuiltInReductionAndLeavesAFunctionAndAScanToSoftware() throws Exception {
+    try (Aggregator root = Aggregator.start(Ranks.ANY_PORT, PLAIN);
+        Ranks ranks = new Ranks(3, at(root.address()))) {
+      ranks.run(group -> {
+        short[] gradients = {BFloat16.fromFloat(group.rank())};
+        int[] best = {group.rank() % 2, group.rank()};
+        long[] last = {group.rank()};
+        Data both = Data.of(gradients, DataType.BFLOAT16);
+        group.allreduce(both, both, Reduction.AVERAGE);
+        group.allreduce(best, Reduction.MAX_LOCATION);
+        group.allreduce(last, Operator.ordered(1, (left, right) -> left.copyFrom(right)));
+        group.scan(Data.of(last), Data.of(last), Reduction.SUM);
+
+        assertThat(BFloat16.toFloat(gradients[0])).isEqualTo(1);
+        assertThat(best).containsExactly(1, 1);
+        assertThat(last).containsExactly(2L * (group.rank() + 1));
+      });
+
+      assertThat(root.usage().bytesReduced()).isEqualTo(3 * (2 + 8));
+    }
+  }
+
+  @Test
   void jobsShareATreeUpToItsQuotaAndLeaveNothingBehind() throws Exception {
     try (Tree tree = new Tree(PLAIN.withMaxJobs(2), PLAIN)) {
       try (Ranks first = new Ranks(2, tree.options());

@@ -11,6 +11,7 @@ import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -165,6 +166,25 @@ class FailureTest {
           }
         });
       }
+    }
+  }
+
+  @Test
+  void aSplitThatIsStillJoiningFailsWithItsGroup() throws Exception {
+    try (Ranks ranks = new Ranks(2, Ranks.OPTIONS)) {
+      Group first = ranks.groups.getFirst();
+      Group second = ranks.groups.getLast();
+      // Joins take turns, so this one keeps the higher rank from dialling for the split.
+      second.endpoint().join(second.endpoint().allRanks(), null);
+      CompletableFuture<Group> waiting = first.async().split(0, 0);
+      CompletableFuture<Group> heldUp = second.async().split(0, 0);
+      ranks.run(Group::barrier);
+
+      Thread.currentThread().interrupt();
+      assertThatThrownBy(second::barrier).isInstanceOf(InterruptedException.class);
+
+      assertThatThrownBy(waiting::get).cause().hasMessageContaining("rank 1 was interrupted");
+      assertThatThrownBy(heldUp::get).cause().hasMessageContaining("rank 1 was interrupted");
     }
   }
 

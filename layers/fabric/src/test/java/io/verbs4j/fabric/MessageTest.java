@@ -7,10 +7,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.sun.management.ThreadMXBean;
 import io.verbs4j.fabric.CollectiveException.Reason;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -77,6 +79,28 @@ class MessageTest {
     assertThat(longs).containsExactly(3);
     assertThat(floats).containsExactly(4);
     assertThat(doubles).containsExactly(5);
+  }
+
+  @Test
+  void aShortMessageThatNeedsNoWaitingAllocatesNothing() throws Exception {
+    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+    int[] sent = new int[2];
+    int[] got = new int[2];
+    int rounds = 2000;
+    long least = Long.MAX_VALUE;
+    for (int batch = 0; batch < 5; batch++) {
+      long before = threads.getCurrentThreadAllocatedBytes();
+      for (sent[0] = 0; sent[0] < rounds; sent[0]++) {
+        first.send(sent, 1, 0);
+        second.receive(got, 0, 0);
+        second.send(got, 0, 0);
+        first.receive(sent, 1, 0);
+      }
+      least = Math.min(least, threads.getCurrentThreadAllocatedBytes() - before);
+    }
+
+    assertThat(got[0]).isEqualTo(rounds - 1);
+    assertThat(least).as("bytes in the best batch").isLessThan(rounds * 8L);
   }
 
   @Test
