@@ -164,8 +164,7 @@ public final class CollectiveCommand implements Callable<Integer> {
     if (reduction != null && !workload.reduces()) {
       throw badInput("--reduction does not apply to " + workload.word());
     }
-    if ((reduction == Reduction.MIN_LOCATION || reduction == Reduction.MAX_LOCATION)
-        && size / type().bytes() % 2 != 0) {
+    if (size / type().bytes() % operandWidth() != 0) {
       throw badInput("--size " + size + " is not a whole number of pairs of " + Words.of(type()));
     }
     if (workload.isUneven() && size / type().bytes() > Integer.MAX_VALUE / 2) {
@@ -291,9 +290,14 @@ public final class CollectiveCommand implements Callable<Integer> {
     if (type != null) {
       return type;
     }
-    return size % Double.BYTES == 0
+    long share = size / operandWidth();
+    return share % Double.BYTES == 0
         ? DataType.DOUBLE
-        : size % Float.BYTES == 0 ? DataType.FLOAT : DataType.INT8;
+        : share % Float.BYTES == 0 ? DataType.FLOAT : DataType.INT8;
+  }
+
+  private int operandWidth() {
+    return reduction == Reduction.MIN_LOCATION || reduction == Reduction.MAX_LOCATION ? 2 : 1;
   }
 
   private ParameterException badInput(String message) {

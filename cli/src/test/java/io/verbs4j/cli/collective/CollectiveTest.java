@@ -62,7 +62,7 @@ class CollectiveTest {
   @CsvSource({
     "collective sum --ranks 2, 'sum'",
     "collective gather --ranks 2 --reduction max, does not apply",
-    "collective scan --ranks 2 --reduction MinLoc, pairs of double",
+    "collective scan --ranks 2 --reduction MinLoc --type double, pairs of double",
     "collective scan --ranks 2 --reduction median, 'median'",
     "collective barrier --ranks 0, --ranks",
     "collective barrier, without --ranks",

@@ -54,6 +54,17 @@ final class Arguments {
     // With two members, these tell a buffer of one slice from that of a slice for each.
     int inputs = collective.inputSlices(2, rank == root);
     int outputs = collective.outputSlices(2, rank == root);
+    if (collective == Collective.EXCLUSIVE_SCAN
+        && rank == 0
+        && out.equals(Data.NONE)
+        && !in.equals(out)) {
+      set(collective, in, in, operator, root);
+      return;
+    }
+    if ((inputs > 0 && in.equals(Data.NONE)) || (outputs > 0 && out.equals(Data.NONE))) {
+      throw new IllegalArgumentException(
+          "Data.NONE is for a buffer that this rank does not use; an empty one needs its type");
+    }
     DataType type = inputs > 0 ? in.type() : out.type();
     if (inputs > 0 && outputs > 0 && in.type() != out.type()) {
       throw new IllegalArgumentException(

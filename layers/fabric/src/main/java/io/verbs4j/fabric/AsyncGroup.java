@@ -20,10 +20,11 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A thread in {@code get} or {@code join} drives the operation itself, which is quickest. An
  * interrupt or a timeout ends only that wait. Dependent stages run under no lock, on that thread or
- * on one of the endpoint's, and may call the group; one that blocks delays the others.
+ * on one of the endpoint's four, and may call the group or wait for other futures.
  *
- * <p>Cancelling a receive or a probe takes it back, and so does {@code orTimeout}. Once it has
- * found its message, they have no effect. No other operation can be cancelled.
+ * <p>Cancelling a receive or a probe takes it back, and so does completing its future, as {@code
+ * orTimeout} does. Once it has found its message, they have no effect. No other operation can be
+ * cancelled, and completing its future fails the group, as interrupting a blocking call does.
  */
 public final class AsyncGroup {
   private final Member member;

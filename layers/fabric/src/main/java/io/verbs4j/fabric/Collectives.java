@@ -50,7 +50,6 @@ final class Collectives {
         member.await(split::hasEnded);
       } finally {
         blocked = false;
-        split.abandonUnlessEnded();
       }
       return split.result();
     }

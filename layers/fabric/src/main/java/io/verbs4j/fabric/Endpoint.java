@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One rank's presence in a job: it knows every rank's address, and owns the peer providers and the
- * groups. It has two background threads, and a third while futures complete. Thread-safe.
+ * groups. It has two background threads, and more while it runs the stages of futures. Thread-safe.
  *
  * <p>{@link Group#open} makes one, with an event queue and a group of all ranks, in one call.
  */
@@ -173,7 +173,7 @@ public final class Endpoint implements AutoCloseable {
     try (var _ = hub.lock.hold()) {
       checkOpen();
       events();
-      Group group = add(ranks, jobId(), set, context);
+      Group group = add(ranks, jobId(), set, roster.takeTurn(), context);
       hub.begin();
       return group;
     }
@@ -232,14 +232,19 @@ public final class Endpoint implements AutoCloseable {
   }
 
   /** Starts a join under the lock. */
-  Group add(List<Integer> ranks, long seed, @Nullable AddressSet set, @Nullable Object context) {
+  Group add(
+      List<Integer> ranks,
+      long seed,
+      @Nullable AddressSet set,
+      Object turn,
+      @Nullable Object context) {
     long key = seed;
     for (int rank : ranks) {
       key = mix(key + rank);
     }
     // The same on every member, and different for each join in each job. A split's seed is new.
     key = mix(key - (set == null ? 0 : joinsOfSet.merge(key, 1, Integer::sum)));
-    Group group = new Group(this, set, key, ranks, context);
+    Group group = new Group(this, set, key, ranks, turn, context);
     if (set != null) {
       set.addUser(group);
     }

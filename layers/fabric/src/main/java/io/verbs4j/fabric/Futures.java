@@ -1,11 +1,10 @@
 package io.verbs4j.fabric;
 
 import io.verbs4j.fabric.link.Hub;
-import io.verbs4j.support.Threads;
 import java.util.ArrayDeque;
 import java.util.concurrent.Executor;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.ForkJoinWorkerThread;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
@@ -13,10 +12,21 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Completes an endpoint's futures under no lock. A thread that is starting or awaiting one does
- * that for all that nothing depends on, which saves waking another. The rest go to a thread that
- * does nothing else, so that the user's code cannot hold up the links.
+ * that for all that nothing depends on, which saves waking another. The rest go to threads that do
+ * nothing else, so that the user's code cannot hold up the links.
  */
 final class Futures {
+  private static final class Completer extends ForkJoinWorkerThread {
+    Completer(ForkJoinPool pool, String name) {
+      super(pool);
+      setName(name);
+      setContextClassLoader(Futures.class.getClassLoader());
+    }
+  }
+
+  // A stage that waits for another future does not count: the pool adds a thread in its place.
+  private static final int PARALLEL_STAGES = 4;
+  private static final int MOST_THREADS = 256;
   private static final long IDLE_MILLIS = 500;
 
   // The caller may be waiting already, for a derived future that drives nothing.
@@ -30,13 +40,17 @@ final class Futures {
   Futures(Hub hub, String threadName) {
     this.hub = hub;
     completer =
-        new ThreadPoolExecutor(
+        new ForkJoinPool(
+            PARALLEL_STAGES,
+            pool -> new Completer(pool, threadName),
+            null,
+            /* asyncMode= */ true,
             0,
+            MOST_THREADS,
             1,
+            _ -> true,
             IDLE_MILLIS,
-            TimeUnit.MILLISECONDS,
-            new LinkedBlockingQueue<>(),
-            task -> Threads.daemon(threadName, task));
+            TimeUnit.MILLISECONDS);
   }
 
   /** Has an operation started under the lock, and returns the future that it was given to end. */
@@ -77,6 +91,7 @@ final class Futures {
 
   boolean underLock(BooleanSupplier step) {
     try (var _ = hub.lock.hold()) {
+      hub.checkNotReentered();
       return step.getAsBoolean();
     }
   }

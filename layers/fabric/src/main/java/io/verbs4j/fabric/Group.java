@@ -66,12 +66,14 @@ public final class Group implements AutoCloseable {
       @Nullable AddressSet set,
       long key,
       List<Integer> ranks,
+      Object turn,
       @Nullable Object context) {
     this.endpoint = endpoint;
     hub = endpoint.hub;
     int[] jobRanks = ranks.stream().mapToInt(Integer::intValue).toArray();
     member =
-        new Member(endpoint, this, set, key, jobRanks, ranks.indexOf(endpoint.rank()), context);
+        new Member(
+            endpoint, this, set, key, jobRanks, ranks.indexOf(endpoint.rank()), turn, context);
     collectives = new Collectives(member);
     messages = new PointToPoint(member);
     async = new AsyncGroup(member, messages);

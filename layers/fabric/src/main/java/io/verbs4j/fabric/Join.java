@@ -100,6 +100,7 @@ final class Join {
   }
 
   private final Member member;
+  private final Object turn;
   private final @Nullable Object context;
   private final Providers providers;
   private final long[] votes = new long[ID_WORDS + 2];
@@ -110,7 +111,8 @@ final class Join {
   private boolean outOfIds;
   private @Nullable Consumer<@Nullable CollectiveException> listener;
 
-  Join(Member member, @Nullable Object context) {
+  Join(Member member, Object turn, @Nullable Object context) {
+    this.turn = turn;
     this.member = member;
     this.context = context;
     providers = member.endpoint.providers;
@@ -135,7 +137,7 @@ final class Join {
           CollectiveException.Reason.REFUSED,
           "none of the " + Endpoint.GROUP_IDS + " group ids is free on every member");
     }
-    if (stage == Stage.QUEUED && member.endpoint.roster.isNextToJoin(member)) {
+    if (stage == Stage.QUEUED && member.endpoint.roster.isTurnOf(turn)) {
       begin();
       return true;
     }
@@ -144,7 +146,7 @@ final class Join {
 
   PeerGroup carrier(long shape, long count) {
     PeerGroup candidate = offload;
-    if (!offloaded || candidate == null || Shape.isUneven(shape) || Shape.hasFunction(shape)) {
+    if (!offloaded || candidate == null || Shape.needsSoftware(shape)) {
       return Objects.requireNonNull(software);
     }
     Collective collective = Shape.collective(shape);
@@ -228,6 +230,7 @@ final class Join {
   }
 
   private void tell(@Nullable CollectiveException failure) {
+    member.endpoint.roster.endTurn(turn);
     Consumer<@Nullable CollectiveException> told = listener;
     listener = null;
     if (told != null) {

@@ -65,6 +65,7 @@ final class Member {
       long key,
       int[] jobRanks,
       int rank,
+      Object turn,
       @Nullable Object context) {
     this.endpoint = endpoint;
     this.group = group;
@@ -75,7 +76,7 @@ final class Member {
     timeoutNanos = endpoint.options.timeout().toNanos();
     connections = new Connections(endpoint, key, jobRanks, rank);
     mailbox = new Mailbox(connections, rank, jobRanks.length);
-    join = new Join(this, context);
+    join = new Join(this, turn, context);
   }
 
   int rank() {
@@ -119,6 +120,7 @@ final class Member {
   <T extends @Nullable Object> CompletableFuture<T> start(Consumer<Pending<T>> operation) {
     return endpoint.futures.start(future -> {
       checkReady();
+      future.giveUp = () -> abandon("gave up on a future in the middle of its operation", null);
       operation.accept(future);
     });
   }
@@ -128,6 +130,12 @@ final class Member {
     try {
       // An operation that makes no progress for the timeout fails.
       endpoint.hub.await(ended, Long.MAX_VALUE);
+    } catch (InterruptedException e) {
+      if (!ended.getAsBoolean()) {
+        throw e;
+      }
+      // Another thread has finished it, and its result must not be lost.
+      Thread.currentThread().interrupt();
     } finally {
       if (!ended.getAsBoolean()) {
         abandon("was interrupted in the middle of an operation", null);
@@ -136,8 +144,8 @@ final class Member {
   }
 
   /** Whether a request can start. If the group has failed, it ends instead. */
-  boolean admits(Request request) {
-    busy = true;
+  boolean admits(Request request, boolean waits) {
+    busy |= waits;
     if (failure != null) {
       failureShown = true;
       Mailbox.refuse(request, failure);
@@ -236,20 +244,26 @@ final class Member {
     return true;
   }
 
-  void tick(long now) {
+  /** Whether anything has moved since the last tick. */
+  boolean hasMoved() {
+    return busy;
+  }
+
+  /** A message may well be awaited, as a signal to stop, while the work goes on in other groups. */
+  void tick(long now, boolean anyGroupMoved) {
     if (failure == null) {
       mailbox.tick(now, timeoutNanos);
     }
-    if (failure == null && !joining.isEmpty()) {
+    boolean waits = failure == null && (isBusy() || join.isUnderWay());
+    if (waits || (failure == null && !joining.isEmpty())) {
       connections.probe(now, timeoutNanos);
     }
     Call current = queue.peek();
-    if (busy || failure != null || (!isBusy() && !join.isUnderWay())) {
+    if (!waits || busy || (anyGroupMoved && current == null && join.isComplete())) {
       busy = false;
       movedAt = now;
       return;
     }
-    connections.probe(now, timeoutNanos);
     try {
       if (current != null && current.carrier != null && join.isOffload(current.carrier)) {
         connections.checkNoneSpeaksOf(current);
@@ -379,15 +393,17 @@ final class Member {
     if (failure != null) {
       return;
     }
-    failure = why;
+    Call current = queue.peek();
+    PeerGroup carrier = current == null ? null : current.carrier;
+    failure = carrier == null ? why : carrier.explain(why);
     failing = true;
-    passOn(why);
+    passOn(failure);
   }
 
   /** If a full heap stops it, the next progress goes on from there. */
   private boolean passOn(CollectiveException why) {
     connections.close(why);
-    failureShown |= mailbox.isBusy();
+    failureShown |= mailbox.isBusy() || !joining.isEmpty() || coming != null;
     mailbox.close(why, true);
     while (!queue.isEmpty()) {
       end(Objects.requireNonNull(queue.poll()));

@@ -1,5 +1,6 @@
 package io.verbs4j.fabric;
 
+import java.util.Objects;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -17,6 +18,9 @@ final class Pending<T extends @Nullable Object> extends CompletableFuture<T> {
 
   /** Of a receive or a probe: takes it back, under the lock, unless it has found its message. */
   @Nullable BooleanSupplier withdrawal;
+
+  /** Of any other operation: stops it, under the lock, by failing its group. */
+  Runnable giveUp = () -> {};
 
   private volatile boolean ended;
   private @Nullable T value;
@@ -80,22 +84,37 @@ final class Pending<T extends @Nullable Object> extends CompletableFuture<T> {
 
   @Override
   public boolean cancel(boolean mayInterruptIfRunning) {
-    return isCancelled()
-        || (withdrawal != null && completeExceptionally(new CancellationException()));
+    return isCancelled() || (withdrawal != null && endEarly(null, new CancellationException()));
   }
 
   @Override
   public boolean complete(T result) {
-    return mayBeCompleted() && super.complete(result);
+    return endEarly(result, null);
   }
 
   @Override
   public boolean completeExceptionally(Throwable why) {
-    return mayBeCompleted() && super.completeExceptionally(why);
+    return endEarly(null, Objects.requireNonNull(why));
   }
 
-  /** A timeout must not lose the message that a receive has taken, or would take later. */
-  private boolean mayBeCompleted() {
-    return withdrawal == null || futures.underLock(withdrawal);
+  /**
+   * As {@code orTimeout} does. The caller then has its buffers back, so the operation must stop.
+   */
+  private boolean endEarly(@Nullable T result, @Nullable Throwable why) {
+    boolean stopped =
+        futures.underLock(() -> {
+          if (ended || (withdrawal != null && !withdrawal.getAsBoolean())) {
+            return false;
+          }
+          end(result, why);
+          if (withdrawal == null) {
+            giveUp.run();
+          }
+          return true;
+        });
+    if (stopped) {
+      publish();
+    }
+    return stopped;
   }
 }

@@ -205,19 +205,19 @@ final class PointToPoint {
   }
 
   private void startSend(Request send) {
-    if (member.admits(send)) {
+    if (member.admits(send, true)) {
       mailbox.send(send);
     }
   }
 
   private void startReceive(Request receive) {
-    if (member.admits(receive)) {
+    if (member.admits(receive, true)) {
       mailbox.receive(receive);
     }
   }
 
   private void startProbe(Request probe, boolean waits) {
-    if (member.admits(probe)) {
+    if (member.admits(probe, waits)) {
       mailbox.probe(probe, waits);
     }
   }

@@ -25,6 +25,7 @@ final class Roster implements Hub.Owner {
   private Member[] members = {};
   private final SequencedSet<Long> closedKeys = new LinkedHashSet<>();
   private final ArrayDeque<Early> early = new ArrayDeque<>();
+  private final ArrayDeque<Object> turns = new ArrayDeque<>();
   private final long patienceNanos;
   private final int rank;
   @Nullable Host host;
@@ -56,14 +57,21 @@ final class Roster implements Hub.Owner {
     return List.of(members);
   }
 
-  /** Joins run one at a time, so that two cannot choose one id. */
-  boolean isNextToJoin(Member candidate) {
-    for (Member member : members) {
-      if (!member.join.isComplete() && member.failure() == null) {
-        return member.equals(candidate);
-      }
-    }
-    return false;
+  /**
+   * Joins run one at a time, so that two cannot choose one id. They take their turns in the order
+   * of the user's calls, which is the only one that the ranks share.
+   */
+  Object takeTurn() {
+    turns.add(new Object());
+    return turns.getLast();
+  }
+
+  boolean isTurnOf(Object turn) {
+    return turn.equals(turns.peek());
+  }
+
+  void endTurn(Object turn) {
+    turns.remove(turn);
   }
 
   BitSet freeIds() {
@@ -107,8 +115,12 @@ final class Roster implements Hub.Owner {
 
   @Override
   public void tick(long now) {
+    boolean anyMoved = false;
     for (Member member : members) {
-      member.tick(now);
+      anyMoved |= member.hasMoved();
+    }
+    for (Member member : members) {
+      member.tick(now, anyMoved);
     }
     while (!early.isEmpty() && now - early.getFirst().since > patienceNanos) {
       refuse(early.removeFirst().link, Reason.TIMED_OUT, "did not join the group in time");

@@ -1,5 +1,6 @@
 package io.verbs4j.fabric;
 
+import io.verbs4j.fabric.spi.Shape;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -16,6 +17,7 @@ final class Split {
   private final int[] choices;
   private final BiConsumer<@Nullable Group, @Nullable CollectiveException> listener;
   private final Call gathering;
+  private final Object turn;
   private @Nullable Group child;
   private @Nullable CollectiveException failure;
   private boolean ended;
@@ -33,6 +35,8 @@ final class Split {
     gathering = new Call(parent);
     Data own = Data.of(new int[] {colour, key});
     gathering.arguments.set(Collective.ALLGATHER, own, Data.of(choices), Reduction.SUM, 0);
+    gathering.arguments.shape = Shape.ofSplit(gathering.shape());
+    turn = parent.endpoint.roster.takeTurn();
   }
 
   void start() {
@@ -49,13 +53,6 @@ final class Split {
     return Objects.requireNonNull(child);
   }
 
-  /** If the caller has given up, nobody else could close the new group. */
-  void abandonUnlessEnded() {
-    if (!ended && child != null) {
-      child.member.leave();
-    }
-  }
-
   private void gathered(@Nullable CollectiveException why) {
     if (why != null) {
       end(why);
@@ -69,12 +66,13 @@ final class Split {
             .sorted(Comparator.comparingInt(rank -> choices[2 * rank + 1]))
             .map(rank -> parent.jobRanks[rank])
             .toList();
-    child = parent.endpoint.add(jobRanks, parent.nextChildKey(), null, null);
+    child = parent.endpoint.add(jobRanks, parent.nextChildKey(), null, turn, null);
     child.member.join.onEnd(this::end);
     parent.joining.add(child.member);
   }
 
   private void end(@Nullable CollectiveException why) {
+    parent.endpoint.roster.endTurn(turn);
     ended = true;
     failure = why;
     if (child != null) {

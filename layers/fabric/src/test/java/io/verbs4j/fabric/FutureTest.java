@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.lang.foreign.Arena;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
@@ -79,7 +80,7 @@ class FutureTest {
       group.reduce(two, Data.of(got[2]), SUM, 1);
       group.reduceScatter(two, Data.of(got[3]), SUM);
       group.scan(one, Data.of(got[4]), SUM);
-      group.exclusiveScan(one, Data.of(got[5]), SUM);
+      group.exclusiveScan(one, rank == 0 ? Data.NONE : Data.of(got[5]), SUM);
       group.gather(one, Data.of(got[6]), 0);
       group.allgather(one, Data.of(got[7]));
       group.scatter(two, Data.of(got[8]), 1);
@@ -133,6 +134,64 @@ class FutureTest {
     release.complete(null);
     replied.get(30, SECONDS);
     assertThat(got).containsExactly(5);
+  }
+
+  @Test
+  void manyStagesMayWaitForOtherFutures() throws Exception {
+    int stages = 12;
+    CountDownLatch entered = new CountDownLatch(stages);
+    List<CompletableFuture<Void>> all = new ArrayList<>();
+    for (int i = 0; i < stages; i++) {
+      all.add(
+          second
+              .async()
+              .receive(Data.NONE, 0, 3)
+              .thenRun(() -> {
+                entered.countDown();
+                CompletableFuture.allOf(second.async().receive(Data.NONE, 0, 4)).join();
+              }));
+      first.send(Data.NONE, 1, 3);
+    }
+    assertThat(entered.await(30, SECONDS)).isTrue();
+    for (int i = 0; i < stages; i++) {
+      first.send(Data.NONE, 1, 4);
+    }
+
+    CompletableFuture.allOf(all.toArray(CompletableFuture<?>[]::new)).get(30, SECONDS);
+  }
+
+  @Test
+  void aTimeoutStopsAnyOtherOperationByFailingItsGroup() throws Exception {
+    List<Group> groups = ranks.call(world -> world.split(0, 0));
+    try (Group sender = groups.getFirst();
+        Group receiver = groups.getLast()) {
+      Data message = Data.of(new int[100_000]);
+      CompletableFuture<Void> sent = sender.async().send(message, 1, 0);
+      receiver.probe(0, 0);
+
+      assertThatThrownBy(sent.orTimeout(1, MILLISECONDS)::join)
+          .hasCauseInstanceOf(TimeoutException.class);
+      assertThatThrownBy(() -> receiver.receive(message, 0, 0))
+          .hasMessageContaining("rank 0 gave up");
+    }
+  }
+
+  @Test
+  void splitsOfTwoGroupsJoinInTheOrderOfTheCallsWhicheverGathersFirst() throws Exception {
+    try (Ranks four = new Ranks(4, Ranks.OPTIONS)) {
+      four.run(world -> {
+        try (Group other = world.split(0, -world.rank())) {
+          for (int round = 0; round < 10; round++) {
+            CompletableFuture<Group> one = world.async().split(0, 0);
+            CompletableFuture<Group> two = other.async().split(0, 0);
+            try (Group same = one.get();
+                Group reversed = two.get()) {
+              assertThat(same.rank() + reversed.rank()).isEqualTo(3);
+            }
+          }
+        }
+      });
+    }
   }
 
   @Test

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.management.ThreadMXBean;
 import io.verbs4j.fabric.CollectiveException.Reason;
+import io.verbs4j.fabric.link.Hub;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -17,12 +18,14 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
 import java.util.stream.IntStream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -286,6 +289,58 @@ class MessageTest {
 
     assertThatThrownBy(sending::get).cause().hasMessageContaining("closed the group");
     fails(() -> second.receive(new int[LONG], 0, 0), Reason.ABANDONED, "rank 0 closed the group");
+  }
+
+  @Test
+  void anInterruptThatComesAfterTheMessageLosesNothing() throws Exception {
+    int[] got = new int[1];
+    FutureTask<Boolean> receiving =
+        new FutureTask<>(() -> second.receive(got, 0, 0).count() == 1 && Thread.interrupted());
+    Thread receiver = Thread.ofPlatform().daemon().start(receiving);
+    Hub hub = second.endpoint().hub;
+    // The lock keeps the receiver from seeing the message before the interrupt.
+    for (boolean posted = false; !posted; Thread.sleep(20)) {
+      try (var _ = hub.lock.hold()) {
+        posted = second.member.isBusy();
+      }
+    }
+    first.send(Data.NONE, 1, 1);
+    try (var _ = hub.lock.hold()) {
+      receiver.interrupt();
+      first.send(new int[] {42}, 1, 0);
+      while (got[0] == 0) {
+        hub.poll();
+      }
+    }
+
+    assertThat(receiving.get()).isTrue();
+  }
+
+  @Test
+  @Tag("long")
+  void neitherProbingNorOtherGroupsKeepACollectiveFromTimingOutButTheyKeepAReceive()
+      throws Exception {
+    try (Ranks brief = new Ranks(2, Ranks.OPTIONS.withTimeout(Duration.ofSeconds(3)))) {
+      Group world = brief.groups.getFirst();
+      Group stuck = brief.call(group -> group.split(0, 0)).getFirst();
+      Group alone = brief.call(group -> group.split(group.rank(), 0)).getFirst();
+      CompletableFuture<Envelope> stop = world.async().receive(Data.NONE, 1, 0);
+      Thread.sleep(200);
+      CompletableFuture<Void> barrier = stuck.async().barrier();
+
+      fails(
+          () -> {
+            while (stuck.tryProbe(ANY_SOURCE, ANY_TAG).isEmpty()) {
+              alone.barrier();
+              Thread.sleep(5);
+            }
+          },
+          Reason.TIMED_OUT,
+          "BARRIER");
+      assertThatThrownBy(barrier::get).hasMessageContaining("BARRIER");
+      brief.groups.getLast().send(Data.NONE, 0, 0);
+      assertThat(stop.get().source()).isOne();
+    }
   }
 
   @Test

@@ -67,6 +67,23 @@ class SlicesTest {
   }
 
   @Test
+  void aSplitMatchesNoOtherCall() throws Exception {
+    try (Ranks ranks = new Ranks(2, Ranks.OPTIONS)) {
+      List<CollectiveException> failures =
+          ranks.failures(group -> {
+            if (group.rank() == 0) {
+              group.split(0, 0).close();
+            } else {
+              group.allgather(Data.of(new int[2]), Data.of(new int[4]));
+            }
+          });
+
+      assertThat(failures)
+          .allSatisfy(failure -> assertThat(failure).hasMessageContaining("a split"));
+    }
+  }
+
+  @Test
   void anEmptySliceTakesNoConnection() throws Exception {
     try (Ranks ranks = new Ranks(8, Ranks.OPTIONS)) {
       ranks.run(group -> {
@@ -101,6 +118,7 @@ class SlicesTest {
       refuses(() -> group.allreduce(four.sliced(counts), four, SUM), "is sliced");
       refuses(() -> group.allreduce(one, Data.of(new float[1]), SUM), "output of FLOAT");
       refuses(() -> group.allreduce(new int[3], Reduction.MIN_LOCATION), "which have 2");
+      refuses(() -> group.gather(Data.NONE, Data.NONE, 1), "needs its type");
       refuses(() -> Operator.ordered(0, (_, _) -> {}), "not 0");
       ranks.run(Group::barrier);
     }

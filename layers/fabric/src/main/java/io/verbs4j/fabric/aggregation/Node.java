@@ -209,7 +209,7 @@ public final class Node {
   private void checkShape(Pipe pipe) throws CollectiveException {
     long shape = pipe.shape();
     if (!Shape.isValid(shape)
-        || Shape.hasFunction(shape)
+        || Shape.needsSoftware(shape)
         || !AggregationProvider.handles(Shape.collective(shape))) {
       throw Runner.broken(pipe, "an operation that a tree does not carry");
     }

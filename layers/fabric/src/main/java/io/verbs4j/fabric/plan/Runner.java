@@ -48,6 +48,7 @@ public final class Runner {
   private int sends;
   private int receives;
   private boolean announced;
+  private boolean disputed;
   private long sentBytes;
   private long receivedBytes;
 
@@ -105,6 +106,13 @@ public final class Runner {
     return true;
   }
 
+  /** The rank that has found who disagrees may have gone before it has told all the others. */
+  public CollectiveException explain(CollectiveException failure) {
+    return disputed && failure.reason() != CollectiveException.Reason.MISMATCH
+        ? Shape.mismatch(tag, "count", "the slices of " + Shape.collective(shape) + " do not match")
+        : failure;
+  }
+
   /** The peer that an unfinished operation is waiting for. */
   public int awaitedPeer() {
     if (receives < plan.receiveCount()) {
@@ -135,7 +143,11 @@ public final class Runner {
   private boolean review(Operation running, Transfer next) throws CollectiveException {
     int plannedSends = plan.sendCount();
     int plannedReceives = plan.receiveCount();
-    if (sends < next.after || !planner.review(plan, running, tally.sum(), pipes)) {
+    if (sends < next.after) {
+      return false;
+    }
+    disputed = !planner.review(plan, running, tally.sum(), pipes);
+    if (disputed) {
       return false;
     }
     prepare(plannedSends, plannedReceives);

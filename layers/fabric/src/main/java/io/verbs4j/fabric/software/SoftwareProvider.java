@@ -33,6 +33,11 @@ public final class SoftwareProvider implements PeerProvider {
     }
 
     @Override
+    public CollectiveException explain(CollectiveException failure) {
+      return runner.explain(failure);
+    }
+
+    @Override
     public String awaited() {
       return "rank " + membership.jobRank(runner.awaitedPeer());
     }

@@ -24,6 +24,11 @@ public interface PeerGroup {
    */
   boolean progress() throws CollectiveException;
 
+  /** The failure to report in place of one that ends its operation, if it knows a deeper cause. */
+  default CollectiveException explain(CollectiveException failure) {
+    return failure;
+  }
+
   /** Whom it is waiting for, for the message of a timeout. */
   String awaited();
 

@@ -11,7 +11,7 @@ import io.verbs4j.fabric.reduce.Averages;
  * not take is zero.
  *
  * <pre>
- * root (32) | width of a user's operand - 1 (12) | reduction (4) | type (8) | uneven (1) | collective (7)
+ * root (32) | width of a user's operand - 1 (12) | reduction (4) | type (8) | uneven (1) | split (1) | collective (6)
  * </pre>
  *
  * A provider sees an average as a sum, perhaps of a wider type. The owner divides afterwards.
@@ -22,6 +22,7 @@ public final class Shape {
   private static final DataType[] TYPES = DataType.values();
   private static final Reduction[] REDUCTIONS = Reduction.values();
   private static final long UNEVEN = 1 << 7;
+  private static final long SPLIT = 1 << 6;
   private static final int COMMUTATIVE = 14;
   private static final int ORDERED = 15;
 
@@ -43,22 +44,33 @@ public final class Shape {
     return shape | UNEVEN;
   }
 
+  /** The same operation as the first step of a split, which no call of a user's matches. */
+  public static long ofSplit(long shape) {
+    return shape | SPLIT;
+  }
+
+  /** Whether no other provider is offered it. */
+  public static boolean needsSoftware(long shape) {
+    return (shape & (UNEVEN | SPLIT)) != 0 || hasFunction(shape);
+  }
+
   /** Whether a word from a peer is a shape. The other methods need one that is. */
   public static boolean isValid(long shape) {
     long reduction = shape >> 16 & 0xFFFF;
-    return (shape & 0x7F) < COLLECTIVES.length
+    return (shape & 0x3F) < COLLECTIVES.length
         && (shape >> 8 & 0xFF) < TYPES.length
         && (reduction < REDUCTIONS.length || hasFunction(shape))
         && shape >= 0
-        && (shape & ~UNEVEN) == pack(collective(shape), callersType(shape), reduction, root(shape));
+        && (shape & ~(UNEVEN | SPLIT))
+            == pack(collective(shape), callersType(shape), reduction, root(shape));
   }
 
   /** The collective. */
   public static Collective collective(long shape) {
-    return COLLECTIVES[(int) shape & 0x7F];
+    return COLLECTIVES[(int) shape & 0x3F];
   }
 
-  /** Whether the slices' counts may differ. Only software carries that. */
+  /** Whether the slices' counts may differ. */
   public static boolean isUneven(long shape) {
     return (shape & UNEVEN) != 0;
   }
@@ -97,7 +109,7 @@ public final class Shape {
     return reductionBits(shape) == Reduction.AVERAGE.ordinal();
   }
 
-  /** Whether the reduction is a user's function. Only software carries that. */
+  /** Whether the reduction is a user's function. */
   public static boolean hasFunction(long shape) {
     return reductionBits(shape) >= COMMUTATIVE;
   }
@@ -116,6 +128,9 @@ public final class Shape {
   public static String describe(long shape, long count) {
     if (!isValid(shape)) {
       return "an unknown operation";
+    }
+    if ((shape & SPLIT) != 0) {
+      return "a split";
     }
     Collective collective = collective(shape);
     String elements =
