@@ -20,6 +20,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The links of one member of a group. Of two ranks in a collective, the higher dials. */
 final class Connections implements Mailbox.Members {
+  // A member that cannot be reached may have just failed or left, which other links are about to
+  // say.
+  private static final Duration DIAL_GRACE = Duration.ofMillis(250);
+
   final Buffers buffers = new Buffers();
   private final Endpoint endpoint;
   private final Hub hub;
@@ -163,6 +167,7 @@ final class Connections implements Mailbox.Members {
     LinkedPeer link =
         hub.dial(endpoint.address(jobRank), "rank " + jobRank, jobRank, hello(purpose), timeout);
     link.use(buffers);
+    link.delayDialFailure(DIAL_GRACE);
     return link;
   }
 

@@ -40,6 +40,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
   private @Nullable Runnable onNews;
   private boolean linked;
   private long deadline;
+  private long graceNanos;
 
   private long arrivedAtProbe;
   private long heardAt;
@@ -70,6 +71,11 @@ public final class LinkedPeer implements Peer, Worker.Source {
     linked = true;
     noteNews();
     noteEnd();
+  }
+
+  /** Keeps quiet for so long about a dial that has failed. */
+  public void delayDialFailure(Duration grace) {
+    graceNanos = grace.toNanos();
   }
 
   /** Before its first message: moves these buffers of its group with no copy. */
@@ -325,7 +331,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
       }
       acceptedAtTick = link().accepted();
       noteEnd();
-    } else if (dialFailure != null || now - deadline >= 0) {
+    } else if (now - deadline >= 0) {
       failToDial(dialFailure);
     }
     return freed;
@@ -368,6 +374,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
       }
       circuit = made;
       dialFailure = cause;
+      deadline = cause == null ? deadline : System.nanoTime() + graceNanos;
       hub.worker.tickWithin(0);
     }
   }
