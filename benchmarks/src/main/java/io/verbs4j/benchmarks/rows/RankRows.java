@@ -33,9 +33,7 @@ final class RankRows {
             "alltoallv-large", "Uneven all-to-all, 1 MiB to the other rank", "ALL_TO_ALL"),
         againstMpi("allreduce-small", "8 B allreduce on two ranks", "ALLREDUCE", 8, 1),
         againstMpi("allreduce-large", "1 MiB allreduce on two ranks", "ALLREDUCE", MIB, 0.8),
-        new Comparison("allreduce-bfloat16", "16 MiB allreduce on two ranks", ECHO)
-            .sizes(16 * MIB)
-            .taking(BRIEF)
+        onTwoRanks("allreduce-bfloat16", "16 MiB allreduce on two ranks", 16 * MIB)
             .of(ours("BFLOAT16").named("BFLOAT16"))
             .against(ours("FLOAT").named("FLOAT"), 1.5),
         reduce());

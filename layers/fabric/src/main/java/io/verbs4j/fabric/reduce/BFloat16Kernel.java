@@ -66,9 +66,11 @@ final class BFloat16Kernel implements Kernel {
     int pairs = pairsIn(count);
     MemorySegment.copy(source, offset, upperBytes, 0, (long) count * Short.BYTES);
     for (int i = 0; i < pairs; i++) {
-      int pair = upper[i];
-      lower[i] = pair << 16;
-      upper[i] = pair & UPPER;
+      lower[i] = upper[i] << 16;
+    }
+    // Two loops are quicker than one with two stores.
+    for (int i = 0; i < pairs; i++) {
+      upper[i] &= UPPER;
     }
     MemorySegment.copy(upperBytes, JAVA_FLOAT, 0, target, 0, pairs);
     MemorySegment.copy(lowerBytes, JAVA_FLOAT, 0, target, pairs, pairs);

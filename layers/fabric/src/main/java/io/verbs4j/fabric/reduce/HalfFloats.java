@@ -1,6 +1,6 @@
 package io.verbs4j.fabric.reduce;
 
-/** The bits of 16-bit floats, worked on with no branch, so that loops of this are vectorised. */
+/** The bits of 16-bit floats, worked on in loops with no branch, so that they are vectorised. */
 public final class HalfFloats {
   private static final int SIGNS = 0x8000_8000;
 
@@ -18,6 +18,13 @@ public final class HalfFloats {
   static void unifyNaNs(int[] pairs, int count, int infinity, int quietNaN) {
     int headroom = (0x7FFF - infinity) * 0x1_0001;
     int wanted = quietNaN * 0x1_0001;
+    int any = 0;
+    for (int i = 0; i < count; i++) {
+      any |= (pairs[i] & ~SIGNS) + headroom;
+    }
+    if ((any & SIGNS) == 0) {
+      return;
+    }
     for (int i = 0; i < count; i++) {
       int beyondInfinity = ((pairs[i] & ~SIGNS) + headroom) & SIGNS;
       int halves = beyondInfinity | (beyondInfinity - (beyondInfinity >>> 15));
