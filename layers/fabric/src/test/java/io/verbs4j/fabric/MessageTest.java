@@ -344,6 +344,7 @@ class MessageTest {
   }
 
   @Test
+  @Tag("long")
   void aMessageThatNeverComesTimesOut() throws Exception {
     try (Ranks brief = new Ranks(2, Ranks.OPTIONS.withTimeout(Duration.ofSeconds(3)))) {
       fails(
