@@ -29,7 +29,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
   private final boolean reliable;
   // Calls that came before this queue pair was told its peer.
   private final SequencedMap<Link, Switchboard.Address> waitingCalls = new LinkedHashMap<>(0);
-  private final BooleanSupplier step = this::progress;
+  private final BooleanSupplier step = this::progressAtOnce;
   private final ReplyPace pace = new ReplyPace();
   private long writtenAtRest;
   private int exchange;
@@ -106,7 +106,6 @@ final class ConnectedEndpoint extends ShmEndpoint {
     if (waitingCalls.remove(ended) != null) {
       ended.close();
     } else {
-      hurry();
       exhaust(step);
       resume();
     }
@@ -180,6 +179,12 @@ final class ConnectedEndpoint extends ShmEndpoint {
     worked |= requester.progress();
     planTrimIfParked();
     return finishStep(worked);
+  }
+
+  /** Each message that arrives makes the requester patient again, and so blind to a refusal. */
+  private boolean progressAtOnce() {
+    hurry();
+    return progress();
   }
 
   @Override
@@ -268,8 +273,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
     if (link != null) {
       link.sleep();
     }
-    hurry();
-    return !progress();
+    return !progressAtOnce();
   }
 
   @Override
