@@ -46,3 +46,12 @@ CASE(the_port_goes_down_and_up_and_the_device_away) {
   FAILS(ibv_alloc_pd(context), 0, EIO);
   OK(ibv_close_device(context));
 }
+
+CASE(a_listener_hears_that_its_device_has_gone) {
+  struct rdma_event_channel *channel = MADE(rdma_create_event_channel());
+  struct rdma_cm_id *listener = listen_on(channel, RDMA_PS_TCP);
+  struct rdma_cm_event *event = next_event(channel, RDMA_CM_EVENT_DEVICE_REMOVAL);
+  TRUE(event->id == listener);
+  OK(rdma_ack_cm_event(event));
+  OK(rdma_destroy_id(listener));
+}

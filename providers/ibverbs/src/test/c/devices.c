@@ -4,9 +4,14 @@
  *   nic0     mlx5: RoCE with two ports, of which the second is down, and with timestamps
  *   efa0     datagrams only, and no extended calls
  *   locked0  cannot be opened
+ *
+ * and, if a test raises their count, one for each further driver in mock.h.
  */
+#define _GNU_SOURCE
 #include <arpa/inet.h>
+#include <dlfcn.h>
 #include <infiniband/mlx5dv.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -20,7 +25,11 @@ int mock_device_count = 3;  /* -1 for a kernel without RDMA */
 int mock_interrupts;        /* this many calls give EINTR */
 int mock_modify_result;     /* what modifying gives; with -1, errno is ENOSPC */
 int mock_deepest = RING;    /* a deeper send queue is refused, whatever the device declares */
+int mock_silent_failures;   /* this many domains fail without setting errno; others leave EINTR */
+int mock_unpinnable;        /* registering gives this errno */
+int mock_removed;           /* the event descriptor is that of a device that has gone */
 /* Tests read these. */
+int mock_groups_of_last;    /* how many groups the last queue pair to be moved is attached to */
 int mock_objects, mock_fields, mock_gid_index, mock_port, mock_access;
 int mock_channels, mock_event_thread;  /* how many there are; the thread that took the last event */
 
@@ -28,9 +37,19 @@ static struct ibv_device devices[] = {
     {.name = "nic0", .transport_type = IBV_TRANSPORT_IB},
     {.name = "efa0", .transport_type = IBV_TRANSPORT_UNSPECIFIED},
     {.name = "locked0", .transport_type = IBV_TRANSPORT_IB},
+    {.name = "rocep1s0", .transport_type = IBV_TRANSPORT_IB},
+    {.name = "iwp1s0", .transport_type = IBV_TRANSPORT_IWARP},
+    {.name = "erdma_0", .transport_type = IBV_TRANSPORT_IWARP},
+    {.name = "mana_0", .transport_type = IBV_TRANSPORT_IB},
+    {.name = "hns_0", .transport_type = IBV_TRANSPORT_IB},
+    {.name = "bnxt_re0", .transport_type = IBV_TRANSPORT_IB},
 };
+static const char *libraries[] = {NULL, "efa", NULL, "irdma", "irdma", "erdma", "mana", "hns", "bnxt_re"};
+static int event_ends[BNXT_RE + 1];
 
-bool mock_is_efa(struct ibv_context *context) { return context->device == &devices[1]; }
+enum driver mock_driver(struct ibv_context *context) { return context->device - devices; }
+bool mock_is_efa(struct ibv_context *context) { return mock_driver(context) == EFA; }
+struct ibv_context *mock_open(enum driver driver) { return ibv_open_device(&devices[driver]); }
 
 static void *make(size_t size) {
   mock_objects++;
@@ -70,7 +89,17 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attrib
   *attributes = (struct ibv_device_attr){
       .max_mr_size = ~0ull, .vendor_id = 0x02C9, .max_qp = 1024, .max_qp_wr = 1024, .max_sge = 4,
       .max_cqe = RING, .max_mr = 1024, .max_qp_rd_atom = 16, .max_qp_init_rd_atom = 16,
-      .phys_port_cnt = mock_is_efa(context) ? 1 : 2};
+      .phys_port_cnt = mock_driver(context) == MLX5 ? 2 : 1, .fw_ver = "1.2.3"};
+  if (mock_driver(context) == IRDMA_IWARP) {
+    attributes->max_qp_rd_atom = 127;
+    attributes->max_qp_init_rd_atom = 255;
+  } else if (mock_driver(context) == IRDMA) {
+    attributes->max_mcast_grp = 8;
+  } else if (mock_driver(context) == BNXT_RE) {
+    attributes->device_cap_flags = IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
+  } else if (mock_driver(context) == HNS) {
+    attributes->device_cap_flags = IBV_DEVICE_MEM_MGT_EXTENSIONS;
+  }
   return 0;
 }
 
@@ -130,6 +159,25 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context,
   return cq;
 }
 
+/* What libibverbs fills in for a driver that has no windows. */
+static struct ibv_mw *alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type) {
+  return failure(EOPNOTSUPP);
+}
+
+/* A driver is known by the library that polls for it, so the poll goes through one of that name. */
+static void poll_through(const char *driver, struct ibv_context_ops *operations) {
+  Dl_info self;
+  char file[4096];
+  dladdr(devices, &self);
+  int folder = strrchr(self.dli_fname, '/') - self.dli_fname;
+  snprintf(file, sizeof file, "%.*s/lib%s-rdmav34.so", folder, self.dli_fname, driver);
+  void *library = dlopen(file, RTLD_NOW);
+  if (library) {
+    *(void **)dlsym(library, "inner_poll") = operations->poll_cq;
+    operations->poll_cq = dlsym(library, "outer_poll");
+  }
+}
+
 struct ibv_context *ibv_open_device(struct ibv_device *device) {
   int silent[2];
   if (device == &devices[2] || pipe(silent)) {
@@ -137,7 +185,12 @@ struct ibv_context *ibv_open_device(struct ibv_device *device) {
   }
   struct verbs_context *whole = calloc(1, sizeof *whole);
   whole->context = (struct ibv_context){.device = device, .async_fd = silent[0]};
+  event_ends[device - devices] = silent[1];
   mock_add_queue_operations(&whole->context.ops);
+  whole->context.ops.alloc_mw = alloc_mw;
+  if (libraries[device - devices]) {
+    poll_through(libraries[device - devices], &whole->context.ops);
+  }
   if (!mock_is_efa(&whole->context)) {
     whole->context.abi_compat = __VERBS_ABI_IS_EXTENDED;
     whole->sz = sizeof *whole;
@@ -148,8 +201,18 @@ struct ibv_context *ibv_open_device(struct ibv_device *device) {
 }
 
 int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event) {
-  errno = EAGAIN;
+  char fatal;
+  if (read(context->async_fd, &fatal, 1) == 1) {
+    event->event_type = IBV_EVENT_DEVICE_FATAL;
+    return 0;
+  }
+  errno = mock_removed ? EIO : EAGAIN;
   return -1;
+}
+
+void mock_raise_removal(struct ibv_context *context) {
+  mock_removed = 1;
+  mock_misuses += write(event_ends[mock_driver(context)], "", 1) != 1;
 }
 
 struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context) {
@@ -183,7 +246,7 @@ int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void 
 int ibv_destroy_cq(struct ibv_cq *cq) { return destroy(NULL); }
 
 struct ibv_pd *ibv_alloc_pd(struct ibv_context *context) {
-  if (interrupted()) {
+  if (mock_silent_failures > 0 ? mock_silent_failures-- : interrupted()) {
     return NULL;
   }
   struct ibv_pd *pd = make(sizeof *pd);
@@ -194,6 +257,9 @@ struct ibv_pd *ibv_alloc_pd(struct ibv_context *context) {
 struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
                                 unsigned access) {
   static uint32_t keys;
+  if (mock_unpinnable) {
+    return failure(mock_unpinnable);
+  }
   struct ibv_mr *mr = make(sizeof *mr);
   mr->lkey = mr->rkey = ++keys << 8;
   mock_access = access;
@@ -210,20 +276,24 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init) {
   if (efa && init->qp_type != IBV_QPT_UD) {
     return failure(EOPNOTSUPP);
   }
-  if (init->cap.max_inline_data > (efa ? 32 : 828) || init->cap.max_send_wr > mock_deepest) {
+  enum driver driver = mock_driver(pd->context);
+  if (driver == HNS && init->cap.max_inline_data > 32) {
+    init->cap.max_inline_data = 32;
+  }
+  bool checks_inline = driver != MANA;
+  if ((checks_inline && init->cap.max_inline_data > (efa ? 32 : 828)) ||
+      init->cap.max_send_wr > mock_deepest) {
     return failure(EINVAL);
   }
   struct mock_qp *qp = make(sizeof *qp);
   qp->qp = (struct ibv_qp){.context = pd->context, .send_cq = init->send_cq,
                            .recv_cq = init->recv_cq, .qp_num = ++numbers};
-  qp->efa = efa;
-  qp->copies_in_poll = !efa;
+  qp->driver = driver;
+  qp->copies_in_poll = driver == MLX5;
   qp->depth = init->cap.max_send_wr;
   qp->inline_bytes = init->cap.max_inline_data;
   return &qp->qp;
 }
-
-bool mlx5dv_is_supported(struct ibv_device *device) { return device == &devices[0]; }
 
 struct ibv_qp *mlx5dv_create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *init,
                                 struct mlx5dv_qp_init_attr *own) {
@@ -245,6 +315,12 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attributes, int mask) {
     errno = ENOSPC;
     return mock_modify_result;
   }
+  struct mock_qp *own = (struct mock_qp *)qp;
+  if (own->driver == IRDMA && own->used && attributes->qp_state == IBV_QPS_INIT) {
+    return EINVAL;
+  }
+  own->used |= attributes->qp_state != IBV_QPS_INIT;
+  mock_groups_of_last = own->groups;
   if (mask & IBV_QP_AV) {
     mock_gid_index = attributes->ah_attr.grh.sgid_index;
   }
@@ -275,12 +351,18 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attributes, int mask) {
 
 int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attributes, int mask,
                  struct ibv_qp_init_attr *init) {
+  if (((struct mock_qp *)qp)->driver == MANA) {
+    return EOPNOTSUPP;
+  }
   *attributes = ((struct mock_qp *)qp)->attributes;
   attributes->qp_state = qp->state;
   return 0;
 }
 
 int ibv_destroy_qp(struct ibv_qp *qp) {
+  if (((struct mock_qp *)qp)->groups) {
+    return EBUSY;
+  }
   mock_erase((struct mock_qp *)qp);
   return destroy(qp);
 }
@@ -291,10 +373,17 @@ int ibv_destroy_ah(struct ibv_ah *ah) { return destroy(ah); }
 void ibv_ack_async_event(struct ibv_async_event *event) {}
 void ibv_ack_cq_events(struct ibv_cq *cq, unsigned count) {}
 
+int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid) {
+  ((struct mock_qp *)qp)->groups++;
+  return 0;
+}
+
+int ibv_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid) {
+  return ((struct mock_qp *)qp)->groups-- > 0 ? 0 : EINVAL;
+}
+
 /* The devices declare none of these. */
 int ibv_resize_cq(struct ibv_cq *cq, int size) { return EOPNOTSUPP; }
-int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid) { return EOPNOTSUPP; }
-int ibv_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid) { return EOPNOTSUPP; }
 int ibv_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *to, int mask) { return EOPNOTSUPP; }
 int ibv_destroy_srq(struct ibv_srq *srq) { return EOPNOTSUPP; }
 struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *init) {

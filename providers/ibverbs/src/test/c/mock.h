@@ -9,6 +9,8 @@
 
 #define RING 4096
 
+enum driver { MLX5, EFA, LOCKED, IRDMA, IRDMA_IWARP, ERDMA, MANA, HNS, BNXT_RE };
+
 struct entry {
   struct ibv_wc wc;
   struct mock_qp *owner;
@@ -34,7 +36,9 @@ struct request {
 struct mock_qp {
   struct ibv_qp qp;
   struct ibv_qp_attr attributes;
-  bool efa, copies_in_poll;
+  enum driver driver;
+  bool copies_in_poll, used;
+  int groups;
   unsigned depth, inline_bytes, posted, finished, freed, receives_posted, receives_finished;
   struct request sends[RING];
   uint64_t receives[RING];
@@ -57,7 +61,12 @@ extern int mock_posts, mock_polls, mock_misuses;
 extern int mock_requests, mock_signals;    /* how many sends were taken, and how many signalled */
 extern int mock_last_flags, mock_last_address;  /* of the last send; the address's lower half */
 
+extern int mock_read_bytes;                     /* the length that the last read went out with */
+
+enum driver mock_driver(struct ibv_context *context);
 bool mock_is_efa(struct ibv_context *context);
+struct ibv_context *mock_open(enum driver driver);
+void mock_raise_removal(struct ibv_context *context);
 void mock_add_queue_operations(struct ibv_context_ops *operations);
 void mock_add_extended_poll(struct ibv_cq_ex *cq, uint64_t fields);
 void mock_flush(struct mock_qp *qp);

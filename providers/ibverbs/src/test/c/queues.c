@@ -6,7 +6,7 @@
 int mock_stalled, mock_accepted = -1, mock_busy_polls, mock_next_error;
 int mock_slow_flush, mock_send_status;
 int mock_posts, mock_polls, mock_misuses;
-int mock_requests, mock_signals, mock_last_flags, mock_last_address;
+int mock_requests, mock_signals, mock_last_flags, mock_last_address, mock_read_bytes;
 
 static struct ibv_wc *add(struct ibv_cq *to, struct mock_qp *qp, uint64_t id, unsigned frees) {
   struct mock_cq *cq = (struct mock_cq *)to;
@@ -98,7 +98,10 @@ static int refusal(struct mock_qp *qp, struct ibv_send_wr *wr) {
       (flags & IBV_SEND_INLINE && wr->sg_list->length > qp->inline_bytes)) {
     return ENOMEM;
   }
-  if (qp->efa && (flags & ~IBV_SEND_INLINE) != IBV_SEND_SIGNALED) {
+  if (qp->driver == MANA && qp->qp.state != IBV_QPS_RTS) {
+    return EINVAL;
+  }
+  if (qp->driver == EFA && (flags & ~IBV_SEND_INLINE) != IBV_SEND_SIGNALED) {
     return EINVAL;
   }
   if (mock_accepted == 0) {
@@ -117,6 +120,11 @@ static int post_send(struct ibv_qp *to, struct ibv_send_wr *wr, struct ibv_send_
     mock_signals += !!(wr->send_flags & IBV_SEND_SIGNALED);
     mock_last_flags = wr->send_flags;
     mock_last_address = wr->num_sge ? wr->sg_list->addr : 0;
+    /* MANA would take the address for one in a region. */
+    mock_misuses += qp->driver == MANA && wr->send_flags & IBV_SEND_INLINE;
+    if (wr->opcode == IBV_WR_RDMA_READ) {
+      mock_read_bytes = wr->num_sge || qp->driver == ERDMA ? wr->sg_list->length : 0;
+    }
     qp->sends[qp->posted++ % RING] = (struct request){
         wr->wr_id, wr->num_sge ? wr->sg_list->length : 0, wr->imm_data,
         wr->send_flags & IBV_SEND_SIGNALED, wr->opcode == IBV_WR_SEND_WITH_IMM};

@@ -32,13 +32,26 @@ public final class Allocation implements AutoCloseable {
     if (size < 1) {
       throw new IllegalArgumentException("an allocation needs at least 1 byte, not " + size);
     }
+    AllocationOptions aligned = alignedToPages(options, providers);
     for (Provider provider : providers) {
-      Memory memory = provider.allocate(size, options, remote);
+      Memory memory = provider.allocate(size, aligned, remote);
       if (memory != null) {
         return new Allocation(memory);
       }
     }
-    return new Allocation(ArenaMemory.allocate(size, options.alignment()));
+    return new Allocation(ArenaMemory.allocate(size, aligned.alignment()));
+  }
+
+  /** Whoever asks for 4 KiB means a page, and some kernels have larger ones. */
+  private static AllocationOptions alignedToPages(
+      AllocationOptions options, List<Provider> providers) {
+    long alignment = options.alignment();
+    if (alignment >= AllocationOptions.DEFAULT.alignment()) {
+      for (Provider provider : providers) {
+        alignment = Math.max(alignment, provider.pageAlignment());
+      }
+    }
+    return alignment == options.alignment() ? options : options.withAlignment(alignment);
   }
 
   /** The memory. */

@@ -2,7 +2,7 @@ package io.verbs4j;
 
 /** How to allocate memory. Immutable; each {@code with} method gives a copy. */
 public final class AllocationOptions {
-  /** Ordinary pages, aligned to 4 KiB. */
+  /** Ordinary pages, aligned to 4 KiB, or for a NIC to the kernel's page if that is larger. */
   public static final AllocationOptions DEFAULT = new AllocationOptions(4096, false);
 
   private final long alignment;

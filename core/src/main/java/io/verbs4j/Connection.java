@@ -61,6 +61,13 @@ public final class Connection extends Resource implements Waitable {
     return connection;
   }
 
+  /** For an event that is about a listener, since every event has a connection. */
+  static Connection closed(Device device, PortSpace space) {
+    Connection none = new Connection(device, space, ConnectionOptions.DEFAULT.patience(device));
+    none.markClosed();
+    return none;
+  }
+
   /** Starts to resolve an address; ends in {@code ADDRESS_RESOLVED} or {@code ADDRESS_ERROR}. */
   public void startResolveAddress(InetSocketAddress destination, Duration timeout)
       throws RdmaException {

@@ -43,7 +43,10 @@ public interface ConnectionEvent {
     ESTABLISHED(9),
     /** The connection is down, and its queue pair has been flushed. */
     DISCONNECTED(10),
-    /** The device is gone; close the connection. */
+    /**
+     * The device is gone; close the connection. From a listener, the connection is a closed one
+     * that stands for that device.
+     */
     DEVICE_REMOVAL(11),
     /** A multicast group was joined. */
     MULTICAST_JOIN(12),

@@ -48,7 +48,7 @@ public final class ConnectionRequest implements AutoCloseable {
 
   /** The most reads and atomics that this end may have in flight. */
   public int initiatorDepth() {
-    return offer.initiatorDepth();
+    return offer.usualInitiatorDepth();
   }
 
   /** How many reads and atomics the peer would like this end to serve. */

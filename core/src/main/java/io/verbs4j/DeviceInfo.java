@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import java.util.List;
 import java.util.Set;
 
 /** What a device is and can do, known without opening it. Immutable. */
@@ -20,6 +21,21 @@ public interface DeviceInfo {
 
   /** Whether a NIC moves the data, and not this host's CPUs. */
   boolean isHardware();
+
+  /** The software that drives it, such as {@code mlx5}; for our own devices, the provider. */
+  default String driver() {
+    return provider();
+  }
+
+  /** What verbs4j knows of that driver and does about it, a line each, for people to read. */
+  default List<String> driverNotes() {
+    return List.of();
+  }
+
+  /** The version of its firmware; empty if it has none. */
+  default String firmware() {
+    return "";
+  }
 
   /** What it can do. */
   Set<Feature> features();

@@ -55,5 +55,7 @@ public enum Feature {
   /** The bytes of one message land in address order, so its last byte may be watched. */
   DATA_IN_ORDER,
   /** {@link ConnectionOptions#withKeepalive}. */
-  KEEPALIVE
+  KEEPALIVE,
+  /** Sends that invalidate a key of the peer's. This device needs no windows of its own for it. */
+  SEND_WITH_INVALIDATE
 }

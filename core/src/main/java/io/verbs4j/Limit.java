@@ -37,5 +37,10 @@ public enum Limit {
   /** Bytes of private data on connect in the datagram port space. */
   DATAGRAM_CONNECT_DATA_BYTES,
   /** Bytes of private data on accept or reject in the datagram port space. */
-  DATAGRAM_ACCEPT_DATA_BYTES
+  DATAGRAM_ACCEPT_DATA_BYTES,
+  /**
+   * Bytes in all of the process's regions together, on a device that locks them in memory: {@code
+   * ulimit -l}, less a little for queues. {@link Long#MAX_VALUE} if there is no such limit.
+   */
+  LOCKED_BYTES
 }

@@ -2,11 +2,14 @@ package io.verbs4j;
 
 import io.verbs4j.connecting.EventRoute;
 import io.verbs4j.connecting.Handshake;
+import io.verbs4j.connecting.SharedEvents;
 import io.verbs4j.spi.AcceptingDriver;
 import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.ListenerDriver;
+import io.verbs4j.spi.ListenerSink;
 import io.verbs4j.spi.PeerOffer;
 import io.verbs4j.support.HostPort;
+import io.verbs4j.support.Logs;
 import io.verbs4j.values.Checks;
 import io.verbs4j.waiting.Mailbox;
 import java.net.InetSocketAddress;
@@ -24,22 +27,45 @@ import org.jspecify.annotations.Nullable;
  * <p>Thread-safe. Closing it rejects the requests that nobody has taken, and leaves connections
  * alone. A device that the listener opened closes when the listener and all that was made from that
  * device are closed; the last of those calls may wait and throw as {@link Device#close} does.
+ *
+ * <p>When a device is removed, the listener logs it, goes on with the others, and sends {@code
+ * DEVICE_REMOVAL} to its event channel if it has one. With its last device it stops being open, and
+ * waits for a request end with the cause. Close it all the same.
  */
 public final class Listener implements Waitable, AutoCloseable {
   /** The listener's presence on one device. */
-  private final class Binding extends Resource {
-    final boolean ownsDevice;
+  private final class Binding extends Resource implements ListenerSink {
     final ListenerDriver driver;
 
-    Binding(Device device, boolean ownsDevice) throws RdmaException {
+    Binding(Device device) throws RdmaException {
       super(device, Kind.LISTENER);
-      this.ownsDevice = ownsDevice;
       if (space.isDatagram()) {
         Checks.supported(device.info(), Feature.UNRELIABLE_DATAGRAM);
       }
-      driver =
-          device.driver.listen(
-              address, space, backlog, (peer, offer) -> requested(device, peer, offer));
+      driver = device.driver.listen(address, space, backlog, this);
+    }
+
+    @Override
+    public @Nullable ConnectionSink requested(AcceptingDriver peer, PeerOffer offer) {
+      return Listener.this.requested(device, peer, offer);
+    }
+
+    @Override
+    public void lost(RdmaException cause) {
+      RdmaException failure =
+          new RdmaException(
+              cause.reason(),
+              "the " + Listener.this + " lost a device: " + cause.getMessage(),
+              null,
+              cause);
+      loss = failure;
+      unbound.add(device.info().name() + ": " + cause.getMessage());
+      LOG.log(System.Logger.Level.WARNING, failure.getMessage());
+      SharedEvents channel = events.channel();
+      close();
+      if (channel != null) {
+        EventRoute.postRemoval(channel, Connection.closed(device, space), failure);
+      }
     }
 
     @Override
@@ -70,16 +96,20 @@ public final class Listener implements Waitable, AutoCloseable {
     }
   }
 
+  private static final System.Logger LOG = Logs.named("io.verbs4j");
+
   final PortSpace space;
   final Handshake.Backlog requests = new Requests();
   final EventRoute events = new EventRoute(this, "the listener");
-  final List<String> unbound = new ArrayList<>();
+  final List<String> unbound = new CopyOnWriteArrayList<>();
   // Whether the port was in use: before any device had been bound, and after.
   boolean taken;
   boolean clashed;
   private final int backlog;
   private final AtomicInteger unanswered = new AtomicInteger();
   private final List<Binding> bindings = new CopyOnWriteArrayList<>();
+  private final List<Device> ownDevices = new ArrayList<>();
+  private volatile @Nullable RdmaException loss;
   private InetSocketAddress address;
   private @Nullable RdmaException firstFailure;
 
@@ -106,7 +136,11 @@ public final class Listener implements Waitable, AutoCloseable {
 
   /** The oldest request, or null if there is none. */
   public @Nullable ConnectionRequest poll() {
-    return requestOf(ownEvents().poll());
+    try {
+      return requestOf(ownEvents().poll());
+    } catch (IllegalStateException e) {
+      throw explained(e);
+    }
   }
 
   /**
@@ -115,16 +149,29 @@ public final class Listener implements Waitable, AutoCloseable {
    * @throws IllegalStateException if the listener is, or gets, closed, or has an event channel
    */
   public @Nullable ConnectionRequest await(Duration timeout) throws InterruptedException {
-    return requestOf(ownEvents().await(timeout));
+    try {
+      return requestOf(ownEvents().await(timeout));
+    } catch (IllegalStateException e) {
+      throw explained(e);
+    }
   }
 
   /**
    * As {@link #await}, for a caller that counts on a request.
    *
-   * @throws RdmaException with the reason {@code TIMED_OUT} if none comes in time
+   * @throws RdmaException with the reason {@code TIMED_OUT} if none comes in time, or {@code
+   *     DEVICE_ERROR} if its last device is removed
    */
   public ConnectionRequest take(Duration timeout) throws RdmaException, InterruptedException {
-    ConnectionRequest request = await(timeout);
+    ConnectionRequest request;
+    try {
+      request = await(timeout);
+    } catch (IllegalStateException e) {
+      if (e.getCause() instanceof RdmaException lost) {
+        throw new RdmaException(lost.reason(), String.valueOf(lost.getMessage()), null, lost);
+      }
+      throw e;
+    }
     if (request == null) {
       throw new RdmaException(
           RdmaException.Reason.TIMED_OUT, "no request came to the " + this + " in " + timeout);
@@ -151,13 +198,10 @@ public final class Listener implements Waitable, AutoCloseable {
   /** Stops listening. Closing twice is harmless. */
   @Override
   public void close() {
-    for (Binding binding : bindings) {
-      binding.close();
-      if (binding.ownsDevice) {
-        binding.device.abandon();
-      }
-    }
+    loss = null;
+    bindings.forEach(Binding::close);
     events.close();
+    ownDevices.forEach(Device::abandon);
   }
 
   @Override
@@ -167,8 +211,11 @@ public final class Listener implements Waitable, AutoCloseable {
 
   void bind(Device device, boolean ownsDevice) {
     try {
-      Binding binding = device.create(() -> new Binding(device, ownsDevice));
+      Binding binding = device.create(() -> new Binding(device));
       bindings.add(binding);
+      if (ownsDevice) {
+        ownDevices.add(device);
+      }
       address = new InetSocketAddress(address.getAddress(), binding.driver.address().getPort());
     } catch (RdmaException e) {
       boolean inUse = e.reason() == RdmaException.Reason.ADDRESS_IN_USE;
@@ -210,6 +257,13 @@ public final class Listener implements Waitable, AutoCloseable {
       events.post(new ConnectionRequest(this, connection, offer));
     }
     return connection.handshake;
+  }
+
+  private IllegalStateException explained(IllegalStateException refusal) {
+    RdmaException cause = loss;
+    return cause == null || isOpen()
+        ? refusal
+        : new IllegalStateException(cause.getMessage(), cause);
   }
 
   private Mailbox<ConnectionEvent> ownEvents() {

@@ -133,7 +133,7 @@ public final class ListenerBuilder {
       listener.bind(handles.get(i), false);
     }
     if (handles.isEmpty()) {
-      DeviceSearch search = chosen.search(null);
+      DeviceSearch search = chosen.search(null).forListener(address);
       for (Device device; !givesWay(listener) && (device = search.openNext()) != null; ) {
         listener.bind(device, true);
       }

@@ -38,7 +38,6 @@ public final class QueuePair extends Resource {
   private final CompletionQueue receiveCompletions;
   private final boolean sharesReceives;
   private final boolean ownsCompletions;
-  private final int number;
   private volatile @Nullable Object attachment;
 
   QueuePair(QueuePairBuilder options, CompletionQueue sent, CompletionQueue received, boolean own)
@@ -54,7 +53,6 @@ public final class QueuePair extends Resource {
         new QueuePairControl(this, options.shape(sent, received), domain.driver, device.monitor);
     sends = control.sends();
     receives = control.receives();
-    number = control.driver().number();
     use(sent);
     use(received);
     if (options.sharedQueue != null) {
@@ -67,9 +65,9 @@ public final class QueuePair extends Resource {
     return domain;
   }
 
-  /** Its number on its device; 24 bits. */
+  /** Its number on its device; 24 bits. On Intel's RoCE NICs a reset changes it. */
   public int number() {
-    return number;
+    return control.driver().number();
   }
 
   /** Its type. */
@@ -474,9 +472,9 @@ public final class QueuePair extends Resource {
   }
 
   /**
-   * Connects by hand: moves from INIT to ready to send, with the smaller MTU and the defaults of
-   * {@link ConnectionOptions}. The peer does the same with this one's {@link #address}. Needs
-   * {@link Feature#CONNECT_BY_HAND}.
+   * Connects by hand: moves from INIT to ready to send, with the smaller MTU, as many reads in
+   * flight as the peer serves, and the defaults of {@link ConnectionOptions}. The peer does the
+   * same with this one's {@link #address}. Needs {@link Feature#CONNECT_BY_HAND}.
    */
   public void connect(QueuePairAddress peer) throws RdmaException {
     synchronized (device.control) {
@@ -570,7 +568,7 @@ public final class QueuePair extends Resource {
 
   @Override
   public String toString() {
-    return "queue pair " + number;
+    return "queue pair " + number();
   }
 
   void checkDestination(AddressHandle path, int queuePair) {

@@ -42,7 +42,7 @@ class DeviceChoiceTest {
   void aMissingProviderSaysWhyAndTheNextIsUsed() throws RdmaException {
     assertThat(Rdma.providers())
         .extracting(ProviderInfo::name)
-        .containsExactly("missing", "software", "nic", "spare");
+        .containsExactly("missing", "software", "nic", "spare", "kernel");
     assertThat(Rdma.provider("missing").devices()).isEmpty();
     assertThat(Rdma.provider("missing").problems())
         .containsExactly("its library was not found; install it");

@@ -101,6 +101,20 @@ class ValueTypeTest {
   }
 
   @Test
+  void aQueuePairAddressCarriesTheReadDepthInAsManyBytes() {
+    var without = new QueuePairAddress(new Gid(-2, 3), 0xC004, 0xABCDEF, 6, 1024);
+    QueuePairAddress address = without.withResponderResources(200);
+    byte[] encoded =
+        HexFormat.of()
+            .parseHex("02fffffffffffffffe0000000000000003" + "00c8c00400abcdef0000000600000400");
+
+    assertThat(address.encode()).isEqualTo(encoded);
+    assertThat(QueuePairAddress.decode(encoded).responderResources()).isEqualTo(200);
+    assertThat(QueuePairAddress.decode(encoded).lid()).isEqualTo(0xC004);
+    assertThat(QueuePairAddress.decode(without.encode()).responderResources()).isOne();
+  }
+
+  @Test
   void connectionOptionsSurviveLaterChangesAndKeepTheirOwnBytes() {
     byte[] data = {1, 2};
     InetSocketAddress source = new InetSocketAddress(InetAddress.getLoopbackAddress(), 9);

@@ -58,7 +58,10 @@ final class DevicesCommand implements Runnable {
               .put("name", device.name())
               .put("transport", Words.of(device.transport()))
               .put("hardware", device.isHardware())
+              .put("driver", device.driver())
+              .put("firmware", device.firmware())
               .put("ports", device.portCount());
+      device.driverNotes().forEach(entry.putArray("driver_notes")::add);
       features(device).forEach(entry.putArray("features")::add);
       ObjectNode limits = entry.putObject("limits");
       for (Limit limit : Limit.values()) {
@@ -74,15 +77,29 @@ final class DevicesCommand implements Runnable {
           "  transport  %s, in %s"
               .formatted(
                   Words.of(device.transport()), device.isHardware() ? "hardware" : "software"));
+      if (!device.driverNotes().isEmpty()) {
+        out.println(
+            "  driver     "
+                + device.driver()
+                + ": "
+                + String.join("\n             - ", device.driverNotes()));
+      }
+      if (!device.firmware().isEmpty()) {
+        out.println("  firmware   " + device.firmware());
+      }
       out.println("  ports      " + device.portCount());
       printWrapped("features", features(device), out);
       printWrapped(
           "limits",
-          Stream.of(Limit.values()).map(l -> Words.of(l) + "=" + device.limit(l)).toList(),
+          Stream.of(Limit.values()).map(l -> Words.of(l) + "=" + amount(device.limit(l))).toList(),
           out);
     }
     String state = provider.devices().isEmpty() ? ": unavailable: " : ": ";
     provider.problems().forEach(problem -> out.println(provider.name() + state + problem));
+  }
+
+  private static String amount(long limit) {
+    return limit == Long.MAX_VALUE ? "unlimited" : String.valueOf(limit);
   }
 
   private static List<String> features(DeviceInfo device) {

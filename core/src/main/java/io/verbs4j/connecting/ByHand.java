@@ -39,7 +39,9 @@ public final class ByHand {
             .with(Attribute.PEER_NUMBER, peer.number())
             .with(Attribute.RECEIVE_SEQUENCE, peer.sequence())
             .with(Attribute.SEND_SEQUENCE, own.sequence())
-            .with(Attribute.INITIATOR_DEPTH, (int) device.limit(Limit.INITIATOR_DEPTH))
+            .with(
+                Attribute.INITIATOR_DEPTH,
+                (int) Math.min(peer.responderResources(), device.limit(Limit.INITIATOR_DEPTH)))
             .with(Attribute.RESPONDER_RESOURCES, (int) device.limit(Limit.RESPONDER_RESOURCES));
     for (QueuePairState next :
         List.of(QueuePairState.READY_TO_RECEIVE, QueuePairState.READY_TO_SEND)) {

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** Takes the events of one connection or listener to its channel, or keeps them if it has none. */
 public final class EventRoute {
   private record Event(
-      EventRoute route,
+      @Nullable EventRoute route,
       Type type,
       Connection connection,
       @Nullable ConnectionRequest request,
@@ -56,6 +56,12 @@ public final class EventRoute {
     add(
         new Event(
             this, ConnectionEvent.Type.CONNECT_REQUEST, request.connection(), request, null, null));
+  }
+
+  /** Tells a channel that a listener has lost a device. The event outlasts the listener. */
+  public static void postRemoval(SharedEvents to, Connection closed, RdmaException cause) {
+    to.mailbox()
+        .add(new Event(null, ConnectionEvent.Type.DEVICE_REMOVAL, closed, null, cause, null));
   }
 
   /** Moves to another channel, or to none, taking the unread events along. */

@@ -33,9 +33,10 @@ public final class Negotiation {
     }
     int served = request == null ? ConnectionOptions.MAXIMUM_DEPTH : request.initiatorDepth();
     int asked = request == null ? ConnectionOptions.MAXIMUM_DEPTH : request.responderResources();
+    int usual = request == null ? served : request.usualInitiatorDepth();
     int initiator =
         depth(
-            "the initiator depth", options.initiatorDepth(), served, device, Limit.INITIATOR_DEPTH);
+            "the initiator depth", options.initiatorDepth(), usual, device, Limit.INITIATOR_DEPTH);
     if (initiator > served) {
       throw new IllegalArgumentException(
           "the initiator depth " + initiator + " is above the " + served + " that the peer serves");

@@ -5,6 +5,7 @@ import io.verbs4j.Device;
 import io.verbs4j.DeviceInfo;
 import io.verbs4j.DeviceOptions;
 import io.verbs4j.Feature;
+import io.verbs4j.Limit;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.spi.Provider;
@@ -17,6 +18,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +32,9 @@ public final class DeviceSearch {
 
   private record Candidate(Provider provider, DeviceInfo info) {}
 
+  /** Less than a few connections need. Older systems and containers allow 64 KiB. */
+  private static final long LEAST_LOCKED_BYTES = 1 << 20;
+
   private final DeviceOptions options;
   private final Opener opener;
   private final @Nullable InetSocketAddress destination;
@@ -37,6 +42,9 @@ public final class DeviceSearch {
   private final ArrayDeque<Candidate> candidates = new ArrayDeque<>();
   private final List<String> passedOver = new ArrayList<>();
   private @Nullable RdmaException lastFailure;
+  private final boolean automatic;
+  private boolean loopback;
+  private @Nullable Candidate current;
   private int tried;
 
   /** With a destination, only devices that reach it are offered. */
@@ -49,11 +57,23 @@ public final class DeviceSearch {
     this.options = options;
     this.destination = destination;
     providers = new ArrayList<>(selected);
+    loopback = destination != null && destination.getAddress().isLoopbackAddress();
+    automatic =
+        options.device() == null
+            && !options.hardwareOnly()
+            && !selected.stream().allMatch(Provider::drivesNics);
+  }
+
+  /** Offers only the devices to listen on at an address. */
+  public DeviceSearch forListener(InetSocketAddress address) {
+    loopback = address.getAddress().isLoopbackAddress();
+    return this;
   }
 
   /** Opens the next device that fits, or returns null. Later providers are not loaded early. */
   public @Nullable Device openNext() {
     for (Candidate next = nextCandidate(); next != null; next = nextCandidate()) {
+      current = next;
       try {
         boolean alone = tried++ == 0 && remaining() == 0;
         if (destination != null) {
@@ -61,6 +81,7 @@ public final class DeviceSearch {
         }
         return opener.open(next.provider, next.info, options, passedOver);
       } catch (RdmaException e) {
+        noteIfUnusable(e);
         passOver(next.info, e);
       }
     }
@@ -85,11 +106,34 @@ public final class DeviceSearch {
       } catch (RdmaException e) {
         switch (e.reason()) {
           case NO_LISTENER, TIMED_OUT, UNREACHABLE, UNSUPPORTED -> passOver(device.info(), e);
-          default -> throw e;
+          default -> {
+            if (!noteIfUnusable(e)) {
+              throw e;
+            }
+            passOver(device.info(), e);
+          }
         }
       }
     }
     throw failure();
+  }
+
+  /** Whether this is the failure of a NIC that nobody asked for, which is then logged. */
+  private boolean noteIfUnusable(RdmaException failure) {
+    Candidate failed = Objects.requireNonNull(current);
+    boolean unusable =
+        switch (failure.reason()) {
+          case OUT_OF_RESOURCES, DEVICE_ERROR, NO_DEVICE -> isOptionalNic(failed.provider);
+          default -> false;
+        };
+    if (unusable) {
+      UnusableNics.report(failed.info.name() + ": " + failure.getMessage());
+    }
+    return unusable;
+  }
+
+  private boolean isOptionalNic(Provider provider) {
+    return automatic && provider.drivesNics();
   }
 
   /** At most how many providers and devices are still to come. */
@@ -124,10 +168,20 @@ public final class DeviceSearch {
   private @Nullable Candidate nextCandidate() {
     while (candidates.isEmpty() && !providers.isEmpty()) {
       Provider provider = providers.removeFirst();
+      if (loopback && isOptionalNic(provider)) {
+        passedOver.add(provider.name() + ": it serves loopback only when it is chosen");
+        continue;
+      }
       Survey found = Survey.of(provider);
+      if (isOptionalNic(provider)) {
+        found.skipped().forEach(UnusableNics::report);
+      }
       found.problems().forEach(problem -> passedOver.add(provider.name() + ": " + problem));
       for (DeviceInfo info : found.devices()) {
         String misfit = misfit(info);
+        if (misfit == null && isOptionalNic(provider)) {
+          misfit = shortage(info);
+        }
         if (misfit == null) {
           candidates.add(new Candidate(provider, info));
         } else {
@@ -136,6 +190,16 @@ public final class DeviceSearch {
       }
     }
     return candidates.poll();
+  }
+
+  private static @Nullable String shortage(DeviceInfo nic) {
+    long allowed = nic.limit(Limit.LOCKED_BYTES);
+    if (allowed >= LEAST_LOCKED_BYTES) {
+      return null;
+    }
+    String why = "it may lock only " + allowed + " bytes of memory; raise that with ulimit -l";
+    UnusableNics.report(nic.name() + ": " + why);
+    return why;
   }
 
   private @Nullable String misfit(DeviceInfo info) {

@@ -6,19 +6,25 @@ import io.verbs4j.spi.Provider;
 import java.util.ArrayList;
 import java.util.List;
 
-/** What a provider finds on this host: its usable devices, and why it has no others. */
-public record Survey(List<DeviceInfo> devices, List<String> problems) {
+/**
+ * What a provider finds on this host: its usable devices, and why it has no others.
+ *
+ * @param skipped those of the problems that are with a device that exists
+ */
+public record Survey(List<DeviceInfo> devices, List<String> problems, List<String> skipped) {
   public static Survey of(Provider provider) {
     List<String> problems = new ArrayList<>();
     List<DeviceInfo> devices = List.of();
+    List<String> skipped = List.of();
     try {
       devices = provider.devices(problems::add);
+      skipped = List.copyOf(problems);
     } catch (RdmaException e) {
       problems.add(String.valueOf(e.getMessage()));
     }
     if (devices.isEmpty() && problems.isEmpty()) {
       problems.add("it has no device");
     }
-    return new Survey(List.copyOf(devices), List.copyOf(problems));
+    return new Survey(List.copyOf(devices), List.copyOf(problems), skipped);
   }
 }

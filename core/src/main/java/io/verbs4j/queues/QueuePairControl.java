@@ -6,6 +6,7 @@ import io.verbs4j.Connection;
 import io.verbs4j.Device;
 import io.verbs4j.Feature;
 import io.verbs4j.Gid;
+import io.verbs4j.Limit;
 import io.verbs4j.PortInfo;
 import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairAddress;
@@ -113,11 +114,15 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
     PortInfo port = device.port(port());
     int sequence = attributes.getOrDefault(Attribute.SEND_SEQUENCE, firstSequence);
     return new QueuePairAddress(
-        Transitions.bestGid(port, null).gid(),
-        port.lid(),
-        work.driver.number(),
-        sequence,
-        port.mtu());
+            Transitions.bestGid(port, null).gid(),
+            port.lid(),
+            work.driver.number(),
+            sequence,
+            port.mtu())
+        .withResponderResources(
+            attributes.getOrDefault(
+                Attribute.RESPONDER_RESOURCES,
+                (int) device.info().limit(Limit.RESPONDER_RESOURCES)));
   }
 
   public void activate() throws RdmaException {

@@ -119,8 +119,11 @@ public final class SendRules {
       case Opcodes.WRITE_WITH_IMMEDIATE -> stated(opcode, Feature.WRITE_WITH_IMMEDIATE);
       case Opcodes.SEND_WITH_IMMEDIATE -> stated(opcode, Feature.SEND_WITH_IMMEDIATE);
       case Opcodes.COMPARE_AND_SWAP, Opcodes.FETCH_AND_ADD -> stated(opcode, Feature.ATOMICS);
-      case Opcodes.LOCAL_INVALIDATE, Opcodes.SEND_WITH_INVALIDATE ->
-          stated(opcode, Feature.WINDOWS_TYPE_2);
+      case Opcodes.LOCAL_INVALIDATE -> stated(opcode, Feature.WINDOWS_TYPE_2);
+      case Opcodes.SEND_WITH_INVALIDATE ->
+          required.contains(Feature.WINDOWS_TYPE_2)
+              ? offered(Feature.SEND_WITH_INVALIDATE)
+              : stated(opcode, Feature.SEND_WITH_INVALIDATE);
       default -> null;
     };
   }

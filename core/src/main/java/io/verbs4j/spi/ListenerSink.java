@@ -1,9 +1,9 @@
 package io.verbs4j.spi;
 
+import io.verbs4j.RdmaException;
 import org.jspecify.annotations.Nullable;
 
 /** Where a driver reports connection requests, with the control lock held. */
-@FunctionalInterface
 public interface ListenerSink {
   /**
    * Reports a request.
@@ -12,4 +12,7 @@ public interface ListenerSink {
    *     driver refuses and frees it
    */
   @Nullable ConnectionSink requested(AcceptingDriver connection, PeerOffer offer);
+
+  /** The device has gone, and no request can come. Core closes the driver before this returns. */
+  void lost(RdmaException cause);
 }

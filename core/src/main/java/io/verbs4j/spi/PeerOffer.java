@@ -1,10 +1,13 @@
 package io.verbs4j.spi;
 
+import io.verbs4j.ConnectionOptions;
+
 /** What the peer sent with its request or acceptance, with the depths as this end must see them. */
 public final class PeerOffer {
   private final byte[] privateData;
   private final int initiatorDepth;
   private final int responderResources;
+  private final boolean hasDepths;
 
   /**
    * An offer.
@@ -13,9 +16,25 @@ public final class PeerOffer {
    * @param responderResources how many the peer wants to have in flight
    */
   public PeerOffer(byte[] privateData, int initiatorDepth, int responderResources) {
+    this(privateData, initiatorDepth, responderResources, true);
+  }
+
+  private PeerOffer(
+      byte[] privateData, int initiatorDepth, int responderResources, boolean hasDepths) {
+    this.hasDepths = hasDepths;
     this.privateData = privateData.clone();
     this.initiatorDepth = initiatorDepth;
     this.responderResources = responderResources;
+  }
+
+  /** A request whose depths the device keeps to itself. Any are allowed. */
+  public static PeerOffer withoutDepths(byte[] privateData, int mostServed) {
+    return new PeerOffer(privateData, ConnectionOptions.MAXIMUM_DEPTH, mostServed, false);
+  }
+
+  /** How many reads and atomics this end has in flight unless it chooses: what is sure to work. */
+  public int usualInitiatorDepth() {
+    return hasDepths ? initiatorDepth : 1;
   }
 
   /** The peer's private data. */

@@ -24,6 +24,19 @@ public interface Provider {
   }
 
   /**
+   * Whether its devices are the kernel's. An automatic choice takes none of those for loopback, and
+   * passes over one that proves unusable.
+   */
+  default boolean drivesNics() {
+    return false;
+  }
+
+  /** What memory must be aligned to for a region to have an address of its own; 1 if nothing. */
+  default long pageAlignment() {
+    return 1;
+  }
+
+  /**
    * Its devices.
    *
    * @param skipped takes one line for each device that exists but cannot be used

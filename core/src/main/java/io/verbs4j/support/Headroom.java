@@ -100,6 +100,22 @@ public final class Headroom {
     return used < limit / 100.0 * percent;
   }
 
+  /** How much it allows in all; {@link Long#MAX_VALUE} if there is no limit. */
+  public synchronized long allowance() {
+    if (isStale()) {
+      measure();
+    }
+    return limit == ProcessUsage.UNLIMITED ? limit : limit - reserve();
+  }
+
+  /** Whether half of the limit would still be free after taking this much. */
+  public synchronized boolean leavesHalf(long amount) {
+    if (isStale() || used + amount > limit / 2) {
+      measure();
+    }
+    return used + amount <= limit / 2;
+  }
+
   private boolean isStale() {
     return System.nanoTime() - staleAt >= 0;
   }

@@ -20,6 +20,7 @@ public final class ProcessUsage {
   private static final String LIMITS = "/proc/self/limits";
   private static final String STATUS = "/proc/self/status";
   private static final long CAP_IPC_LOCK = 1 << 14;
+  private static final long EVERY_USER = 0xFFFF_FFFFL;
 
   private ProcessUsage() {}
 
@@ -40,7 +41,11 @@ public final class ProcessUsage {
   }
 
   static boolean mayExceedLockLimit() {
-    return (numberAfter(STATUS, "\nCapEff:", 16) & CAP_IPC_LOCK) != 0;
+    // Root of a user namespace, as in a rootless container, has the capability to no effect. Only
+    // the first namespace maps every user, and a kernel without namespaces has no such file.
+    long mapped = numberAfter("/proc/self/uid_map", " 0          0 ", 10);
+    boolean outermost = mapped == EVERY_USER || !new File("/proc/self/uid_map").exists();
+    return outermost && (numberAfter(STATUS, "\nCapEff:", 16) & CAP_IPC_LOCK) != 0;
   }
 
   static long descriptorLimit() {

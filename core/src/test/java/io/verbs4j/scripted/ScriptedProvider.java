@@ -48,6 +48,26 @@ public abstract class ScriptedProvider implements Provider {
     }
   }
 
+  /** Stands for the kernel's devices, and is used only when named. */
+  public static final class Kernel extends ScriptedProvider {
+    /** What its device may lock. */
+    public static volatile long lockedBytes = Long.MAX_VALUE;
+
+    public Kernel() {
+      super("kernel", 4, Set.of());
+    }
+
+    @Override
+    public boolean isDefault() {
+      return false;
+    }
+
+    @Override
+    public boolean drivesNics() {
+      return true;
+    }
+  }
+
   /** Used only when named. */
   public static final class Spare extends ScriptedProvider {
     public Spare() {
@@ -78,6 +98,9 @@ public abstract class ScriptedProvider implements Provider {
 
     @Override
     public long limit(Limit limit) {
+      if (limit == Limit.LOCKED_BYTES) {
+        return Kernel.lockedBytes;
+      }
       return limit == Limit.CONNECT_DATA_BYTES ? 56 : 128;
     }
 

@@ -23,6 +23,7 @@ import io.verbs4j.spi.PeerOffer;
 import io.verbs4j.support.Logs;
 import io.verbs4j.support.Threads;
 import java.net.InetSocketAddress;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -59,6 +60,7 @@ final class InjectingDevice implements DeviceDriver {
           1,
           task -> Threads.daemon("verbs4j-testkit", task),
           new ThreadPoolExecutor.DiscardPolicy());
+  private final List<ListenerSink> listeners = new ArrayList<>();
   private volatile boolean removed;
 
   InjectingDevice(DeviceDriver real, DeviceInfo realInfo, DeviceContext context, Faults host) {
@@ -110,6 +112,7 @@ final class InjectingDevice implements DeviceDriver {
         removed = true;
         connections().forEach(connection -> connection.removed(removal()));
         queuePairs.forEach(queuePair -> queuePair.removed(removal()));
+        List.copyOf(listeners).forEach(listener -> listener.lost(removal()));
         context.raise(AsyncEvent.Type.DEVICE_FATAL.code(), 0);
       }
     }
@@ -177,8 +180,20 @@ final class InjectingDevice implements DeviceDriver {
       InetSocketAddress address, PortSpace space, int backlog, ListenerSink sink)
       throws RdmaException {
     checkPresent();
-    ListenerDriver listener =
-        real.listen(address, space, backlog, (peer, offer) -> requested(space, sink, peer, offer));
+    ListenerSink injecting =
+        new ListenerSink() {
+          @Override
+          public @Nullable ConnectionSink requested(AcceptingDriver peer, PeerOffer offer) {
+            return InjectingDevice.this.requested(space, sink, peer, offer);
+          }
+
+          @Override
+          public void lost(RdmaException cause) {
+            sink.lost(cause);
+          }
+        };
+    ListenerDriver listener = real.listen(address, space, backlog, injecting);
+    listeners.add(sink);
     Leaks.Entry listening = track("listener");
     return new ListenerDriver() {
       @Override
@@ -188,6 +203,7 @@ final class InjectingDevice implements DeviceDriver {
 
       @Override
       public void close() {
+        listeners.remove(sink);
         listener.close();
         listening.closed();
       }

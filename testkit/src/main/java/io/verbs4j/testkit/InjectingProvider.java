@@ -32,6 +32,16 @@ record InjectingProvider(Provider real, Faults host) implements Provider {
   }
 
   @Override
+  public boolean drivesNics() {
+    return real.drivesNics();
+  }
+
+  @Override
+  public long pageAlignment() {
+    return real.pageAlignment();
+  }
+
+  @Override
   public List<DeviceInfo> devices(Consumer<String> skipped) throws RdmaException {
     if (host.deviceIsRemoved) {
       throw new RdmaException(Reason.NO_DEVICE, "its devices were removed (injected)");

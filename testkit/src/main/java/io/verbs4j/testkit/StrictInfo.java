@@ -4,6 +4,7 @@ import io.verbs4j.DeviceInfo;
 import io.verbs4j.Feature;
 import io.verbs4j.Limit;
 import io.verbs4j.Transport;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -69,6 +70,21 @@ record StrictInfo(DeviceInfo real) implements DeviceInfo {
   @Override
   public boolean isHardware() {
     return real.isHardware();
+  }
+
+  @Override
+  public String driver() {
+    return real.driver();
+  }
+
+  @Override
+  public List<String> driverNotes() {
+    return real.driverNotes();
+  }
+
+  @Override
+  public String firmware() {
+    return real.firmware();
   }
 
   @Override

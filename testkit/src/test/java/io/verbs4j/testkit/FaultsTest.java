@@ -26,6 +26,8 @@ import io.verbs4j.QueuePairState;
 import io.verbs4j.QueuePairType;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException.Reason;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -226,6 +228,16 @@ class FaultsTest extends OnEachProvider {
         assertThat(from.drain(PATIENCE)).isTrue();
         assertThat(from.failure()).hasMessageContainingAll("RETRY_EXCEEDED", "port is down");
       }
+    }
+  }
+
+  @Test
+  void aListenerHearsThatItsDeviceWasRemoved() throws Exception {
+    InetSocketAddress anyPort = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+    try (Listener listener = Rdma.listen(anyPort, server.faults().options())) {
+      server.faults().removeDevice();
+
+      assertThatThrownBy(() -> listener.take(PATIENCE)).hasMessageContaining("was removed");
     }
   }
 

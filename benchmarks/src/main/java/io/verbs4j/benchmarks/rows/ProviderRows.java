@@ -148,7 +148,8 @@ final class ProviderRows {
             .toList();
     Program java =
         Program.of(workshop -> {
-          String driver = workshop.build("mock-verbs.so", "gcc", library);
+          // A driver is known by the name of its library.
+          String driver = workshop.build("libmlx5-mock.so", "gcc", library);
           return ThisJvm.command(List.of("-Dmock.driver=" + driver), MockNic.class.getName());
         });
     Program c = Program.of(workshop -> List.of(workshop.program("post_poll", "gcc", MOCK_DRIVER)));

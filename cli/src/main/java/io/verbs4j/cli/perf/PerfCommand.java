@@ -34,7 +34,7 @@ import picocli.CommandLine.Spec;
     name = "perf",
     description = {
       "Measure latency and bandwidth between two processes.",
-      "It starts its own server on loopback, unless given --server or --connect. Send and write"
+      "It starts its own server on this host, unless given --server or --connect. Send and write"
           + " latency is half a round trip; read and atomic latency is a whole one."
     },
     footer = {

@@ -84,6 +84,7 @@ class CasesTest {
     "--loss 0.05 --delay 0.1 --longest-delay 2ms --seed 7, all_arrives_in_the_end",
     "--strict, a_send_does_not_wait_for_its_receive",
     "--cut 1, the_connection_is_cut",
+    "--remove-after 1.2s, a_listener_hears_that_its_device_has_gone",
     "--port-down-after 1s --port-up-after 1.1s --remove-after 1.2s, the_port_goes_down_and_up_and_the_device_away"
   })
   void flagsInjectFaults(String flags, String name) throws Exception {

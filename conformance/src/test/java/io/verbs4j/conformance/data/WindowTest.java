@@ -17,6 +17,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsException;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.Access;
 import io.verbs4j.CompletionOpcode;
@@ -52,6 +53,10 @@ class WindowTest extends DataPath {
   /** Connects two pairs of queue pairs, and makes an unbound window. */
   private void prepare(MemoryWindow.Type type) throws Exception {
     needs(type == MemoryWindow.Type.ONE ? Feature.WINDOWS_TYPE_1 : Feature.WINDOWS_TYPE_2);
+    connectWithWindow(type);
+  }
+
+  private void connectWithWindow(MemoryWindow.Type type) throws Exception {
     connect();
     connect(OTHER, Shape.DEFAULT);
     b.run(side -> {
@@ -62,6 +67,10 @@ class WindowTest extends DataPath {
 
   private RemoteRegion prepareAndBind(MemoryWindow.Type type) throws Exception {
     prepare(type);
+    return bindAndUse();
+  }
+
+  private RemoteRegion bindAndUse() throws Exception {
     RemoteRegion remote = b.call(side -> bind(side, MAIN, START, LENGTH, SUCCESS));
     a.run(side -> OneSided.WRITE.warm(side, remote));
     return remote;
@@ -329,7 +338,13 @@ class WindowTest extends DataPath {
   @Tag("WC-2")
   @Tag("WC-4")
   void aSendWithInvalidateUnbindsTypeTwoAndReportsTheKey(int size) throws Exception {
-    RemoteRegion remote = prepareAndBind(MemoryWindow.Type.TWO);
+    // The key is B's, so A needs no windows.
+    assumeTrue(
+        a.features().contains(Feature.SEND_WITH_INVALIDATE),
+        "it lacks " + Feature.SEND_WITH_INVALIDATE);
+    assumeTrue(b.features().contains(Feature.WINDOWS_TYPE_2), "it lacks " + Feature.WINDOWS_TYPE_2);
+    connectWithWindow(MemoryWindow.Type.TWO);
+    RemoteRegion remote = bindAndUse();
     b.run(side -> receive(side, 2, 0, size));
     a.run(side -> {
       batch(side).send(3).buffer(side.region(), 0, size).invalidating(remote.key()).post();

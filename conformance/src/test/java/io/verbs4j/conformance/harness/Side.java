@@ -47,7 +47,8 @@ public final class Side {
           Feature.WRITE_WITH_IMMEDIATE,
           Feature.ATOMICS,
           Feature.WINDOWS_TYPE_1,
-          Feature.WINDOWS_TYPE_2);
+          Feature.WINDOWS_TYPE_2,
+          Feature.SEND_WITH_INVALIDATE);
   private static final AtomicLong IDS = new AtomicLong();
   private static final Map<Long, Side> OPEN = new ConcurrentHashMap<>();
 

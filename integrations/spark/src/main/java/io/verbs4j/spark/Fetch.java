@@ -27,7 +27,7 @@ final class Fetch {
   private final List<Block> blocks;
   private final BlockFetchingListener listener;
   private final @Nullable Disk disk;
-  private final List<Chunks.Slice> slices = new ArrayList<>();
+  private final List<Chunks.Part> parts = new ArrayList<>();
   private @Nullable DownloadFileWritableChannel file;
   private int finished;
   private long arrived;
@@ -74,9 +74,9 @@ final class Fetch {
   }
 
   private void keep(Chunks.Slice slice) throws IOException {
-    arrived += slice.length;
+    arrived += slice.length();
     if (disk == null) {
-      slices.add(slice);
+      parts.add(slice.toKeep());
       if (arrived > LARGEST_IN_MEMORY) {
         throw new IOException(names.get(finished) + " is too large to fetch into memory");
       }
@@ -95,10 +95,9 @@ final class Fetch {
   }
 
   private void handOver() throws IOException {
-    ManagedBuffer block =
-        file != null ? file.closeAndRead() : new FetchedBlock(List.copyOf(slices));
+    ManagedBuffer block = file != null ? file.closeAndRead() : new FetchedBlock(List.copyOf(parts));
     file = null;
-    slices.clear();
+    parts.clear();
     arrived = 0;
     try {
       listener.onBlockFetchSuccess(names.get(finished), block);
@@ -110,8 +109,8 @@ final class Fetch {
 
   /** Fails the blocks that have not been handed over. If a full heap stops it, call it again. */
   void fail(Throwable cause) {
-    while (!slices.isEmpty()) {
-      slices.removeLast().release();
+    while (!parts.isEmpty()) {
+      parts.removeLast().release();
     }
     if (file != null) {
       try {

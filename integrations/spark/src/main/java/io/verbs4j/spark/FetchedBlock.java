@@ -10,15 +10,15 @@ import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.spark.network.buffer.ManagedBuffer;
 
-/** A block in the memory that it was read into. */
+/** A block in the memory that it was read into, unless that was needed for the next. */
 final class FetchedBlock extends ManagedBuffer {
-  private final List<Chunks.Slice> slices;
+  private final List<Chunks.Part> parts;
   private final long size;
   private final AtomicInteger references = new AtomicInteger(1);
 
-  FetchedBlock(List<Chunks.Slice> slices) {
-    this.slices = slices;
-    size = slices.stream().mapToLong(slice -> slice.length).sum();
+  FetchedBlock(List<Chunks.Part> parts) {
+    this.parts = parts;
+    size = parts.stream().mapToLong(Chunks.Part::length).sum();
   }
 
   @Override
@@ -55,13 +55,13 @@ final class FetchedBlock extends ManagedBuffer {
   @Override
   public ManagedBuffer release() {
     if (references.decrementAndGet() == 0) {
-      slices.forEach(Chunks.Slice::release);
+      parts.forEach(Chunks.Part::release);
     }
     return this;
   }
 
   private final class Input extends InputStream {
-    private final Iterator<Chunks.Slice> rest = slices.iterator();
+    private final Iterator<Chunks.Part> rest = parts.iterator();
     private ByteBuffer current = ByteBuffer.allocate(0);
 
     @Override

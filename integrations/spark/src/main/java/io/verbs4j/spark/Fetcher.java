@@ -63,16 +63,17 @@ final class Fetcher implements AutoCloseable {
     for (Messages.Extent extent : extents) {
       for (int done = 0; done < extent.length(); ) {
         // The link may post nothing of its own while reads are staged.
-        while (batch.size() == 0 ? !link.out().canPost() : !ledger.hasPlace()) {
+        while ((batch.size() == 0 ? !link.out().canPost() : !ledger.hasPlace())
+            || !(steps.isEmpty() || sinks.hasRoom())) {
           advance(fetch);
         }
         Chunks.Slice slice = sinks.take(extent.length() - done);
         steps.add(new Step(ledger.nextId() + 1, slice));
         batch
             .read(ledger.nextId(), extent.address() + done, extent.key())
-            .buffer(slice.region(), slice.offset, slice.length);
+            .buffer(slice.region(), slice.offset, slice.length());
         ledger.markPosted();
-        done += slice.length;
+        done += slice.length();
       }
       if (extent.endsBlock()) {
         steps.add(new Step(0, null));

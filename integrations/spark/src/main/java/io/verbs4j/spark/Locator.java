@@ -1,7 +1,6 @@
 package io.verbs4j.spark;
 
 import io.verbs4j.MemoryRegion;
-import io.verbs4j.Transport;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -18,7 +17,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A network device sends straight from the mapped file. On {@code shm} that would pass through a
  * ring, with a wake-up at each end for every lap. So there the file is read into memory that the
- * client copies from by itself.
+ * client copies from by itself. So it is where a NIC cannot pin a mapped file, or only a few
+ * windows.
  */
 final class Locator implements AutoCloseable {
   private final Chunks stage;
@@ -68,10 +68,13 @@ final class Locator implements AutoCloseable {
     }
     while (room > 0 && extents.size() < Messages.MOST_ENTRIES) {
       long position = file.getOffset() + file.getLength() - left;
-      boolean shared = stage.device.info().transport() == Transport.SHARED_MEMORY;
       Path path = file.getFile().toPath();
       Messages.Extent extent =
-          shared ? read(path, position, left) : map(block, path, position, left);
+          registrations.canMap(stage.device) ? map(block, path, position, left) : null;
+      // It may just have found out that it cannot.
+      if (!registrations.canMap(stage.device) && extent == null) {
+        extent = staged.isEmpty() || stage.hasRoom() ? read(path, position, left) : null;
+      }
       if (extent == null) {
         return false;
       }
@@ -109,14 +112,14 @@ final class Locator implements AutoCloseable {
     staged.add(slice);
     try (FileChannel source = FileChannel.open(file)) {
       for (ByteBuffer bytes = slice.bytes(); bytes.hasRemaining(); ) {
-        if (source.read(bytes, position + slice.length - bytes.remaining()) < 0) {
+        if (source.read(bytes, position + slice.length() - bytes.remaining()) < 0) {
           throw Registrations.tooShort(file);
         }
       }
     }
     MemoryRegion region = slice.region();
     return new Messages.Extent(
-        left, slice.length, region.address() + slice.offset, region.remoteKey());
+        left, slice.length(), region.address() + slice.offset, region.remoteKey());
   }
 
   @Override

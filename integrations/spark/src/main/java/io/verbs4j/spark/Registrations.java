@@ -3,6 +3,8 @@ package io.verbs4j.spark;
 import io.verbs4j.Access;
 import io.verbs4j.Device;
 import io.verbs4j.MemoryRegion;
+import io.verbs4j.RdmaException;
+import io.verbs4j.Transport;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.nio.channels.FileChannel;
@@ -14,8 +16,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The stretches of map output that are mapped and registered, read-only. The least recently used
@@ -30,6 +36,13 @@ final class Registrations implements AutoCloseable {
 
   /** Each is a mapping, of which a process may have 65,530 by default. */
   private static final int MOST_WINDOWS = 8192;
+
+  /**
+   * With room for fewer, those that connections hold beyond the limit would soon use up the rest.
+   */
+  private static final int LEAST_WINDOWS = 16;
+
+  private static final Logger LOG = LoggerFactory.getLogger(Registrations.class);
 
   /** The window of a file that starts at a multiple of the window size. */
   record Key(Device device, int shuffle, Path file, long start) {}
@@ -60,7 +73,8 @@ final class Registrations implements AutoCloseable {
   }
 
   private final Map<Key, Window> windows = new LinkedHashMap<>(16, 0.75f, true);
-  private final long mostBytes;
+  private final Set<Device> unableToPin = ConcurrentHashMap.newKeySet();
+  private long mostBytes;
   private final Queue<Window> dropped = new ArrayDeque<>();
   private long bytes;
 
@@ -68,8 +82,15 @@ final class Registrations implements AutoCloseable {
     this.mostBytes = mostBytes;
   }
 
+  /** Whether files are served on this device from their mappings. */
+  boolean canMap(Device device) {
+    return device.info().transport() != Transport.SHARED_MEMORY
+        && !unableToPin.contains(device)
+        && Chunks.shareOfLockedMemory(device) >= (long) LEAST_WINDOWS * WINDOW_BYTES;
+  }
+
   /**
-   * Keeps a window registered until it is released.
+   * Keeps a window registered until it is released. Null too if the device proves unable to.
    *
    * @param insist whether to go beyond the limit if every window is in use, or else return null
    */
@@ -92,6 +113,11 @@ final class Registrations implements AutoCloseable {
     } catch (IOException | RuntimeException | Error e) {
       if (window != null) {
         abandon(key, window);
+      }
+      if (e instanceof RdmaException known && known.reason() == RdmaException.Reason.UNSUPPORTED) {
+        unableToPin.add(key.device);
+        LOG.info("Serving copies of map output on {}: {}", key.device, e.getMessage());
+        return null;
       }
       throw e;
     }
@@ -150,6 +176,7 @@ final class Registrations implements AutoCloseable {
   }
 
   private synchronized @Nullable Window reserve(Key key, long length, boolean insist) {
+    mostBytes = Math.min(mostBytes, Chunks.shareOfLockedMemory(key.device));
     if (!makeRoom(length, 1) && !insist) {
       return null;
     }

@@ -4,7 +4,6 @@ import io.verbs4j.DeviceInfo;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.Transport;
-import io.verbs4j.ibverbs.abi.DeviceLayout.DeviceAttr;
 import io.verbs4j.ibverbs.abi.DeviceLayout.DeviceAttrEx;
 import io.verbs4j.ibverbs.abi.Extension;
 import io.verbs4j.linux.ErrnoException;
@@ -13,9 +12,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A device and its one context, which all of this process's handles on it share. Thread-safe. */
 final class Adapter {
-  // The vendor ids of the kernel's software devices.
-  private static final int RXE = 0xFF_FFFF;
-  private static final int SIW = 0x62_6D74;
   private static final int SIW_ENTRY_BYTES = 32;
 
   final String name;
@@ -23,10 +19,8 @@ final class Adapter {
   final AdapterEvents events;
   final DeviceInfo info;
   final boolean iwarp;
-  final boolean rxe;
-  final boolean siw;
-  final boolean mlx5;
 
+  private final Driver driver;
   private final @Nullable RdmaException managerProblem;
 
   Adapter(String name, long context, @Nullable RdmaException managerProblem) throws RdmaException {
@@ -36,17 +30,17 @@ final class Adapter {
     try (Arena arena = Arena.ofConfined()) {
       long attributes = DeviceAttrEx.STRUCT.allocate(arena);
       query(attributes);
-      int vendor = DeviceAttr.VENDOR.getInt(attributes);
-      rxe = vendor == RXE;
-      siw = vendor == SIW;
-      mlx5 = !rxe && !siw && Mlx5.drives(context);
-      if (mlx5) {
+      driver = Driver.of(context);
+      if (has(Quirk.COPIES_IN_POLL)) {
+        Library.MLX5.load();
+      }
+      if (has(Quirk.STAYS_IN_USER_SPACE)) {
         Native.linkCritical();
       }
-      if (siw) {
+      if (has(Quirk.UNUSABLE_OFFSET)) {
         coverUnusableOffset();
       }
-      info = AdapterInfo.of(name, context, attributes, !rxe && !siw, mlx5);
+      info = AdapterInfo.of(name, context, attributes, driver);
       iwarp = info.transport() == Transport.IWARP;
       events = new AdapterEvents(context);
     } catch (ErrnoException e) {
@@ -54,12 +48,8 @@ final class Adapter {
     }
   }
 
-  /**
-   * Whether posting and polling never block. mlx5 does both under spin locks. Another driver may
-   * make a system call, as rxe and siw do to ring their doorbells.
-   */
-  boolean staysInUserSpace() {
-    return mlx5;
+  boolean has(Quirk quirk) {
+    return driver.has(quirk);
   }
 
   Port port(int number) throws RdmaException {

@@ -44,6 +44,7 @@ final class AdapterEvents {
   private final long event;
   private final Map<Long, IntConsumer> objects = new HashMap<>();
   private final List<DeviceContext> handles = new ArrayList<>();
+  private final List<Runnable> onRemoval = new ArrayList<>();
   private boolean heardFatal;
 
   AdapterEvents(long context) throws ErrnoException {
@@ -71,8 +72,17 @@ final class AdapterEvents {
     objects.remove(object);
   }
 
-  /** Whether the device has failed for good and been taken from its users. */
-  synchronized boolean isRemoved() {
+  /** The task may run more than once, on any thread, and must not block. */
+  synchronized void onRemoval(Runnable task) {
+    onRemoval.add(task);
+  }
+
+  synchronized void forgetRemoval(Runnable task) {
+    onRemoval.remove(task);
+  }
+
+  /** Whether the device has been taken from its users, in which case it runs their tasks. */
+  synchronized boolean noticeRemoval() {
     if (!heardFatal) {
       return false;
     }
@@ -81,7 +91,11 @@ final class AdapterEvents {
       pass();
       return false;
     } catch (ErrnoException e) {
-      return e.errno() != Errno.EAGAIN;
+      boolean removed = e.errno() != Errno.EAGAIN;
+      if (removed) {
+        onRemoval.forEach(Runnable::run);
+      }
+      return removed;
     }
   }
 

@@ -2,11 +2,14 @@ package io.verbs4j.ibverbs;
 
 import static io.verbs4j.ibverbs.abi.Constants.IBV_ATOMIC_GLOB;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_ATOMIC_NONE;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_DEVICE_MEM_MGT_EXTENSIONS;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_DEVICE_MEM_WINDOW;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_DEVICE_MEM_WINDOW_TYPE_2A;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_DEVICE_MEM_WINDOW_TYPE_2B;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_DEVICE_SRQ_RESIZE;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_LINK_LAYER_ETHERNET;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_MW_TYPE_1;
+import static io.verbs4j.ibverbs.abi.Constants.IBV_MW_TYPE_2;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_ODP_SUPPORT;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_TRANSPORT_IB;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_TRANSPORT_IWARP;
@@ -23,6 +26,9 @@ import io.verbs4j.ibverbs.abi.DeviceLayout.DeviceAttrEx;
 import io.verbs4j.ibverbs.abi.DeviceLayout.DeviceEntry;
 import io.verbs4j.ibverbs.abi.DeviceLayout.PortAttr;
 import io.verbs4j.linux.ErrnoException;
+import io.verbs4j.linux.Pages;
+import io.verbs4j.support.Headroom;
+import io.verbs4j.support.Text;
 import java.lang.foreign.Arena;
 import java.util.Collections;
 import java.util.EnumMap;
@@ -35,7 +41,8 @@ import java.util.Set;
 record AdapterInfo(
     String name,
     Transport transport,
-    boolean isHardware,
+    Driver known,
+    String firmware,
     Set<Feature> features,
     Map<Limit, Long> limits,
     int portCount,
@@ -43,27 +50,27 @@ record AdapterInfo(
     implements DeviceInfo {
   // librdmacm holds read depths and the length of private data in a byte each.
   private static final int BYTE_MAX = 255;
+  private static final long TYPE_2_WINDOWS =
+      IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
 
-  static AdapterInfo of(String name, long context, long attributes, boolean hardware, boolean mlx5)
+  static AdapterInfo of(String name, long context, long attributes, Driver driver)
       throws ErrnoException {
     try (Arena arena = Arena.ofConfined();
         Probe probe = new Probe(context)) {
       long port = Port.attributes(arena, context, 1);
       Transport transport = transport(context, port);
       Set<Feature> features = features(attributes, transport, probe);
-      if (mlx5) {
-        // Its kernel driver has no move into that state.
-        features.remove(Feature.SEND_QUEUE_DRAIN);
-      }
+      features.removeAll(lacking(driver));
       Map<Limit, Long> limits = limits(attributes, features);
-      limits.put(Limit.INLINE_BYTES, probe.inlineBytes());
+      limits.put(Limit.INLINE_BYTES, driver.has(Quirk.IGNORES_INLINE) ? 0 : probe.inlineBytes());
       limits.put(Limit.MESSAGE_BYTES, PortAttr.MESSAGE_BYTES.get(port));
       limits.put(Limit.COMPLETION_VECTORS, Math.max(1, Context.VECTORS.get(context)));
-      addPrivateData(limits, transport, hardware);
+      addPrivateData(limits, transport);
       return new AdapterInfo(
           name,
           transport,
-          hardware,
+          driver,
+          Text.escaped(Pages.ALL.getString(DeviceAttr.FIRMWARE.address(attributes))),
           Collections.unmodifiableSet(features),
           Map.copyOf(limits),
           DeviceAttr.PORTS.getInt(attributes),
@@ -79,8 +86,25 @@ record AdapterInfo(
   }
 
   @Override
+  public boolean isHardware() {
+    return !known.has(Quirk.SOFTWARE);
+  }
+
+  @Override
+  public String driver() {
+    return known.name();
+  }
+
+  @Override
+  public List<String> driverNotes() {
+    return known.notes();
+  }
+
+  @Override
   public long limit(Limit limit) {
-    return limits.getOrDefault(limit, 0L);
+    return limit == Limit.LOCKED_BYTES
+        ? Headroom.LOCKED_BYTES.allowance()
+        : limits.getOrDefault(limit, 0L);
   }
 
   @Override
@@ -123,11 +147,19 @@ record AdapterInfo(
         Feature.SEND_QUEUE_DRAIN);
     addIf(features, reliable && atomics != IBV_ATOMIC_NONE, Feature.ATOMICS);
     addIf(features, reliable && atomics == IBV_ATOMIC_GLOB, Feature.GLOBAL_ATOMICS);
-    addIf(features, (flags & IBV_DEVICE_MEM_WINDOW) != 0, Feature.WINDOWS_TYPE_1);
+    // The flags are the kernel's, and its own users may have windows where the library has none.
     addIf(
         features,
-        (flags & (IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B)) != 0,
+        (flags & IBV_DEVICE_MEM_WINDOW) != 0 && probe.makesWindow(IBV_MW_TYPE_1),
+        Feature.WINDOWS_TYPE_1);
+    addIf(
+        features,
+        (flags & TYPE_2_WINDOWS) != 0 && probe.makesWindow(IBV_MW_TYPE_2),
         Feature.WINDOWS_TYPE_2);
+    addIf(
+        features,
+        reliable && (iwarp || (flags & (IBV_DEVICE_MEM_MGT_EXTENSIONS | TYPE_2_WINDOWS)) != 0),
+        Feature.SEND_WITH_INVALIDATE);
     addIf(
         features,
         !iwarp && probe.makes(QueuePairType.UNRELIABLE_CONNECTED),
@@ -150,6 +182,14 @@ record AdapterInfo(
         (DeviceAttrEx.PAGING.get(attributes) & IBV_ODP_SUPPORT) != 0,
         Feature.ON_DEMAND_PAGING);
     return features;
+  }
+
+  private static Set<Feature> lacking(Driver driver) {
+    Set<Feature> lacking = EnumSet.noneOf(Feature.class);
+    addIf(lacking, driver.has(Quirk.NO_DRAIN), Feature.SEND_QUEUE_DRAIN);
+    addIf(lacking, driver.has(Quirk.NO_BIND), Feature.WINDOWS_TYPE_1, Feature.WINDOWS_TYPE_2);
+    addIf(lacking, driver.has(Quirk.NO_SEND_WITH_INVALIDATE), Feature.SEND_WITH_INVALIDATE);
+    return lacking;
   }
 
   private static void addIf(Set<Feature> features, boolean present, Feature... more) {
@@ -179,11 +219,10 @@ record AdapterInfo(
     return limits;
   }
 
-  private static void addPrivateData(
-      Map<Limit, Long> limits, Transport transport, boolean hardware) {
+  private static void addPrivateData(Map<Limit, Long> limits, Transport transport) {
     if (transport == Transport.IWARP) {
-      // siw adds the 4 bytes of MPA's read depths to the length, in a byte that wraps.
-      long most = hardware ? BYTE_MAX : BYTE_MAX - 4;
+      // With the 4 bytes of MPA's read depths, more wraps a byte in siw, and cxgb4 refuses it.
+      long most = BYTE_MAX - 4;
       limits.put(Limit.CONNECT_DATA_BYTES, most);
       limits.put(Limit.ACCEPT_DATA_BYTES, most);
       limits.put(Limit.REJECT_DATA_BYTES, most);

@@ -100,7 +100,7 @@ final class CompletionPump {
     Heap.checkRoom();
     adapter.events.read();
     // The descriptors of a device that has been removed stay readable for ever.
-    if (adapter.events.isRemoved()) {
+    if (adapter.events.noticeRemoval()) {
       Objects.requireNonNull(adapterWatch).cancel();
     }
   }

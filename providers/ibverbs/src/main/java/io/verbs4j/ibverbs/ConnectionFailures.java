@@ -34,7 +34,7 @@ final class ConnectionFailures {
     byte[] data = event.offer().privateData();
     String text = HostPort.text(peer);
     if (type == ConnectionEvent.Type.DEVICE_REMOVAL) {
-      return new RdmaException(Reason.DEVICE_ERROR, adapter.name + " was removed");
+      return removal(adapter);
     }
     if (type == ConnectionEvent.Type.REJECTED) {
       return accepting
@@ -61,6 +61,10 @@ final class ConnectionFailures {
             ? unresolved(adapter, null, peer, cause)
             : Errors.of("connect to " + text, cause))
         .initStatus(status);
+  }
+
+  static RdmaException removal(Adapter adapter) {
+    return new RdmaException(Reason.DEVICE_ERROR, adapter.name + " was removed");
   }
 
   /** Null if the peer disconnected in good order. */

@@ -56,6 +56,20 @@ final class Errors {
         .initErrno(cause.errno());
   }
 
+  /**
+   * Before Linux 6.2 the kernel pins every page for writing, which a shared mapping that is
+   * read-only does not allow.
+   */
+  static RdmaException ofUnpinnable(String action, ErrnoException cause) {
+    return new RdmaException(
+            Reason.UNSUPPORTED,
+            "cannot %s (%s): the kernel cannot pin these pages, as with a read-only mapping of a file before Linux 6.2"
+                .formatted(action, cause.getMessage()),
+            "read the data into an allocated region",
+            cause)
+        .initErrno(cause.errno());
+  }
+
   static Reason reason(int errno) {
     return switch (errno) {
       case Errno.EPERM, Errno.EACCES -> Reason.PERMISSION_DENIED;

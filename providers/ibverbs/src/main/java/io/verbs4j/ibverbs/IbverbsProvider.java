@@ -21,6 +21,9 @@ import org.jspecify.annotations.Nullable;
 public final class IbverbsProvider implements Provider {
   static final String NAME = "ibverbs";
 
+  // Tests set it, to stand in for a kernel with larger pages.
+  static volatile long pretendedPageSize;
+
   /** For {@link java.util.ServiceLoader}. */
   public IbverbsProvider() {}
 
@@ -32,6 +35,20 @@ public final class IbverbsProvider implements Provider {
   @Override
   public int rank() {
     return 20;
+  }
+
+  @Override
+  public boolean drivesNics() {
+    return true;
+  }
+
+  @Override
+  public long pageAlignment() {
+    return Linux.unavailableReason() == null ? pageSize() : 1;
+  }
+
+  static long pageSize() {
+    return Math.max(Linux.pageSize(), pretendedPageSize);
   }
 
   @Override

@@ -133,6 +133,10 @@ final class ListeningId {
   synchronized void readRequest() {
     ManagerEvent event =
         byContext.isEmpty() ? null : ManagerEvent.take(channel, any -> space.isDatagram());
+    // Only an id that is bound to one device's address hears of this.
+    if (event != null && event.type() == ConnectionEvent.Type.DEVICE_REMOVAL) {
+      byContext.values().forEach(NativeListener::removed);
+    }
     if (event == null || event.type() != ConnectionEvent.Type.CONNECT_REQUEST) {
       return;
     }

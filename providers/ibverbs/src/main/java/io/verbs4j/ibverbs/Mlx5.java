@@ -4,27 +4,15 @@ import static io.verbs4j.ibverbs.abi.Constants.IBV_QP_INIT_ATTR_PD;
 import static io.verbs4j.ibverbs.abi.Constants.MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE;
 import static io.verbs4j.ibverbs.abi.Constants.MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS;
 
-import io.verbs4j.RdmaException;
 import io.verbs4j.ibverbs.abi.ControlLayout.Mlx5QpInit;
 import io.verbs4j.ibverbs.abi.ControlLayout.Pd;
 import io.verbs4j.ibverbs.abi.ControlLayout.QpInitEx;
-import io.verbs4j.ibverbs.abi.DeviceLayout.Context;
 import io.verbs4j.linux.ErrnoException;
 import java.lang.foreign.Arena;
 
 /** The calls that only NVIDIA's ConnectX-4 and later need. */
 final class Mlx5 {
   private Mlx5() {}
-
-  static boolean drives(long context) {
-    try {
-      Library.MLX5.load();
-    } catch (RdmaException absent) {
-      // That library is the driver, so no open device can be one of its own.
-      return false;
-    }
-    return (byte) Call.MLX5DV_IS_SUPPORTED.plain(Context.DEVICE.get(context), 0, 0) != 0;
-  }
 
   /**
    * Left to itself, the device puts a short message in its completion, and the poll copies that to

@@ -23,12 +23,16 @@ import java.util.Arrays;
 @SuppressWarnings("restricted")
 final class Native {
   private static final int MAX_ARGUMENTS = 6;
+  // A driver may leave EINTR behind on its way to every failure.
+  private static final int MOST_TRIES = 1000;
+  private static final int DL_INFO_BYTES = 32;
   private static final MethodHandle PLAIN = Linker.nativeLinker().downcallHandle(taking(3));
   private static final MethodHandle WITH_ERRNO =
       Linker.nativeLinker()
           .downcallHandle(taking(MAX_ARGUMENTS), Linker.Option.captureCallState("errno"));
   private static final MemorySegment CALLOC = libc("calloc");
   private static final MemorySegment FREE = libc("free");
+  private static final MemorySegment ERRNO_LOCATION = libc("__errno_location");
   private static final long ERRNO_OFFSET =
       Linker.Option.captureStateLayout().byteOffset(MemoryLayout.PathElement.groupElement("errno"));
 
@@ -77,12 +81,12 @@ final class Native {
   /** Calls a function that fails by returning null and setting errno. */
   static long pointer(String name, MemorySegment function, long... arguments)
       throws ErrnoException {
-    while (true) {
+    for (int tries = 1; ; tries++) {
       Result result = invoke(function, arguments);
       if (result.value != 0) {
         return result.value;
       }
-      if (result.errno != Errno.EINTR) {
+      if (result.errno != Errno.EINTR || tries == MOST_TRIES) {
         throw new ErrnoException(name, result.errno != 0 ? result.errno : Errno.EIO);
       }
     }
@@ -93,14 +97,14 @@ final class Native {
    * some of its drivers minus that, and librdmacm -1 with errno set.
    */
   static void status(String name, MemorySegment function, long... arguments) throws ErrnoException {
-    while (true) {
+    for (int tries = 1; ; tries++) {
       Result result = invoke(function, arguments);
       int status = (int) result.value;
       if (status == 0) {
         return;
       }
       int errno = status == -1 && result.errno != 0 ? result.errno : Math.abs(status);
-      if (errno != Errno.EINTR) {
+      if (errno != Errno.EINTR || tries == MOST_TRIES) {
         throw new ErrnoException(name, errno);
       }
     }
@@ -109,6 +113,15 @@ final class Native {
   /** The result of a function that has no way to fail, or one of its own. */
   static long value(MemorySegment function, long... arguments) {
     return invoke(function, arguments).value;
+  }
+
+  /** The file of the shared library that a function is in; empty if there is none. */
+  static String libraryOf(long function) {
+    try (Arena arena = Arena.ofConfined()) {
+      long info = allocate(arena, DL_INFO_BYTES);
+      boolean found = (int) call(libc("dladdr"), function, info, 0) != 0;
+      return found ? Pages.ALL.getString(readPointer(info)) : "";
+    }
   }
 
   /** Zeroed memory that lives until {@link #free}. Pages that are never written cost nothing. */
@@ -142,6 +155,8 @@ final class Native {
     Result result = new Result();
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment state = arena.allocate(Linker.Option.captureStateLayout());
+      // Not every failure sets errno, and one from an earlier call would pass for its cause.
+      Pages.ALL.set(JAVA_INT, call(ERRNO_LOCATION, 0, 0, 0), 0);
       result.value =
           (long) WITH_ERRNO.invokeExact(function, state, a[0], a[1], a[2], a[3], a[4], a[5]);
       result.errno = state.get(JAVA_INT, ERRNO_OFFSET);

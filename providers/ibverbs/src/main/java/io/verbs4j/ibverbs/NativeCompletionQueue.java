@@ -273,8 +273,7 @@ final class NativeCompletionQueue implements CompletionDriver {
     if (armed == Armed.NO) {
       receivedWhileArmed = false;
     }
-    // efa refuses an arm for solicited entries, and siw takes one that no receive fires.
-    boolean narrow = wanted == Armed.SOLICITED && !device.adapter.siw;
+    boolean narrow = wanted == Armed.SOLICITED && !device.adapter.has(Quirk.NO_SOLICITED_ARM);
     if (narrow && (int) Native.call(notify, pointer, 1, 0) == 0) {
       armed = Armed.SOLICITED;
     } else if ((int) Native.call(notify, pointer, 0, 0) == 0) {

@@ -97,7 +97,8 @@ final class NativeConnection
     try {
       connection.route = Ids.route(request.id(), manager.device.adapter);
       connection.destination = connection.route.destination();
-      connection.sink = listener.requested(connection, request.offer());
+      connection.sink =
+          listener.requested(connection, ReadDepths.ofRequest(connection.adapter, request.offer()));
     } catch (RdmaException e) {
       Errors.log(e);
     } finally {
@@ -118,8 +119,13 @@ final class NativeConnection
       if (options.typeOfService() != 0) {
         Ids.setOption(id, RDMA_OPTION_ID_TOS, options.typeOfService());
       }
-      long from = source == null ? 0 : SocketAddresses.write(arena, source);
-      Call.RDMA_RESOLVE_ADDR.status(id, from, SocketAddresses.write(arena, peer), millis(timeout));
+      InetSocketAddress to = Reach.withoutLoopback(manager.device, peer);
+      InetSocketAddress own = source == null ? null : Reach.withoutLoopback(manager.device, source);
+      if (own == null && peer.getAddress().isLoopbackAddress()) {
+        own = new InetSocketAddress(to.getAddress(), 0);
+      }
+      long from = own == null ? 0 : SocketAddresses.write(arena, own);
+      Call.RDMA_RESOLVE_ADDR.status(id, from, SocketAddresses.write(arena, to), millis(timeout));
     } catch (ErrnoException e) {
       throw ConnectionFailures.unresolved(adapter, source, peer, e);
     }
@@ -326,12 +332,7 @@ final class NativeConnection
       if (adapter.iwarp) {
         phase = Phase.CONNECTED;
       }
-      // siw alone gives the depths of a reply as the peer sees them.
-      to.responded(
-          adapter.siw
-              ? new PeerOffer(
-                  offer.privateData(), offer.responderResources(), offer.initiatorDepth())
-              : offer);
+      to.responded(ReadDepths.ofReply(adapter, offer, options));
     }
   }
 

@@ -26,8 +26,8 @@ final class NativeDevice implements DeviceDriver {
   final Object control;
   final Disposal disposal;
   final CompletionPump pump;
+  final @Nullable InetAddress source;
 
-  private final @Nullable InetAddress source;
   private final DeviceContext context;
   private @Nullable ConnectionManager manager;
 

@@ -11,7 +11,6 @@ import io.verbs4j.ibverbs.abi.DeviceLayout.Context;
 import io.verbs4j.ibverbs.abi.Paths;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
-import io.verbs4j.linux.Linux;
 import io.verbs4j.spi.AddressDriver;
 import io.verbs4j.spi.DomainDriver;
 import io.verbs4j.spi.Memory;
@@ -130,7 +129,7 @@ final class NativeDomain implements DomainDriver {
     @Override
     public void close() {
       try {
-        Native.status("ibv_dealloc_mw", Context.FREE_WINDOW.function(adapter.context), pointer);
+        freeWindow(adapter.context, pointer);
       } catch (ErrnoException e) {
         Errors.warn("cannot free a window of " + adapter.name, e);
       }
@@ -187,6 +186,17 @@ final class NativeDomain implements DomainDriver {
     }
   }
 
+  static long allocateWindow(long context, long domain, int type) throws ErrnoException {
+    if (Context.ALLOC_WINDOW.get(context) == 0) {
+      throw new ErrnoException("ibv_alloc_mw", Errno.EOPNOTSUPP);
+    }
+    return Native.pointer("ibv_alloc_mw", Context.ALLOC_WINDOW.function(context), domain, type);
+  }
+
+  static void freeWindow(long context, long window) throws ErrnoException {
+    Native.status("ibv_dealloc_mw", Context.FREE_WINDOW.function(context), window);
+  }
+
   @Nullable Window window(int key) {
     return windows.get(windowIndex(key));
   }
@@ -215,15 +225,17 @@ final class NativeDomain implements DomainDriver {
       regions.add(region.localKey, region);
       return region;
     } catch (ErrnoException e) {
-      throw Errors.ofPinning("register " + segment.byteSize() + " bytes with " + adapter.name, e);
+      String action = "register " + segment.byteSize() + " bytes with " + adapter.name;
+      throw e.errno() == Errno.EFAULT && memory == null
+          ? Errors.ofUnpinnable(action, e)
+          : Errors.ofPinning(action, e);
     }
   }
 
   @Override
   public WindowDriver newWindow(int type) throws RdmaException {
     try {
-      MemorySegment allocate = Context.ALLOC_WINDOW.function(adapter.context);
-      Window window = new Window(Native.pointer("ibv_alloc_mw", allocate, pointer, type), type);
+      Window window = new Window(allocateWindow(adapter.context, pointer, type), type);
       windows.add(windowIndex(window.firstKey), window);
       return window;
     } catch (ErrnoException e) {
@@ -261,7 +273,7 @@ final class NativeDomain implements DomainDriver {
   }
 
   private void checkAddress(MemorySegment segment, long address) throws RdmaException {
-    if (address != segment.address() && adapter.siw) {
+    if (address != segment.address() && adapter.has(Quirk.ONLY_VIRTUAL_ADDRESSES)) {
       // The driver would take the call and ignore the address.
       throw new RdmaException(
           Reason.UNSUPPORTED,
@@ -269,11 +281,11 @@ final class NativeDomain implements DomainDriver {
           "register it without ZERO_BASED or an address",
           null);
     }
-    if ((address - segment.address()) % Linux.pageSize() != 0) {
+    if ((address - segment.address()) % IbverbsProvider.pageSize() != 0) {
       throw new RdmaException(
           Reason.UNSUPPORTED,
           "the kernel needs a region's address to lie as far into a page as its memory does",
-          "align both to " + Linux.pageSize() + " bytes",
+          "align both to " + IbverbsProvider.pageSize() + " bytes",
           null);
     }
   }

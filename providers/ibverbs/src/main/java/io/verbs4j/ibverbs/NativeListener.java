@@ -7,6 +7,7 @@ import io.verbs4j.linux.Poller;
 import io.verbs4j.spi.ListenerDriver;
 import io.verbs4j.spi.ListenerSink;
 import io.verbs4j.support.HostPort;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 
 /** One handle's share of a {@link ListeningId}. */
@@ -15,10 +16,12 @@ final class NativeListener implements ListenerDriver {
   private static final int LEAST_KERNEL_BACKLOG = 1024;
 
   private final ConnectionManager manager;
+  private final InetAddress host;
   private final PortSpace space;
   private final ListenerSink sink;
   private final ListeningId id;
   private final Poller.Registration registration;
+  private final Runnable removed = this::removed;
   private boolean closed;
 
   NativeListener(
@@ -32,12 +35,14 @@ final class NativeListener implements ListenerDriver {
     this.space = space;
     this.sink = sink;
     Adapter adapter = manager.device.adapter;
-    Reach.checkListenAddress(adapter, address.getAddress());
+    host = address.getAddress();
+    InetSocketAddress bound = Reach.withoutLoopback(manager.device, address);
+    Reach.checkListenAddress(adapter, bound.getAddress());
     ListeningId joined = null;
     try {
       joined =
           ListeningId.join(
-              this, adapter.context, address, space, Math.max(backlog, LEAST_KERNEL_BACKLOG));
+              this, adapter.context, bound, space, Math.max(backlog, LEAST_KERNEL_BACKLOG));
       id = joined;
       registration = manager.thread.watch(id.descriptor, id::readRequest);
     } catch (ErrnoException e) {
@@ -47,18 +52,29 @@ final class NativeListener implements ListenerDriver {
       }
       throw Errors.of("listen on " + HostPort.text(address), e);
     }
+    adapter.events.onRemoval(removed);
   }
 
   @Override
   public InetSocketAddress address() {
-    return id.address;
+    return new InetSocketAddress(host, id.address.getPort());
   }
 
   @Override
   public void close() {
     closed = true;
+    manager.device.adapter.events.forgetRemoval(removed);
     registration.cancel();
     id.leave(manager.device.adapter.context);
+  }
+
+  /** Its device has gone. Called on any thread, with no control lock. */
+  void removed() {
+    manager.execute(() -> {
+      if (!closed) {
+        sink.lost(ConnectionFailures.removal(manager.device.adapter));
+      }
+    });
   }
 
   /**
@@ -72,12 +88,24 @@ final class NativeListener implements ListenerDriver {
       return false;
     }
     manager.execute(() -> {
-      if (closed) {
+      if (closed || !admits(request)) {
         Ids.refuse(request.id());
       } else {
         NativeConnection.passive(manager, space, request, sink);
       }
     });
     return true;
+  }
+
+  /** The address that stands in for loopback is open to the network, and loopback must not be. */
+  private boolean admits(ManagerEvent request) {
+    Adapter adapter = manager.device.adapter;
+    try {
+      return !host.isLoopbackAddress()
+          || Reach.isFromItself(Ids.route(request.id(), adapter), adapter);
+    } catch (RdmaException e) {
+      Errors.log(e);
+      return false;
+    }
   }
 }

@@ -3,7 +3,6 @@ package io.verbs4j.ibverbs;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_EVENT_COMM_EST;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_EVENT_QP_LAST_WQE_REACHED;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_EVENT_SQ_DRAINED;
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.verbs4j.Attribute;
 import io.verbs4j.Attributes;
@@ -22,8 +21,6 @@ import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.QueuePairDriver;
 import io.verbs4j.spi.Registration;
 import io.verbs4j.spi.WorkQueue;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /** A device's queue pair: its life, its moves and its events. */
@@ -35,7 +32,7 @@ final class NativeQueuePair implements QueuePairDriver {
   final NativeCompletionQueue sendCompletions;
   final NativeCompletionQueue receiveCompletions;
 
-  // These two change when an iWARP queue pair is reset.
+  // These two change when a reset replaces the C queue pair.
   long pointer;
   int nativeNumber;
 
@@ -46,7 +43,8 @@ final class NativeQueuePair implements QueuePairDriver {
   private final @Nullable NativeSharedQueue shared;
   private final QueuePairShape shape;
   private final long firstPointer;
-  private final int number;
+  private final Memberships memberships = new Memberships();
+  private volatile int number;
   private Attributes attributes = Attributes.NONE;
   private boolean notifyWhenDrained;
   private boolean closed;
@@ -73,7 +71,7 @@ final class NativeQueuePair implements QueuePairDriver {
             context.receives().maxBuffers(),
             context.sends().maxInline());
     stopping = new Stopping(this, context, device);
-    int longestRun = Signals.longestRun(adapter.info.transport(), asked.type(), asked.sendDepth());
+    int longestRun = Signals.longestRun(adapter, asked.type(), asked.sendDepth());
     // Beyond the user's depth, it holds a run that has finished unseen, and a marker.
     QueuePairShape deeper = asked.withSendDepth(asked.sendDepth() + longestRun + 1);
     long deep = longestRun > 0 ? createIfAllowed(deeper) : 0;
@@ -198,7 +196,9 @@ final class NativeQueuePair implements QueuePairDriver {
     stopping.uncoverFailure();
     // iWARP has only the depths, which its handshake settles and which siw and erdma give swapped.
     try {
-      return isWorking() && !adapter.iwarp ? QueuePairCalls.inEffect(pointer, set) : set;
+      return isWorking() && !adapter.iwarp && !adapter.has(Quirk.NO_QUERY)
+          ? QueuePairCalls.inEffect(pointer, set)
+          : set;
     } catch (ErrnoException e) {
       throw Errors.of("query queue pair " + number, e);
     }
@@ -211,12 +211,20 @@ final class NativeQueuePair implements QueuePairDriver {
 
   @Override
   public void attach(Gid group, int lid) throws RdmaException {
-    changeMembership(Call.IBV_ATTACH_MCAST, group, lid, "attach to");
+    try {
+      memberships.attach(pointer, group, lid);
+    } catch (ErrnoException e) {
+      throw Errors.of("attach to the multicast group " + group + " on " + adapter.name, e);
+    }
   }
 
   @Override
   public void detach(Gid group, int lid) throws RdmaException {
-    changeMembership(Call.IBV_DETACH_MCAST, group, lid, "detach from");
+    try {
+      memberships.detach(pointer, group, lid);
+    } catch (ErrnoException e) {
+      throw Errors.of("detach from the multicast group " + group + " on " + adapter.name, e);
+    }
   }
 
   @Override
@@ -248,7 +256,7 @@ final class NativeQueuePair implements QueuePairDriver {
 
   /** Whether the device will take no more receives from a shared queue for it. */
   boolean hasLeftSharedQueue() {
-    if (shared != null && !adapter.iwarp) {
+    if (shared != null && !adapter.iwarp && !adapter.has(Quirk.NO_LAST_RECEIVE_EVENT)) {
       adapter.events.read();
       return tookLastReceive;
     }
@@ -257,8 +265,7 @@ final class NativeQueuePair implements QueuePairDriver {
 
   /** The device has flushed it. */
   void flushed() {
-    if (shared != null && adapter.siw) {
-      // siw has left the shared queue by now, and never says so.
+    if (shared != null && adapter.has(Quirk.NO_LAST_RECEIVE_EVENT)) {
       raised(pointer, IBV_EVENT_QP_LAST_WQE_REACHED);
     }
   }
@@ -285,20 +292,17 @@ final class NativeQueuePair implements QueuePairDriver {
       return;
     }
     drainCompletions();
-    if (adapter.iwarp) {
-      // An iWARP queue pair serves one connection. Its number means nothing to a peer.
-      long fresh = create();
-      if (stopping.isFailing()) {
-        stopping.stop();
-      }
-      moveQuietly(QueuePairState.ERROR);
-      abandon();
-      adopt(fresh);
+    // An iWARP queue pair serves one connection.
+    long fresh = adapter.iwarp || adapter.has(Quirk.NO_REUSE) ? create() : 0;
+    // Or else the reset could erase the completion of a receive that others have lent it.
+    boolean borrows = shared != null && !adapter.iwarp && from != QueuePairState.ERROR;
+    if (borrows || stopping.isFailing()) {
+      stopping.stop();
+    }
+    if (fresh != 0) {
+      replaceWith(fresh);
     } else {
-      if ((shared != null && from != QueuePairState.ERROR) || stopping.isFailing()) {
-        // Or else the reset could erase the completion of a receive that others have lent it.
-        stopping.stop();
-      } else if (from == QueuePairState.SEND_QUEUE_DRAINED) {
+      if (from == QueuePairState.SEND_QUEUE_DRAINED) {
         // rxe leaves a queue that is still draining for no other state.
         moveQuietly(QueuePairState.ERROR);
       }
@@ -312,9 +316,23 @@ final class NativeQueuePair implements QueuePairDriver {
     tookLastReceive = false;
   }
 
+  private void replaceWith(long fresh) throws ErrnoException {
+    try {
+      memberships.move(pointer, fresh);
+    } catch (ErrnoException e) {
+      Call.IBV_DESTROY_QP.quietly(fresh);
+      throw e;
+    }
+    moveQuietly(QueuePairState.ERROR);
+    abandon();
+    adopt(fresh);
+    // An iWARP queue pair's number means nothing to a peer, and so can stay.
+    number = adapter.iwarp ? number : nativeNumber;
+  }
+
   private long create() throws RdmaException {
     try {
-      return shape.create(domain.pointer, adapter.mlx5);
+      return shape.create(domain.pointer, adapter.has(Quirk.COPIES_IN_POLL));
     } catch (ErrnoException e) {
       String action = "create a queue pair of type " + shape.type() + " on " + adapter.name;
       throw e.errno() == Errno.EINVAL
@@ -330,7 +348,7 @@ final class NativeQueuePair implements QueuePairDriver {
       return 0;
     }
     try {
-      return wanted.create(domain.pointer, adapter.mlx5);
+      return wanted.create(domain.pointer, adapter.has(Quirk.COPIES_IN_POLL));
     } catch (ErrnoException _) {
       return 0;
     }
@@ -396,7 +414,9 @@ final class NativeQueuePair implements QueuePairDriver {
       }
       RdmaException cause = QueuePairFailures.ofEvent(adapter.name, type);
       // The event may be older than a reset. siw fails a moment after its event.
-      if (cause != null && isWorking() && (adapter.iwarp || isNatively(QueuePairState.ERROR))) {
+      if (cause != null
+          && isWorking()
+          && (adapter.iwarp || adapter.has(Quirk.NO_QUERY) || isNatively(QueuePairState.ERROR))) {
         stopping.failNow(cause);
       }
       if (stopping.holdsBack(type)) {
@@ -422,17 +442,10 @@ final class NativeQueuePair implements QueuePairDriver {
     }
   }
 
-  /** Whether the device has it in this state; one that does not answer counts as failed. */
+  /**
+   * Whether the device has it in this state. One that should answer and does not counts as failed.
+   */
   boolean isNatively(QueuePairState state) {
-    return QueuePairCalls.state(pointer) == state.code();
-  }
-
-  private void changeMembership(Call call, Gid group, int lid, String verb) throws RdmaException {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment gid = arena.allocateFrom(JAVA_BYTE, group.toBytes());
-      call.status(pointer, gid.address(), lid);
-    } catch (ErrnoException e) {
-      throw Errors.of(verb + " the multicast group " + group + " on " + adapter.name, e);
-    }
+    return !adapter.has(Quirk.NO_QUERY) && QueuePairCalls.state(pointer) == state.code();
   }
 }

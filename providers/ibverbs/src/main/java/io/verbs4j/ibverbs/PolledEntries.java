@@ -22,7 +22,7 @@ final class PolledEntries {
     this.queue = queue;
     this.extended = extended;
     poll = Context.POLL.function(adapter.context);
-    critical = adapter.staysInUserSpace();
+    critical = adapter.has(Quirk.STAYS_IN_USER_SPACE);
     // The extended poll takes a structure that stays zero, which follows the entries.
     array = Native.allocate((long) CAPACITY * Wc.STRUCT.size() + PollAttr.STRUCT.size());
   }

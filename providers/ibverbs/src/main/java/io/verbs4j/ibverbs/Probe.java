@@ -41,6 +41,15 @@ final class Probe implements AutoCloseable {
     return granted;
   }
 
+  boolean makesWindow(int type) {
+    try {
+      NativeDomain.freeWindow(context, NativeDomain.allocateWindow(context, domain, type));
+      return true;
+    } catch (ErrnoException e) {
+      return false;
+    }
+  }
+
   boolean resizesCompletionQueues() {
     return Call.IBV_RESIZE_CQ.plain(queue, LARGER_QUEUE, 0) == 0;
   }

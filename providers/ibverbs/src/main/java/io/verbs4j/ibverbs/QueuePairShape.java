@@ -3,6 +3,7 @@ package io.verbs4j.ibverbs;
 import io.verbs4j.QueuePairType;
 import io.verbs4j.ibverbs.abi.ControlLayout.QpInit;
 import io.verbs4j.ibverbs.abi.ControlLayout.QpInitEx;
+import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import java.lang.foreign.Arena;
 
@@ -31,6 +32,7 @@ record QueuePairShape(
         inlineBytes);
   }
 
+  /** Fails with {@code EINVAL} if the driver grants less inline than it was asked for. */
   long create(long domain, boolean mlx5) throws ErrnoException {
     try (Arena arena = Arena.ofConfined()) {
       long init = QpInitEx.STRUCT.allocate(arena);
@@ -46,9 +48,15 @@ record QueuePairShape(
         QpInit.RECEIVE_DEPTH.set(init, Math.max(1, receiveDepth));
         QpInit.RECEIVE_ENTRIES.set(init, receiveEntries);
       }
-      return mlx5
-          ? Mlx5.createQueuePair(domain, init, arena)
-          : Call.IBV_CREATE_QP.pointer(domain, init);
+      long created =
+          mlx5
+              ? Mlx5.createQueuePair(domain, init, arena)
+              : Call.IBV_CREATE_QP.pointer(domain, init);
+      if (QpInit.INLINE_BYTES.get(init) < inlineBytes) {
+        Call.IBV_DESTROY_QP.quietly(created);
+        throw new ErrnoException(Call.IBV_CREATE_QP.symbol(), Errno.EINVAL);
+      }
+      return created;
     }
   }
 }

@@ -3,13 +3,19 @@ package io.verbs4j.ibverbs;
 import io.verbs4j.PortSpace;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
+import io.verbs4j.Route;
 import io.verbs4j.ibverbs.abi.ManagerLayout.CmId;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.support.HostPort;
 import java.io.IOException;
 import java.net.DatagramSocket;
+import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
+import java.util.Comparator;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Tells whether an address is one of a device's own, or is reached through it. Sends nothing. */
@@ -23,6 +29,10 @@ final class Reach {
       throws RdmaException {
     adapter.checkManaged();
     adapter.checkActive(1, adapter.info.portCount());
+    if (destination.getAddress().isLoopbackAddress()) {
+      ownAddress(adapter, source);
+      return;
+    }
     InetAddress from = source != null ? source : sourceFor(destination.getAddress());
     if (!owns(adapter, from)) {
       throw new RdmaException(
@@ -44,6 +54,52 @@ final class Reach {
           address.getHostAddress() + " is not an address of " + adapter.name,
           "use one of the interface that 'rdma link' names",
           null);
+    }
+  }
+
+  /** No device has a loopback address, so one of its own stands in. */
+  static InetSocketAddress withoutLoopback(NativeDevice device, InetSocketAddress address)
+      throws RdmaException {
+    return address.getAddress().isLoopbackAddress()
+        ? new InetSocketAddress(ownAddress(device.adapter, device.source), address.getPort())
+        : address;
+  }
+
+  /** Whether a request that came to this device was also sent from it. */
+  static boolean isFromItself(Route request, Adapter adapter) {
+    // Outside iWARP the peer writes its address into the request, and replies go to its GID.
+    return request.source().getAddress().equals(request.destination().getAddress())
+        && (adapter.iwarp || request.sourceGid().equals(request.destinationGid()));
+  }
+
+  /** The chosen source, or else the same address in every process: IPv4 first, link-local never. */
+  private static InetAddress ownAddress(Adapter adapter, @Nullable InetAddress source)
+      throws RdmaException {
+    for (InetAddress address :
+        source == null || source.isLoopbackAddress() ? hostAddresses() : List.of(source)) {
+      if (owns(adapter, address)) {
+        return address;
+      }
+    }
+    throw new RdmaException(
+        Reason.ADDRESS_UNAVAILABLE,
+        adapter.name + " has no IP address to stand in for loopback",
+        "give one to the interface that 'rdma link' names, and bring it up",
+        null);
+  }
+
+  private static List<InetAddress> hostAddresses() throws RdmaException {
+    try {
+      return NetworkInterface.networkInterfaces()
+          .flatMap(NetworkInterface::inetAddresses)
+          .filter(address -> !address.isLinkLocalAddress())
+          .sorted(
+              Comparator.comparing((InetAddress address) -> address instanceof Inet6Address)
+                  .thenComparing(InetAddress::getHostAddress))
+          .toList();
+    } catch (SocketException e) {
+      throw new RdmaException(
+          Reason.ADDRESS_UNAVAILABLE, "cannot list this host's addresses", null, e);
     }
   }
 

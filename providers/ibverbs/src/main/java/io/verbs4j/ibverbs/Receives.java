@@ -41,7 +41,7 @@ final class Receives {
     queue = context.receives();
     shared = (NativeSharedQueue) context.sharedQueue();
     datagram = context.type() == QueuePairType.UNRELIABLE_DATAGRAM;
-    invalidated = adapter.rxe ? RXE_WITH_INVALIDATE : 0;
+    invalidated = adapter.has(Quirk.KERNELS_INVALIDATE_FLAG) ? RXE_WITH_INVALIDATE : 0;
     list = new RequestList(adapter, Context.POST_RECEIVE, RecvWr.STRUCT, queue, queue.depth());
   }
 

@@ -29,12 +29,12 @@ sealed class RequestList permits SendRequests {
   RequestList(Adapter adapter, Field post, Struct request, WorkQueue shape, int capacity)
       throws ErrnoException {
     this.post = post.function(adapter.context);
-    critical = adapter.staysInUserSpace();
-    // With no buffer, siw refuses a receive and gives a read the length of an earlier request. A
-    // NIC, though, may take an empty buffer for one of 2 GiB.
-    needsABuffer = adapter.siw;
+    critical = adapter.has(Quirk.STAYS_IN_USER_SPACE);
+    // Not for every driver, since a NIC may take an empty buffer for one of 2 GiB.
+    needsABuffer = adapter.has(Quirk.NEEDS_A_BUFFER);
     requestBytes = request.size();
-    int bytes = requestBytes + shape.maxBuffers() * Sge.STRUCT.size() + shape.maxInline();
+    int bytes =
+        requestBytes + Math.max(1, shape.maxBuffers()) * Sge.STRUCT.size() + shape.maxInline();
     stride = Math.ceilDiv(bytes, Long.BYTES) * Long.BYTES;
     refusal = Native.allocate(Long.BYTES + (long) stride * Math.max(1, capacity));
     first = refusal + Long.BYTES;
@@ -75,15 +75,22 @@ sealed class RequestList permits SendRequests {
     int count = queue.bufferCount(at);
     if (count == 1) {
       writeBuffer(to, queue, at, 0);
-    } else if (count == 0 && needsABuffer) {
-      Sge.LENGTH.set(to, 0);
-      return 1;
+    } else if (count == 0) {
+      clearBuffer(to);
+      return needsABuffer ? 1 : 0;
     } else {
       for (int i = 0; i < count; i++) {
         writeBuffer(to + (long) i * Sge.STRUCT.size(), queue, at, i);
       }
     }
     return count;
+  }
+
+  /** erdma and cxgb4 look at a request's first buffer even if it has none. */
+  static void clearBuffer(long buffer) {
+    Sge.ADDRESS.set(buffer, 0);
+    Sge.LENGTH.set(buffer, 0);
+    Sge.KEY.set(buffer, 0);
   }
 
   void free() {

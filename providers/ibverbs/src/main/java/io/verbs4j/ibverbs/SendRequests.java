@@ -7,7 +7,6 @@ import static io.verbs4j.ibverbs.abi.Constants.IBV_SEND_SIGNALED;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_SEND_SOLICITED;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
-import io.verbs4j.Transport;
 import io.verbs4j.ibverbs.abi.ControlLayout.Mw;
 import io.verbs4j.ibverbs.abi.DataLayout.BindInfo;
 import io.verbs4j.ibverbs.abi.DataLayout.MwBind;
@@ -47,9 +46,7 @@ final class SendRequests extends RequestList {
     this.queue = queue;
     this.datagram = datagram;
     Adapter adapter = domain.device.adapter;
-    // efa refuses the solicited flag. Its receivers wake for every message, so nothing is lost.
-    passedFlags =
-        IBV_SEND_FENCE | (adapter.info.transport() == Transport.OTHER ? 0 : IBV_SEND_SOLICITED);
+    passedFlags = IBV_SEND_FENCE | (adapter.has(Quirk.NO_SOLICITED_FLAG) ? 0 : IBV_SEND_SOLICITED);
     bindType1 = Context.BIND_WINDOW.function(adapter.context);
   }
 
@@ -97,6 +94,7 @@ final class SendRequests extends RequestList {
   void writeMarker(long id) {
     writeHeader(first(), id, Opcodes.WRITE, IBV_SEND_SIGNALED, 0);
     writeRemote(first(), 0, 0);
+    clearBuffer(buffersOf(first()));
   }
 
   /** Whether the request can be written: not a bind, nor a datagram whose handle is closed. */

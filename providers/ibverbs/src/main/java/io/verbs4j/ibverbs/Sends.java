@@ -54,7 +54,7 @@ final class Sends {
     this.context = context;
     this.domain = domain;
     queue = context.sends();
-    signals = new Signals(domain.device.adapter.info.transport(), queue.depth(), longestRun);
+    signals = new Signals(domain.device.adapter, queue.depth(), longestRun);
     requests = new SendRequests(domain, queue, context.type() == QueuePairType.UNRELIABLE_DATAGRAM);
   }
 

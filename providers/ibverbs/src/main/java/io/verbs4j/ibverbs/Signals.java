@@ -33,25 +33,23 @@ final class Signals {
   private long lastUncopied = -1;
 
   /** The queues, core's and the device's, must hold the longest run beyond the user's depth. */
-  Signals(Transport transport, int depth, int longestRun) {
+  Signals(Adapter adapter, int depth, int longestRun) {
     this.longestRun = longestRun;
     copied = new boolean[longestRun == 0 ? 1 : 2 * Integer.highestOneBit(depth + longestRun)];
-    // siw completes a send before an earlier read, and efa refuses a request that is not signalled.
-    always =
-        switch (transport) {
-          case IWARP -> 1 << Opcodes.READ;
-          case OTHER -> EVERY_OPCODE;
-          default -> 0;
-        };
+    // iWARP may complete a send before an earlier read, as siw does.
+    int reads = adapter.iwarp ? 1 << Opcodes.READ : 0;
+    always = adapter.has(Quirk.ALWAYS_SIGNALLED) ? EVERY_OPCODE : reads;
   }
 
   /**
    * How many requests in a row should go unsignalled. None on iWARP: siw flushes nothing that is
    * posted after a failure, so no marker could tell what had finished before it.
    */
-  static int longestRun(Transport transport, QueuePairType type, int depth) {
+  static int longestRun(Adapter adapter, QueuePairType type, int depth) {
+    Transport transport = adapter.info.transport();
     boolean marks =
         type == QueuePairType.RELIABLE_CONNECTED
+            && !adapter.has(Quirk.NO_POST_AFTER_FAILURE)
             && (transport == Transport.INFINIBAND || transport == Transport.ROCE);
     return marks ? Math.max(0, depth / 2 - 1) : 0;
   }

@@ -61,8 +61,7 @@ final class Stopping {
     pair.drainCompletions();
     boolean healthy = failure == null;
     stop();
-    if (healthy && adapter.siw) {
-      // siw calls the request that our own close cut short a local error.
+    if (healthy && adapter.has(Quirk.BLAMES_OWN_CLOSE)) {
       pair.sends.discard();
     } else {
       pair.sends.settle();
@@ -268,8 +267,7 @@ final class Stopping {
   }
 
   private boolean isWorthWaiting(BooleanSupplier done, long deadline) {
-    // siw flushes within the call, and never flushes what was posted after it had failed.
-    return !adapter.siw
+    return !adapter.has(Quirk.FLUSHES_IN_THE_CALL)
         && !done.getAsBoolean()
         && !pair.sendCompletions.isBroken()
         && !pair.receiveCompletions.isBroken()

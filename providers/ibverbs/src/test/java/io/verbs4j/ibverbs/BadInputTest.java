@@ -3,6 +3,7 @@ package io.verbs4j.ibverbs;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.verbs4j.AddressPath;
 import io.verbs4j.DeviceInfo;
@@ -21,6 +22,10 @@ class BadInputTest extends MockNic {
   /** A library is loaded once, so those cases need a JVM of their own. */
   public static void main(String[] args) {
     Rdma.provider("ibverbs").problems().forEach(System.out::println);
+    if (Boolean.getBoolean("listen")) {
+      var anywhere = new InetSocketAddress(0);
+      System.out.println(catchThrowable(() -> Rdma.listen(anywhere, IBVERBS)).getMessage());
+    }
   }
 
   private static String problemsWith(String... options) throws Exception {
@@ -103,8 +108,20 @@ class BadInputTest extends MockNic {
   }
 
   @Test
-  void withoutLibrdmacmADeviceConnectsOnlyByHand() {
+  void withoutLibrdmacmADeviceConnectsOnlyByHand() throws Exception {
+    assertThat(
+            problemsWith(
+                "--enable-native-access=ALL-UNNAMED",
+                "-Dlisten=true",
+                "-Dverbs4j.ibverbs.libibverbs=" + System.getProperty("verbs4j.ibverbs.libibverbs"),
+                "-Dverbs4j.ibverbs.libmlx5=" + System.getProperty("verbs4j.ibverbs.libmlx5"),
+                "-Dverbs4j.ibverbs.librdmacm=librdmacm-absent.so"))
+        .contains("connects only by hand", "librdmacm1");
+  }
+
+  @Test
+  void aDeviceThatLibrdmacmDoesNotOfferConnectsOnlyByHand() {
     assertThatThrownBy(() -> nic.listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0)))
-        .hasMessageContainingAll("connects only by hand", "librdmacm1");
+        .hasMessageContainingAll("connects only by hand", "rdma_ucm");
   }
 }

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import io.verbs4j.Access;
 import io.verbs4j.AddressHandle;
 import io.verbs4j.AddressPath;
+import io.verbs4j.Allocation;
+import io.verbs4j.AllocationOptions;
 import io.verbs4j.Attribute;
 import io.verbs4j.Attributes;
 import io.verbs4j.CompletionQueue;
@@ -15,6 +17,7 @@ import io.verbs4j.Feature;
 import io.verbs4j.Limit;
 import io.verbs4j.PostFlags;
 import io.verbs4j.QueuePair;
+import io.verbs4j.QueuePairAddress;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.QueuePairType;
 import io.verbs4j.Rdma;
@@ -22,6 +25,7 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.SendBatch;
 import io.verbs4j.linux.Errno;
 import java.net.InetAddress;
+import java.nio.ByteBuffer;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -180,6 +184,64 @@ class DriverHabitsTest extends MockNic {
     assertThat(get("interrupts")).isZero();
 
     assertThat(queuePair.state()).isEqualTo(QueuePairState.READY_TO_SEND);
+  }
+
+  @Test
+  void anInterruptionOfAnEarlierCallIsNotTakenForTheCause() throws Exception {
+    // The mock leaves EINTR behind even when it succeeds.
+    nic.newProtectionDomain();
+    set("silent_failures", 2);
+
+    assertThatExceptionOfType(RdmaException.class)
+        .isThrownBy(nic::newProtectionDomain)
+        .satisfies(e -> assertThat(e.errno()).isEqualTo(Errno.EIO));
+    assertThat(get("silent_failures")).isOne();
+  }
+
+  @Test
+  void aCallThatIsAlwaysInterruptedEnds() {
+    set("interrupts", 1_000_000);
+
+    assertThatExceptionOfType(RdmaException.class)
+        .isThrownBy(nic::newProtectionDomain)
+        .satisfies(e -> assertThat(e.errno()).isEqualTo(Errno.EINTR));
+  }
+
+  @Test
+  void ourMemoryCanBeZeroBasedWithPagesOf64KiB() throws Exception {
+    IbverbsProvider.pretendedPageSize = 64 << 10;
+    try {
+      // One in 16 would be aligned by chance.
+      for (int i = 0; i < 8; i++) {
+        assertThat(nic.defaultDomain().allocate(100, Access.ZERO_BASED).address()).isZero();
+        try (Allocation memory = Rdma.allocate(100, AllocationOptions.DEFAULT, IBVERBS)) {
+          nic.defaultDomain().register(memory, Access.ZERO_BASED).close();
+        }
+      }
+    } finally {
+      IbverbsProvider.pretendedPageSize = 0;
+    }
+  }
+
+  @Test
+  void pagesThatTheKernelCannotPinAreNamedWithTheRemedy() throws Exception {
+    set("unpinnable", Errno.EFAULT);
+
+    assertThatExceptionOfType(RdmaException.class)
+        .isThrownBy(() -> nic.defaultDomain().registerBorrowed(ByteBuffer.allocateDirect(8)))
+        .withMessageContainingAll("read-only mapping", "allocated region")
+        .satisfies(e -> assertThat(e.reason()).isEqualTo(RdmaException.Reason.UNSUPPORTED));
+  }
+
+  @Test
+  void connectingByHandKeepsToTheReadsThatThePeerServes() throws Exception {
+    QueuePair queuePair = builder().build();
+    QueuePairAddress own = QueuePairAddress.decode(queuePair.address().encode());
+    assertThat(own.responderResources()).isEqualTo(16);
+
+    queuePair.connect(own.withResponderResources(4));
+
+    assertThat(queuePair.query().get(Attribute.INITIATOR_DEPTH)).isEqualTo(4);
   }
 
   @ParameterizedTest

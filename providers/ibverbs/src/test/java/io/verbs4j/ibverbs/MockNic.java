@@ -1,6 +1,7 @@
 package io.verbs4j.ibverbs;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbs4j.Access;
@@ -15,6 +16,7 @@ import io.verbs4j.RdmaException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,7 +24,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 
-/** The base of the tests that use the library in src/test/c, and no connection manager. */
+/** The base of the tests that use the library in src/test/c. */
 @SuppressWarnings("restricted")
 abstract class MockNic {
   static final DeviceOptions IBVERBS = DeviceOptions.DEFAULT.withProviders("ibverbs");
@@ -37,10 +39,18 @@ abstract class MockNic {
     if (mock == null) {
       Path library =
           Gcc.sharedLibrary(
-              "libmock.so", "-Wl,-Bsymbolic", "src/test/c/devices.c", "src/test/c/queues.c");
+              "libmlx5-mock.so",
+              "-Wl,-Bsymbolic",
+              "src/test/c/devices.c",
+              "src/test/c/queues.c",
+              "src/test/c/manager.c");
+      Path stub = Gcc.sharedLibrary("libdriver.so", "src/test/c/driver.c");
+      for (String driver : List.of("efa", "irdma", "erdma", "mana", "hns", "bnxt_re")) {
+        Files.copy(stub, stub.resolveSibling("lib" + driver + "-rdmav34.so"), REPLACE_EXISTING);
+      }
       System.setProperty("verbs4j.ibverbs.libibverbs", library.toString());
       System.setProperty("verbs4j.ibverbs.libmlx5", library.toString());
-      System.setProperty("verbs4j.ibverbs.librdmacm", "librdmacm-absent.so");
+      System.setProperty("verbs4j.ibverbs.librdmacm", library.toString());
       mock = SymbolLookup.libraryLookup(library, Arena.global());
     }
   }
@@ -58,6 +68,11 @@ abstract class MockNic {
             "next_error",
             "interrupts",
             "modify_result",
+            "silent_failures",
+            "unpinnable",
+            "removed",
+            "rejections",
+            "bound_to_loopback",
             "misuses",
             "objects")
         .forEach(name -> set(name, 0));
@@ -70,6 +85,16 @@ abstract class MockNic {
     nic.close();
     assertThat(get("objects")).as("C objects that were not destroyed").isZero();
     assertThat(get("misuses")).as("calls that the manual forbids").isZero();
+  }
+
+  /** One of the devices beyond the first three. */
+  static Device open(String name) throws RdmaException {
+    set("device_count", 9);
+    return Rdma.open(IBVERBS.withDevice(name));
+  }
+
+  static void call(String name, int argument) {
+    Native.call(mock.findOrThrow("mock_" + name), argument, 0, 0);
   }
 
   static void set(String name, int value) {

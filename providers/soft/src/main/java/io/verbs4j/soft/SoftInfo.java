@@ -25,6 +25,7 @@ public record SoftInfo(
           Feature.READ_SCATTER,
           Feature.WINDOWS_TYPE_1,
           Feature.WINDOWS_TYPE_2,
+          Feature.SEND_WITH_INVALIDATE,
           Feature.LATE_RECEIVE,
           Feature.SHARED_RECEIVE_QUEUE,
           Feature.SHARED_RECEIVE_QUEUE_RESIZE,
@@ -52,6 +53,7 @@ public record SoftInfo(
     limits.put(Limit.SHARED_QUEUE_SCATTER_ENTRIES, 32L);
     limits.put(Limit.INITIATOR_DEPTH, 128L);
     limits.put(Limit.RESPONDER_RESOURCES, 128L);
+    limits.put(Limit.LOCKED_BYTES, Long.MAX_VALUE);
     limits.putAll(ownLimits);
     return new SoftInfo(
         provider,

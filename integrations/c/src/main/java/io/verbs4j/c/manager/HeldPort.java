@@ -27,6 +27,7 @@ final class HeldPort {
   private final Listener listener;
   private final PortSpace space;
   private final Map<Id, InetAddress> holders = new LinkedHashMap<>();
+  private boolean knownStranded;
 
   private HeldPort(Listener listener, PortSpace space) {
     this.listener = listener;
@@ -60,6 +61,20 @@ final class HeldPort {
         .filter(held -> held.space == space && held.number() == number)
         .flatMap(held -> held.holders.keySet().stream())
         .toList();
+  }
+
+  /** The ids whose last device has gone, each once. As in Linux, a wildcard is not among them. */
+  static List<Id> takeStranded() {
+    List<Id> stranded = new ArrayList<>();
+    for (HeldPort port : ALL.values()) {
+      if (!port.listener.isOpen() && !port.knownStranded) {
+        port.knownStranded = true;
+        if (!port.listener.address().getAddress().isAnyLocalAddress()) {
+          stranded.addAll(port.holders.keySet());
+        }
+      }
+    }
+    return stranded;
   }
 
   /** The id that listens for a request, if any does. */

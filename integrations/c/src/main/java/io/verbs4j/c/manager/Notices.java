@@ -38,6 +38,10 @@ final class Notices {
         }
       } else if (event.connection().attachment() instanceof Groups.Membership membership) {
         membership.notice(event).post();
+      } else if (event.type() == ConnectionEvent.Type.DEVICE_REMOVAL) {
+        for (Id stranded : HeldPort.takeStranded()) {
+          new Notice(stranded, event.type()).post();
+        }
       }
     }
   }

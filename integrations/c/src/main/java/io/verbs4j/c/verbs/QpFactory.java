@@ -35,7 +35,8 @@ public final class QpFactory {
           Feature.WRITE_WITH_IMMEDIATE,
           Feature.ATOMICS,
           Feature.WINDOWS_TYPE_1,
-          Feature.WINDOWS_TYPE_2);
+          Feature.WINDOWS_TYPE_2,
+          Feature.SEND_WITH_INVALIDATE);
   private static final int USUAL_INLINE = 64;
 
   private QpFactory() {}

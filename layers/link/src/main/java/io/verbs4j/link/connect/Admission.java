@@ -47,6 +47,7 @@ final class Admission {
   private static final byte REFUSED = 0;
   private static final byte DENIED = 1;
   private static final byte CHALLENGED = 2;
+  private static final byte EXHAUSTED = 3;
 
   /** What challenges are derived from, and the nonces that have used it. */
   @SuppressWarnings("ArrayRecordComponent")
@@ -85,7 +86,12 @@ final class Admission {
       return encode(PROVED, nonce, hash("dialler", nonce, Arrays.copyOf(rest, NONCE_BYTES)));
     }
     String text = new String(rest, US_ASCII).replaceAll("[^ -~]", "");
-    Reason reason = data[5] == DENIED ? Reason.PERMISSION_DENIED : Reason.REJECTED;
+    Reason reason =
+        switch (data[5]) {
+          case DENIED -> Reason.PERMISSION_DENIED;
+          case EXHAUSTED -> Reason.OUT_OF_RESOURCES;
+          default -> Reason.REJECTED;
+        };
     throw new RdmaException(
         reason, "the listener refused the connection: " + text, null, rejection);
   }
@@ -147,7 +153,12 @@ final class Admission {
   byte[] refusal(RdmaException why) {
     byte[] text = String.valueOf(why.getMessage()).getBytes(US_ASCII);
     int length = Math.min(text.length, LONGEST_REJECTION - PREFIX_BYTES);
-    byte kind = why.reason() == Reason.PERMISSION_DENIED ? DENIED : REFUSED;
+    byte kind =
+        switch (why.reason()) {
+          case PERMISSION_DENIED -> DENIED;
+          case OUT_OF_RESOURCES -> EXHAUSTED;
+          default -> REFUSED;
+        };
     return prefix(PREFIX_BYTES + length, kind).put(text, 0, length).array();
   }
 

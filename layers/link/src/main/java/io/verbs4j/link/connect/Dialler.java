@@ -85,11 +85,18 @@ public final class Dialler {
   private Circuit connect(SharedDevices devices, byte[] introduction)
       throws RdmaException, InterruptedException {
     long deadline = Times.deadline(options.connectTimeout());
-    Connection connection = devices.connect(address, options.connectTimeout(), this::tryDevice);
-    admission.checkAcceptance(request, connection.privateData());
+    devices.connect(
+        address,
+        options.connectTimeout(),
+        (device, timeout) -> {
+          Connection connection = tryDevice(device, timeout);
+          admission.checkAcceptance(request, connection.privateData());
+          // In here, so that a NIC which cannot register the buffers is passed over too.
+          Objects.requireNonNull(circuit).open(connection, introduction);
+          return connection;
+        });
     Circuit made = Objects.requireNonNull(circuit);
     // The listener sends nothing before it is greeted, since iWARP wants this end to speak first.
-    made.open(connection, introduction);
     Link link = made.link();
     link.greet();
     BooleanSupplier answered = () -> link.isGreeted() || !link.isAlive();

@@ -13,6 +13,7 @@ import io.verbs4j.Connection;
 import io.verbs4j.DeviceInfo;
 import io.verbs4j.DeviceOptions;
 import io.verbs4j.Feature;
+import io.verbs4j.Limit;
 import io.verbs4j.MemoryRegion;
 import io.verbs4j.PostFlags;
 import io.verbs4j.QueuePair;
@@ -25,6 +26,7 @@ import io.verbs4j.link.Link;
 import io.verbs4j.link.Terms;
 import io.verbs4j.link.Wire;
 import io.verbs4j.link.work.Times;
+import io.verbs4j.support.Headroom;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.HashMap;
@@ -36,6 +38,9 @@ import org.jspecify.annotations.Nullable;
 final class VerbsWire implements Wire, CompletionHandler {
   private static final int REQUESTS_PER_DOORBELL = 16;
 
+  /** The least room that takes the longest record of any layer. */
+  private static final int MODEST_BYTES = 128 << 10;
+
   final Link link;
   private final QueuePair pair;
   private final CompletionQueue completions;
@@ -46,6 +51,7 @@ final class VerbsWire implements Wire, CompletionHandler {
   private final MemoryRegion frameMemory;
   private final Block frames;
   private final boolean copies;
+  private final boolean locksMemory;
   private final Map<MemoryRegion, Allocation> rooms = new HashMap<>(0);
   private boolean staged;
   private boolean foundByWaiting;
@@ -72,6 +78,7 @@ final class VerbsWire implements Wire, CompletionHandler {
     batch = pair.newSendBatch(REQUESTS_PER_DOORBELL);
     DeviceInfo device = pair.device().info();
     copies = device.transport() == Transport.SHARED_MEMORY;
+    locksMemory = device.limit(Limit.LOCKED_BYTES) < Long.MAX_VALUE;
     frameMemory = regions.allocate(Frames.MEMORY_BYTES, LOCAL_WRITE);
     frames = Block.of(frameMemory);
     receipt =
@@ -192,6 +199,11 @@ final class VerbsWire implements Wire, CompletionHandler {
 
   @Override
   public Block take(int bytes, boolean room) throws RdmaException {
+    if (locksMemory && bytes > MODEST_BYTES && !Headroom.LOCKED_BYTES.leavesHalf(bytes)) {
+      throw new RdmaException(
+          RdmaException.Reason.OUT_OF_RESOURCES,
+          "half of the locked-memory limit (ulimit -l) is left to other connections");
+    }
     Allocation memory = Pool.take(bytes, pair.device().info().provider(), devices);
     try {
       MemoryRegion region =

@@ -13,6 +13,7 @@ public final class Constants {
 
   public static final int IBV_DEVICE_SRQ_RESIZE = 1 << 13;
   public static final int IBV_DEVICE_MEM_WINDOW = 1 << 17;
+  public static final int IBV_DEVICE_MEM_MGT_EXTENSIONS = 1 << 21;
   public static final int IBV_DEVICE_MEM_WINDOW_TYPE_2A = 1 << 23;
   public static final int IBV_DEVICE_MEM_WINDOW_TYPE_2B = 1 << 24;
   public static final int IBV_ATOMIC_NONE = 0;

@@ -1,0 +1,26 @@
+package io.verbs4j.ibverbs;
+
+import io.verbs4j.ConnectionOptions;
+import io.verbs4j.Limit;
+import io.verbs4j.spi.PeerOffer;
+
+/** Puts right the read depths in an iWARP driver's events, where each has a meaning of its own. */
+final class ReadDepths {
+  private ReadDepths() {}
+
+  static PeerOffer ofRequest(Adapter adapter, PeerOffer given) {
+    return adapter.iwarp && adapter.has(Quirk.OMITS_REQUEST_DEPTHS)
+        ? PeerOffer.withoutDepths(
+            given.privateData(), (int) adapter.info.limit(Limit.RESPONDER_RESOURCES))
+        : given;
+  }
+
+  static PeerOffer ofReply(Adapter adapter, PeerOffer given, ConnectionOptions asked) {
+    if (adapter.iwarp && adapter.has(Quirk.SWAPS_REPLY_DEPTHS)) {
+      return new PeerOffer(given.privateData(), given.responderResources(), given.initiatorDepth());
+    }
+    return adapter.iwarp && adapter.has(Quirk.OMITS_REPLY_DEPTHS)
+        ? new PeerOffer(given.privateData(), asked.initiatorDepth(), asked.responderResources())
+        : given;
+  }
+}
