@@ -23,6 +23,11 @@
       <groupId>io.verbs4j</groupId>
       <artifactId>verbs4j-linux</artifactId>
     </dependency>
+    <dependency>
+      <groupId>io.verbs4j</groupId>
+      <artifactId>verbs4j-harness</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

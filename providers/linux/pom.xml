@@ -19,6 +19,11 @@
       <groupId>io.verbs4j</groupId>
       <artifactId>verbs4j-core</artifactId>
     </dependency>
+    <dependency>
+      <groupId>io.verbs4j</groupId>
+      <artifactId>verbs4j-harness</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

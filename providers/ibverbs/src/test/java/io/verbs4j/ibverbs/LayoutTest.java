@@ -1,6 +1,5 @@
 package io.verbs4j.ibverbs;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.util.Map.entry;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -13,6 +12,7 @@ import io.verbs4j.PortSpace;
 import io.verbs4j.PostFlags;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.QueuePairType;
+import io.verbs4j.harness.CCompiler;
 import io.verbs4j.ibverbs.abi.Constants;
 import io.verbs4j.ibverbs.abi.ControlLayout;
 import io.verbs4j.ibverbs.abi.DataLayout;
@@ -26,27 +26,20 @@ import io.verbs4j.linux.Errno;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueuePairContext;
 import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 import java.lang.reflect.Modifier;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.ToIntFunction;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 /** Has the C compiler say, from the system's headers, every number that the binding holds. */
 @SuppressWarnings("restricted")
 class LayoutTest {
-  @TempDir Path folder;
-
   /** C expressions, and what the binding takes each to be. */
   private final Map<String, Long> expected = new LinkedHashMap<>();
 
@@ -206,9 +199,8 @@ class LayoutTest {
   }
 
   private void compare(String name, int fewest) throws Exception {
-    Path source = folder.resolve(name + ".c");
-    Files.writeString(
-        source,
+    Gcc.assumeInstalled();
+    String headers =
         """
         #include <errno.h>
         #include <infiniband/mlx5dv.h>
@@ -217,23 +209,9 @@ class LayoutTest {
         #include <rdma/rdma_cma.h>
         #include <stddef.h>
         #include <sys/param.h>
-        const long values[] = {
-        """
-            + expected.keySet().stream()
-                .map(expression -> "(long)(" + expression + "),\n")
-                .collect(Collectors.joining())
-            + "};\n");
-    Path library =
-        Gcc.sharedLibrary(
-            "lib" + name + ".so", source.toString(), "-libverbs", "-lrdmacm", "-lmlx5");
-    MemorySegment values =
-        SymbolLookup.libraryLookup(library, Arena.global())
-            .findOrThrow("values")
-            .reinterpret((long) Long.BYTES * expected.size());
-    Map<String, Long> actual = new LinkedHashMap<>();
-    for (String expression : expected.keySet()) {
-      actual.put(expression, values.getAtIndex(JAVA_LONG, actual.size()));
-    }
+        """;
+    Map<String, Long> actual =
+        CCompiler.evaluate(name, headers, expected.keySet(), "-libverbs", "-lrdmacm", "-lmlx5");
     assertThat(actual).hasSizeGreaterThan(fewest).containsAllEntriesOf(expected);
   }
 }
