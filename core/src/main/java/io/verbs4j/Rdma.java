@@ -63,7 +63,9 @@ public final class Rdma {
    */
   public static Device deviceFor(InetSocketAddress address, DeviceOptions options)
       throws RdmaException {
-    return options.search(Checks.resolved(address)).openFirst();
+    Device device = options.search(Checks.resolved(address)).openFirst();
+    device.driver.expectPeer(address.getAddress());
+    return device;
   }
 
   /** Connects through the default devices, trying each in turn. */

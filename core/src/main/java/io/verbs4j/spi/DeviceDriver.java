@@ -4,6 +4,7 @@ import io.verbs4j.ConnectionOptions;
 import io.verbs4j.PortInfo;
 import io.verbs4j.PortSpace;
 import io.verbs4j.RdmaException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -15,6 +16,12 @@ import org.jspecify.annotations.Nullable;
 public interface DeviceDriver {
   /** The state of a port now. */
   PortInfo port(int number) throws RdmaException;
+
+  /**
+   * Says that it was opened to reach this address, before the program has it. The GID that its
+   * queue pairs give for connecting by hand should be one that a peer there can reach.
+   */
+  default void expectPeer(InetAddress peer) {}
 
   /** A fence that runs on every thread of this process, if the driver has one. */
   default @Nullable Fence processFence() {

@@ -22,6 +22,7 @@ import io.verbs4j.spi.ListenerSink;
 import io.verbs4j.spi.PeerOffer;
 import io.verbs4j.support.Logs;
 import io.verbs4j.support.Threads;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
@@ -141,6 +142,11 @@ final class InjectingDevice implements DeviceDriver {
             port.partitionKeys(),
             port.gids())
         : port;
+  }
+
+  @Override
+  public void expectPeer(InetAddress peer) {
+    real.expectPeer(peer);
   }
 
   @Override
