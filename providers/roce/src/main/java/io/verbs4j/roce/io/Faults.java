@@ -31,7 +31,8 @@ final class Faults {
     return new RdmaException(
         Reason.UNREACHABLE,
         own.getHostAddress() + " cannot reach " + peer.getHostAddress(),
-        "open the device with a source address that can, or set verbs4j.roce.address",
+        "open the device with Rdma.deviceFor(peer) or with a source address that can, or set"
+            + " verbs4j.roce.address",
         null);
   }
 }

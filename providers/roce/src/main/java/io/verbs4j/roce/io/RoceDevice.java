@@ -20,6 +20,7 @@ import io.verbs4j.spi.DeviceContext;
 import io.verbs4j.spi.ListenerDriver;
 import io.verbs4j.spi.ListenerSink;
 import io.verbs4j.spi.QueuePairContext;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -100,6 +101,13 @@ final class RoceDevice extends LinuxDevice {
     if (--outbox.users == 0) {
       outboxes.remove(endpoint.queues().sendCompletions());
       outbox.close();
+    }
+  }
+
+  @Override
+  public void expectPeer(InetAddress peer) {
+    synchronized (controlLock()) {
+      stations.expectPeer(peer);
     }
   }
 

@@ -8,6 +8,7 @@ import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.soft.Routing;
 import io.verbs4j.soft.SoftPort;
 import io.verbs4j.soft.linux.SystemFailures;
+import io.verbs4j.spi.Addresses;
 import io.verbs4j.support.Unpredictable;
 import java.net.InetAddress;
 import java.util.Arrays;
@@ -31,6 +32,8 @@ final class Stations {
   private volatile Station[] table = {};
   private @Nullable Station local;
   private @Nullable Beacon presence;
+  private @Nullable InetAddress remotePeer;
+  private @Nullable Station towardsPeer;
 
   Stations(RoceDevice device) {
     this.device = device;
@@ -71,10 +74,41 @@ final class Stations {
     }
   }
 
-  /** The station for those who name none: at the chosen address, or else the private one. */
+  /** A peer on another host cannot reach the private address. This takes no address yet. */
+  void expectPeer(InetAddress peer) {
+    remotePeer = peer.isMulticastAddress() || Addresses.isLocal(peer) ? null : peer;
+  }
+
+  /**
+   * The station for those who name none: at the chosen address, or else at one that the expected
+   * peer can reach, or else the private one.
+   */
   Station main() throws RdmaException {
     InetAddress chosen = device.options.address();
-    return chosen != null && isExact(chosen) ? at(chosen) : local();
+    if (chosen != null && isExact(chosen)) {
+      return at(chosen);
+    }
+    if (remotePeer == null || (chosen != null && chosen.isLoopbackAddress())) {
+      return local();
+    }
+    if (towardsPeer == null) {
+      towardsPeer = towards(remotePeer);
+    }
+    return towardsPeer;
+  }
+
+  /** A program that has connected from another address may not be able to have the route's. */
+  private Station towards(InetAddress peer) throws RdmaException {
+    InetAddress source = Routing.sourceFor(peer);
+    try {
+      return at(source);
+    } catch (RdmaException e) {
+      return Arrays.stream(table)
+          .filter(taken -> !taken.address.isLoopbackAddress())
+          .filter(taken -> Routing.family(taken.address).equals(Routing.family(peer)))
+          .findFirst()
+          .orElseThrow(() -> e);
+    }
   }
 
   Station at(InetAddress address) throws RdmaException {
