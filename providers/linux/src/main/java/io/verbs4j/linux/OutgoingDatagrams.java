@@ -59,10 +59,10 @@ public final class OutgoingDatagrams implements AutoCloseable {
         messages.name(runs), family == UdpSocket.Family.IPV6, high, low, port, from.interfaceIndex);
     messages.clearOptions(runs);
     fieldOptions = 0;
-    if (trafficClass != UdpSocket.USUAL_TRAFFIC_CLASS) {
+    if (trafficClass != UdpSocket.USUAL_TRAFFIC_CLASS && from.abilities.fields()) {
       addField(family.level, family.trafficClass, trafficClass);
     }
-    if (hopLimit != UdpSocket.USUAL_HOP_LIMIT) {
+    if (hopLimit != UdpSocket.USUAL_HOP_LIMIT && from.abilities.fields()) {
       addField(family.level, family.hopLimit, hopLimit);
     }
     runs++;
@@ -116,9 +116,11 @@ public final class OutgoingDatagrams implements AutoCloseable {
       long sent = SystemCall.SENDMMSG.invokeIgnoringErrno(from.descriptor(), first, runs - next, 0);
       if (sent <= 0) {
         // Asking for errno can allocate, so it is asked for only on repeating a send that failed.
-        sent = SystemCall.SENDMMSG.invoke(messages.errno(), from.descriptor(), first, 1, 0);
+        // The plainer call also serves where a sandbox lacks the other.
+        sent = SystemCall.SENDMSG.invoke(messages.errno(), from.descriptor(), first, 0, 0);
+        sent = sent < 0 ? sent : 1;
       }
-      if (sent <= 0) {
+      if (sent < 0) {
         errno = (int) -sent;
         refused++;
         if (errno == Errno.EIO && (segmented >>> next & 1) != 0) {

@@ -2,6 +2,7 @@ package io.verbs4j.linux;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -13,6 +14,8 @@ import java.nio.ByteBuffer;
  * A bound, unconnected, non-blocking UDP socket that never fragments, for {@link OutgoingDatagrams}
  * and {@link IncomingDatagrams}. Any number of threads may use it at once; the owner keeps them all
  * away from {@link #close}.
+ *
+ * <p>It does without any option that a sandbox or an emulator refuses, but for joining a group.
  */
 public final class UdpSocket implements AutoCloseable {
   /** The traffic class that costs a send nothing: no priority, and able to take ECN's mark. */
@@ -25,6 +28,7 @@ public final class UdpSocket implements AutoCloseable {
   static final int UDP_SEGMENT = 103;
   static final int UDP_GRO = 104;
 
+  private static final int POLLIN = 1;
   private static final int SOCK_DGRAM = 2;
   private static final int SO_REUSEADDR = 2;
   private static final int SO_SNDBUF = 7;
@@ -79,11 +83,15 @@ public final class UdpSocket implements AutoCloseable {
 
   final Family family;
   final int interfaceIndex;
+  final UdpAbilities abilities;
   private final int descriptor;
   private volatile boolean segments;
   private boolean closed;
 
-  private UdpSocket(InetAddress address, int interfaceIndex) throws ErrnoException {
+  private UdpSocket(InetAddress address, int interfaceIndex, UdpAbilities abilities)
+      throws ErrnoException {
+    this.abilities = abilities;
+    segments = abilities.segments();
     family = address instanceof Inet6Address ? Family.IPV6 : Family.IPV4;
     this.interfaceIndex = interfaceIndex;
     descriptor =
@@ -98,13 +106,22 @@ public final class UdpSocket implements AutoCloseable {
    * Binds an address of this host, or a multicast group, which it joins and shares with others.
    *
    * @param interfaceIndex the interface for multicast and for link-local addresses
-   * @param offload whether to use segmentation and receive offload where the kernel has them
+   * @param offload whether to use segmentation and receive offload where they work
    */
   public static UdpSocket bind(InetAddress address, int port, int interfaceIndex, boolean offload)
       throws ErrnoException {
-    UdpSocket socket = new UdpSocket(address, interfaceIndex);
+    UdpAbilities abilities =
+        address.isMulticastAddress()
+            ? UdpAbilities.NONE
+            : UdpAbilities.at(address, interfaceIndex, offload);
+    return open(address, port, interfaceIndex, abilities);
+  }
+
+  static UdpSocket open(InetAddress address, int port, int interfaceIndex, UdpAbilities abilities)
+      throws ErrnoException {
+    UdpSocket socket = new UdpSocket(address, interfaceIndex, abilities);
     try {
-      socket.configure(offload);
+      socket.configure();
       if (address.isMulticastAddress()) {
         socket.join(address);
       } else {
@@ -140,38 +157,70 @@ public final class UdpSocket implements AutoCloseable {
     segments = false;
   }
 
-  private void configure(boolean offload) throws ErrnoException {
-    require(set(UnixSocket.SOL_SOCKET, SO_SNDBUF, BUFFER_BYTES));
-    require(set(UnixSocket.SOL_SOCKET, SO_RCVBUF, BUFFER_BYTES));
-    require(set(family.level, family.mtuDiscovery, PMTUDISC_DO));
-    require(set(family.level, family.trafficClass, USUAL_TRAFFIC_CLASS));
-    require(set(family.level, family.unicastHopLimit, USUAL_HOP_LIMIT));
-    require(set(family.level, family.multicastHopLimit, USUAL_HOP_LIMIT));
-    require(set(family.level, family.receiveTrafficClass, 1));
-    require(set(family.level, family.receiveHopLimit, 1));
-    if (family == Family.IPV6) {
-      // Tunnels and RoCE leave the checksum out.
-      require(set(SOL_UDP, UDP_NO_CHECK6_RX, 1));
-    }
-    if (offload) {
-      segments = set(SOL_UDP, UDP_SEGMENT, 0) == 0; // Linux 4.18
-      set(SOL_UDP, UDP_GRO, 1); // Linux 5.0
+  /** Tells whether the option was accepted, and not whether it works. */
+  boolean askForJoinedRuns() {
+    return set(SOL_UDP, UDP_GRO, 1) == 0;
+  }
+
+  void addRunToItself(OutgoingDatagrams batch, int trafficClass, int hopLimit)
+      throws ErrnoException {
+    try (Arena arena = Arena.ofConfined()) {
+      long name = arena.allocate(SocketAddresses.SIZE, Long.BYTES).address();
+      long length = arena.allocateFrom(JAVA_INT, SocketAddresses.SIZE).address();
+      SystemCall.GETSOCKNAME.call(descriptor, name, length);
+      batch.addRun(
+          this,
+          SocketAddresses.high(name),
+          SocketAddresses.low(name),
+          SocketAddresses.port(name),
+          trafficClass,
+          hopLimit);
     }
   }
 
-  private void chooseMulticastInterface() throws ErrnoException {
-    require(
-        family == Family.IPV6
-            ? set(family.level, family.multicastInterface, interfaceIndex)
-            : set(family.level, family.multicastInterface, new byte[8], interfaceIndex));
+  /** Waits for less than a second, and tells whether there is one to receive. */
+  boolean awaitDatagram(long nanos) throws ErrnoException {
+    try (Arena arena = Arena.ofConfined()) {
+      // Both processors are little-endian, so the second int is a pollfd's events and revents.
+      long watched = arena.allocateFrom(JAVA_INT, descriptor, POLLIN).address();
+      return SystemCall.PPOLL.call(watched, 1, arena.allocateFrom(JAVA_LONG, 0, nanos).address())
+          > 0;
+    }
+  }
+
+  private void configure() {
+    set(UnixSocket.SOL_SOCKET, SO_SNDBUF, BUFFER_BYTES);
+    set(UnixSocket.SOL_SOCKET, SO_RCVBUF, BUFFER_BYTES);
+    set(family.level, family.mtuDiscovery, PMTUDISC_DO);
+    set(family.level, family.trafficClass, USUAL_TRAFFIC_CLASS);
+    set(family.level, family.unicastHopLimit, USUAL_HOP_LIMIT);
+    set(family.level, family.multicastHopLimit, USUAL_HOP_LIMIT);
+    set(family.level, family.receiveTrafficClass, 1);
+    set(family.level, family.receiveHopLimit, 1);
+    if (family == Family.IPV6) {
+      // Tunnels and RoCE leave the checksum out.
+      set(SOL_UDP, UDP_NO_CHECK6_RX, 1);
+    }
+    if (abilities.joins()) {
+      askForJoinedRuns();
+    }
+  }
+
+  /** Where this is refused, as by qemu-user, Linux takes the interface of the bound address. */
+  private void chooseMulticastInterface() {
+    set(
+        family.level,
+        family.multicastInterface,
+        new byte[family == Family.IPV6 ? 0 : 8],
+        interfaceIndex);
   }
 
   private void join(InetAddress group) throws ErrnoException {
-    require(set(UnixSocket.SOL_SOCKET, SO_REUSEADDR, 1));
+    set(UnixSocket.SOL_SOCKET, SO_REUSEADDR, 1);
     // Or it would also get what other sockets have joined on other interfaces. IPv6: Linux 4.20.
     set(family.level, family.allMulticast, 0);
     ByteBuffer request = ByteBuffer.allocate(family == Family.IPV6 ? 16 : 8);
-    require(
+    SystemCall.SETSOCKOPT.check(
         set(family.level, family.join, request.put(group.getAddress()).array(), interfaceIndex));
   }
 
@@ -199,9 +248,5 @@ public final class UdpSocket implements AutoCloseable {
       return SystemCall.SETSOCKOPT.attempt(
           descriptor, level, option, value.address(), value.byteSize());
     }
-  }
-
-  private static void require(long result) throws ErrnoException {
-    SystemCall.SETSOCKOPT.check(result);
   }
 }
