@@ -3,6 +3,7 @@ package io.verbs4j.soft;
 import io.verbs4j.Access;
 import io.verbs4j.spi.Opcodes;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -168,6 +169,13 @@ public final class RemoteAccess {
       long otherOffset) {
     if (action == Action.ADD || action == Action.SWAP) {
       return update(action, region, offset);
+    }
+    // A program may watch for one write and then use the earlier ones, or a peer read a flag and
+    // then what it stands for. x86 keeps those in order by itself, and there this costs nothing.
+    if (action == Action.STORE) {
+      VarHandle.releaseFence();
+    } else if (action == Action.LOAD) {
+      VarHandle.acquireFence();
     }
     boolean alive =
         action == Action.CHECK
