@@ -63,8 +63,10 @@ EXPORTED int pthread_cancel(pthread_t thread) {
   cancels = 1;
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
   if (has_jvm() && !pthread_equal(thread, pthread_self())) {
-    if (!fenced && syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0) != 0) usleep(1000);
-    fenced = 1;
+    /* A thread that relies on another's barrier must not have read the count before that. */
+    if (!__atomic_load_n(&fenced, __ATOMIC_ACQUIRE) && syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0) != 0)
+      usleep(1000);
+    __atomic_store_n(&fenced, 1, __ATOMIC_RELEASE);
     while (*theirs) sched_yield();
   }
   return NEXT(pthread_cancel)(thread);
