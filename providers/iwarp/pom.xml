@@ -32,6 +32,11 @@
       <artifactId>jazzer-junit</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>io.verbs4j</groupId>
+      <artifactId>verbs4j-harness</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

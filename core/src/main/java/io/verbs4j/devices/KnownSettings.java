@@ -16,6 +16,8 @@ public final class KnownSettings {
       List.of(
           "jmx",
           "patience",
+          "iwarp.answerMapper",
+          "iwarp.askMapper",
           "iwarp.crc",
           "iwarp.firstSendWaitMillis",
           "iwarp.frameBytes",

@@ -16,9 +16,11 @@ import java.util.stream.Stream;
 
 /** What the operating system knows of the way to an IP address. No packet is sent to find out. */
 public final class Routing {
+  /** The MTU of Ethernet without jumbo frames. */
+  public static final int ETHERNET_MTU = 1500;
+
   private static final int EADDRNOTAVAIL = 99;
   private static final int ENETUNREACH = 101;
-  private static final int ETHERNET_MTU = 1500;
   private static final int ANY_PORT_BUT_ZERO = 9;
 
   private Routing() {}

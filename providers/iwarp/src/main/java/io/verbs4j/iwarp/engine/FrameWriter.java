@@ -13,12 +13,17 @@ final class FrameWriter {
   private final ByteQueue queue = new ByteQueue();
   private final Segment segment = new Segment();
   private final Framing framing;
-  private final int segmentLimit;
-  private final int roomForAFrame;
+  private int segmentLimit;
+  private int roomForAFrame;
   private long sent;
 
   FrameWriter(Framing framing, int frameBytes) {
     this.framing = framing;
+    limitFrames(frameBytes);
+  }
+
+  /** Sets the size of the longest frame. Call it between frames. */
+  void limitFrames(int frameBytes) {
     segmentLimit = framing.segmentLimit(frameBytes);
     roomForAFrame = Framing.longestFrame(segmentLimit) + ROOM_FOR_A_TERMINATE;
   }

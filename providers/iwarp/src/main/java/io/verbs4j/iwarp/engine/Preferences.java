@@ -25,7 +25,9 @@ public record Preferences(
     Duration receiveWait,
     Duration firstSendWait,
     Duration handshakeTimeout,
-    int handshakes) {
+    int handshakes,
+    boolean askMapper,
+    boolean answerMapper) {
   /**
    * Reads them.
    *
@@ -42,7 +44,9 @@ public record Preferences(
         millis(options, "receiveWaitMillis", patience),
         millis(options, "firstSendWaitMillis", Duration.ofMillis(500)),
         millis(options, "handshakeMillis", patience),
-        setting(options, "handshakes").number(1024, 1, 1 << 20));
+        setting(options, "handshakes").number(1024, 1, 1 << 20),
+        setting(options, "askMapper").flag(true),
+        setting(options, "answerMapper").flag(false));
   }
 
   private static Setting setting(DeviceOptions options, String name) {

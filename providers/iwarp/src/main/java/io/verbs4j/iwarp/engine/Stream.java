@@ -35,6 +35,7 @@ public final class Stream {
   private final Agreement agreement;
   private final FrameReader reader;
   private final FrameWriter writer;
+  private final int frameBytesForVerbs4j;
   private final Stash stash = new Stash();
   private final Requester requester;
   private final Responses responses;
@@ -62,7 +63,9 @@ public final class Stream {
     this.counters = counters;
     reader = new FrameReader(new Framing(agreement.crc(), agreement.markersIn()));
     writer =
-        new FrameWriter(new Framing(agreement.crc(), agreement.markersOut()), terms.frameBytes());
+        new FrameWriter(
+            new Framing(agreement.crc(), agreement.markersOut()), terms.sureFrameBytes());
+    frameBytesForVerbs4j = terms.frameBytes();
     requester = new Requester(endpoint, writer, Note.hello(terms.keepalive()));
     int depth = endpoint.settings().attributes().getOrDefault(Attribute.RESPONDER_RESOURCES, 0);
     // Even a queue pair that serves no reads answers an empty one, which may be the ready message.
@@ -290,6 +293,8 @@ public final class Stream {
       }
     }
     if (liveness.take(segment, now)) {
+      // Only verbs4j sends notes, and it takes frames of any size.
+      writer.limitFrames(frameBytesForVerbs4j);
       return true;
     }
     switch (opcode) {

@@ -7,17 +7,25 @@ import java.time.Duration;
 /**
  * The limits of one stream that are this end's alone to choose.
  *
- * @param frameBytes the size of the longest frame that it sends
+ * @param frameBytes the size of the longest frame that it sends to a verbs4j peer
+ * @param sureFrameBytes the same for any other, which may be a NIC that refuses a frame above its
+ *     MTU
  * @param receiveWait how long a send may wait for its receive
  * @param firstSendWait how long a responder with no ready message to wait for holds its first send
  * @param keepalive how long a probe may go unanswered; zero for no probes
  */
 public record Terms(
-    int frameBytes, Duration receiveWait, Duration firstSendWait, Duration keepalive) {
-  /** Those of a connection whose TCP segments hold this many bytes. */
-  public static Terms of(Preferences own, ConnectionOptions options, int tcpSegmentBytes) {
+    int frameBytes,
+    int sureFrameBytes,
+    Duration receiveWait,
+    Duration firstSendWait,
+    Duration keepalive) {
+  /** Those of a connection whose TCP segments may hold this many bytes, and surely that many. */
+  public static Terms of(
+      Preferences own, ConnectionOptions options, int tcpSegmentBytes, int sureBytes) {
     return new Terms(
         own.frameBytes() == 0 ? tcpSegmentBytes : own.frameBytes(),
+        own.frameBytes() == 0 ? sureBytes : own.frameBytes(),
         options.rnrRetryCount() == Attribute.UNLIMITED_RNR_RETRIES
             ? own.receiveWait()
             : options.rnrTimer().multipliedBy(options.rnrRetryCount()),

@@ -11,6 +11,7 @@ import io.verbs4j.iwarp.engine.Stream;
 import io.verbs4j.iwarp.wire.Startup;
 import io.verbs4j.iwarp.wire.TerminateCode;
 import io.verbs4j.soft.Routing;
+import io.verbs4j.spi.Addresses;
 import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.Failures;
@@ -38,6 +39,8 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
   private boolean binds;
   private boolean requested;
   private int redials;
+  private int mappedPort = MapperQuery.NO_PORT;
+  private @Nullable MapperQuery query;
   private @Nullable TcpEndpoint endpoint;
   private @Nullable Agreement agreement;
 
@@ -87,14 +90,20 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
   }
 
   private void dial() throws RdmaException {
-    Link socket = open();
+    dial(open());
+  }
+
+  private void dial(Link socket) {
     socket.handTo(device.locked(this::proceed));
     try {
       socket.setTypeOfService(options.typeOfService());
-      socket.channel.connect(peer());
+      socket.channel.connect(
+          mappedPort == MapperQuery.NO_PORT
+              ? peer()
+              : new InetSocketAddress(peer().getAddress(), mappedPort));
     } catch (IOException e) {
       if (route().source().getPort() == 0 || !SocketFailures.isPairInUse(e)) {
-        fail(SocketFailures.cannotConnect(peer(), e));
+        connectFailed(socket, e);
       } else if (++redials > MOST_REDIALS) {
         fail(SocketFailures.pairInUse(route().source(), peer(), e));
       } else {
@@ -105,6 +114,49 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
       return;
     }
     proceed();
+  }
+
+  /** A refusal may be that of a host whose NIC listens on another port. */
+  private void connectFailed(Link socket, IOException cause) {
+    RdmaException failure = SocketFailures.cannotConnect(peer(), cause);
+    if (failure.reason() != Reason.NO_LISTENER
+        || query != null
+        || !device.preferences.askMapper()
+        || Addresses.isLocal(peer().getAddress())) {
+      fail(failure);
+      return;
+    }
+    socket.close();
+    try {
+      // The peer's kernel keeps what it is told of the caller until that very port connects.
+      binds = true;
+      Link next = open();
+      InetSocketAddress source = (InetSocketAddress) next.channel.getLocalAddress();
+      query = new MapperQuery(device, source, peer(), port -> takeMappedPort(next, port));
+    } catch (IOException e) {
+      failure.addSuppressed(e);
+      fail(failure);
+    }
+  }
+
+  private boolean awaitsMapper() {
+    return query != null && mappedPort == MapperQuery.NO_PORT;
+  }
+
+  private void takeMappedPort(Link socket, int port) {
+    mappedPort = port;
+    if (port == MapperQuery.NO_PORT) {
+      fail(SocketFailures.noListener(peer()));
+    } else {
+      dial(socket);
+    }
+  }
+
+  @Override
+  void endHandshake() {
+    if (query != null) {
+      query.close();
+    }
   }
 
   private void redial() {
@@ -125,7 +177,8 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
   @Override
   void expire() {
     if (agreement == null) {
-      fail(SocketFailures.timedOut(peer()));
+      // The host has then refused the connection.
+      fail(awaitsMapper() ? SocketFailures.noListener(peer()) : SocketFailures.timedOut(peer()));
     }
   }
 
@@ -156,7 +209,10 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
 
   private void proceed() {
     Link socket = link;
-    if (socket == null || agreement != null || (!requested && !finishConnecting(socket))) {
+    if (socket == null
+        || agreement != null
+        || awaitsMapper()
+        || (!requested && !finishConnecting(socket))) {
       return;
     }
     try {
@@ -193,7 +249,7 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
       setRoute(local, peer());
       return true;
     } catch (IOException e) {
-      fail(SocketFailures.cannotConnect(peer(), e));
+      connectFailed(socket, e);
       return false;
     }
   }

@@ -21,9 +21,13 @@ import io.verbs4j.spi.DeviceContext;
 import io.verbs4j.spi.ListenerDriver;
 import io.verbs4j.spi.ListenerSink;
 import io.verbs4j.spi.QueuePairContext;
+import io.verbs4j.support.Headroom;
+import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.channels.DatagramChannel;
+import java.nio.channels.SelectionKey;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
@@ -32,6 +36,11 @@ import java.util.Objects;
 final class IwarpDevice extends SoftDevice {
   /** What it reports where the API wants a path MTU, which means nothing over TCP. */
   static final int MTU = 4096;
+
+  /** Binds or connects a new UDP socket. */
+  interface DatagramSetup {
+    void apply(DatagramChannel channel) throws IOException;
+  }
 
   final Preferences preferences;
   final SelectorWaiter waiter;
@@ -67,6 +76,23 @@ final class IwarpDevice extends SoftDevice {
   /** A timer that runs a task with the control lock held. */
   Timer controlTimer(Runnable task) {
     return new Timer(reactor(), locked(task));
+  }
+
+  /** Opens a UDP socket, and runs a task with the control lock held while it is readable. */
+  DatagramChannel watchDatagrams(DatagramSetup setup, Runnable readable) throws IOException {
+    Headroom.DESCRIPTORS.takeOne();
+    DatagramChannel channel = DatagramChannel.open();
+    try {
+      channel.configureBlocking(false);
+      setup.apply(channel);
+      SelectionKey key = waiter.register(channel);
+      key.attach(locked(readable));
+      waiter.watch(key, 0, SelectionKey.OP_READ);
+      return channel;
+    } catch (IOException | RuntimeException | OutOfMemoryError e) {
+      SelectorWaiter.closeQuietly(channel);
+      throw e;
+    }
   }
 
   @Override

@@ -2,6 +2,7 @@ package io.verbs4j.iwarp.io;
 
 import io.verbs4j.iwarp.wire.Startup;
 import io.verbs4j.soft.Routing;
+import io.verbs4j.spi.Addresses;
 import io.verbs4j.spi.Loans;
 import java.io.IOException;
 import java.net.Inet4Address;
@@ -45,8 +46,18 @@ final class Link {
 
   /** How many bytes a TCP segment from this address holds. NIO does not tell of the path's MTU. */
   static int segmentBytes(InetSocketAddress local) {
-    return Routing.linkMtu(local.getAddress())
-        - (local.getAddress() instanceof Inet4Address ? IPV4_OVERHEAD : IPV6_OVERHEAD);
+    return Routing.linkMtu(local.getAddress()) - overhead(local);
+  }
+
+  /** The same if another host is taken to have no more than Ethernet's usual MTU. */
+  static int sureSegmentBytes(InetSocketAddress local, InetSocketAddress peer) {
+    int bytes = segmentBytes(local);
+    int usual = Routing.ETHERNET_MTU - overhead(local);
+    return bytes <= usual || Addresses.isLocal(peer.getAddress()) ? bytes : usual;
+  }
+
+  private static int overhead(InetSocketAddress local) {
+    return local.getAddress() instanceof Inet4Address ? IPV4_OVERHEAD : IPV6_OVERHEAD;
   }
 
   /** Gives it a new owner. The last one's handler may still run once more. */

@@ -57,6 +57,9 @@ abstract sealed class TcpConnection implements ConnectionDriver
   /** The peer has sent its first message. May be repeated. */
   abstract void confirm();
 
+  /** Frees what else the handshake holds. May be repeated. */
+  void endHandshake() {}
+
   /** From the queue pair, which must not take the control lock. */
   final void peerIsReady() {
     if (!peerIsReady) {
@@ -94,7 +97,12 @@ abstract sealed class TcpConnection implements ConnectionDriver
         throw SocketFailures.brokenHandshake(peer(), e);
       }
     }
-    Terms terms = Terms.of(device.preferences, options, Link.segmentBytes(route().source()));
+    Terms terms =
+        Terms.of(
+            device.preferences,
+            options,
+            Link.segmentBytes(route().source()),
+            Link.sureSegmentBytes(route().source(), peer()));
     deliversAtClose = options.deliveryAtClose();
     endpoint.attach(socket, agreement, terms, this);
     link = null;
@@ -152,6 +160,7 @@ abstract sealed class TcpConnection implements ConnectionDriver
     sink = null;
     deadline.cancel();
     news.cancel();
+    endHandshake();
     if (link != null) {
       link.close();
       link = null;

@@ -8,6 +8,7 @@ import io.verbs4j.soft.Timer;
 import io.verbs4j.spi.ListenerDriver;
 import io.verbs4j.spi.ListenerSink;
 import io.verbs4j.support.Headroom;
+import io.verbs4j.support.Logs;
 import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.InetSocketAddress;
@@ -17,6 +18,7 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.LinkedHashSet;
+import org.jspecify.annotations.Nullable;
 
 /** A TCP port, and the callers that have not yet sent a whole request. Under the control lock. */
 final class TcpListener implements ListenerDriver {
@@ -41,6 +43,7 @@ final class TcpListener implements ListenerDriver {
   private final SelectionKey key;
   private final Timer pause;
   private final LinkedHashSet<Caller> callers = new LinkedHashSet<>();
+  private @Nullable MapperStandIn mapper;
 
   private TcpListener(IwarpDevice device, ServerSocketChannel channel, ListenerSink sink)
       throws IOException {
@@ -70,6 +73,9 @@ final class TcpListener implements ListenerDriver {
       TcpListener listener = new TcpListener(device, channel.bind(address, KERNEL_BACKLOG), sink);
       listener.key.attach(device.locked(listener::accept));
       listener.watch();
+      if (device.preferences.answerMapper()) {
+        listener.standInForMapper();
+      }
       device.reactor().start();
       return listener;
     } catch (IOException e) {
@@ -91,7 +97,20 @@ final class TcpListener implements ListenerDriver {
       forget(caller);
       caller.link.close();
     }
+    if (mapper != null) {
+      mapper.close();
+    }
     device.waiter.closeAtOnce(channel);
+  }
+
+  /** The listener works without one, and if a real mapper has the port it needs none. */
+  private void standInForMapper() {
+    try {
+      mapper = new MapperStandIn(device, address.getAddress());
+    } catch (IOException e) {
+      Logs.named("io.verbs4j")
+          .log(System.Logger.Level.INFO, "cannot answer for the port mapper: {0}", e.getMessage());
+    }
   }
 
   private void watch() {

@@ -27,7 +27,7 @@ final class PipedEnd implements AutoCloseable {
     pair = Subject.newPair(device);
     plug = PipedProvider.LATEST.get();
     pair.connect(pair.address());
-    Terms terms = new Terms(frameBytes, WAIT, WAIT, keepalive);
+    Terms terms = new Terms(frameBytes, frameBytes, WAIT, WAIT, keepalive);
     stream = new Stream(plug, agreement, terms, new Counters<>(Counter.class), now);
     plug.onStop = () -> lastWords = stream.close();
   }

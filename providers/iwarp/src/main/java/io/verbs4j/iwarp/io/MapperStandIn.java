@@ -1,0 +1,48 @@
+package io.verbs4j.iwarp.io;
+
+import io.verbs4j.iwarp.wire.MapperMessage;
+import io.verbs4j.iwarp.wire.MapperMessage.Type;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
+import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
+import java.nio.channels.DatagramChannel;
+
+/**
+ * Answers in place of a port mapper. A peer that runs one asks ours before it connects, and waits
+ * ten seconds if nobody answers. No port here is mapped, so every request is rejected, on which
+ * Linux connects to the port that its program named. Guarded by the control lock.
+ */
+final class MapperStandIn {
+  private final IwarpDevice device;
+  private final ByteBuffer request = ByteBuffer.allocate(MapperMessage.REQUEST_BYTES);
+  private final DatagramChannel channel;
+
+  /** Stand-ins share the port, since each gives the same answer. A real mapper does not. */
+  MapperStandIn(IwarpDevice device, InetAddress address) throws IOException {
+    this.device = device;
+    channel =
+        device.watchDatagrams(
+            made ->
+                made.setOption(StandardSocketOptions.SO_REUSEADDR, true)
+                    .bind(new InetSocketAddress(address, MapperMessage.PORT)),
+            this::answer);
+  }
+
+  void close() {
+    device.waiter.closeAtOnce(channel);
+  }
+
+  private void answer() {
+    try {
+      SocketAddress asker = channel.receive(request.clear());
+      if (asker != null && MapperMessage.is(request.flip(), Type.REQUEST)) {
+        channel.send(MapperMessage.answer(request, Type.REJECTION), asker);
+      }
+    } catch (IOException _) {
+      // The asker repeats its request, and in the end connects without an answer.
+    }
+  }
+}
