@@ -9,6 +9,8 @@ import java.lang.foreign.MemorySegment;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Arrays;
 
 /**
  * A bound, unconnected, non-blocking UDP socket that never fragments, for {@link OutgoingDatagrams}
@@ -219,9 +221,17 @@ public final class UdpSocket implements AutoCloseable {
     set(UnixSocket.SOL_SOCKET, SO_REUSEADDR, 1);
     // Or it would also get what other sockets have joined on other interfaces. IPv6: Linux 4.20.
     set(family.level, family.allMulticast, 0);
-    ByteBuffer request = ByteBuffer.allocate(family == Family.IPV6 ? 16 : 8);
-    SystemCall.SETSOCKOPT.check(
-        set(family.level, family.join, request.put(group.getAddress()).array(), interfaceIndex));
+    byte[] prefix = Arrays.copyOf(group.getAddress(), family == Family.IPV6 ? 16 : 8);
+    // qemu-user 7 loses the index unless four bytes follow it, which Linux ignores.
+    byte[] padded =
+        ByteBuffer.allocate(prefix.length + Integer.BYTES)
+            .order(ByteOrder.nativeOrder())
+            .put(prefix)
+            .putInt(interfaceIndex)
+            .array();
+    if (family == Family.IPV6 || set(family.level, family.join, padded, 0) != 0) {
+      SystemCall.SETSOCKOPT.check(set(family.level, family.join, prefix, interfaceIndex));
+    }
   }
 
   private void bindTo(InetAddress address, int port) throws ErrnoException {
