@@ -57,6 +57,7 @@ public final class DoctorCommand implements Callable<Integer> {
       print(kernel.descriptors());
       print(kernel.socketBuffers());
       print(kernel.rocePort());
+      new RoceNicCheck(host).findings(named.contains("roce")).forEach(this::print);
     }
     List<ProviderInfo> providers =
         named.isEmpty() ? Rdma.providers() : named.stream().map(Rdma::provider).toList();

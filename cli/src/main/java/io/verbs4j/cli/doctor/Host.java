@@ -71,7 +71,8 @@ record Host(Path root) {
         .anyMatch(line -> !line.matches(" *0 +0 +4294967295"));
   }
 
-  private @Nullable String valueAfter(String file, String label) {
+  /** The first word after a label that starts a line of a file. */
+  @Nullable String valueAfter(String file, String label) {
     return lines(file).stream()
         .filter(line -> line.startsWith(label))
         .map(line -> line.substring(label.length()).strip().split("\\s+", 2)[0])

@@ -6,6 +6,7 @@ import io.verbs4j.cli.doctor.Finding.Level;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -81,6 +82,53 @@ class KernelChecksTest {
         " 7: 00000000000000000000000001000000:12B7 00000000000000000000000000000000:0000 07");
 
     assertThat(checks().rocePort().detail()).contains("taken on 127.0.0.2, ::1,");
+  }
+
+  @Test
+  void aConnectXWithRoceOnIsAWarningForThoseWhoWantRoce() throws IOException {
+    writePort("mlx5_0", "4: ACTIVE", "RoCE v2");
+    write(
+        "sys/class/infiniband/mlx5_0/device/uevent",
+        "DRIVER=mlx5_core\nPCI_SLOT_NAME=0000:06:00.0");
+
+    assertThat(roceNics(false)).extracting(Finding::level).containsExactly(Level.NOTE);
+    Finding finding = roceNics(true).getFirst();
+    assertThat(finding.level()).isEqualTo(Level.WARNING);
+    assertThat(finding.detail()).contains("mlx5_0", "takes UDP port 4791", "nothing on eth2");
+    assertThat(finding.remedy())
+        .contains("ibverbs", "verbs4j.roce.port", "pci/0000:06:00.0 name enable_roce value false");
+  }
+
+  @Test
+  void anotherMakersNicGetsNoCommandForAConnectX() throws IOException {
+    writePort("bnxt_re0", "4: ACTIVE", "RoCE v2");
+    write(
+        "sys/class/infiniband/bnxt_re0/device/uevent",
+        "DRIVER=bnxt_en\nPCI_SLOT_NAME=0000:06:00.0");
+
+    assertThat(roceNics(true).getFirst().remedy()).contains("ibverbs").doesNotContain("devlink");
+  }
+
+  @Test
+  void devicesThatLeaveRocesPacketsToTheKernelAreNotMentioned() throws IOException {
+    writePort("mlx5_0", "4: ACTIVE", "IB/RoCE v1");
+    writePort("mlx5_1", "1: DOWN", "RoCE v2");
+    write("sys/class/infiniband/mlx5_2/ports/1/state", "4: ACTIVE");
+    writePort("rxe0", "4: ACTIVE", "RoCE v2");
+    write("sys/class/infiniband/rxe0/parent", "eth2");
+
+    assertThat(roceNics(true)).isEmpty();
+  }
+
+  private List<Finding> roceNics(boolean wanted) {
+    return new RoceNicCheck(new Host(root)).findings(wanted);
+  }
+
+  private void writePort(String device, String state, String gidType) throws IOException {
+    String port = "sys/class/infiniband/" + device + "/ports/1/";
+    write(port + "state", state);
+    write(port + "gid_attrs/types/1", gidType);
+    write(port + "gid_attrs/ndevs/1", "eth2");
   }
 
   private KernelChecks checks() {
