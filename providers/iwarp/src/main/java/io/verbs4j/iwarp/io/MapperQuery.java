@@ -1,7 +1,6 @@
 package io.verbs4j.iwarp.io;
 
 import io.verbs4j.iwarp.wire.MapperMessage;
-import io.verbs4j.iwarp.wire.MapperMessage.Type;
 import io.verbs4j.soft.Timer;
 import io.verbs4j.support.Unpredictable;
 import java.io.IOException;
@@ -74,15 +73,15 @@ final class MapperQuery {
     int port = NO_PORT;
     try {
       channel.read(answer);
-      boolean accepted = MapperMessage.is(answer.flip(), Type.ACCEPTANCE);
-      if (!(accepted || MapperMessage.is(answer, Type.REJECTION))
+      boolean accepted = MapperMessage.is(answer.flip(), MapperMessage.Kind.ACCEPTANCE);
+      if (!(accepted || MapperMessage.is(answer, MapperMessage.Kind.REJECTION))
           || MapperMessage.handle(answer) != handle) {
         return;
       }
       if (accepted) {
         port = MapperMessage.acceptorPort(answer);
         // Or else the mapper would repeat its answer for ten seconds.
-        channel.write(MapperMessage.answer(answer, Type.ACKNOWLEDGEMENT));
+        channel.write(MapperMessage.answer(answer, MapperMessage.Kind.ACKNOWLEDGEMENT));
       }
     } catch (IOException _) {
       // The host has said that nothing has the mapper's port.

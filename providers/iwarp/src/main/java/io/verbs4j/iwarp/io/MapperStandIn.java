@@ -1,7 +1,6 @@
 package io.verbs4j.iwarp.io;
 
 import io.verbs4j.iwarp.wire.MapperMessage;
-import io.verbs4j.iwarp.wire.MapperMessage.Type;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -38,8 +37,8 @@ final class MapperStandIn {
   private void answer() {
     try {
       SocketAddress asker = channel.receive(request.clear());
-      if (asker != null && MapperMessage.is(request.flip(), Type.REQUEST)) {
-        channel.send(MapperMessage.answer(request, Type.REJECTION), asker);
+      if (asker != null && MapperMessage.is(request.flip(), MapperMessage.Kind.REQUEST)) {
+        channel.send(MapperMessage.answer(request, MapperMessage.Kind.REJECTION), asker);
       }
     } catch (IOException _) {
       // The asker repeats its request, and in the end connects without an answer.

@@ -25,7 +25,7 @@ public final class MapperMessage {
   public static final int REQUEST_BYTES = 64;
 
   /** In the order of their codes. */
-  public enum Type {
+  public enum Kind {
     REQUEST,
     ACCEPTANCE,
     ACKNOWLEDGEMENT,
@@ -59,16 +59,16 @@ public final class MapperMessage {
   }
 
   /** The answer to a message, which repeats its fields and is never longer. */
-  public static ByteBuffer answer(ByteBuffer message, Type type) {
+  public static ByteBuffer answer(ByteBuffer message, Kind kind) {
     return ByteBuffer.allocate(ANSWER_BYTES)
-        .put(0, (byte) (code(type) << TYPE_SHIFT | (message.get(0) & IP_VERSION_BITS)))
+        .put(0, (byte) (code(kind) << TYPE_SHIFT | (message.get(0) & IP_VERSION_BITS)))
         .put(ACCEPTOR_PORT, message, ACCEPTOR_PORT, ANSWER_BYTES - ACCEPTOR_PORT);
   }
 
-  /** Whether the bytes up to the limit are a message of this type. The getters need that. */
-  public static boolean is(ByteBuffer message, Type type) {
+  /** Whether the bytes up to the limit are a message of this kind. The getters need that. */
+  public static boolean is(ByteBuffer message, Kind kind) {
     return message.limit() >= ANSWER_BYTES
-        && Byte.toUnsignedInt(message.get(0)) >> TYPE_SHIFT == code(type);
+        && Byte.toUnsignedInt(message.get(0)) >> TYPE_SHIFT == code(kind);
   }
 
   /** What ties an answer to its request. */
@@ -82,7 +82,7 @@ public final class MapperMessage {
   }
 
   @SuppressWarnings("EnumOrdinal")
-  private static int code(Type type) {
-    return type.ordinal();
+  private static int code(Kind kind) {
+    return kind.ordinal();
   }
 }
