@@ -1,5 +1,7 @@
 package io.verbs4j.ibverbs.abi;
 
+import static io.verbs4j.ibverbs.abi.Struct.MUTEX_EXCESS;
+
 /** The structures of {@code infiniband/verbs.h} for memory and queues, on 64-bit Linux. */
 public final class ControlLayout {
   private ControlLayout() {}
@@ -42,7 +44,7 @@ public final class ControlLayout {
   }
 
   public interface Cq {
-    Struct STRUCT = Struct.of("ibv_cq", 128);
+    Struct STRUCT = Struct.of("ibv_cq", 128 + MUTEX_EXCESS);
     Field CHANNEL = new Field("channel", 8, 8);
     Field USER_CONTEXT = new Field("cq_context", 16, 8);
     Field SIZE = new Field("cqe", 28, 4);
@@ -110,7 +112,7 @@ public final class ControlLayout {
   }
 
   public interface Qp {
-    Struct STRUCT = Struct.of("ibv_qp", 160);
+    Struct STRUCT = Struct.of("ibv_qp", 160 + MUTEX_EXCESS);
     Field USER_CONTEXT = new Field("qp_context", 8, 8);
     Field DOMAIN = new Field("pd", 16, 8);
     Field SEND_QUEUE = new Field("send_cq", 24, 8);
@@ -156,7 +158,7 @@ public final class ControlLayout {
   }
 
   public interface Srq {
-    Struct STRUCT = Struct.of("ibv_srq", 128);
+    Struct STRUCT = Struct.of("ibv_srq", 128 + MUTEX_EXCESS);
     Field USER_CONTEXT = new Field("srq_context", 8, 8);
     Field DOMAIN = new Field("pd", 16, 8);
   }

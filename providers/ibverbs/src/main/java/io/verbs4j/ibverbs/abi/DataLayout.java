@@ -1,5 +1,7 @@
 package io.verbs4j.ibverbs.abi;
 
+import static io.verbs4j.ibverbs.abi.Struct.MUTEX_EXCESS;
+
 /** The structures of {@code infiniband/verbs.h} that posting and polling use, on 64-bit Linux. */
 public final class DataLayout {
   private DataLayout() {}
@@ -80,24 +82,24 @@ public final class DataLayout {
   }
 
   public interface CqEx {
-    Struct STRUCT = Struct.growing("ibv_cq_ex", 288);
-    Field STATUS = new Field("status", 132, 4);
-    Field ID = new Field("wr_id", 136, 8);
-    Field START = new Field("start_poll", 144, 8);
-    Field NEXT = new Field("next_poll", 152, 8);
-    Field END = new Field("end_poll", 160, 8);
-    Field OPCODE = new Field("read_opcode", 168, 8);
-    Field VENDOR_ERROR = new Field("read_vendor_err", 176, 8);
-    Field LENGTH = new Field("read_byte_len", 184, 8);
-    Field IMMEDIATE = new Field("read_imm_data", 192, 8);
-    Field QUEUE_PAIR = new Field("read_qp_num", 200, 8);
-    Field SOURCE = new Field("read_src_qp", 208, 8);
-    Field FLAGS = new Field("read_wc_flags", 216, 8);
-    Field SOURCE_LID = new Field("read_slid", 224, 8);
-    Field SERVICE_LEVEL = new Field("read_sl", 232, 8);
-    Field PATH_BITS = new Field("read_dlid_path_bits", 240, 8);
-    Field TICKS = new Field("read_completion_ts", 248, 8);
-    Field WALL_CLOCK = new Field("read_completion_wallclock_ns", 280, 8);
+    Struct STRUCT = Struct.growing("ibv_cq_ex", 288 + MUTEX_EXCESS);
+    Field STATUS = new Field("status", 132 + MUTEX_EXCESS, 4);
+    Field ID = new Field("wr_id", 136 + MUTEX_EXCESS, 8);
+    Field START = new Field("start_poll", 144 + MUTEX_EXCESS, 8);
+    Field NEXT = new Field("next_poll", 152 + MUTEX_EXCESS, 8);
+    Field END = new Field("end_poll", 160 + MUTEX_EXCESS, 8);
+    Field OPCODE = new Field("read_opcode", 168 + MUTEX_EXCESS, 8);
+    Field VENDOR_ERROR = new Field("read_vendor_err", 176 + MUTEX_EXCESS, 8);
+    Field LENGTH = new Field("read_byte_len", 184 + MUTEX_EXCESS, 8);
+    Field IMMEDIATE = new Field("read_imm_data", 192 + MUTEX_EXCESS, 8);
+    Field QUEUE_PAIR = new Field("read_qp_num", 200 + MUTEX_EXCESS, 8);
+    Field SOURCE = new Field("read_src_qp", 208 + MUTEX_EXCESS, 8);
+    Field FLAGS = new Field("read_wc_flags", 216 + MUTEX_EXCESS, 8);
+    Field SOURCE_LID = new Field("read_slid", 224 + MUTEX_EXCESS, 8);
+    Field SERVICE_LEVEL = new Field("read_sl", 232 + MUTEX_EXCESS, 8);
+    Field PATH_BITS = new Field("read_dlid_path_bits", 240 + MUTEX_EXCESS, 8);
+    Field TICKS = new Field("read_completion_ts", 248 + MUTEX_EXCESS, 8);
+    Field WALL_CLOCK = new Field("read_completion_wallclock_ns", 280 + MUTEX_EXCESS, 8);
   }
 
   public interface DataBuf {
@@ -107,27 +109,27 @@ public final class DataLayout {
   }
 
   public interface QpEx {
-    Struct STRUCT = Struct.growing("ibv_qp_ex", 352);
-    Field ID = new Field("wr_id", 168, 8);
-    Field FLAGS = new Field("wr_flags", 176, 4);
-    Field COMPARE_AND_SWAP = new Field("wr_atomic_cmp_swp", 184, 8);
-    Field FETCH_AND_ADD = new Field("wr_atomic_fetch_add", 192, 8);
-    Field BIND = new Field("wr_bind_mw", 200, 8);
-    Field INVALIDATE = new Field("wr_local_inv", 208, 8);
-    Field READ = new Field("wr_rdma_read", 216, 8);
-    Field WRITE = new Field("wr_rdma_write", 224, 8);
-    Field WRITE_IMMEDIATE = new Field("wr_rdma_write_imm", 232, 8);
-    Field SEND = new Field("wr_send", 240, 8);
-    Field SEND_IMMEDIATE = new Field("wr_send_imm", 248, 8);
-    Field SEND_INVALIDATE = new Field("wr_send_inv", 256, 8);
-    Field SET_DESTINATION = new Field("wr_set_ud_addr", 272, 8);
-    Field SET_INLINE = new Field("wr_set_inline_data", 288, 8);
-    Field SET_INLINE_LIST = new Field("wr_set_inline_data_list", 296, 8);
-    Field SET_BUFFER = new Field("wr_set_sge", 304, 8);
-    Field SET_BUFFER_LIST = new Field("wr_set_sge_list", 312, 8);
-    Field START = new Field("wr_start", 320, 8);
-    Field COMPLETE = new Field("wr_complete", 328, 8);
-    Field ABORT = new Field("wr_abort", 336, 8);
-    Field ATOMIC_WRITE = new Field("wr_atomic_write", 344, 8);
+    Struct STRUCT = Struct.growing("ibv_qp_ex", 352 + MUTEX_EXCESS);
+    Field ID = new Field("wr_id", 168 + MUTEX_EXCESS, 8);
+    Field FLAGS = new Field("wr_flags", 176 + MUTEX_EXCESS, 4);
+    Field COMPARE_AND_SWAP = new Field("wr_atomic_cmp_swp", 184 + MUTEX_EXCESS, 8);
+    Field FETCH_AND_ADD = new Field("wr_atomic_fetch_add", 192 + MUTEX_EXCESS, 8);
+    Field BIND = new Field("wr_bind_mw", 200 + MUTEX_EXCESS, 8);
+    Field INVALIDATE = new Field("wr_local_inv", 208 + MUTEX_EXCESS, 8);
+    Field READ = new Field("wr_rdma_read", 216 + MUTEX_EXCESS, 8);
+    Field WRITE = new Field("wr_rdma_write", 224 + MUTEX_EXCESS, 8);
+    Field WRITE_IMMEDIATE = new Field("wr_rdma_write_imm", 232 + MUTEX_EXCESS, 8);
+    Field SEND = new Field("wr_send", 240 + MUTEX_EXCESS, 8);
+    Field SEND_IMMEDIATE = new Field("wr_send_imm", 248 + MUTEX_EXCESS, 8);
+    Field SEND_INVALIDATE = new Field("wr_send_inv", 256 + MUTEX_EXCESS, 8);
+    Field SET_DESTINATION = new Field("wr_set_ud_addr", 272 + MUTEX_EXCESS, 8);
+    Field SET_INLINE = new Field("wr_set_inline_data", 288 + MUTEX_EXCESS, 8);
+    Field SET_INLINE_LIST = new Field("wr_set_inline_data_list", 296 + MUTEX_EXCESS, 8);
+    Field SET_BUFFER = new Field("wr_set_sge", 304 + MUTEX_EXCESS, 8);
+    Field SET_BUFFER_LIST = new Field("wr_set_sge_list", 312 + MUTEX_EXCESS, 8);
+    Field START = new Field("wr_start", 320 + MUTEX_EXCESS, 8);
+    Field COMPLETE = new Field("wr_complete", 328 + MUTEX_EXCESS, 8);
+    Field ABORT = new Field("wr_abort", 336 + MUTEX_EXCESS, 8);
+    Field ATOMIC_WRITE = new Field("wr_atomic_write", 344 + MUTEX_EXCESS, 8);
   }
 }

@@ -1,5 +1,7 @@
 package io.verbs4j.ibverbs.abi;
 
+import static io.verbs4j.ibverbs.abi.Struct.MUTEX_EXCESS;
+
 /** The structures of {@code infiniband/verbs.h} that describe a device, on 64-bit Linux. */
 public final class DeviceLayout {
   private DeviceLayout() {}
@@ -12,7 +14,7 @@ public final class DeviceLayout {
   }
 
   public interface Context {
-    Struct STRUCT = Struct.of("ibv_context", 328);
+    Struct STRUCT = Struct.of("ibv_context", 328 + MUTEX_EXCESS);
     Field DEVICE = new Field("device", 0, 8);
     Field ALLOC_WINDOW = new Field("ops.alloc_mw", 64, 8);
     Field BIND_WINDOW = new Field("ops.bind_mw", 72, 8);
@@ -25,7 +27,7 @@ public final class DeviceLayout {
     Field COMMAND_DESCRIPTOR = new Field("cmd_fd", 264, 4);
     Field EVENT_DESCRIPTOR = new Field("async_fd", 268, 4);
     Field VECTORS = new Field("num_comp_vectors", 272, 4);
-    Field ABI = new Field("abi_compat", 320, 8);
+    Field ABI = new Field("abi_compat", 320 + MUTEX_EXCESS, 8);
   }
 
   public interface DeviceAttr {

@@ -10,6 +10,9 @@ import java.lang.foreign.MemorySegment;
  * @param growing whether later releases append to it; calls then pass its size, or use a prefix
  */
 public record Struct(String name, int size, boolean growing) {
+  /** How much longer glibc's {@code pthread_mutex_t} is here than on x86-64. */
+  static final int MUTEX_EXCESS = "aarch64".equals(System.getProperty("os.arch")) ? 8 : 0;
+
   public static Struct of(String name, int size) {
     return new Struct(name, size, false);
   }
