@@ -30,6 +30,7 @@ final class NativeDevice implements DeviceDriver {
 
   private final DeviceContext context;
   private @Nullable ConnectionManager manager;
+  private @Nullable InetAddress routedSource;
 
   NativeDevice(Adapter adapter, @Nullable InetAddress source, DeviceContext context)
       throws RdmaException {
@@ -54,7 +55,17 @@ final class NativeDevice implements DeviceDriver {
   @Override
   public PortInfo port(int number) throws RdmaException {
     Port port = adapter.port(number);
-    return source == null ? port : port.preferring(source);
+    InetAddress preferred = source != null ? source : routedSource;
+    return preferred == null ? port : port.preferring(preferred);
+  }
+
+  @Override
+  public void expectPeer(InetAddress peer) {
+    try {
+      routedSource = Reach.sourceFor(peer);
+    } catch (RdmaException e) {
+      Errors.log(e);
+    }
   }
 
   @Override

@@ -125,7 +125,7 @@ final class Reach {
   }
 
   /** Connecting a datagram socket only has the kernel look up the route. */
-  private static InetAddress sourceFor(InetAddress destination) throws RdmaException {
+  static InetAddress sourceFor(InetAddress destination) throws RdmaException {
     try (DatagramSocket socket = new DatagramSocket()) {
       socket.connect(new InetSocketAddress(destination, ANY_REMOTE_PORT));
       return socket.getLocalAddress();

@@ -1,6 +1,7 @@
 package io.verbs4j.ibverbs;
 
 import io.verbs4j.Connection;
+import io.verbs4j.Device;
 import io.verbs4j.DeviceOptions;
 import io.verbs4j.Listener;
 import io.verbs4j.Rdma;
@@ -11,6 +12,7 @@ import java.time.Duration;
 /** For lab/checks/nic-host, which judges what it prints. */
 final class LabProgram {
   private static final Duration TIMEOUT = Duration.ofSeconds(100);
+  private static final DeviceOptions NIC = DeviceOptions.DEFAULT.withProviders("ibverbs");
 
   private LabProgram() {}
 
@@ -20,12 +22,15 @@ final class LabProgram {
       listenUntilRemoved(address);
     } else {
       connectTwice(address, Long.parseLong(args[2]));
+      try (Device device = Rdma.deviceFor(new InetSocketAddress(args[3], 7490), NIC)) {
+        System.out.println(
+            "by hand at " + device.defaultDomain().queuePair().build().address().gid());
+      }
     }
   }
 
   private static void listenUntilRemoved(InetSocketAddress address) throws Exception {
-    DeviceOptions nic = DeviceOptions.DEFAULT.withProviders("ibverbs");
-    try (Listener listener = Rdma.listen(address, nic)) {
+    try (Listener listener = Rdma.listen(address, NIC)) {
       System.out.println("a request came from " + listener.take(TIMEOUT).peer());
     } catch (RdmaException e) {
       System.out.println(e.getMessage());
