@@ -37,6 +37,7 @@
     <module>integrations/netty</module>
     <module>integrations/agent</module>
     <module>integrations/c</module>
+    <module>conformance/suite</module>
     <module>cli</module>
     <module>examples</module>
     <module>examples/spark</module>
@@ -77,6 +78,11 @@
       <dependency>
         <groupId>io.verbs4j</groupId>
         <artifactId>verbs4j-harness</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.verbs4j</groupId>
+        <artifactId>verbs4j-suite</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -9,8 +9,9 @@ is_stale() {
   [[ -f $jar ]] || return 0
   local other unrelated=()
   for other in benchmarks cli conformance examples harness packaging programs soak stress; do
-    # The benchmarks are built on the command's code, and run the programs.
-    [[ $other == "${module%/*}" || $module/$other =~ ^benchmarks/(cli|programs)$ ]] || unrelated+=(-o -path "./$other")
+    # The benchmarks are built on the command's code, and run the programs. The command holds the suite.
+    [[ $other == "${module%/*}" || $module/$other =~ ^(benchmarks/(cli|programs)|cli/(conformance|harness))$ ]] ||
+      unrelated+=(-o -path "./$other")
   done
   [[ -n $(cd "$root" && find . \
     \( -path './.*' "${unrelated[@]}" -o -path '*/src/test' -o -name target \) -prune \

@@ -44,10 +44,23 @@
       <groupId>com.fasterxml.jackson.core</groupId>
       <artifactId>jackson-databind</artifactId>
     </dependency>
+    <!-- For selftest, in verbs4j.jar alone. The parent's test scope would keep the last two out of it. -->
     <dependency>
       <groupId>io.verbs4j</groupId>
-      <artifactId>verbs4j-harness</artifactId>
-      <scope>test</scope>
+      <artifactId>verbs4j-suite</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.jupiter</groupId>
+      <artifactId>junit-jupiter</artifactId>
+      <scope>compile</scope>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.assertj</groupId>
+      <artifactId>assertj-core</artifactId>
+      <scope>compile</scope>
+      <optional>true</optional>
     </dependency>
     <dependency>
       <groupId>com.code-intelligence</groupId>
@@ -60,6 +73,14 @@
     <plugins>
       <plugin>
         <artifactId>maven-shade-plugin</artifactId>
+        <configuration>
+          <artifactSet>
+            <excludes>
+              <!-- Larger than all the rest, and only for AssertJ's soft assertions and assumptions. -->
+              <exclude>net.bytebuddy:byte-buddy</exclude>
+            </excludes>
+          </artifactSet>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>

@@ -11,7 +11,7 @@
   </parent>
 
   <artifactId>verbs4j-conformance</artifactId>
-  <description>The behaviour suite that every provider passes, and the rules between modules.</description>
+  <description>Runs the behaviour suite on every provider, and holds the rules between modules.</description>
 
   <properties>
     <maven.install.skip>true</maven.install.skip>
@@ -24,6 +24,11 @@
     <dependency>
       <groupId>io.verbs4j</groupId>
       <artifactId>verbs4j</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.verbs4j</groupId>
+      <artifactId>verbs4j-suite</artifactId>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>io.verbs4j</groupId>
@@ -84,6 +89,14 @@
 
   <build>
     <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <dependenciesToScan>
+            <dependency>io.verbs4j:verbs4j-suite</dependency>
+          </dependenciesToScan>
+        </configuration>
+      </plugin>
       <!-- The class path of bin/conformance. -->
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>

@@ -37,3 +37,10 @@ use_suite_cache() {
 use_command_cache() {
   use_cache command cli/target/verbs4j.jar bin/verbs4j devices
 }
+
+# For verbs4j selftest. One JVM that is both the suite and its ends loads what all three will.
+use_selftest_cache() {
+  local jar=$root/cli/target/verbs4j.jar
+  use_cache selftest "$jar" "$JAVA_HOME/bin/java" --enable-native-access=ALL-UNNAMED -ea -cp "$jar" \
+    -Dconformance.provider=iwarp -Dconformance.b.host=here io.verbs4j.conformance.harness.Suite selftest
+}

@@ -5,6 +5,7 @@ import io.verbs4j.cli.collective.AggregatorCommand;
 import io.verbs4j.cli.collective.CollectiveCommand;
 import io.verbs4j.cli.doctor.DoctorCommand;
 import io.verbs4j.cli.perf.PerfCommand;
+import io.verbs4j.cli.selftest.SelftestCommand;
 import io.verbs4j.cli.support.OneLineErrors;
 import io.verbs4j.cli.tools.RpingCommand;
 import io.verbs4j.cli.tools.UcmatoseCommand;
@@ -27,6 +28,7 @@ import picocli.CommandLine.Spec;
     subcommands = {
       DevicesCommand.class,
       DoctorCommand.class,
+      SelftestCommand.class,
       QueryCommand.class,
       StatCommand.class,
       PerfCommand.class,

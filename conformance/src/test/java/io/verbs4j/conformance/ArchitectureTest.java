@@ -28,6 +28,7 @@ class ArchitectureTest {
       Set.of(
           "benchmarks",
           "conformance",
+          "conformance/suite",
           "examples",
           "examples/spark",
           "harness",

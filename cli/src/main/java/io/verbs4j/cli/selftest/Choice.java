@@ -1,0 +1,198 @@
+package io.verbs4j.cli.selftest;
+
+import io.verbs4j.Device;
+import io.verbs4j.DeviceInfo;
+import io.verbs4j.DeviceOptions;
+import io.verbs4j.ProviderInfo;
+import io.verbs4j.Rdma;
+import io.verbs4j.RdmaException;
+import io.verbs4j.Transport;
+import io.verbs4j.conformance.harness.Host;
+import io.verbs4j.support.HostPort;
+import io.verbs4j.support.ProviderNames;
+import io.verbs4j.support.Text;
+import java.io.IOException;
+import java.net.Inet6Address;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the user asked for, and the way from that to a device and an address.
+ *
+ * @param providers empty for any
+ * @param facing in a pair of hosts, this one's address on the connection to the other
+ * @param transport what the other host's device speaks, once that is known
+ */
+record Choice(
+    List<String> providers,
+    @Nullable String device,
+    @Nullable InetAddress address,
+    @Nullable InetAddress facing,
+    @Nullable Transport transport) {
+  static final String KERNEL = "ibverbs";
+
+  private record Candidate(String provider, DeviceInfo info) {
+    boolean isKernels() {
+      return provider.equals(KERNEL);
+    }
+  }
+
+  Choice inPair(InetAddress ownAddress) {
+    return new Choice(providers, device, address, ownAddress, transport);
+  }
+
+  Choice speaking(Transport peers) {
+    return new Choice(providers, device, address, facing, peers);
+  }
+
+  /** All but the transport, a line each. */
+  String encode() {
+    return String.join(
+        "\n",
+        String.join(",", providers),
+        device == null ? "" : device,
+        text(address),
+        text(facing));
+  }
+
+  static Choice decode(String text) throws IOException {
+    String[] lines = text.split("\n", -1);
+    if (lines.length != 4) {
+      throw new IOException("the server's choice of device cannot be read");
+    }
+    String device = lines[1].isEmpty() ? null : lines[1];
+    return new Choice(
+        ProviderNames.parse(lines[0]), device, literal(lines[2]), literal(lines[3]), null);
+  }
+
+  /** Has an end {@link #resolve} it, since merely listing devices runs their libraries. */
+  Target resolveAt(Host end, Duration limit) throws Exception {
+    return (Target) end.call(this::resolve, limit);
+  }
+
+  /**
+   * Picks a NIC, or else one of the kernel's software devices, or else the first of ours.
+   *
+   * @throws IllegalArgumentException if no provider or device has the name
+   * @throws IOException if the device that was asked for, or every NIC, cannot be used
+   */
+  Target resolve() throws IOException {
+    List<ProviderInfo> found =
+        providers.isEmpty() ? Rdma.providers() : providers.stream().map(Rdma::provider).toList();
+    List<Candidate> candidates = candidates(found);
+    // A NIC that does not work must not pass for tested because a software device does.
+    boolean kernels = candidates.getFirst().isKernels();
+    candidates.removeIf(candidate -> candidate.isKernels() != kernels);
+    String note =
+        providers.isEmpty() && device == null && !kernels && transport == null
+            ? "no NIC was tested; " + problems(found)
+            : "";
+    String refusal = "this host has no address";
+    for (InetAddress local : addresses(kernels)) {
+      for (Candidate candidate : candidates) {
+        try {
+          bind(candidate, local);
+          return Target.of(candidate.provider, candidate.info, local, note);
+        } catch (RdmaException e) {
+          refusal = String.valueOf(e.getMessage());
+        }
+      }
+    }
+    throw new IOException(
+        "found no IP address on which %s can listen (%s). Bring its interface up with one, or give --address"
+            .formatted(names(candidates), refusal));
+  }
+
+  private List<Candidate> candidates(List<ProviderInfo> found) throws IOException {
+    List<Candidate> all = new ArrayList<>();
+    for (ProviderInfo provider : found) {
+      provider.devices().forEach(info -> all.add(new Candidate(provider.name(), info)));
+    }
+    if (all.isEmpty()) {
+      throw new IOException("no device; " + problems(found));
+    }
+    List<Candidate> fit = new ArrayList<>(all);
+    fit.removeIf(candidate -> device != null && !candidate.info.name().equalsIgnoreCase(device));
+    if (fit.isEmpty()) {
+      throw new IllegalArgumentException(
+          "unknown device %s; the devices are: %s. %s"
+              .formatted(Text.quoted(String.valueOf(device)), names(all), problems(found))
+              .strip());
+    }
+    if (providers.isEmpty()) {
+      fit.sort(
+          Comparator.comparing((Candidate next) -> !next.info.isHardware())
+              .thenComparing(next -> !next.isKernels()));
+    }
+    if (transport != null) {
+      String had = names(fit);
+      if (fit.removeIf(next -> next.info.transport() != transport) && fit.isEmpty()) {
+        throw new IOException(
+            "the client's device speaks %s, and the server's (%s) do not; choose with --provider"
+                .formatted(transport, had));
+      }
+    } else if (facing != null && providers.isEmpty() && device == null) {
+      fit.removeIf(next -> next.info.transport() == Transport.SHARED_MEMORY);
+    }
+    return fit;
+  }
+
+  /** A kernel's device has only the addresses of its own interface, and never loopback. */
+  private List<InetAddress> addresses(boolean kernels) throws IOException {
+    if (address != null) {
+      return List.of(address);
+    }
+    if (!kernels) {
+      return List.of(facing != null ? facing : InetAddress.getLoopbackAddress());
+    }
+    List<InetAddress> all = new ArrayList<>();
+    for (NetworkInterface link : Collections.list(NetworkInterface.getNetworkInterfaces())) {
+      if (link.isUp() && !link.isLoopback()) {
+        all.addAll(Collections.list(link.getInetAddresses()));
+      }
+    }
+    all.sort(
+        Comparator.comparing((InetAddress next) -> !next.equals(facing))
+            .thenComparing(InetAddress::isLinkLocalAddress)
+            .thenComparing(next -> next instanceof Inet6Address));
+    return all;
+  }
+
+  private static void bind(Candidate candidate, InetAddress local) throws RdmaException {
+    DeviceOptions options =
+        DeviceOptions.DEFAULT
+            .withProviders(candidate.provider)
+            .withDevice(candidate.info.name())
+            .withSource(local);
+    try (Device opened = Rdma.open(options)) {
+      opened.listen(new InetSocketAddress(local, 0)).close();
+    }
+  }
+
+  /** A scope names an interface of one host, which the other may lack. */
+  private static String text(@Nullable InetAddress host) {
+    return host == null ? "" : host.getHostAddress().replaceFirst("%.*", "");
+  }
+
+  private static @Nullable InetAddress literal(String text) {
+    return text.isEmpty() ? null : HostPort.literal(text);
+  }
+
+  private static String names(List<Candidate> candidates) {
+    return candidates.stream().map(next -> next.info.name()).collect(Collectors.joining(", "));
+  }
+
+  private static String problems(List<ProviderInfo> found) {
+    return found.stream()
+        .flatMap(next -> next.problems().stream().map(problem -> next.name() + ": " + problem))
+        .collect(Collectors.joining("; "));
+  }
+}

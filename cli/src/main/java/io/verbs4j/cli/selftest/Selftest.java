@@ -1,0 +1,146 @@
+package io.verbs4j.cli.selftest;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.verbs4j.conformance.harness.Arrangement;
+import io.verbs4j.conformance.harness.Checks;
+import io.verbs4j.conformance.harness.Host;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** One run: finds the devices, runs the checks and the speed test, and reports. */
+final class Selftest {
+  /** As the limit of a job that the supervisor bounds. */
+  private static final Duration SUPERVISED = Duration.ofDays(1);
+
+  private final Choice choice;
+  private final Checks checks;
+  private final boolean measuresSpeed;
+  private final Report report;
+  private final List<Result> held = new ArrayList<>();
+  private boolean hostsShown;
+
+  /** The words select checks, and none selects all. */
+  Selftest(Choice choice, List<String> words, Report report) {
+    this.choice = choice;
+    this.report = report;
+    for (String word : words) {
+      if (!word.equals(Speed.NAME) && new Checks(List.of(word)).isEmpty()) {
+        throw new IllegalArgumentException("unknown check '" + word + "'");
+      }
+    }
+    checks = new Checks(words);
+    measuresSpeed = words.isEmpty() || words.contains(Speed.NAME);
+  }
+
+  /** Returns whether the device passed, between two processes of this host. */
+  boolean runHere(int slowdown) {
+    try (LocalJvm a = new LocalJvm();
+        LocalJvm b = new LocalJvm()) {
+      Supervisor supervisor = supervise(a, b, slowdown);
+      Found here = new Found();
+      supervisor.check(
+          "open",
+          () -> {
+            here.machine = Machine.here();
+            return here.find(supervisor.a(), choice);
+          });
+      show(List.of("this host"), List.of(here));
+      return run(supervisor, here.target, here.target, slowdown);
+    }
+  }
+
+  /** Returns whether the devices of this host and a server passed together. */
+  boolean runAgainst(InetSocketAddress server, String secret, int ownSlowdown) throws IOException {
+    try (RemoteJvm b = RemoteJvm.connect(server, secret, ownSlowdown);
+        LocalJvm a = new LocalJvm()) {
+      Supervisor supervisor = supervise(a, b, b.slowdown());
+      Found here = new Found();
+      Found there = new Found();
+      supervisor.check(
+          "open",
+          () -> {
+            here.machine = Machine.here();
+            there.machine = (Machine) supervisor.b().call(Machine::here, SUPERVISED);
+            Target ours = here.find(supervisor.a(), choice.inPair(b.ownAddress()));
+            return there.find(supervisor.b(), b.choice(ours.transport()));
+          });
+      show(List.of("client", "server"), List.of(here, there));
+      return run(supervisor, here.target, there.target, b.slowdown());
+    }
+  }
+
+  private Supervisor supervise(EndJvm a, EndJvm b, int slowdown) {
+    return new Supervisor(
+        a,
+        b,
+        Supervisor.CHECK_LIMIT.multipliedBy(slowdown),
+        Supervisor.RUN_LIMIT.multipliedBy(slowdown),
+        result -> {
+          if (hostsShown) {
+            report.add(result);
+          } else {
+            held.add(result);
+          }
+        });
+  }
+
+  private void show(List<String> roles, List<Found> hosts) {
+    for (Found host : hosts) {
+      if (host.mistake != null) {
+        throw host.mistake;
+      }
+      if (host.machine != null) {
+        report.hide(host.machine.identity());
+      }
+    }
+    for (int i = 0; i < hosts.size(); i++) {
+      report.host(roles.get(i), hosts.get(i).facts());
+    }
+    hostsShown = true;
+    held.forEach(report::add);
+  }
+
+  private boolean run(Supervisor supervisor, @Nullable Target a, @Nullable Target b, int slowdown) {
+    if (a != null && b != null) {
+      Arrangement ends =
+          Arrangement.of(
+              a.place("a", slowdown), supervisor.a(), b.place("b", slowdown), supervisor.b());
+      checks.run(ends, supervisor);
+      List<JsonNode> figures =
+          measuresSpeed ? supervisor.check(Speed.NAME, () -> Speed.measure(ends)) : null;
+      if (figures != null) {
+        report.speed(figures);
+      }
+    }
+    return report.finish();
+  }
+
+  /** As much of one host as could be found before a failure. */
+  private static final class Found {
+    @Nullable Machine machine;
+    @Nullable Target target;
+    @Nullable IllegalArgumentException mistake;
+
+    Target find(Host end, Choice choice) throws Exception {
+      try {
+        target = choice.resolveAt(end, SUPERVISED);
+        return target;
+      } catch (IllegalArgumentException e) {
+        mistake = e;
+        throw e;
+      }
+    }
+
+    Map<String, Object> facts() {
+      Map<String, Object> facts = new LinkedHashMap<>(machine == null ? Map.of() : machine.facts());
+      facts.putAll(target == null ? Map.of() : target.facts());
+      return facts;
+    }
+  }
+}

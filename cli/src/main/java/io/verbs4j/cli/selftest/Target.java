@@ -1,0 +1,83 @@
+package io.verbs4j.cli.selftest;
+
+import io.verbs4j.DeviceInfo;
+import io.verbs4j.Limit;
+import io.verbs4j.Transport;
+import io.verbs4j.cli.support.Words;
+import io.verbs4j.conformance.harness.Place;
+import java.io.IOException;
+import java.net.Inet6Address;
+import java.net.InetAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/**
+ * The device of one end, and the address at which it is tested.
+ *
+ * @param facts what a report says of it, in the order in which they are shown
+ */
+record Target(
+    String provider,
+    String device,
+    Transport transport,
+    InetAddress address,
+    Map<String, Object> facts) {
+
+  /** Runs at the end, whose process has the device's libraries loaded. */
+  static Target of(String provider, DeviceInfo info, InetAddress address, String note) {
+    Map<String, Object> facts = new LinkedHashMap<>();
+    facts.put("provider", provider);
+    facts.put("device", info.name());
+    facts.put("transport", Words.of(info.transport()));
+    facts.put("hardware", info.isHardware());
+    facts.put("network", kindOf(address));
+    if (provider.equals(Choice.KERNEL)) {
+      facts.putAll(kernelFacts(Path.of("/"), info.name()));
+    }
+    facts.put("features", info.features().stream().sorted().map(Words::of).toList());
+    Map<String, Long> limits = new LinkedHashMap<>();
+    for (Limit limit : Limit.values()) {
+      limits.put(Words.of(limit), info.limit(limit));
+    }
+    facts.put("limits", limits);
+    if (!note.isEmpty()) {
+      facts.put("note", note);
+    }
+    return new Target(provider, info.name(), info.transport(), address, facts);
+  }
+
+  /** What Linux says of a device, below a root that tests replace. GUIDs would name the host. */
+  static Map<String, Object> kernelFacts(Path root, String device) {
+    Path folder = root.resolve("sys/class/infiniband").resolve(device);
+    Map<String, Object> facts = new LinkedHashMap<>();
+    facts.put("driver", driver(folder));
+    facts.put("firmware", Machine.find(folder.resolve("fw_ver"), "(\\S.*)"));
+    facts.put("pci_id", Machine.find(folder.resolve("device/uevent"), "PCI_ID=(.+)"));
+    // The library's file is named for its ABI and then the release, as in 1.14.44.0 for 44.0.
+    facts.put(
+        "rdma_core",
+        Machine.find(root.resolve("proc/self/maps"), "/libibverbs\\.so\\.1\\.\\d+\\.([\\d.]+)"));
+    return facts;
+  }
+
+  Place place(String name, int slowdown) {
+    return Place.on(name, provider, device, address.getHostAddress(), slowdown);
+  }
+
+  private static String driver(Path folder) {
+    try {
+      return String.valueOf(Files.readSymbolicLink(folder.resolve("device/driver")).getFileName());
+    } catch (IOException noHardware) {
+      // Any other description may hold the host's name.
+      String description = Machine.find(folder.resolve("node_desc"), "^(rxe|Software iWARP)");
+      return description.replace("Software iWARP", "siw");
+    }
+  }
+
+  private static String kindOf(InetAddress address) {
+    return (address instanceof Inet6Address ? "IPv6" : "IPv4")
+        + (address.isLoopbackAddress() ? " loopback" : "");
+  }
+}

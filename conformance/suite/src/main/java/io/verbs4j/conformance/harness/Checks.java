@@ -1,0 +1,108 @@
+package io.verbs4j.conformance.harness;
+
+import java.util.List;
+import org.junit.jupiter.api.ClassOrderer;
+import org.junit.platform.engine.TestExecutionResult;
+import org.junit.platform.engine.support.store.Namespace;
+import org.junit.platform.launcher.LauncherDiscoveryRequest;
+import org.junit.platform.launcher.LauncherSession;
+import org.junit.platform.launcher.TestExecutionListener;
+import org.junit.platform.launcher.TestIdentifier;
+import org.junit.platform.launcher.core.LauncherFactory;
+import org.opentest4j.TestAbortedException;
+
+/** The tests that are tagged {@link Conformance#SELFTEST}, for a caller that knows no JUnit. */
+public final class Checks {
+  /** How a check ended. */
+  public enum Verdict {
+    PASSED,
+    SKIPPED,
+    KNOWN_DEFECT,
+    FAILED
+  }
+
+  /** Hears of each check in turn, on the thread that runs them. */
+  public interface Observer {
+    void started(String name);
+
+    /** The detail is the reason for any verdict but a pass. */
+    void finished(Verdict verdict, String detail);
+  }
+
+  private static final int MOST_CAUSES = 4;
+
+  private final LauncherDiscoveryRequest request;
+
+  /** Those that the words select, as for {@link Suite}. */
+  public Checks(List<String> words) {
+    request =
+        Suite.request(Conformance.SELFTEST, words)
+            .configurationParameter(
+                ClassOrderer.DEFAULT_ORDER_PROPERTY_NAME, ClassOrderer.ClassName.class.getName())
+            .build();
+  }
+
+  public boolean isEmpty() {
+    return !LauncherFactory.create().discover(request).containsTests();
+  }
+
+  public void run(Arrangement arrangement, Observer observer) {
+    try (LauncherSession session = LauncherFactory.openSession()) {
+      session.getStore().put(Namespace.GLOBAL, Arrangement.class, arrangement);
+      session.getLauncher().execute(request, new Reporter(observer));
+    }
+  }
+
+  /** A failure with its causes, and the line of the test at which it came. */
+  public static String explain(Throwable failure) {
+    StringBuilder text = new StringBuilder();
+    Throwable next = failure;
+    for (int i = 0; next != null && i < MOST_CAUSES; i++, next = next.getCause()) {
+      String message = next instanceof AssertionError ? next.getMessage() : next.toString();
+      if (text.indexOf(String.valueOf(message)) < 0) {
+        text.append(i == 0 ? "" : ", because ").append(message);
+      }
+    }
+    for (StackTraceElement frame : failure.getStackTrace()) {
+      if (frame.getClassName().matches("io\\.verbs4j\\.conformance\\..*Test")) {
+        text.append(" (%s:%s)".formatted(frame.getFileName(), frame.getLineNumber()));
+        break;
+      }
+    }
+    return text.toString().strip().replaceAll("\\s+", " ");
+  }
+
+  private record Reporter(Observer observer) implements TestExecutionListener {
+    @Override
+    public void executionStarted(TestIdentifier test) {
+      if (test.isTest()) {
+        String shown = test.getDisplayName();
+        observer.started(
+            Suite.nameOf(test.getSource().orElse(null))
+                + (shown.startsWith("[") ? " " + shown : ""));
+      }
+    }
+
+    @Override
+    public void executionFinished(TestIdentifier test, TestExecutionResult result) {
+      Throwable thrown = result.getThrowable().orElse(null);
+      if (!test.isTest()) {
+        if (thrown == null) {
+          return;
+        }
+        // A class that cannot start its tests must not go missing in silence.
+        observer.started(test.getDisplayName());
+      }
+      if (thrown == null) {
+        observer.finished(Verdict.PASSED, "");
+      } else if (thrown instanceof TestAbortedException) {
+        String reason = String.valueOf(thrown.getMessage());
+        observer.finished(
+            reason.startsWith(KnownDefects.MET) ? Verdict.KNOWN_DEFECT : Verdict.SKIPPED,
+            reason.replace(KnownDefects.MET, "").replace("Assumption failed: ", ""));
+      } else {
+        observer.finished(Verdict.FAILED, explain(thrown));
+      }
+    }
+  }
+}
