@@ -96,6 +96,15 @@ class MainTest {
           perf --server --max-memory lots                 | lots
           perf --cpus 0,1,2                               | --cpus
           perf --cpus 99999                               | --cpus
+          selftest --provider pigeon                      | unknown provider 'pigeon'
+          selftest --device pigeon0                       | shm0
+          selftest --server --device pigeon0              | pigeon0
+          selftest PigeonTest                             | PigeonTest
+          selftest --slowdown 0                           | --slowdown
+          selftest --connect 127.0.0.1                    | --secret
+          selftest --server --secret word                 | --secret
+          selftest --server --json                        | --server
+          selftest --bind 127.0.0.1                       | --bind
           rping -c -p 70000                               | 70000
           rping -c -a 300.1.2.3                           | 300.1.2.3
           rping -c -S big                                 | big

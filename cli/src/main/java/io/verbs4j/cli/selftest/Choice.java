@@ -43,6 +43,11 @@ record Choice(
     boolean isKernels() {
       return provider.equals(KERNEL);
     }
+
+    /** Lowest for the kind that a user most likely means. */
+    int rank() {
+      return info.isHardware() ? 0 : isKernels() ? 1 : 2;
+    }
   }
 
   Choice inPair(InetAddress ownAddress) {
@@ -88,19 +93,17 @@ record Choice(
     List<ProviderInfo> found =
         providers.isEmpty() ? Rdma.providers() : providers.stream().map(Rdma::provider).toList();
     List<Candidate> candidates = candidates(found);
+    List<Candidate> others = new ArrayList<>(candidates);
     // A NIC that does not work must not pass for tested because a software device does.
-    boolean kernels = candidates.getFirst().isKernels();
-    candidates.removeIf(candidate -> candidate.isKernels() != kernels);
-    String note =
-        providers.isEmpty() && device == null && !kernels && transport == null
-            ? "no NIC was tested; " + problems(found)
-            : "";
+    Candidate first = candidates.getFirst();
+    candidates.removeIf(candidate -> candidate.rank() != first.rank());
     String refusal = "this host has no address";
-    for (InetAddress local : addresses(kernels)) {
+    for (InetAddress local : addresses(first.isKernels())) {
       for (Candidate candidate : candidates) {
         try {
           bind(candidate, local);
-          return Target.of(candidate.provider, candidate.info, local, note);
+          others.remove(candidate);
+          return Target.of(candidate.provider, candidate.info, local, note(others, found));
         } catch (RdmaException e) {
           refusal = String.valueOf(e.getMessage());
         }
@@ -109,6 +112,15 @@ record Choice(
     throw new IOException(
         "found no IP address on which %s can listen (%s). Bring its interface up with one, or give --address"
             .formatted(names(candidates), refusal));
+  }
+
+  /** Says what was left out, so that nobody takes a pass for that of a NIC that was not found. */
+  private static String note(List<Candidate> others, List<ProviderInfo> found) {
+    return others.isEmpty()
+        ? ""
+        : "not tested: %s; choose with --device. %s"
+            .formatted(names(others), problems(found))
+            .strip();
   }
 
   private List<Candidate> candidates(List<ProviderInfo> found) throws IOException {
@@ -128,9 +140,7 @@ record Choice(
               .strip());
     }
     if (providers.isEmpty()) {
-      fit.sort(
-          Comparator.comparing((Candidate next) -> !next.info.isHardware())
-              .thenComparing(next -> !next.isKernels()));
+      fit.sort(Comparator.comparingInt(Candidate::rank));
     }
     if (transport != null) {
       String had = names(fit);

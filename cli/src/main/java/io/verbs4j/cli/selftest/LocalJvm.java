@@ -37,8 +37,8 @@ final class LocalJvm implements EndJvm, AutoCloseable {
     try {
       Child running = running();
       // A JVM that is stuck may not take its input.
-      return CompletableFuture.supplyAsync(() -> running.host.submit(job), running.writer)
-          .thenCompose(outcome -> outcome)
+      return CompletableFuture.completedFuture(job)
+          .thenComposeAsync(running.host::submit, running.writer)
           .exceptionallyComposeAsync(
               _ -> CompletableFuture.failedFuture(new IOException(running.lastWords())), THREADS);
     } catch (IOException e) {
@@ -78,7 +78,10 @@ final class LocalJvm implements EndJvm, AutoCloseable {
     if (child == null) {
       List<String> options = new ArrayList<>(FarHost.JVM_OPTIONS);
       options.addAll(CRASH_OPTIONS);
-      child = new Child(new ProcessBuilder(ThisJvm.command(options, Peer.class.getName())).start());
+      ProcessBuilder builder = new ProcessBuilder(ThisJvm.command(options, Peer.class.getName()));
+      // The collective would demand it of a server that does not have it.
+      builder.environment().remove(SelftestCommand.SECRET_VARIABLE);
+      child = new Child(builder.start());
     }
     return child;
   }

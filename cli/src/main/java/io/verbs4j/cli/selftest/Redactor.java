@@ -13,7 +13,7 @@ final class Redactor {
   /** IPv6 addresses, GIDs, GUIDs and MAC addresses, with any scope; and then IPv4 addresses. */
   private static final Pattern ADDRESS =
       Pattern.compile(
-          "(?i)(?<![\\w.])(?=[0-9a-f:]*::|(?:[0-9a-f]+:){3})[0-9a-f]*(?::[0-9a-f]*){2,7}"
+          "(?i)(?<![\\w.])(?=[0-9a-f:]*::|(?:[0-9a-f]+:){3})[0-9a-f]*(?::[0-9a-f]*){2,8}"
               + "(?:(?:\\.\\d+){3})?(?:%[\\w.-]+)?(?!\\w)"
               + "|(?<![\\w.])\\d{1,3}(?:\\.\\d{1,3}){3}(?!\\w)");
 

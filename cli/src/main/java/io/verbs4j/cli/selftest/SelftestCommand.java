@@ -38,9 +38,9 @@ import picocli.CommandLine.Spec;
     })
 public final class SelftestCommand implements Callable<Integer> {
   static final int MOST_SLOWDOWN = 1000;
+  static final String SECRET_VARIABLE = "VERBS4J_SECRET";
 
   private static final int DEFAULT_PORT = 18_516;
-  private static final String SECRET_VARIABLE = "VERBS4J_SECRET";
 
   @Spec CommandSpec spec;
 

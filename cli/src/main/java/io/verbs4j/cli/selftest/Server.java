@@ -65,7 +65,8 @@ final class Server {
       }
       InetSocketAddress bound =
           new InetSocketAddress(address.getAddress(), listener.getLocalPort());
-      out.println("listening on " + HostPort.text(bound) + " (for one run). On the other host:");
+      out.println("listening on " + HostPort.text(bound) + " (for one run)");
+      out.println("On the other host, run:");
       out.printf(
           "  verbs4j selftest --connect %s --secret %s%n",
           bound.getAddress().isAnyLocalAddress() ? "HOST:" + bound.getPort() : HostPort.text(bound),

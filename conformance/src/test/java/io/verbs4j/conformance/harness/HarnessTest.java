@@ -5,17 +5,24 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.verbs4j.AddressPath;
+import io.verbs4j.Feature;
 import io.verbs4j.Gid;
 import io.verbs4j.RemoteRegion;
 import java.io.IOException;
+import java.io.InvalidClassException;
+import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import java.util.PriorityQueue;
 import java.util.Properties;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.platform.engine.support.descriptor.MethodSource;
+import org.junit.platform.launcher.TestPlan;
+import org.junit.platform.launcher.core.LauncherFactory;
 
 /** A harness that lost a far end's failure, or ran nothing there, would pass every provider. */
 class HarnessTest {
@@ -68,6 +75,34 @@ class HarnessTest {
     }
   }
 
+  @Test
+  void aClassThatIsNotListedIsRefusedByNameEvenInsideAStep() {
+    PriorityQueue<Integer> stranger = new PriorityQueue<>(List.of(1));
+
+    assertThatThrownBy(() -> run(Host.HERE, () -> stranger.size()))
+        .isInstanceOf(InvalidClassException.class)
+        .hasRootCauseMessage("java.util.PriorityQueue may not travel between ends");
+  }
+
+  @Test
+  void everyFeatureIsNeededByACheckOfTheSelftest() {
+    TestPlan plan =
+        LauncherFactory.create().discover(Suite.request(Conformance.SELFTEST, List.of()).build());
+
+    assertThat(
+            plan.getRoots().stream()
+                .flatMap(root -> plan.getDescendants(root).stream())
+                .flatMap(test -> test.getSource().stream())
+                .flatMap(source ->
+                    source instanceof MethodSource method
+                        ? Stream.of(method.getJavaClass(), method.getJavaMethod())
+                        : Stream.<AnnotatedElement>empty())
+                .map(element -> element.getAnnotation(Needs.class))
+                .filter(Objects::nonNull)
+                .flatMap(needs -> Stream.of(needs.value())))
+        .contains(Feature.values());
+  }
+
   private static FarHost connect(String address, String secret) throws IOException {
     return FarHost.connect(address, Peer.greeting(secret));
   }
@@ -118,7 +153,7 @@ class HarnessTest {
         .allSatisfy(entry -> {
           String[] names = entry.test().split("\\.", 2);
           assertThat(
-                  Stream.of("completion", "data", "manager", "objects")
+                  Stream.of("completion", "data", "layers", "manager", "objects")
                       .map(group -> "io.verbs4j.conformance." + group + "." + names[0])
                       .map(name -> Class.forName(getClass().getModule(), name))
                       .filter(Objects::nonNull)

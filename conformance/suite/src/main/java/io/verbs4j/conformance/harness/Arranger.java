@@ -29,11 +29,15 @@ final class Arranger implements ClassTemplateInvocationContextProvider {
   @Override
   public Stream<? extends ClassTemplateInvocationContext> provideClassTemplateInvocationContexts(
       ExtensionContext context) {
-    Arrangement given =
-        context
-            .getStore(StoreScope.LAUNCHER_SESSION, Namespace.GLOBAL)
-            .get(Arrangement.class, Arrangement.class);
+    Arrangement given = given(context);
     return (given == null ? Arrangement.all() : List.of(given)).stream().map(Run::new);
+  }
+
+  /** The arrangement that {@link Checks} was given, or null in any other run. */
+  private static Arrangement given(ExtensionContext context) {
+    return context
+        .getStore(StoreScope.LAUNCHER_SESSION, Namespace.GLOBAL)
+        .get(Arrangement.class, Arrangement.class);
   }
 
   private record Run(Arrangement arrangement)
@@ -91,7 +95,8 @@ final class Arranger implements ClassTemplateInvocationContextProvider {
         return;
       }
       try (Ends _ = test(context).ends) {
-        if (context.getExecutionException().isEmpty()) {
+        // Only who keeps the list needs to hear, and the self-test's output is its report.
+        if (context.getExecutionException().isEmpty() && given(context) == null) {
           knownDefect(context).ifPresent(known -> reportPass(context, known));
         }
       }

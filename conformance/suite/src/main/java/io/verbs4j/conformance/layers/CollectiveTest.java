@@ -39,6 +39,7 @@ class CollectiveTest extends Conformance {
         GroupOptions.DEFAULT
             .withDevices(side.options())
             .withHost(side.address())
+            .withAggregators(List.of())
             .withTimeout(side.patience());
     try (Group world = Group.open(Job.of(rank, 2, rendezvous), options)) {
       for (int count : List.of(3, 100_001)) {
