@@ -50,6 +50,8 @@ record Choice(
     }
   }
 
+  private record Attempt(Candidate candidate, InetAddress local) {}
+
   Choice inPair(InetAddress ownAddress) {
     return new Choice(providers, device, address, ownAddress, transport);
   }
@@ -97,16 +99,22 @@ record Choice(
     // A NIC that does not work must not pass for tested because a software device does.
     Candidate first = candidates.getFirst();
     candidates.removeIf(candidate -> candidate.rank() != first.rank());
+    List<Attempt> attempts = new ArrayList<>();
+    List<InetAddress> addresses = addresses(first.isKernels());
+    for (Candidate candidate : candidates) {
+      addresses.forEach(local -> attempts.add(new Attempt(candidate, local)));
+    }
+    // Of several devices, the one that faces the other host is the likeliest to reach it.
+    attempts.sort(Comparator.comparing(attempt -> !attempt.local.equals(facing)));
     String refusal = "this host has no address";
-    for (InetAddress local : addresses(first.isKernels())) {
-      for (Candidate candidate : candidates) {
-        try {
-          bind(candidate, local);
-          others.remove(candidate);
-          return Target.of(candidate.provider, candidate.info, local, note(others, found));
-        } catch (RdmaException e) {
-          refusal = String.valueOf(e.getMessage());
-        }
+    for (Attempt attempt : attempts) {
+      try {
+        Candidate chosen = attempt.candidate;
+        bind(chosen, attempt.local);
+        others.remove(chosen);
+        return Target.of(chosen.provider, chosen.info, attempt.local, note(others, found));
+      } catch (RdmaException e) {
+        refusal = String.valueOf(e.getMessage());
       }
     }
     throw new IOException(
@@ -170,8 +178,7 @@ record Choice(
       }
     }
     all.sort(
-        Comparator.comparing((InetAddress next) -> !next.equals(facing))
-            .thenComparing(InetAddress::isLinkLocalAddress)
+        Comparator.comparing(InetAddress::isLinkLocalAddress)
             .thenComparing(next -> next instanceof Inet6Address));
     return all;
   }

@@ -29,12 +29,12 @@ final class Selftest {
   Selftest(Choice choice, List<String> words, Report report) {
     this.choice = choice;
     this.report = report;
-    for (String word : words) {
-      if (!word.equals(Speed.NAME) && new Checks(List.of(word)).isEmpty()) {
+    checks = new Checks(words);
+    for (String word : checks.unmatched()) {
+      if (!word.equals(Speed.NAME)) {
         throw new IllegalArgumentException("unknown check '" + word + "'");
       }
     }
-    checks = new Checks(words);
     measuresSpeed = words.isEmpty() || words.contains(Speed.NAME);
   }
 

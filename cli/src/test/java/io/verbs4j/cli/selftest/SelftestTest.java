@@ -18,9 +18,11 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Runs the jar as a user does, in an empty folder that is also the home. */
+@Timeout(150)
 class SelftestTest {
   private static final Path TARGET = Path.of("target").toAbsolutePath();
   private static final String JAR = TARGET.resolve("verbs4j.jar").toString();
@@ -49,6 +51,12 @@ class SelftestTest {
 
   private Run start(String line) throws IOException {
     return commands.spawn(selftest(JAR, line));
+  }
+
+  /** For runs that take too large a part of {@link Run#PATIENCE}. */
+  private static Run ended(Run run) throws Exception {
+    run.process().onExit().get(2, TimeUnit.MINUTES);
+    return run;
   }
 
   private static JsonNode report(Run run) throws IOException {
@@ -90,7 +98,7 @@ class SelftestTest {
   @Test
   @Tag("long")
   void aWholeRunPassesFromTheJarAloneAndMeasuresSpeed() throws Exception {
-    JsonNode report = report(start("--provider roce --json").succeeds());
+    JsonNode report = report(ended(start("--provider roce --json")).succeeds());
 
     assertThat(report.at("/hosts/0/limits/queue_depth").asLong()).isPositive();
     assertThat(report.at("/totals/passed").asInt()).isGreaterThan(100);
@@ -105,7 +113,7 @@ class SelftestTest {
     Files.writeString(services.resolve(Provider.class.getName()), BrokenProvider.class.getName());
     String classPath = JAR + ":" + TARGET.resolve("test-classes") + ":" + folder;
 
-    Run run = commands.spawn(selftest(classPath, "--provider broken --json " + SIZES));
+    Run run = ended(commands.spawn(selftest(classPath, "--provider broken --json " + SIZES)));
 
     assertThat(run.status()).isEqualTo(1);
     assertThat(details(report(run)))

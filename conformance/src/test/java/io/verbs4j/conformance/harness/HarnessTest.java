@@ -21,8 +21,6 @@ import java.util.Properties;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.platform.engine.support.descriptor.MethodSource;
-import org.junit.platform.launcher.TestPlan;
-import org.junit.platform.launcher.core.LauncherFactory;
 
 /** A harness that lost a far end's failure, or ran nothing there, would pass every provider. */
 class HarnessTest {
@@ -86,12 +84,8 @@ class HarnessTest {
 
   @Test
   void everyFeatureIsNeededByACheckOfTheSelftest() {
-    TestPlan plan =
-        LauncherFactory.create().discover(Suite.request(Conformance.SELFTEST, List.of()).build());
-
     assertThat(
-            plan.getRoots().stream()
-                .flatMap(root -> plan.getDescendants(root).stream())
+            Checks.all().stream()
                 .flatMap(test -> test.getSource().stream())
                 .flatMap(source ->
                     source instanceof MethodSource method

@@ -1,11 +1,16 @@
 package io.verbs4j.conformance.harness;
 
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.ClassOrderer;
+import org.junit.platform.engine.FilterResult;
+import org.junit.platform.engine.TestDescriptor;
 import org.junit.platform.engine.TestExecutionResult;
+import org.junit.platform.engine.TestTag;
 import org.junit.platform.engine.support.store.Namespace;
 import org.junit.platform.launcher.LauncherDiscoveryRequest;
 import org.junit.platform.launcher.LauncherSession;
+import org.junit.platform.launcher.PostDiscoveryFilter;
 import org.junit.platform.launcher.TestExecutionListener;
 import org.junit.platform.launcher.TestIdentifier;
 import org.junit.platform.launcher.core.LauncherFactory;
@@ -31,10 +36,12 @@ public final class Checks {
 
   private static final int MOST_CAUSES = 4;
 
+  private final List<String> words;
   private final LauncherDiscoveryRequest request;
 
   /** Those that the words select, as for {@link Suite}. */
   public Checks(List<String> words) {
+    this.words = words;
     request =
         Suite.request(Conformance.SELFTEST, words)
             .configurationParameter(
@@ -42,8 +49,27 @@ public final class Checks {
             .build();
   }
 
-  public boolean isEmpty() {
-    return !LauncherFactory.create().discover(request).containsTests();
+  /** The words that select nothing. */
+  public List<String> unmatched() {
+    List<TestDescriptor> all = words.isEmpty() ? List.of() : all();
+    return words.stream()
+        .filter(word -> all.stream().noneMatch(test -> Suite.matches(test, List.of(word))))
+        .toList();
+  }
+
+  /** Every tagged method. Only a filter sees them: the plan of a class template has none. */
+  static List<TestDescriptor> all() {
+    List<TestDescriptor> all = new ArrayList<>();
+    PostDiscoveryFilter collect =
+        test -> {
+          if (test.getTags().contains(TestTag.create(Conformance.SELFTEST))) {
+            all.add(test);
+          }
+          return FilterResult.included("it is only listed");
+        };
+    LauncherFactory.create()
+        .discover(Suite.request(Conformance.SELFTEST, List.of()).filters(collect).build());
+    return all;
   }
 
   public void run(Arrangement arrangement, Observer observer) {

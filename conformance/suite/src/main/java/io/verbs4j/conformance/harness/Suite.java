@@ -64,7 +64,7 @@ public final class Suite {
         .filters(TagFilter.includeTags(tag), chosen);
   }
 
-  private static boolean matches(TestDescriptor test, List<String> wanted) {
+  static boolean matches(TestDescriptor test, List<String> wanted) {
     return wanted.stream()
         .anyMatch(word ->
             (nameOf(test.getSource().orElse(null)) + ".").startsWith(word + ".")
