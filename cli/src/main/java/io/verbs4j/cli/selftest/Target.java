@@ -5,10 +5,8 @@ import io.verbs4j.Limit;
 import io.verbs4j.Transport;
 import io.verbs4j.cli.support.Words;
 import io.verbs4j.conformance.harness.Place;
-import java.io.IOException;
 import java.net.Inet6Address;
 import java.net.InetAddress;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -33,6 +31,11 @@ record Target(
     facts.put("transport", Words.of(info.transport()));
     facts.put("hardware", info.isHardware());
     facts.put("network", kindOf(address));
+    facts.put("driver", info.driver());
+    if (!info.driverNotes().isEmpty()) {
+      facts.put("driver_notes", String.join("; ", info.driverNotes()));
+    }
+    facts.put("firmware", info.firmware().isEmpty() ? "none" : info.firmware());
     if (provider.equals(Choice.KERNEL)) {
       facts.putAll(kernelFacts(Path.of("/"), info.name()));
     }
@@ -52,8 +55,6 @@ record Target(
   static Map<String, Object> kernelFacts(Path root, String device) {
     Path folder = root.resolve("sys/class/infiniband").resolve(device);
     Map<String, Object> facts = new LinkedHashMap<>();
-    facts.put("driver", driver(folder));
-    facts.put("firmware", Machine.find(folder.resolve("fw_ver"), "(\\S.*)"));
     facts.put("pci_id", Machine.find(folder.resolve("device/uevent"), "PCI_ID=(.+)"));
     // The library's file is named for its ABI and then the release, as in 1.14.44.0 for 44.0.
     facts.put(
@@ -64,16 +65,6 @@ record Target(
 
   Place place(String name, int slowdown) {
     return Place.on(name, provider, device, address.getHostAddress(), slowdown);
-  }
-
-  private static String driver(Path folder) {
-    try {
-      return String.valueOf(Files.readSymbolicLink(folder.resolve("device/driver")).getFileName());
-    } catch (IOException noHardware) {
-      // Any other description may hold the host's name.
-      String description = Machine.find(folder.resolve("node_desc"), "^(rxe|Software iWARP)");
-      return description.replace("Software iWARP", "siw");
-    }
   }
 
   private static String kindOf(InetAddress address) {

@@ -59,21 +59,15 @@ class ReportTest {
   }
 
   @Test
-  void theDriverAndFirmwareComeFromLinux(@TempDir Path root) throws IOException {
+  void theModelAndTheVersionOfRdmaCoreComeFromLinux(@TempDir Path root) throws IOException {
     Path device = Files.createDirectories(root.resolve("sys/class/infiniband/mlx5_0/device"));
-    Files.createSymbolicLink(device.resolve("driver"), Path.of("../../bus/pci/drivers/mlx5_core"));
     Files.writeString(device.resolve("uevent"), "DRIVER=mlx5_core\nPCI_ID=15B3:1017\n");
-    Files.writeString(device.resolveSibling("fw_ver"), "16.35.1012\n");
     Files.writeString(
         Files.createDirectories(root.resolve("proc/self")).resolve("maps"),
         "7f00-7f10 r--p 0 fe:00 9 /usr/lib/libibverbs.so.1.14.44.0\n");
 
     assertThat(Target.kernelFacts(root, "mlx5_0"))
-        .containsExactly(
-            entry("driver", "mlx5_core"),
-            entry("firmware", "16.35.1012"),
-            entry("pci_id", "15B3:1017"),
-            entry("rdma_core", "44.0"));
-    assertThat(Target.kernelFacts(root, "gone0")).containsEntry("driver", "unknown");
+        .containsExactly(entry("pci_id", "15B3:1017"), entry("rdma_core", "44.0"));
+    assertThat(Target.kernelFacts(root, "gone0")).containsEntry("pci_id", "unknown");
   }
 }

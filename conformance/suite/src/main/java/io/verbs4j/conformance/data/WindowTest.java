@@ -342,6 +342,7 @@ class WindowTest extends DataPath {
   @Tag("MW-8")
   @Tag("WC-2")
   @Tag("WC-4")
+  @Needs(Feature.SEND_WITH_INVALIDATE)
   @Tag(SELFTEST)
   void aSendWithInvalidateUnbindsTypeTwoAndReportsTheKey(int size) throws Exception {
     // The key is B's, so A needs no windows.
