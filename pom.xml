@@ -37,6 +37,7 @@
     <module>integrations/netty</module>
     <module>integrations/agent</module>
     <module>integrations/c</module>
+    <module>conformance/suite</module>
     <module>cli</module>
     <module>examples</module>
     <module>examples/spark</module>
@@ -77,6 +78,11 @@
       <dependency>
         <groupId>io.verbs4j</groupId>
         <artifactId>verbs4j-harness</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.verbs4j</groupId>
+        <artifactId>verbs4j-suite</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -270,6 +276,12 @@
                   </transformer>
                   <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
                     <resource>META-INF/NOTICE</resource>
+                  </transformer>
+                  <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
+                    <resource>META-INF/LICENSE.md</resource>
+                  </transformer>
+                  <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
+                    <resource>META-INF/LICENSE-notice.md</resource>
                   </transformer>
                   <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
                     <mainClass>${executable.main}</mainClass>
