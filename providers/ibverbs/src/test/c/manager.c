@@ -1,5 +1,5 @@
 /*
- * A stand-in for librdmacm on the two iWARP devices. It sends nothing: a test makes up the peer.
+ * A stand-in for librdmacm on irdma and erdma. It sends nothing: a test makes up the peer.
  * Every address belongs to the device that mock_managed names.
  */
 #include <arpa/inet.h>
@@ -20,10 +20,10 @@ struct channel {
   int write_end;
 };
 
-static struct ibv_context *contexts[3];
+static struct ibv_context *contexts[4];
 static struct rdma_cm_id *listening;
 
-static struct ibv_context *managed(void) { return contexts[mock_managed - IRDMA_IWARP]; }
+static struct ibv_context *managed(void) { return contexts[mock_managed - IRDMA]; }
 
 static int post(struct rdma_cm_id *id, enum rdma_cm_event_type type) {
   struct rdma_cm_event *event = calloc(1, sizeof *event);
@@ -50,6 +50,18 @@ void mock_request(int distance) {
   post(id, RDMA_CM_EVENT_CONNECT_REQUEST);
 }
 
+/* On RoCE: it gives the listener's own address for its own, and a path that ends this far away. */
+void mock_request_by_path(int distance) {
+  struct rdma_cm_id *id = malloc(sizeof *id);
+  *id = *listening;
+  id->route.addr.dst_sin = id->route.addr.src_sin;
+  id->route.num_paths = 1;
+  id->route.path_rec = calloc(1, sizeof *id->route.path_rec);
+  id->route.path_rec->mtu = IBV_MTU_1024;
+  id->route.path_rec->dgid.raw[15] = distance;
+  post(id, RDMA_CM_EVENT_CONNECT_REQUEST);
+}
+
 /* The manager tells only an id that is bound to the device's address. */
 void mock_remove(int tells_id) {
   if (tells_id) {
@@ -61,8 +73,9 @@ void mock_remove(int tells_id) {
 
 struct ibv_context **rdma_get_devices(int *count) {
   if (!contexts[0]) {
-    contexts[0] = mock_open(IRDMA_IWARP);
-    contexts[1] = mock_open(ERDMA);
+    contexts[0] = mock_open(IRDMA);
+    contexts[1] = mock_open(IRDMA_IWARP);
+    contexts[2] = mock_open(ERDMA);
   }
   return contexts;
 }
@@ -100,6 +113,7 @@ int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id **id, v
 }
 
 int rdma_destroy_id(struct rdma_cm_id *id) {
+  free(id->route.path_rec);
   free(id);
   return 0;
 }
@@ -148,7 +162,7 @@ void rdma_free_devices(struct ibv_context **list) {}
 int rdma_disconnect(struct rdma_cm_id *id) { return 0; }
 int rdma_set_option(struct rdma_cm_id *id, int level, int name, void *value, size_t size) { return 0; }
 
-/* iWARP uses none of these. */
+/* No test needs these. */
 int rdma_establish(struct rdma_cm_id *id) { return EOPNOTSUPP; }
 int rdma_notify(struct rdma_cm_id *id, enum ibv_event_type event) { return EOPNOTSUPP; }
 int rdma_init_qp_attr(struct rdma_cm_id *id, struct ibv_qp_attr *to, int *mask) { return EOPNOTSUPP; }

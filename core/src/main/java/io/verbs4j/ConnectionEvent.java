@@ -13,6 +13,11 @@ public interface ConnectionEvent {
   /** The request to answer, for {@link Type#CONNECT_REQUEST}. */
   @Nullable ConnectionRequest request();
 
+  /** The listener that lost a device, if a {@link Type#DEVICE_REMOVAL} comes from one. */
+  default @Nullable Listener listener() {
+    return null;
+  }
+
   /** The cause, for the events that report a failure and for a disconnect that was not orderly. */
   @Nullable RdmaException failure();
 

@@ -28,9 +28,9 @@ import org.jspecify.annotations.Nullable;
  * alone. A device that the listener opened closes when the listener and all that was made from that
  * device are closed; the last of those calls may wait and throw as {@link Device#close} does.
  *
- * <p>When a device is removed, the listener logs it, goes on with the others, and sends {@code
- * DEVICE_REMOVAL} to its event channel if it has one. With its last device it stops being open, and
- * waits for a request end with the cause. Close it all the same.
+ * <p>When a device is removed, the listener goes on with the others. It sends {@code
+ * DEVICE_REMOVAL} to its event channel, or else logs a warning. With its last device it stops being
+ * open, and waits for a request end with the cause. Close it all the same.
  */
 public final class Listener implements Waitable, AutoCloseable {
   /** The listener's presence on one device. */
@@ -43,6 +43,8 @@ public final class Listener implements Waitable, AutoCloseable {
         Checks.supported(device.info(), Feature.UNRELIABLE_DATAGRAM);
       }
       driver = device.driver.listen(address, space, backlog, this);
+      // Under the control lock, so that it cannot be lost before it is listed.
+      bindings.add(this);
     }
 
     @Override
@@ -60,11 +62,12 @@ public final class Listener implements Waitable, AutoCloseable {
               cause);
       loss = failure;
       unbound.add(device.info().name() + ": " + cause.getMessage());
-      LOG.log(System.Logger.Level.WARNING, failure.getMessage());
       SharedEvents channel = events.channel();
       close();
       if (channel != null) {
-        EventRoute.postRemoval(channel, Connection.closed(device, space), failure);
+        EventRoute.postRemoval(channel, Listener.this, Connection.closed(device, space), failure);
+      } else {
+        LOG.log(System.Logger.Level.WARNING, failure.getMessage());
       }
     }
 
@@ -212,7 +215,6 @@ public final class Listener implements Waitable, AutoCloseable {
   void bind(Device device, boolean ownsDevice) {
     try {
       Binding binding = device.create(() -> new Binding(device));
-      bindings.add(binding);
       if (ownsDevice) {
         ownDevices.add(device);
       }

@@ -38,6 +38,17 @@ class UnusableNicTest {
   }
 
   @Test
+  void ifNothingListensBehindTheNicItsFailureIsTheReason() {
+    DeviceOptions failing =
+        EITHER
+            .withSetting("kernel.connect", "OUT_OF_RESOURCES")
+            .withSetting("software.connect", "NO_LISTENER");
+
+    assertThat(Failure.of(() -> providerFor(SERVER, failing)).reason())
+        .isEqualTo(Reason.OUT_OF_RESOURCES);
+  }
+
+  @Test
   void aRejectionThroughANicIsFinal() {
     DeviceOptions rejecting = EITHER.withSetting("kernel.connect", "REJECTED");
 

@@ -4,6 +4,7 @@ import io.verbs4j.Connection;
 import io.verbs4j.ConnectionEvent;
 import io.verbs4j.ConnectionRequest;
 import io.verbs4j.DatagramPeer;
+import io.verbs4j.Listener;
 import io.verbs4j.RdmaException;
 import io.verbs4j.waiting.Mailbox;
 import java.util.List;
@@ -18,7 +19,8 @@ public final class EventRoute {
       Connection connection,
       @Nullable ConnectionRequest request,
       @Nullable RdmaException failure,
-      @Nullable DatagramPeer group)
+      @Nullable DatagramPeer group,
+      @Nullable Listener listener)
       implements ConnectionEvent {
     @Override
     public String toString() {
@@ -49,19 +51,26 @@ public final class EventRoute {
       Connection connection,
       @Nullable RdmaException failure,
       @Nullable DatagramPeer group) {
-    add(new Event(this, type, connection, null, failure, group));
+    add(new Event(this, type, connection, null, failure, group, null));
   }
 
   public void post(ConnectionRequest request) {
     add(
         new Event(
-            this, ConnectionEvent.Type.CONNECT_REQUEST, request.connection(), request, null, null));
+            this,
+            ConnectionEvent.Type.CONNECT_REQUEST,
+            request.connection(),
+            request,
+            null,
+            null,
+            null));
   }
 
   /** Tells a channel that a listener has lost a device. The event outlasts the listener. */
-  public static void postRemoval(SharedEvents to, Connection closed, RdmaException cause) {
+  public static void postRemoval(
+      SharedEvents to, Listener from, Connection closed, RdmaException cause) {
     to.mailbox()
-        .add(new Event(null, ConnectionEvent.Type.DEVICE_REMOVAL, closed, null, cause, null));
+        .add(new Event(null, ConnectionEvent.Type.DEVICE_REMOVAL, closed, null, cause, null, from));
   }
 
   /** Moves to another channel, or to none, taking the unread events along. */

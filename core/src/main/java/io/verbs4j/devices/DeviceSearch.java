@@ -100,6 +100,7 @@ public final class DeviceSearch {
   public Connection connect(Duration timeout, Rdma.Setup setup)
       throws RdmaException, InterruptedException {
     long deadline = Deadline.after(timeout);
+    RdmaException nicFailure = null;
     for (Device device = openNext(); device != null; device = openNext()) {
       try {
         return setup.connect(device, Durations.share(Deadline.left(deadline), remaining() + 1L));
@@ -111,9 +112,16 @@ public final class DeviceSearch {
               throw e;
             }
             passOver(device.info(), e);
+            nicFailure = e;
           }
         }
       }
+    }
+    // That a later provider finds no listener says less than what stopped the NIC.
+    if (nicFailure != null
+        && lastFailure != null
+        && lastFailure.reason() == RdmaException.Reason.NO_LISTENER) {
+      lastFailure = nicFailure;
     }
     throw failure();
   }
@@ -126,7 +134,9 @@ public final class DeviceSearch {
           case OUT_OF_RESOURCES, DEVICE_ERROR, NO_DEVICE -> isOptionalNic(failed.provider);
           default -> false;
         };
-    if (unusable) {
+    // A rejection that is the cause, or has left its status, comes from the peer's NIC.
+    boolean own = failure.status() == 0 && !(failure.getCause() instanceof RdmaException);
+    if (unusable && own) {
       UnusableNics.report(failed.info.name() + ": " + failure.getMessage());
     }
     return unusable;

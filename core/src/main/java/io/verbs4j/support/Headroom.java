@@ -108,12 +108,14 @@ public final class Headroom {
     return limit == ProcessUsage.UNLIMITED ? limit : limit - reserve();
   }
 
-  /** Whether half of the limit would still be free after taking this much. */
-  public synchronized boolean leavesHalf(long amount) {
-    if (isStale() || used + amount > limit / 2) {
+  /**
+   * Whether half of the limit, or plenty if that is less, would stay free after taking this much.
+   */
+  public synchronized boolean leavesHalfOr(long plenty, long amount) {
+    if (isStale()) {
       measure();
     }
-    return used + amount <= limit / 2;
+    return limit - used - amount >= Math.min(limit / 2, plenty);
   }
 
   private boolean isStale() {

@@ -94,7 +94,7 @@ class LimitsTest {
         long stated =
             cell.startsWith("2^")
                 ? 1L << Integer.parseInt(cell.substring(2))
-                : Long.parseLong(cell);
+                : cell.equals("none") ? Long.MAX_VALUE : Long.parseLong(cell);
         assertThat(stated)
             .as("%s of %s", row.get(1), provider)
             .isEqualTo(device.limit(Limit.valueOf(row.get(1))));

@@ -23,6 +23,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import org.apache.spark.network.buffer.ManagedBuffer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -32,6 +33,7 @@ import org.slf4j.LoggerFactory;
  */
 final class BlockServer implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(BlockServer.class);
+  private static final long RETRY_NANOS = 5_000_000;
 
   final Registrations registrations;
   final Ticket ticket;
@@ -113,6 +115,7 @@ final class BlockServer implements AutoCloseable {
     private final Circuit circuit;
     private final Line line;
     private final Locator locator;
+    private Messages.@Nullable Question question;
 
     Session(Circuit circuit) {
       this.circuit = circuit;
@@ -133,11 +136,18 @@ final class BlockServer implements AutoCloseable {
     @Override
     public boolean progress() {
       try {
-        ByteBuffer question = line.tryReceive();
-        if (question != null) {
-          line.send(locator.answer(Messages.readQuestion(question), outgoing.clear()));
+        ByteBuffer received = line.tryReceive();
+        if (received != null) {
+          question = Messages.readQuestion(received);
         }
-        return question != null;
+        ByteBuffer answer = question == null ? null : locator.answer(question, outgoing.clear());
+        if (answer != null) {
+          question = null;
+          line.send(answer);
+        } else if (question != null) {
+          worker.tickWithin(RETRY_NANOS);
+        }
+        return received != null || answer != null;
       } catch (Throwable e) { // Whatever it is, closing tells the client.
         close();
         if (acceptor.isOpen()

@@ -7,8 +7,12 @@ import io.verbs4j.Device;
 import io.verbs4j.Limit;
 import io.verbs4j.MemoryRegion;
 import io.verbs4j.RdmaException;
+import io.verbs4j.link.work.Times;
+import io.verbs4j.support.Headroom;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +24,7 @@ final class Chunks {
   private static final int SMALLEST_CHUNK = 32 << 10;
   private static final int LEAST_CHUNKS = 16;
   private static final int MOST_IDLE_CHUNKS = 128;
+  private static final long RETRY_MILLIS = 50;
 
   /** A stretch of a block. */
   interface Part {
@@ -103,11 +108,12 @@ final class Chunks {
 
   final Device device;
   private final Access[] access;
-  private final long mostBytes;
+  private long mostBytes;
   private final int chunkBytes;
   private final ArrayDeque<Chunk> idle = new ArrayDeque<>();
   private @Nullable Chunk filling;
   private long registered;
+  private @Nullable RdmaException refusal;
 
   Chunks(Device device, Access... access) {
     this.device = device;
@@ -115,6 +121,14 @@ final class Chunks {
     mostBytes = shareOfLockedMemory(device);
     chunkBytes =
         Math.clamp(Long.highestOneBit(mostBytes / LEAST_CHUNKS), SMALLEST_CHUNK, LARGEST_CHUNK);
+    // Where memory is short, later connections could leave none.
+    for (int i = 0; i < LEAST_CHUNKS && chunkBytes < LARGEST_CHUNK; i++) {
+      boolean modest = Headroom.LOCKED_BYTES.leavesHalfOr(Long.MAX_VALUE, chunkBytes);
+      Chunk chunk = modest ? tryRegister(chunkBytes) : null;
+      if (chunk != null) {
+        idle.add(chunk);
+      }
+    }
   }
 
   /** An executor serves and fetches, and leaves the other half to its connections and groups. */
@@ -122,24 +136,62 @@ final class Chunks {
     return device.info().limit(Limit.LOCKED_BYTES) / 4;
   }
 
-  /** Whether taking would stay within the share. If not, take only to get anything done at all. */
-  synchronized boolean hasRoom() {
-    return filling != null || !idle.isEmpty() || registered + chunkBytes <= mostBytes;
-  }
-
-  /** At least one byte, and at most these. */
-  synchronized Slice take(int bytes) throws RdmaException {
+  /**
+   * At least one byte and at most these, or null if there is no room now.
+   *
+   * @param insist whether to go beyond the share, for a connection that holds nothing
+   */
+  synchronized @Nullable Slice tryTake(int bytes, boolean insist) {
     Chunk chunk = filling != null ? filling : idle.pollLast();
+    if (chunk == null && registered + chunkBytes <= mostBytes) {
+      chunk = tryRegister(chunkBytes);
+    }
+    if (chunk == null && insist) {
+      chunk = tryRegister(SMALLEST_CHUNK);
+    }
     if (chunk == null) {
-      int size = hasRoom() ? chunkBytes : SMALLEST_CHUNK;
-      chunk = new Chunk(device.defaultDomain().allocate(size, access));
-      registered += size;
+      return null;
     }
     Slice slice = new Slice(chunk, chunk.used, Math.min(bytes, chunk.left()));
     chunk.used += slice.length;
     chunk.slices++;
     filling = chunk.left() > 0 ? chunk : null;
     return slice;
+  }
+
+  /** Insists, and waits for other connections to release what they hold. */
+  synchronized Slice take(int bytes, Duration timeout) throws RdmaException, InterruptedException {
+    long deadline = Times.deadline(timeout);
+    Slice slice;
+    while ((slice = tryTake(bytes, true)) == null) {
+      checkWorthWaiting();
+      if (Times.left(deadline).isZero()) {
+        throw Objects.requireNonNull(refusal);
+      }
+      // Memory that others deregister tells nobody.
+      wait(RETRY_MILLIS);
+    }
+    return slice;
+  }
+
+  /** After insisting in vain: throws, unless that was only for want of memory. */
+  synchronized void checkWorthWaiting() throws RdmaException {
+    if (refusal != null && refusal.reason() != RdmaException.Reason.OUT_OF_RESOURCES) {
+      throw refusal;
+    }
+  }
+
+  private @Nullable Chunk tryRegister(int bytes) {
+    try {
+      Chunk chunk = new Chunk(device.defaultDomain().allocate(bytes, access));
+      registered += bytes;
+      return chunk;
+    } catch (RdmaException e) {
+      refusal = e;
+      // Others have the rest of the share, so Spark must not hold on to more than half of this.
+      mostBytes = Math.min(mostBytes, Math.max(registered, chunkBytes));
+      return null;
+    }
   }
 
   private synchronized boolean isHalfUsed() {
@@ -150,6 +202,7 @@ final class Chunks {
     if (--chunk.slices > 0) {
       return;
     }
+    notifyAll();
     boolean wasFull = chunk.left() == 0;
     chunk.used = 0;
     if (!wasFull) {

@@ -63,11 +63,16 @@ final class Fetcher implements AutoCloseable {
     for (Messages.Extent extent : extents) {
       for (int done = 0; done < extent.length(); ) {
         // The link may post nothing of its own while reads are staged.
-        while ((batch.size() == 0 ? !link.out().canPost() : !ledger.hasPlace())
-            || !(steps.isEmpty() || sinks.hasRoom())) {
+        while (batch.size() == 0 ? !link.out().canPost() : !ledger.hasPlace()) {
           advance(fetch);
         }
-        Chunks.Slice slice = sinks.take(extent.length() - done);
+        int wanted = extent.length() - done;
+        Chunks.Slice slice =
+            steps.isEmpty() ? sinks.take(wanted, timeout) : sinks.tryTake(wanted, false);
+        if (slice == null) {
+          advance(fetch);
+          continue;
+        }
         steps.add(new Step(ledger.nextId() + 1, slice));
         batch
             .read(ledger.nextId(), extent.address() + done, extent.key())

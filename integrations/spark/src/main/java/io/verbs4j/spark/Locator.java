@@ -35,7 +35,8 @@ final class Locator implements AutoCloseable {
     this.registrations = registrations;
   }
 
-  ByteBuffer answer(Messages.Question question, ByteBuffer out) {
+  /** Null if other clients hold all the memory that it could answer from; ask again soon. */
+  @Nullable ByteBuffer answer(Messages.Question question, ByteBuffer out) {
     close();
     extents.clear();
     room = Messages.MOST_DATA_BYTES;
@@ -53,7 +54,9 @@ final class Locator implements AutoCloseable {
       }
       skip = 0;
     }
-    return Messages.writeAnswer(extents, out);
+    return extents.isEmpty() && !question.blocks().isEmpty()
+        ? null
+        : Messages.writeAnswer(extents, out);
   }
 
   /** Adds extents while there is room, and tells whether they reached the block's end. */
@@ -73,7 +76,7 @@ final class Locator implements AutoCloseable {
           registrations.canMap(stage.device) ? map(block, path, position, left) : null;
       // It may just have found out that it cannot.
       if (!registrations.canMap(stage.device) && extent == null) {
-        extent = staged.isEmpty() || stage.hasRoom() ? read(path, position, left) : null;
+        extent = read(path, position, left);
       }
       if (extent == null) {
         return false;
@@ -107,8 +110,12 @@ final class Locator implements AutoCloseable {
     return new Messages.Extent(left, length, region.address() + inWindow, region.remoteKey());
   }
 
-  private Messages.Extent read(Path file, long position, long left) throws IOException {
-    Chunks.Slice slice = stage.take((int) Math.min(left, room));
+  private Messages.@Nullable Extent read(Path file, long position, long left) throws IOException {
+    Chunks.Slice slice = stage.tryTake((int) Math.min(left, room), staged.isEmpty());
+    if (slice == null) {
+      stage.checkWorthWaiting();
+      return null;
+    }
     staged.add(slice);
     try (FileChannel source = FileChannel.open(file)) {
       for (ByteBuffer bytes = slice.bytes(); bytes.hasRemaining(); ) {

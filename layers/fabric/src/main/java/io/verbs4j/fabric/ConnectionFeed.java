@@ -72,6 +72,7 @@ final class ConnectionFeed {
     Object context = connection.attachment();
     ConnectionRequest request = event.request();
     RdmaException failure = event.failure();
+    Listener deprived = event.listener();
     if (request != null) {
       accepted.add(connection);
       Listener source = request.listener();
@@ -85,6 +86,8 @@ final class ConnectionFeed {
       queue.offer(connection, new Event(Event.Type.CONNECTED, connection, context, 0, data));
     } else if (event.type() == ConnectionEvent.Type.DISCONNECTED) {
       queue.offer(connection, new Event(Event.Type.SHUTDOWN, connection, context, 0));
+    } else if (failure != null && deprived != null) {
+      queue.offer(deprived, new EventError(deprived, null, failure));
     } else if (failure != null) {
       queue.offer(connection, new EventError(connection, context, failure));
     } else if (event.type() != ConnectionEvent.Type.TIMEWAIT_EXIT) {

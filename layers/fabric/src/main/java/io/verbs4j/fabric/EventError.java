@@ -17,7 +17,7 @@ public final class EventError {
     this.cause = cause;
   }
 
-  /** The group or connection that failed, or the queue itself once it has overrun. */
+  /** The group, connection or listener that failed, or the queue itself once it has overrun. */
   public Object source() {
     return source;
   }

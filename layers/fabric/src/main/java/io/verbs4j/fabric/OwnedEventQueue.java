@@ -17,8 +17,11 @@ final class OwnedEventQueue implements EventQueue {
   /** An event or an error. */
   private record Entry(Object source, Object content, @Nullable Reporter reporter) {
     boolean isStale() {
+      // A listener's error says why it is no longer open.
       return (source instanceof Connection connection && !connection.isOpen())
-          || (source instanceof Listener listener && !listener.isOpen());
+          || (source instanceof Listener listener
+              && !listener.isOpen()
+              && content instanceof Event);
     }
   }
 

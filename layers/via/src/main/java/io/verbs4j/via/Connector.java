@@ -43,6 +43,7 @@ final class Connector {
   private final Device device;
   private InetSocketAddress address;
   private boolean listening;
+  private @Nullable RdmaException removal;
 
   /**
    * A port that was named is bound only when it is first needed, so that a handle that only makes
@@ -92,10 +93,13 @@ final class Connector {
       }
       waiters.add(waiter);
     }
-    nic.progress.await(() -> waiter.request != null, timeout);
+    nic.progress.await(() -> waiter.request != null || removal != null, timeout);
     try (var _ = nic.lock.hold()) {
       waiters.remove(waiter);
       ConnHandle request = waiter.request;
+      if (nic.open && request == null && removal != null) {
+        return Log.failed(ERROR_RESOURCE, "cannot wait for connections", removal);
+      }
       if (!nic.open || request == null) {
         return nic.open ? TIMEOUT : INVALID_PARAMETER;
       }
@@ -180,6 +184,8 @@ final class Connector {
       Object owner = event.connection().attachment();
       if (request != null) {
         requested(request);
+      } else if (event.listener() != null) {
+        removal = event.failure();
       } else if (owner instanceof Attempt attempt) {
         attempt.handle(event);
       } else if (owner instanceof ConnHandle pending) {

@@ -42,10 +42,17 @@ record Driver(String name, String devices, List<Quirk> quirks) {
           known("bnxt_re", "Broadcom NetXtreme", NO_DRAIN, NO_SEND_WITH_INVALIDATE),
           known("cxgb4", "Chelsio T4 to T6"),
           known("efa", "Amazon EFA", ALWAYS_SIGNALLED, NO_SOLICITED_FLAG, NO_SOLICITED_ARM),
-          known("erdma", "Alibaba eRDMA", NO_DRAIN, NO_POST_AFTER_FAILURE, OMITS_REPLY_DEPTHS),
+          known(
+              "erdma",
+              "Alibaba eRDMA",
+              NO_DRAIN,
+              NO_POST_AFTER_FAILURE,
+              OMITS_REPLY_DEPTHS,
+              OMITS_REQUEST_DEPTHS),
           known("hfi1verbs", "Omni-Path", NO_DRAIN),
           known("hns", "HiSilicon Kunpeng", NO_DRAIN),
-          known("ionic", "AMD Pensando"),
+          known(
+              "ionic", "AMD Pensando, whose kernel driver is too new to have been read", NO_DRAIN),
           known("ipathverbs", "QLogic TrueScale", NO_DRAIN, NO_SEND_WITH_INVALIDATE),
           known(
               "irdma",

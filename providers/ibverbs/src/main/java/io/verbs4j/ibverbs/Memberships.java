@@ -32,11 +32,26 @@ final class Memberships {
     groups.remove(group);
   }
 
-  /** Detaching comes first, which leaves the device room to attach. */
+  /** If this throws, nothing has moved. */
   void move(long from, long to) throws ErrnoException {
+    try {
+      for (Group group : groups) {
+        group.call(Call.IBV_ATTACH_MCAST, to);
+      }
+    } catch (ErrnoException e) {
+      detachAll(to);
+      throw e;
+    }
+    detachAll(from);
+  }
+
+  private void detachAll(long queuePair) {
     for (Group group : groups) {
-      group.call(Call.IBV_DETACH_MCAST, from);
-      group.call(Call.IBV_ATTACH_MCAST, to);
+      try {
+        group.call(Call.IBV_DETACH_MCAST, queuePair);
+      } catch (ErrnoException e) {
+        Errors.log(e);
+      }
     }
   }
 }

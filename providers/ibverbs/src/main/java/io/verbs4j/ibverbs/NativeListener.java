@@ -99,13 +99,7 @@ final class NativeListener implements ListenerDriver {
 
   /** The address that stands in for loopback is open to the network, and loopback must not be. */
   private boolean admits(ManagerEvent request) {
-    Adapter adapter = manager.device.adapter;
-    try {
-      return !host.isLoopbackAddress()
-          || Reach.isFromItself(Ids.route(request.id(), adapter), adapter);
-    } catch (RdmaException e) {
-      Errors.log(e);
-      return false;
-    }
+    return !host.isLoopbackAddress()
+        || Reach.isFromItself(request.id(), manager.device.adapter, space);
   }
 }

@@ -42,7 +42,7 @@ final class NativeQueuePair implements QueuePairDriver {
   private final QueuePairContext context;
   private final @Nullable NativeSharedQueue shared;
   private final QueuePairShape shape;
-  private final long firstPointer;
+  private long firstPointer;
   private final Memberships memberships = new Memberships();
   private volatile int number;
   private Attributes attributes = Attributes.NONE;
@@ -263,9 +263,9 @@ final class NativeQueuePair implements QueuePairDriver {
     return true;
   }
 
-  /** The device has flushed it. */
+  /** The device has flushed it, and so left a shared queue, whether or not it has said so. */
   void flushed() {
-    if (shared != null && adapter.has(Quirk.NO_LAST_RECEIVE_EVENT)) {
+    if (shared != null) {
       raised(pointer, IBV_EVENT_QP_LAST_WQE_REACHED);
     }
   }
@@ -324,10 +324,13 @@ final class NativeQueuePair implements QueuePairDriver {
       throw e;
     }
     moveQuietly(QueuePairState.ERROR);
+    // An iWARP queue pair's number means nothing to a peer, and so can stay.
+    if (!adapter.iwarp) {
+      firstPointer = fresh;
+      number = Qp.NUMBER.getInt(fresh);
+    }
     abandon();
     adopt(fresh);
-    // An iWARP queue pair's number means nothing to a peer, and so can stay.
-    number = adapter.iwarp ? number : nativeNumber;
   }
 
   private long create() throws RdmaException {

@@ -4,6 +4,7 @@ package io.verbs4j.ibverbs;
 enum Quirk {
   SOFTWARE("moves the data with this host's CPUs"),
   STAYS_IN_USER_SPACE("posts and polls without the kernel, so those calls are made the cheap way"),
+  /** Only for mlx5, whose own call turns it off. */
   COPIES_IN_POLL("would copy a short message to its buffer during the poll, which is turned off"),
   IGNORES_INLINE("takes any inline size and never copies, so it has no inline sends"),
   NO_QUERY(

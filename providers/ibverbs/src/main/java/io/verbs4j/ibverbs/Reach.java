@@ -3,8 +3,10 @@ package io.verbs4j.ibverbs;
 import io.verbs4j.PortSpace;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
-import io.verbs4j.Route;
+import io.verbs4j.Transport;
 import io.verbs4j.ibverbs.abi.ManagerLayout.CmId;
+import io.verbs4j.ibverbs.abi.ManagerLayout.PathRecord;
+import io.verbs4j.ibverbs.abi.SocketAddresses;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.support.HostPort;
 import java.io.IOException;
@@ -14,6 +16,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
 import java.net.SocketException;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -65,11 +68,23 @@ final class Reach {
         : address;
   }
 
-  /** Whether a request that came to this device was also sent from it. */
-  static boolean isFromItself(Route request, Adapter adapter) {
-    // Outside iWARP the peer writes its address into the request, and replies go to its GID.
-    return request.source().getAddress().equals(request.destination().getAddress())
-        && (adapter.iwarp || request.sourceGid().equals(request.destinationGid()));
+  /**
+   * Whether a request that came to this device was also sent from it. Outside iWARP the peer writes
+   * its address into the request, so this also looks at the path, by which the traffic goes. A
+   * datagram look-up has none, but a datagram queue pair hears from anybody as it is.
+   */
+  static boolean isFromItself(long request, Adapter adapter, PortSpace space) {
+    InetAddress peer = SocketAddresses.read(CmId.DESTINATION.address(request)).getAddress();
+    boolean saysSo = Ids.source(request).getAddress().equals(peer);
+    if (!saysSo || adapter.iwarp || space.isDatagram()) {
+      return saysSo;
+    }
+    long path = CmId.PATHS.get(request);
+    return CmId.PATH_COUNT.getInt(request) > 0
+        && Arrays.equals(
+            PathRecord.SOURCE_GID.getBytes(path), PathRecord.DESTINATION_GID.getBytes(path))
+        && (adapter.info.transport() != Transport.INFINIBAND
+            || PathRecord.SOURCE_LID.get(path) == PathRecord.DESTINATION_LID.get(path));
   }
 
   /** The chosen source, or else the same address in every process: IPv4 first, link-local never. */

@@ -241,7 +241,9 @@ final class Stopping {
   private void endFlush() {
     pair.drainCompletions();
     pair.receives.settle();
-    pair.flushed();
+    if (flush == Flush.EVERYTHING) {
+      pair.flushed();
+    }
     flush = Flush.NOTHING;
     for (int type : eventsAfterFlush) {
       context.lock().defer(() -> context.raise(type));

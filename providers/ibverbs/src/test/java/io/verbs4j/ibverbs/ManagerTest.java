@@ -18,11 +18,12 @@ import io.verbs4j.RdmaException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Connecting and listening on mocks of two iWARP NICs, whose manager sends nothing. */
+/** Connecting and listening on mocks of NICs, whose manager sends nothing. */
 class ManagerTest extends MockNic {
   private static final Duration TIMEOUT = Duration.ofSeconds(10);
   private static final InetAddress OWN = InetAddress.ofLiteral("192.0.2.1");
@@ -33,7 +34,7 @@ class ManagerTest extends MockNic {
   /** The manager's events will carry these depths. */
   private static Device managed(String name, int initiator, int responder) throws RdmaException {
     set("device_count", 9);
-    set("managed", name.equals("iwp1s0") ? 4 : 5);
+    set("managed", 3 + List.of("rocep1s0", "iwp1s0", "erdma_0").indexOf(name));
     set("event_initiator", initiator);
     set("event_responder", responder);
     return Rdma.open(IBVERBS.withDevice(name).withSource(OWN));
@@ -80,6 +81,16 @@ class ManagerTest extends MockNic {
   }
 
   @Test
+  void erdmaDoesNotTakeItsOwnLimitsForThePeers() throws Exception {
+    try (Device erdma = managed("erdma_0", 16, 16);
+        Listener listener = erdma.listen(ADDRESS)) {
+      call("request", 1);
+
+      assertThat(listener.take(TIMEOUT).accept(queuePair(erdma), TIMEOUT).initiatorDepth()).isOne();
+    }
+  }
+
+  @Test
   void anEmptyReadOnErdmaHasNothingOfAnEarlierRequest() throws Exception {
     try (Device erdma = managed("erdma_0", 16, 16)) {
       MemoryRegion sink = erdma.defaultDomain().allocate(64, Access.LOCAL_WRITE, Access.READ_SINK);
@@ -119,6 +130,18 @@ class ManagerTest extends MockNic {
   }
 
   @Test
+  void onRoceThePathDecidesWhetherARequestIsFromThisHost() throws Exception {
+    try (Device irdma = managed("rocep1s0", 1, 1);
+        Listener listener = irdma.listen(LOOPBACK)) {
+      call("request_by_path", 1);
+      call("request_by_path", 0);
+
+      assertThat(listener.take(TIMEOUT).peer().getAddress()).isEqualTo(OWN);
+      assertThat(get("rejections")).isOne();
+    }
+  }
+
+  @Test
   void aListenerWhoseDeviceIsRemovedEndsItsWaits() throws Exception {
     try (Device irdma = managed("iwp1s0", 1, 1);
         Listener listener = irdma.listen(ADDRESS)) {
@@ -150,6 +173,7 @@ class ManagerTest extends MockNic {
       assertThat(event.type()).isEqualTo(ConnectionEvent.Type.DEVICE_REMOVAL);
       assertThat(event.failure()).hasMessageContainingAll(listener.toString(), "iwp1s0");
       assertThat(event.connection().device()).isSameAs(irdma);
+      assertThat(event.listener()).isSameAs(listener);
       event.connection().close();
       assertThat(listener.isOpen()).isFalse();
     }

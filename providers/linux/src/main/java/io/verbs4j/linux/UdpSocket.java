@@ -13,9 +13,9 @@ import java.nio.ByteOrder;
 import java.util.Arrays;
 
 /**
- * A bound, unconnected, non-blocking UDP socket that never fragments, for {@link OutgoingDatagrams}
- * and {@link IncomingDatagrams}. Any number of threads may use it at once; the owner keeps them all
- * away from {@link #close}.
+ * A bound, unconnected, non-blocking UDP socket that asks the kernel not to fragment, for {@link
+ * OutgoingDatagrams} and {@link IncomingDatagrams}. Any number of threads may use it at once; the
+ * owner keeps them all away from {@link #close}.
  *
  * <p>It does without any option that a sandbox or an emulator refuses, but for joining a group.
  */
@@ -105,18 +105,23 @@ public final class UdpSocket implements AutoCloseable {
   }
 
   /**
-   * Binds an address of this host, or a multicast group, which it joins and shares with others.
+   * Binds an address of this host.
    *
    * @param interfaceIndex the interface for multicast and for link-local addresses
    * @param offload whether to use segmentation and receive offload where they work
    */
   public static UdpSocket bind(InetAddress address, int port, int interfaceIndex, boolean offload)
       throws ErrnoException {
-    UdpAbilities abilities =
-        address.isMulticastAddress()
-            ? UdpAbilities.NONE
-            : UdpAbilities.at(address, interfaceIndex, offload);
-    return open(address, port, interfaceIndex, abilities);
+    return open(address, port, interfaceIndex, UdpAbilities.at(address, interfaceIndex, offload));
+  }
+
+  /** Another socket on its interface, which joins a multicast group and shares it with others. */
+  public UdpSocket bindGroup(InetAddress group, int port) throws ErrnoException {
+    return open(
+        group,
+        port,
+        interfaceIndex,
+        new UdpAbilities(abilities.fields(), abilities.batches(), false, false));
   }
 
   static UdpSocket open(InetAddress address, int port, int interfaceIndex, UdpAbilities abilities)

@@ -132,8 +132,8 @@ class UdpSocketTest {
   @Test
   void everyMemberOfAGroupGetsItsDatagrams() throws IOException {
     int group = 0xEF00_0000 | (host & 0xFF_FFFF);
-    try (UdpSocket first = UdpSocket.bind(address(group), PORT, loopback, true);
-        UdpSocket second = UdpSocket.bind(address(group), PORT, loopback, true)) {
+    try (UdpSocket first = socket.bindGroup(address(group), PORT);
+        UdpSocket second = socket.bindGroup(address(group), PORT)) {
       outgoing.addRun(socket, 0, MAPPED | Integer.toUnsignedLong(group), PORT, 2, 64);
       outgoing.setExtent(0, 12, 12);
       outgoing.send(socket);

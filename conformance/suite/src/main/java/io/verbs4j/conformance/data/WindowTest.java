@@ -346,9 +346,6 @@ class WindowTest extends DataPath {
   @Tag(SELFTEST)
   void aSendWithInvalidateUnbindsTypeTwoAndReportsTheKey(int size) throws Exception {
     // The key is B's, so A needs no windows.
-    assumeTrue(
-        a.features().contains(Feature.SEND_WITH_INVALIDATE),
-        "it lacks " + Feature.SEND_WITH_INVALIDATE);
     assumeTrue(b.features().contains(Feature.WINDOWS_TYPE_2), "it lacks " + Feature.WINDOWS_TYPE_2);
     connectWithWindow(MemoryWindow.Type.TWO);
     RemoteRegion remote = bindAndUse();

@@ -117,8 +117,7 @@ final class Arranger implements ClassTemplateInvocationContextProvider {
               + context.getRequiredTestMethod().getName();
       Matcher index = CASE_INDEX.matcher(context.getUniqueId());
       int testCase = index.find() ? Integer.parseInt(index.group(1)) : 0;
-      return KnownDefects.LISTED.of(
-          name, testCase, List.of(test.a.deviceName(), test.b.deviceName()));
+      return KnownDefects.LISTED.of(name, testCase, List.of(test.a.driver(), test.b.driver()));
     }
 
     private static Conformance test(ExtensionContext context) {

@@ -8,7 +8,7 @@ import java.util.Set;
 /** One end as a test sees it: the way to run steps at its {@link Side}. */
 public final class End {
   private record Opened(
-      long side, String device, Transport transport, boolean software, Set<Feature> features) {}
+      long side, String driver, Transport transport, boolean software, Set<Feature> features) {}
 
   final Place place;
   private final Host host;
@@ -54,8 +54,8 @@ public final class End {
     return place.provider();
   }
 
-  public String deviceName() {
-    return opened.device;
+  public String driver() {
+    return opened.driver;
   }
 
   public Transport transport() {
@@ -84,7 +84,7 @@ public final class End {
     Side side = Side.open(place, pace);
     return new Opened(
         side.id,
-        side.info().name(),
+        side.info().driver(),
         side.info().transport(),
         side.isSoftware(),
         Set.copyOf(side.info().features()));

@@ -29,7 +29,7 @@ final class KnownDefects {
    *
    * @param cases which cases of a parameterized test it fails, counted from 1; empty for all
    */
-  record Entry(String devices, String test, List<String> cases, String defect, Pattern failure) {
+  record Entry(String drivers, String test, List<String> cases, String defect, Pattern failure) {
     /** Whether this is the failure that the defect causes. */
     boolean explains(Throwable thrown) {
       return failure.matcher(thrown.toString().replaceAll("\\s+", " ")).find();
@@ -52,13 +52,13 @@ final class KnownDefects {
   }
 
   /**
-   * The defect that fails a case of a test, named {@code Class.method}, on one of these devices.
+   * The defect that fails a case of a test, named {@code Class.method}, on one of these drivers.
    */
-  Optional<Entry> of(String test, int testCase, List<String> devices) {
+  Optional<Entry> of(String test, int testCase, List<String> drivers) {
     return entries.stream()
         .filter(entry -> entry.test.equals(test))
         .filter(entry -> entry.cases.isEmpty() || entry.cases.contains(String.valueOf(testCase)))
-        .filter(entry -> devices.stream().anyMatch(device -> device.matches(entry.devices)))
+        .filter(entry -> drivers.stream().anyMatch(driver -> driver.matches(entry.drivers)))
         .findFirst();
   }
 
@@ -66,7 +66,7 @@ final class KnownDefects {
     Matcher fields = ENTRY.matcher(text);
     if (!fields.matches()) {
       throw new IllegalArgumentException(
-          "expected devices, test and defect, and then a line 'fails with:', not: " + text);
+          "expected drivers, test and defect, and then a line 'fails with:', not: " + text);
     }
     return new Entry(
         fields.group(1),

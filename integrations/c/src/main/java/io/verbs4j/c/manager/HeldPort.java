@@ -63,18 +63,16 @@ final class HeldPort {
         .toList();
   }
 
-  /** The ids whose last device has gone, each once. As in Linux, a wildcard is not among them. */
-  static List<Id> takeStranded() {
-    List<Id> stranded = new ArrayList<>();
-    for (HeldPort port : ALL.values()) {
-      if (!port.listener.isOpen() && !port.knownStranded) {
-        port.knownStranded = true;
-        if (!port.listener.address().getAddress().isAnyLocalAddress()) {
-          stranded.addAll(port.holders.keySet());
-        }
-      }
+  /** The ids of a listener whose last device has gone. As in Linux, a wildcard is not told. */
+  static List<Id> stranded(Listener listener) {
+    HeldPort port = ALL.get(listener);
+    if (port == null || port.knownStranded || listener.isOpen()) {
+      return List.of();
     }
-    return stranded;
+    port.knownStranded = true;
+    return listener.address().getAddress().isAnyLocalAddress()
+        ? List.of()
+        : List.copyOf(port.holders.keySet());
   }
 
   /** The id that listens for a request, if any does. */

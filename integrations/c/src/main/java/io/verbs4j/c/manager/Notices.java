@@ -5,6 +5,7 @@ import io.verbs4j.Connection;
 import io.verbs4j.ConnectionEvent;
 import io.verbs4j.ConnectionRequest;
 import io.verbs4j.EventChannel;
+import io.verbs4j.Listener;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
@@ -30,6 +31,7 @@ final class Notices {
   static void passOn() {
     for (ConnectionEvent event; (event = SOURCE.poll()) != null; ) {
       ConnectionRequest request = event.request();
+      Listener deprived = event.listener();
       if (request != null) {
         requested(request, System.nanoTime() + Dial.GRACE.toNanos());
       } else if (event.connection().attachment() instanceof Id id) {
@@ -38,8 +40,8 @@ final class Notices {
         }
       } else if (event.connection().attachment() instanceof Groups.Membership membership) {
         membership.notice(event).post();
-      } else if (event.type() == ConnectionEvent.Type.DEVICE_REMOVAL) {
-        for (Id stranded : HeldPort.takeStranded()) {
+      } else if (deprived != null) {
+        for (Id stranded : HeldPort.stranded(deprived)) {
           new Notice(stranded, event.type()).post();
         }
       }

@@ -41,6 +41,8 @@ final class VerbsWire implements Wire, CompletionHandler {
   /** The least room that takes the longest record of any layer. */
   private static final int MODEST_BYTES = 128 << 10;
 
+  private static final long PLENTY_BYTES = 64 << 20;
+
   final Link link;
   private final QueuePair pair;
   private final CompletionQueue completions;
@@ -199,10 +201,12 @@ final class VerbsWire implements Wire, CompletionHandler {
 
   @Override
   public Block take(int bytes, boolean room) throws RdmaException {
-    if (locksMemory && bytes > MODEST_BYTES && !Headroom.LOCKED_BYTES.leavesHalf(bytes)) {
+    if (locksMemory
+        && bytes > MODEST_BYTES
+        && !Headroom.LOCKED_BYTES.leavesHalfOr(PLENTY_BYTES, bytes)) {
       throw new RdmaException(
           RdmaException.Reason.OUT_OF_RESOURCES,
-          "half of the locked-memory limit (ulimit -l) is left to other connections");
+          "the rest of the locked memory (ulimit -l) is left to other connections");
     }
     Allocation memory = Pool.take(bytes, pair.device().info().provider(), devices);
     try {

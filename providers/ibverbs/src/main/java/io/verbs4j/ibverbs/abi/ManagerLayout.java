@@ -38,6 +38,8 @@ public final class ManagerLayout {
     Struct STRUCT = Struct.of("ibv_sa_path_rec", 64);
     Field DESTINATION_GID = new Field("dgid", 0, 16);
     Field SOURCE_GID = new Field("sgid", 16, 16);
+    Field DESTINATION_LID = new Field("dlid", 32, 2);
+    Field SOURCE_LID = new Field("slid", 34, 2);
     Field HOP_LIMIT = new Field("hop_limit", 44, 1);
     Field REVERSIBLE = new Field("reversible", 48, 4);
     Field PARTITION_KEY = new Field("pkey", 54, 2);

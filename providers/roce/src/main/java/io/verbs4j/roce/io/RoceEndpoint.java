@@ -269,7 +269,7 @@ final class RoceEndpoint extends Endpoint {
       return;
     }
     try {
-      UdpSocket socket = UdpSocket.bind(address, station.port, station.interfaceIndex, false);
+      UdpSocket socket = station.socket.bindGroup(address, station.port);
       groups.put(group, Intake.open(station, socket, group, this, device));
     } catch (ErrnoException e) {
       throw Faults.ofBind(address, station.port, e);
