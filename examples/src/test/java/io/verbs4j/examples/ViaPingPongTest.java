@@ -14,4 +14,18 @@ class ViaPingPongTest {
               "(\\d+) replies of 8 bytes verified on shm:.* us\nThe server answered \\1 messages");
     }
   }
+
+  @Test
+  void theFirstNicIsOneOfTheChosenProviders() throws Exception {
+    String before = System.setProperty("verbs4j.provider", "iwarp");
+    try (ChildProcess example = new ChildProcess(ViaPingPong.class)) {
+      assertThat(example.awaitSuccess().getFirst()).contains("verified on iwarp:");
+    } finally {
+      if (before == null) {
+        System.clearProperty("verbs4j.provider");
+      } else {
+        System.setProperty("verbs4j.provider", before);
+      }
+    }
+  }
 }

@@ -6,6 +6,7 @@ import io.verbs4j.DeviceOptions;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.support.HostPort;
+import io.verbs4j.support.ProviderNames;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.util.List;
@@ -51,7 +52,7 @@ record NicName(DeviceInfo device, InetSocketAddress address) {
 
   private static DeviceInfo device(String name) {
     Matcher numbered = NUMBERED.matcher(name);
-    List<String> chosen = numbered.matches() ? DeviceOptions.DEFAULT.providers() : List.of();
+    List<String> chosen = numbered.matches() ? ProviderNames.preset() : List.of();
     List<DeviceInfo> devices =
         (chosen.isEmpty() ? Rdma.providers().stream() : chosen.stream().map(Rdma::provider))
             .flatMap(provider -> provider.devices().stream())
