@@ -52,12 +52,17 @@ class WindowTest extends DataPath {
 
   /** Connects two pairs of queue pairs, and makes an unbound window. */
   private void prepare(MemoryWindow.Type type) throws Exception {
-    needs(type == MemoryWindow.Type.ONE ? Feature.WINDOWS_TYPE_1 : Feature.WINDOWS_TYPE_2);
+    needs(featureOf(type));
     connectWithWindow(type);
   }
 
+  private static Feature featureOf(MemoryWindow.Type type) {
+    return type == MemoryWindow.Type.ONE ? Feature.WINDOWS_TYPE_1 : Feature.WINDOWS_TYPE_2;
+  }
+
   private void connectWithWindow(MemoryWindow.Type type) throws Exception {
-    connect();
+    Feature windows = featureOf(type);
+    connect(MAIN, Shape.DEFAULT, (_, builder) -> builder.require(windows));
     connect(OTHER, Shape.DEFAULT);
     b.run(side -> {
       side.put(Exposure.TARGET, side.domain().allocate(256, LOCAL_WRITE, WINDOW_BIND));
