@@ -27,6 +27,7 @@ import io.verbs4j.conformance.harness.Task;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
@@ -72,16 +73,29 @@ class DeviceTest extends Conformance {
   @Tag(SELFTEST)
   void aPortShowsItsStateMtuKeysAndGids() throws Exception {
     a.run(side -> {
-      PortInfo port = side.device().port(1);
-      assertThat(port.number()).isOne();
-      assertThat(port.isActive()).isTrue();
+      // A NIC with two ports may be cabled on either.
+      List<PortInfo> active = new ArrayList<>();
+      for (int number = 1; number <= side.info().portCount(); number++) {
+        PortInfo port = side.device().port(number);
+        assertThat(port.number()).isEqualTo(number);
+        if (port.isActive()) {
+          active.add(port);
+        }
+      }
+      assertThat(active).as("active ports").isNotEmpty();
+      PortInfo port = active.getFirst();
       assertThat(port.mtu()).isIn(256, 512, 1024, 2048, 4096);
       assertThat(port.gids())
           .isNotEmpty()
           .extracting(PortInfo.GidEntry::index)
           .doesNotHaveDuplicates();
       if (side.info().transport() != Transport.IWARP) {
-        assertThat(port.partitionKeys()).contains(0xFFFF);
+        if (side.info().isHardware()) {
+          // The subnet manager chooses the partitions, and the top bit is only full membership.
+          assertThat(port.partitionKeys()).anyMatch(key -> (key & 0x7FFF) != 0, "a valid key");
+        } else {
+          assertThat(port.partitionKeys()).contains(0xFFFF);
+        }
         assertThat(port.gids()).extracting(PortInfo.GidEntry::gid).doesNotContain(new Gid(0, 0));
       }
     });
