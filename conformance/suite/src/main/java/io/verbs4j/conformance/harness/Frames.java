@@ -11,6 +11,9 @@ import java.util.function.BiConsumer;
 
 /** The control stream between the suite and a {@link Peer}: numbered blocks of bytes. */
 final class Frames {
+  /** Far above any step, and below what four characters of stray text would ask for. */
+  private static final int LONGEST = 64 << 20;
+
   private final DataInputStream in;
   private final DataOutputStream out;
 
@@ -31,7 +34,11 @@ final class Frames {
     try {
       while (true) {
         long number = in.readLong();
-        byte[] bytes = new byte[in.readInt()];
+        int length = in.readInt();
+        if (length < 0 || length > LONGEST) {
+          return new IOException("the stream holds something other than frames");
+        }
+        byte[] bytes = new byte[length];
         in.readFully(bytes);
         handler.accept(number, bytes);
       }
