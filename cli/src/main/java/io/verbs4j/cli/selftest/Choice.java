@@ -16,12 +16,19 @@ import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -85,23 +92,49 @@ record Choice(
     return (Target) end.call(this::resolve, limit);
   }
 
+  boolean namesAnything() {
+    return !providers.isEmpty() || device != null;
+  }
+
+  /**
+   * Has an end look the names up, and open nothing.
+   *
+   * @throws IllegalArgumentException if no provider or device has the name
+   */
+  void checkNamesAt(Host end, Duration limit) throws Exception {
+    end.call(() -> candidates(survey()).size(), limit);
+  }
+
   /**
    * Picks a NIC, or else one of the kernel's software devices, or else the first of ours.
    *
    * @throws IllegalArgumentException if no provider or device has the name
-   * @throws IOException if the device that was asked for, or every NIC, cannot be used
+   * @throws IOException if there is no such device, or Linux has one that cannot be listed
+   * @throws Unusable if the device that was asked for, or every NIC, cannot be used
    */
   Target resolve() throws IOException {
-    List<ProviderInfo> found =
-        providers.isEmpty() ? Rdma.providers() : providers.stream().map(Rdma::provider).toList();
+    return resolve(Path.of("/sys/class/infiniband"));
+  }
+
+  /** With the folder in which Linux shows its devices, which tests replace. */
+  Target resolve(Path kernelDevices) throws IOException {
+    List<ProviderInfo> found = survey();
     List<Candidate> candidates = candidates(found);
     List<Candidate> others = new ArrayList<>(candidates);
     // A NIC that does not work must not pass for tested because a software device does.
     Candidate first = candidates.getFirst();
+    if (!namesAnything() && !first.info.isHardware()) {
+      requireListed(kernelDevices, found);
+    }
     candidates.removeIf(candidate -> candidate.rank() != first.rank());
+    // A software device's port exists only once it has an address.
+    Map<Candidate, List<Port>> ports = new HashMap<>();
+    candidates.forEach(next -> ports.put(next, next.isKernels() ? Port.of(next.info) : List.of()));
+    List<Candidate> up = new ArrayList<>(candidates);
+    up.removeIf(next -> Port.allDown(ports.getOrDefault(next, List.of())));
     List<Attempt> attempts = new ArrayList<>();
     List<InetAddress> addresses = addresses(first.isKernels());
-    for (Candidate candidate : candidates) {
+    for (Candidate candidate : up) {
       addresses.forEach(local -> attempts.add(new Attempt(candidate, local)));
     }
     // Of several devices, the one that faces the other host is the likeliest to reach it.
@@ -110,16 +143,59 @@ record Choice(
     for (Attempt attempt : attempts) {
       try {
         Candidate chosen = attempt.candidate;
-        bind(chosen, attempt.local);
+        List<Port> bound = bind(chosen, attempt.local);
         others.remove(chosen);
-        return Target.of(chosen.provider, chosen.info, attempt.local, note(others, found));
+        return Target.of(chosen.provider, chosen.info, bound, attempt.local, note(others, found));
       } catch (RdmaException e) {
         refusal = String.valueOf(e.getMessage());
       }
     }
-    throw new IOException(
-        "found no IP address on which %s can listen (%s). Bring its interface up with one, or give --address"
-            .formatted(names(candidates), refusal));
+    Candidate shown = up.isEmpty() ? first : up.getFirst();
+    others.remove(shown);
+    throw new Unusable(
+        up.isEmpty()
+            ? "port is down: no port of %s is active. Check the cable, the interface and, on InfiniBand, the subnet manager"
+                .formatted(names(candidates))
+            : cannotListen(names(up), refusal),
+        Target.factsOf(
+            shown.provider,
+            shown.info,
+            ports.getOrDefault(shown, List.of()),
+            null,
+            note(others, found)));
+  }
+
+  private List<ProviderInfo> survey() {
+    return providers.isEmpty() ? Rdma.providers() : providers.stream().map(Rdma::provider).toList();
+  }
+
+  private static void requireListed(Path kernelDevices, List<ProviderInfo> found)
+      throws IOException {
+    if (!Files.isDirectory(kernelDevices)) {
+      return;
+    }
+    Set<String> missing = new TreeSet<>();
+    try (Stream<Path> entries = Files.list(kernelDevices)) {
+      entries.forEach(entry -> missing.add(String.valueOf(entry.getFileName())));
+    }
+    List<ProviderInfo> kernels = found.stream().filter(next -> next.name().equals(KERNEL)).toList();
+    kernels.forEach(next -> next.devices().forEach(info -> missing.remove(info.name())));
+    if (!missing.isEmpty()) {
+      String why = problems(kernels);
+      throw new IOException(
+          "Linux has %s, which ibverbs does not list (%s). To test another device, give --provider or --device"
+              .formatted(
+                  String.join(", ", missing),
+                  why.isEmpty() ? "is ibverbs-providers installed?" : why));
+    }
+  }
+
+  private String cannotListen(String devices, String refusal) {
+    return address != null
+        ? "%s cannot listen on the address that was given (%s). It must be one of the device's own interface"
+            .formatted(devices, refusal)
+        : "found no IP address on which %s can listen (%s). Bring its interface up with one, or give --address"
+            .formatted(devices, refusal);
   }
 
   /** Says what was left out, so that nobody takes a pass for that of a NIC that was not found. */
@@ -183,7 +259,7 @@ record Choice(
     return all;
   }
 
-  private static void bind(Candidate candidate, InetAddress local) throws RdmaException {
+  private static List<Port> bind(Candidate candidate, InetAddress local) throws RdmaException {
     DeviceOptions options =
         DeviceOptions.DEFAULT
             .withProviders(candidate.provider)
@@ -191,6 +267,7 @@ record Choice(
             .withSource(local);
     try (Device opened = Rdma.open(options)) {
       opened.listen(new InetSocketAddress(local, 0)).close();
+      return Port.of(opened);
     }
   }
 

@@ -212,10 +212,14 @@ final class Control implements Closeable {
   }
 
   private static void closeUnless(boolean keep, Socket socket) {
+    if (!keep) {
+      closeQuietly(socket);
+    }
+  }
+
+  static void closeQuietly(Closeable socket) {
     try {
-      if (!keep) {
-        socket.close();
-      }
+      socket.close();
     } catch (IOException expected) {
       // It is of no more use either way.
     }

@@ -10,4 +10,9 @@ import io.verbs4j.conformance.harness.Host;
 interface EndJvm extends Host {
   /** Ends the JVM, if one is running. It does not wait for a JVM that the kernel holds up. */
   void kill();
+
+  /** Whether no JVM can be started there any more. */
+  default boolean isLost() {
+    return false;
+  }
 }

@@ -23,6 +23,10 @@ final class LocalJvm implements EndJvm, AutoCloseable {
   private static final List<String> CRASH_OPTIONS =
       List.of("-XX:+ErrorFileToStderr", "-XX:-CreateCoredumpOnCrash", "-XX:-UsePerfData");
 
+  // These could choose a second collector, or log among the frames. The properties that they set
+  // for verbs4j reach a child on its command line.
+  private static final List<String> HIDDEN_OPTIONS = List.of("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS");
+
   // A child ends when its input does, but not if it is stuck.
   private final Thread hook = new Thread(this::stop, "verbs4j-selftest-exit");
   private @Nullable Child child;
@@ -81,6 +85,7 @@ final class LocalJvm implements EndJvm, AutoCloseable {
       ProcessBuilder builder = new ProcessBuilder(ThisJvm.command(options, Peer.class.getName()));
       // The collective would demand it of a server that does not have it.
       builder.environment().remove(SelftestCommand.SECRET_VARIABLE);
+      HIDDEN_OPTIONS.forEach(builder.environment()::remove);
       child = new Child(builder.start());
     }
     return child;

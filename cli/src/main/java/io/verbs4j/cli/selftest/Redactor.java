@@ -17,6 +17,12 @@ final class Redactor {
               + "(?:(?:\\.\\d+){3})?(?:%[\\w.-]+)?(?!\\w)"
               + "|(?<![\\w.])\\d{1,3}(?:\\.\\d{1,3}){3}(?!\\w)");
 
+  private static final String HOST = "<host>";
+
+  /** Java prints an address after its name and a slash. */
+  private static final Pattern NAME_OF_ADDRESS =
+      Pattern.compile("(?<![\\w.-])(?:[\\w.-]++|<host>)++(?=/\\[?<(?:address|unresolved)>)");
+
   // The longest first, since a home folder holds its user's name.
   private final Map<String, String> hidden =
       new TreeMap<>(
@@ -33,9 +39,11 @@ final class Redactor {
     String clean = text;
     for (Map.Entry<String, String> word : hidden.entrySet()) {
       String whole = "(?<![\\p{Alnum}<])" + Pattern.quote(word.getKey()) + "(?!\\p{Alnum})";
-      clean = clean.replaceAll(whole, word.getValue());
+      String domain = word.getValue().equals(HOST) ? "(?:\\.[\\p{Alnum}-]++)*+" : "";
+      clean = clean.replaceAll(whole + domain, word.getValue());
     }
     clean = ADDRESS.matcher(clean).replaceAll("<address>");
+    clean = NAME_OF_ADDRESS.matcher(clean).replaceAll(HOST);
     // The end of a message says what was expected, and where.
     return Text.escaped(
         clean.length() <= LONGEST

@@ -44,7 +44,7 @@ final class RemoteJvm implements EndJvm, AutoCloseable {
 
   static RemoteJvm connect(InetSocketAddress server, String secret, int slowdown)
       throws IOException {
-    // The server may first have to turn a stranger away.
+    // The server may be much slower than this host, which has not heard its slowdown yet.
     Duration limit = Control.HANDSHAKE_LIMIT.multipliedBy(3L * slowdown);
     Socket socket = new Socket();
     try {
@@ -85,6 +85,11 @@ final class RemoteJvm implements EndJvm, AutoCloseable {
       outcome.completeExceptionally(lost);
     }
     return outcome;
+  }
+
+  @Override
+  public boolean isLost() {
+    return loss != null;
   }
 
   @Override

@@ -89,10 +89,16 @@ final class Report {
     }
   }
 
-  /** Prints the totals, and returns whether the device passed. */
-  boolean finish() {
+  /**
+   * Prints the totals, and returns whether the device passed.
+   *
+   * @param tested the devices, if any could be opened
+   * @param notRun how many checks the loss of the server left out
+   */
+  boolean finish(List<Target> tested, int notRun) {
     // Opening the device is a check too, and shows nothing by itself.
-    boolean passed = count(Verdict.FAILED) == 0 && count(Verdict.PASSED) > 1;
+    boolean unchecked = count(Verdict.FAILED) == 0 && count(Verdict.PASSED) <= 1;
+    boolean passed = count(Verdict.FAILED) == 0 && !unchecked;
     double seconds = Math.round((System.nanoTime() - startTime) / 1e8) / 10.0;
     ObjectNode totals = document.put("passed", passed).put("seconds", seconds).putObject("totals");
     List<String> counts = new ArrayList<>();
@@ -100,9 +106,20 @@ final class Report {
       totals.put(Words.of(verdict), count(verdict));
       counts.add(count(verdict) + " " + label(verdict));
     }
+    totals.put("not_run", notRun);
+    if (notRun > 0) {
+      counts.add(notRun + " not run since the server was lost");
+    }
+    String devices = tested.stream().map(Target::title).collect(Collectors.joining(" and "));
     print("");
     print(
-        (passed ? "PASSED: " : "FAILED: ") + String.join(", ", counts) + ", in " + seconds + " s");
+        (passed ? "PASSED" : "FAILED")
+            + (tested.isEmpty() ? "" : " on " + Text.escaped(devices))
+            + (unchecked ? ": nothing was checked; " : ": ")
+            + String.join(", ", counts)
+            + ", in "
+            + seconds
+            + " s");
     if (json) {
       out.println(asciiOnly(document.toPrettyString()));
     }

@@ -3,7 +3,9 @@ package io.verbs4j.cli.selftest;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.verbs4j.conformance.harness.Arrangement;
 import io.verbs4j.conformance.harness.Checks;
+import io.verbs4j.conformance.harness.Checks.Verdict;
 import io.verbs4j.conformance.harness.Host;
+import io.verbs4j.support.Text;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -11,6 +13,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One run: finds the devices, runs the checks and the speed test, and reports. */
@@ -20,6 +23,7 @@ final class Selftest {
 
   private final Choice choice;
   private final Checks checks;
+  private final boolean runsSuite;
   private final boolean measuresSpeed;
   private final Report report;
   private final List<Result> held = new ArrayList<>();
@@ -31,11 +35,15 @@ final class Selftest {
     this.report = report;
     checks = new Checks(words);
     for (String word : checks.unmatched()) {
-      if (!word.equals(Speed.NAME)) {
-        throw new IllegalArgumentException("unknown check '" + word + "'");
+      if (!word.equalsIgnoreCase(Speed.NAME)) {
+        throw new IllegalArgumentException(
+            "unknown check %s; try %s or %s"
+                .formatted(
+                    Text.quoted(word), String.join(", ", Checks.namesNear(word)), Speed.NAME));
       }
     }
-    measuresSpeed = words.isEmpty() || words.contains(Speed.NAME);
+    runsSuite = words.isEmpty() || !words.stream().allMatch(Speed.NAME::equalsIgnoreCase);
+    measuresSpeed = words.isEmpty() || words.stream().anyMatch(Speed.NAME::equalsIgnoreCase);
   }
 
   /** Returns whether the device passed, between two processes of this host. */
@@ -50,15 +58,41 @@ final class Selftest {
             here.machine = Machine.here();
             return here.find(supervisor.a(), choice);
           });
+      if (here.target != null && !here.target.servesBothEnds()) {
+        throw new IllegalArgumentException(
+            "two ends of roce cannot share UDP port 4791 of one address; leave out --address, or use --server and --connect");
+      }
       show(List.of("this host"), List.of(here));
-      return run(supervisor, here.target, here.target, slowdown);
+      run(supervisor, here.target, here.target, slowdown);
+      return report.finish(here.targets(), supervisor.notRun());
     }
   }
 
   /** Returns whether the devices of this host and a server passed together. */
   boolean runAgainst(InetSocketAddress server, String secret, int ownSlowdown) throws IOException {
-    try (RemoteJvm b = RemoteJvm.connect(server, secret, ownSlowdown);
-        LocalJvm a = new LocalJvm()) {
+    try (LocalJvm a = new LocalJvm()) {
+      checkNames(a, ownSlowdown);
+      return runAgainst(a, server, secret, ownSlowdown);
+    }
+  }
+
+  /** A server serves one run, which a slip of the keys must not use up. */
+  private void checkNames(LocalJvm end, int slowdown) {
+    try {
+      if (choice.namesAnything()) {
+        choice.checkNamesAt(end, Supervisor.CHECK_LIMIT.multipliedBy(slowdown));
+      }
+    } catch (IllegalArgumentException mistake) {
+      throw mistake;
+    } catch (Exception | AssertionError e) {
+      // A fault of the device belongs in the report, and "open" meets it again in a new JVM.
+      end.kill();
+    }
+  }
+
+  private boolean runAgainst(LocalJvm a, InetSocketAddress server, String secret, int ownSlowdown)
+      throws IOException {
+    try (RemoteJvm b = RemoteJvm.connect(server, secret, ownSlowdown)) {
       Supervisor supervisor = supervise(a, b, b.slowdown());
       Found here = new Found();
       Found there = new Found();
@@ -71,7 +105,10 @@ final class Selftest {
             return there.find(supervisor.b(), b.choice(ours.transport()));
           });
       show(List.of("client", "server"), List.of(here, there));
-      return run(supervisor, here.target, there.target, b.slowdown());
+      run(supervisor, here.target, there.target, b.slowdown());
+      List<Target> tested =
+          Stream.concat(here.targets().stream(), there.targets().stream()).toList();
+      return report.finish(tested, supervisor.notRun());
     }
   }
 
@@ -106,40 +143,50 @@ final class Selftest {
     held.forEach(report::add);
   }
 
-  private boolean run(Supervisor supervisor, @Nullable Target a, @Nullable Target b, int slowdown) {
+  private void run(Supervisor supervisor, @Nullable Target a, @Nullable Target b, int slowdown) {
     if (a != null && b != null) {
       Arrangement ends =
           Arrangement.of(
               a.place("a", slowdown), supervisor.a(), b.place("b", slowdown), supervisor.b());
-      checks.run(ends, supervisor);
+      if (runsSuite && !checks.run(ends, supervisor)) {
+        report.add(new Result("suite", Verdict.FAILED, Duration.ZERO, "it started no test"));
+      }
       List<JsonNode> figures =
           measuresSpeed ? supervisor.check(Speed.NAME, () -> Speed.measure(ends)) : null;
       if (figures != null) {
         report.speed(figures);
       }
     }
-    return report.finish();
   }
 
   /** As much of one host as could be found before a failure. */
   private static final class Found {
     @Nullable Machine machine;
     @Nullable Target target;
+    Map<String, Object> device = Map.of();
     @Nullable IllegalArgumentException mistake;
 
     Target find(Host end, Choice choice) throws Exception {
       try {
         target = choice.resolveAt(end, SUPERVISED);
+        device = target.facts();
         return target;
+      } catch (Unusable e) {
+        device = e.facts();
+        throw e;
       } catch (IllegalArgumentException e) {
         mistake = e;
         throw e;
       }
     }
 
+    List<Target> targets() {
+      return target == null ? List.of() : List.of(target);
+    }
+
     Map<String, Object> facts() {
       Map<String, Object> facts = new LinkedHashMap<>(machine == null ? Map.of() : machine.facts());
-      facts.putAll(target == null ? Map.of() : target.facts());
+      facts.putAll(device);
       return facts;
     }
   }

@@ -108,7 +108,12 @@ public final class SelftestCommand implements Callable<Integer> {
       throw new CommandFailure("only verbs4j.jar holds the checks; run java -jar verbs4j.jar");
     }
     try {
-      return run() ? 0 : 1;
+      boolean passed = run();
+      // Each of the two keeps its errors to itself.
+      if (spec.commandLine().getOut().checkError() || System.out.checkError()) {
+        throw new CommandFailure("cannot write to standard output");
+      }
+      return passed ? 0 : 1;
     } catch (IllegalArgumentException e) {
       throw badInput(String.valueOf(e.getMessage()));
     }
@@ -118,7 +123,7 @@ public final class SelftestCommand implements Callable<Integer> {
     PrintWriter out = spec.commandLine().getOut();
     List<String> named =
         providers.isBlank() ? ProviderNames.preset() : ProviderNames.parse(providers);
-    Choice choice = new Choice(named, device, address, null, null);
+    Choice choice = new Choice(named, device == null ? null : device.strip(), address, null, null);
     if (server) {
       new Server(choice, slowdown, out, line -> OneLineErrors.print(spec.commandLine(), line))
           .serve(
@@ -133,7 +138,7 @@ public final class SelftestCommand implements Callable<Integer> {
     if (connect != null && proof.isEmpty()) {
       throw badInput("--connect needs the --secret that the server printed");
     }
-    Selftest selftest = new Selftest(choice, checks, report);
+    Selftest selftest = new Selftest(choice, checks.stream().map(String::strip).toList(), report);
     return connect == null
         ? selftest.runHere(slowdown)
         : selftest.runAgainst(connect.orPort(DEFAULT_PORT), proof, slowdown);

@@ -10,7 +10,7 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
-import java.net.Socket;
+import java.time.Duration;
 import java.util.HexFormat;
 import java.util.function.Consumer;
 
@@ -31,8 +31,8 @@ final class Server {
   /** Returns when the client has finished, whatever its checks found. */
   void serve(InetSocketAddress address) throws IOException {
     try (LocalJvm end = new LocalJvm()) {
-      checkNames(end);
-      try (Control control = awaitClient(address)) {
+      String options = clientOptions(end);
+      try (Control control = awaitClient(address, options)) {
         control.agree(Build.id(), slowdown);
         control.send(Kind.CHOICE, 0, choice.inPair(control.ownAddress()).encode());
         relay(control, end);
@@ -41,12 +41,19 @@ final class Server {
     out.println("The client has finished, and has the report.");
   }
 
-  /** A mistake is shown now, and to the one who made it. */
-  private void checkNames(LocalJvm end) {
+  /**
+   * What a client must say to get a device that speaks as the one named here. A mistake in the
+   * names is shown now, and to the one who made it.
+   */
+  private String clientOptions(LocalJvm end) {
+    if (!choice.namesAnything()) {
+      return "";
+    }
     try {
-      if (!choice.providers().isEmpty() || choice.device() != null) {
-        choice.resolveAt(end, Supervisor.CHECK_LIMIT.multipliedBy(slowdown));
-      }
+      String provider =
+          choice.resolveAt(end, Supervisor.CHECK_LIMIT.multipliedBy(slowdown)).provider();
+      // A client takes a kernel's device unasked.
+      return provider.equals(Choice.KERNEL) ? "" : " --provider " + provider;
     } catch (IllegalArgumentException mistake) {
       throw mistake;
     } catch (Exception | AssertionError e) {
@@ -54,7 +61,7 @@ final class Server {
     }
   }
 
-  private Control awaitClient(InetSocketAddress address) throws IOException {
+  private Control awaitClient(InetSocketAddress address, String options) throws IOException {
     String secret = HexFormat.of().formatHex(SharedSecret.challenge());
     try (ServerSocket listener = new ServerSocket()) {
       try {
@@ -68,18 +75,12 @@ final class Server {
       out.println("listening on " + HostPort.text(bound) + " (for one run)");
       out.println("On the other host, run:");
       out.printf(
-          "  verbs4j selftest --connect %s --secret %s%n",
+          "  verbs4j selftest%s --connect %s --secret %s%n",
+          options,
           bound.getAddress().isAnyLocalAddress() ? "HOST:" + bound.getPort() : HostPort.text(bound),
           secret);
-      while (true) {
-        Socket socket = listener.accept();
-        try {
-          return Control.open(socket, secret, true, Control.HANDSHAKE_LIMIT.multipliedBy(slowdown));
-        } catch (IOException e) {
-          complaints.accept(
-              "refused " + HostPort.text(socket.getInetAddress()) + ": " + e.getMessage());
-        }
-      }
+      Duration limit = Control.HANDSHAKE_LIMIT.multipliedBy(slowdown);
+      return new Handshakes(listener, secret, limit, complaints).awaitProof();
     }
   }
 

@@ -15,7 +15,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Confines a hang or a crash to one check. When a check overstays or an end dies, the check's steps
- * fail at once, and the next check gets new JVMs at both ends. One thread runs the checks.
+ * fail at once, and the next check gets new JVMs at both ends. A lost server fails one check, and
+ * the rest are only counted. One thread runs the checks.
  */
 final class Supervisor implements Checks.Observer {
   /** Longer than a test waits for a completion, so that a lost one is reported as such. */
@@ -30,6 +31,8 @@ final class Supervisor implements Checks.Observer {
   private final Consumer<Result> results;
   private String name = "";
   private long startTime;
+  private boolean lastFailed;
+  private int notRun;
 
   /** Completes with what cut the current check short, or with nothing when the check ends. */
   private volatile CompletableFuture<String> cut = new CompletableFuture<>();
@@ -69,6 +72,10 @@ final class Supervisor implements Checks.Observer {
   public void started(String checkName) {
     name = checkName;
     startTime = System.nanoTime();
+    if (hasGivenUp()) {
+      cut = CompletableFuture.completedFuture("not run");
+      return;
+    }
     cut =
         startTime - runDeadline > 0
             ? CompletableFuture.completedFuture("not run: earlier checks used up the run's time")
@@ -83,14 +90,29 @@ final class Supervisor implements Checks.Observer {
   public void finished(Verdict verdict, String detail) {
     Duration time = Duration.ofNanos(System.nanoTime() - startTime);
     boolean whole = cut.complete("");
+    boolean failed = !whole || verdict == Verdict.FAILED;
+    if (failed && hasGivenUp()) {
+      notRun++;
+      return;
+    }
+    lastFailed = failed;
     results.accept(
         whole
             ? new Result(name, verdict, time, detail)
             : new Result(name, Verdict.FAILED, time, cut.join()));
     // A failed check may have left steps running, or the device in any state.
-    if (!whole || verdict == Verdict.FAILED) {
+    if (failed) {
       List.of(a, b).forEach(EndJvm::kill);
     }
+  }
+
+  /** How many checks came after the loss of the server. */
+  int notRun() {
+    return notRun;
+  }
+
+  private boolean hasGivenUp() {
+    return lastFailed && b.isLost();
   }
 
   private CompletableFuture<byte[]> submit(String who, EndJvm end, byte[] job) {

@@ -9,7 +9,9 @@ import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The device of one end, and the address at which it is tested.
@@ -20,17 +22,32 @@ record Target(
     String provider,
     String device,
     Transport transport,
+    boolean hardware,
     InetAddress address,
     Map<String, Object> facts) {
 
+  static Target of(
+      String provider, DeviceInfo info, List<Port> ports, InetAddress address, String note) {
+    Map<String, Object> facts = factsOf(provider, info, ports, address, note);
+    return new Target(provider, info.name(), info.transport(), info.isHardware(), address, facts);
+  }
+
   /** Runs at the end, whose process has the device's libraries loaded. */
-  static Target of(String provider, DeviceInfo info, InetAddress address, String note) {
+  static Map<String, Object> factsOf(
+      String provider,
+      DeviceInfo info,
+      List<Port> ports,
+      @Nullable InetAddress address,
+      String note) {
     Map<String, Object> facts = new LinkedHashMap<>();
     facts.put("provider", provider);
     facts.put("device", info.name());
     facts.put("transport", Words.of(info.transport()));
     facts.put("hardware", info.isHardware());
-    facts.put("network", kindOf(address));
+    if (address != null) {
+      facts.put("network", kindOf(address));
+    }
+    ports.forEach(port -> facts.put("port_" + port.number(), port.state()));
     facts.put("driver", info.driver());
     if (!info.driverNotes().isEmpty()) {
       facts.put("driver_notes", String.join("; ", info.driverNotes()));
@@ -48,7 +65,7 @@ record Target(
     if (!note.isEmpty()) {
       facts.put("note", note);
     }
-    return new Target(provider, info.name(), info.transport(), address, facts);
+    return facts;
   }
 
   /** What Linux says of a device, below a root that tests replace. GUIDs would name the host. */
@@ -61,6 +78,16 @@ record Target(
         "rdma_core",
         Machine.find(root.resolve("proc/self/maps"), "/libibverbs\\.so\\.1\\.\\d+\\.([\\d.]+)"));
     return facts;
+  }
+
+  /** Its name, and whether a pass says anything of a NIC. */
+  String title() {
+    return device + (hardware ? " (hardware)" : " (software)");
+  }
+
+  /** Whether two processes can have the device at this address. */
+  boolean servesBothEnds() {
+    return !provider.equals("roce") || address.isLoopbackAddress();
   }
 
   Place place(String name, int slowdown) {

@@ -10,6 +10,7 @@ import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -30,6 +31,8 @@ class ReportTest {
           guid 0002:c903:0031:7d40, 02:00:5e:10:00:01  | guid <address>, <address>
           peer 2001:db8:0:0:0:0:0:7:7471               | peer <address>
           ann on db7 cannot open /home/ann/lib.so      | <user> on <host> cannot open <home>/lib.so
+          db7.corp.example is down, as is db7.         | <host> is down, as is <host>.
+          to far.example/192.0.2.7:1 or far/[::1]:80   | to <host>/<address>:1 or <host>/[<address>]:80
           Linux 6.12.9 at 10:30:59 (SendTest.java:43)  | Linux 6.12.9 at 10:30:59 (SendTest.java:43)
           """)
   void namesAndAddressesAreHidden(String message, String shown) {
@@ -51,7 +54,7 @@ class ReportTest {
     report.host("server", Map.of("firmware", "16.35.10.12 " + steering));
     report.add(new Result("open", Verdict.FAILED, Duration.ZERO, steering + " " + home + "/x"));
 
-    assertThat(report.finish()).isFalse();
+    assertThat(report.finish(List.of(), 0)).isFalse();
     assertThat(out.toString())
         .matches("[ -~\n]*")
         .contains("16.35.10.12", ">/x")

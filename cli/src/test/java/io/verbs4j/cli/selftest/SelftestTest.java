@@ -9,6 +9,7 @@ import io.verbs4j.cli.Main;
 import io.verbs4j.cli.Run;
 import io.verbs4j.harness.Processes;
 import io.verbs4j.spi.Provider;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -74,14 +75,15 @@ class SelftestTest {
 
   @Test
   void itNamesTheHostAndTheDeviceInAnyLetterCase() throws Exception {
-    Run run = start("--provider IWarp --device IWARP0 ChannelTest").succeeds();
+    Run run = start("--provider IWarp --device \tIWARP0\t \tchanneltest").succeeds();
 
     assertThat(String.join("\n", run.out()))
         .containsPattern("verbs4j +\\S+, build \\p{XDigit}{8}\n")
         .containsPattern("page_size +\\d+ kB\n")
         .containsPattern("device +iwarp0\n")
+        .containsPattern("port_1 +active, MTU \\d+\n")
         .containsPattern("passed +\\d+ ms  ChannelTest.messagesComeBack")
-        .contains("PASSED: 2 passed, 0 skipped, 0 known defect, 0 failed")
+        .contains("PASSED on iwarp0 (software): 2 passed, 0 skipped, 0 known defect, 0 failed")
         .doesNotContain("127.0.0.1", home.toString());
     assertThat(run.err()).isEmpty();
   }
@@ -92,7 +94,8 @@ class SelftestTest {
     Run run = start("--provider iwarp MulticastTest");
 
     assertThat(run.status()).isEqualTo(1);
-    assertThat(run.out().getLast()).startsWith("FAILED: 1 passed, 1 skipped");
+    assertThat(run.out().getLast())
+        .startsWith("FAILED on iwarp0 (software): nothing was checked; 1 passed, 1 skipped");
   }
 
   @Test
@@ -193,5 +196,60 @@ class SelftestTest {
         .asString()
         .endsWith("the JVM that listens died with status 137");
     server.succeeds();
+  }
+
+  @Test
+  @Tag("long")
+  void optionsForEveryJvmDoNotBreakTheEnds() throws Exception {
+    ProcessBuilder builder = selftest(JAR, "--provider shm ChannelTest");
+    // Through env, since spawn takes the first out of the environment.
+    builder
+        .command()
+        .addAll(0, List.of("env", "JAVA_TOOL_OPTIONS=-XX:+UseG1GC", "_JAVA_OPTIONS=-Xlog:gc"));
+
+    commands.spawn(builder).succeeds();
+  }
+
+  @Test
+  @Tag("long")
+  void anUnknownCheckIsAnsweredWithThoseThatExist() throws Exception {
+    assertThat(start("SendTset").complaint()).contains("ChannelTest, ", "SendTest, ");
+    assertThat(start("sendtest.nope").complaint()).contains(SIZES).doesNotContain("ChannelTest");
+  }
+
+  @Test
+  @Tag("long")
+  void aFullRunWhoseSuiteStartsNoTestFails() throws Exception {
+    ProcessBuilder builder = selftest(JAR, "--provider shm");
+    builder.command().add(1, "-Djunit.platform.execution.dryRun.enabled=true");
+    Run run = commands.spawn(builder);
+
+    assertThat(run.status()).isEqualTo(1);
+    assertThat(run.out()).anyMatch(line -> line.endsWith("suite: it started no test"));
+  }
+
+  @Test
+  @Tag("long")
+  void aReportThatCannotBeWrittenFailsTheRun() throws Exception {
+    ProcessBuilder builder =
+        selftest(JAR, "--provider shm SPEED").redirectOutput(new File("/dev/full"));
+
+    assertThat(commands.spawn(builder).complaint()).endsWith("cannot write to standard output");
+  }
+
+  @Test
+  @Tag("long")
+  void thePrintedCommandWorksAfterASlipAndALostServerEndsIt() throws Exception {
+    Run server = start("--server --provider roce --bind 127.0.0.1:0");
+    String printed =
+        server.awaitLine(line -> line.contains("--secret")).replaceAll(".*selftest ", "");
+
+    assertThat(start(printed + " --device nope").complaint()).contains("unknown device");
+    Run client = start(printed);
+    client.awaitLine(line -> line.startsWith("passed") && line.contains("Test."));
+    server.kill();
+
+    assertThat(client.status()).isEqualTo(1);
+    assertThat(client.out().getLast()).containsPattern(" 1 failed, \\d+ not run");
   }
 }

@@ -2,6 +2,7 @@ package io.verbs4j.cli.selftest;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -44,5 +45,35 @@ class SupervisorTest {
             "FAILED not run: earlier checks used up the run's time");
     assertThat(a.jobs).isEqualTo(1);
     assertThat(b.kills).isPositive();
+  }
+
+  @Test
+  void aLostServerFailsOneCheckAndTheRestAreCounted() {
+    Stuck a = new Stuck();
+    EndJvm lost =
+        new EndJvm() {
+          @Override
+          public CompletableFuture<byte[]> submit(byte[] job) {
+            return CompletableFuture.failedFuture(new IOException("is out of reach"));
+          }
+
+          @Override
+          public void kill() {}
+
+          @Override
+          public boolean isLost() {
+            return true;
+          }
+        };
+    List<Result> results = new ArrayList<>();
+    Duration limit = Duration.ofSeconds(20);
+    Supervisor supervisor = new Supervisor(a, lost, limit, limit, results::add);
+
+    supervisor.check("first", () -> supervisor.b().submit(new byte[0]).get());
+    supervisor.check("second", () -> supervisor.a().submit(new byte[0]).get());
+
+    assertThat(results).map(Result::detail).containsExactly("the JVM that listens is out of reach");
+    assertThat(supervisor.notRun()).isOne();
+    assertThat(a.jobs).isZero();
   }
 }

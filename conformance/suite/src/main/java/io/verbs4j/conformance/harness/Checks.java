@@ -2,6 +2,7 @@ package io.verbs4j.conformance.harness;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.ClassOrderer;
 import org.junit.platform.engine.FilterResult;
 import org.junit.platform.engine.TestDescriptor;
@@ -57,6 +58,25 @@ public final class Checks {
         .toList();
   }
 
+  /** What a word that selects nothing may have meant: its class's checks, or else the classes. */
+  public static List<String> namesNear(String word) {
+    List<TestDescriptor> all = all();
+    List<String> itsClass = List.of(classOf(word));
+    boolean known = all.stream().anyMatch(test -> Suite.matches(test, itsClass));
+    return all.stream()
+        .filter(test -> !known || Suite.matches(test, itsClass))
+        .map(test -> Suite.nameOf(test.getSource().orElse(null)))
+        .filter(name -> !name.isEmpty())
+        .map(name -> known ? name : classOf(name))
+        .distinct()
+        .sorted()
+        .toList();
+  }
+
+  private static String classOf(String name) {
+    return name.replaceFirst("\\..*", "");
+  }
+
   /** Every tagged method. Only a filter sees them: the plan of a class template has none. */
   static List<TestDescriptor> all() {
     List<TestDescriptor> all = new ArrayList<>();
@@ -72,11 +92,14 @@ public final class Checks {
     return all;
   }
 
-  public void run(Arrangement arrangement, Observer observer) {
+  /** Returns whether any test started. */
+  public boolean run(Arrangement arrangement, Observer observer) {
+    Reporter reporter = new Reporter(observer, new AtomicBoolean());
     try (LauncherSession session = LauncherFactory.openSession()) {
       session.getStore().put(Namespace.GLOBAL, Arrangement.class, arrangement);
-      session.getLauncher().execute(request, new Reporter(observer));
+      session.getLauncher().execute(request, reporter);
     }
+    return reporter.anyStarted.get();
   }
 
   /** A failure with its causes, and the line of the test at which it came. */
@@ -98,10 +121,12 @@ public final class Checks {
     return text.toString().strip().replaceAll("\\s+", " ");
   }
 
-  private record Reporter(Observer observer) implements TestExecutionListener {
+  private record Reporter(Observer observer, AtomicBoolean anyStarted)
+      implements TestExecutionListener {
     @Override
     public void executionStarted(TestIdentifier test) {
       if (test.isTest()) {
+        anyStarted.set(true);
         String shown = test.getDisplayName();
         observer.started(
             Suite.nameOf(test.getSource().orElse(null))

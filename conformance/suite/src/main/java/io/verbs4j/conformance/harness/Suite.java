@@ -67,9 +67,13 @@ public final class Suite {
   static boolean matches(TestDescriptor test, List<String> wanted) {
     return wanted.stream()
         .anyMatch(word ->
-            (nameOf(test.getSource().orElse(null)) + ".").startsWith(word + ".")
+            begins(nameOf(test.getSource().orElse(null)) + ".", word + ".")
                 || test.getTags().stream()
-                    .anyMatch(tag -> (tag.getName() + "-").startsWith(word + "-")));
+                    .anyMatch(tag -> begins(tag.getName() + "-", word + "-")));
+  }
+
+  private static boolean begins(String text, String start) {
+    return text.regionMatches(/* ignoreCase= */ true, 0, start, 0, start.length());
   }
 
   static String nameOf(Object source) {
