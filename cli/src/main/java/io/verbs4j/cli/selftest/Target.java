@@ -87,7 +87,10 @@ record Target(
 
   /** Whether two processes can have the device at this address. */
   boolean servesBothEnds() {
-    return !provider.equals("roce") || address.isLoopbackAddress();
+    // For these two alone, roce gives each process a private address.
+    return !provider.equals("roce")
+        || address.equals(InetAddress.ofLiteral("127.0.0.1"))
+        || address.equals(InetAddress.ofLiteral("::1"));
   }
 
   Place place(String name, int slowdown) {

@@ -13,6 +13,8 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class ChoiceTest {
   /** Kept for documentation, so no host has it. It is only bound, which sends nothing. */
@@ -50,10 +52,12 @@ class ChoiceTest {
     assertThat(Port.allDown(List.of())).isFalse();
   }
 
-  @Test
-  void twoEndsOfRoceShareNoAddressOffLoopback() {
-    Target target = new Target("roce", "roce0", Transport.ROCE, false, FOREIGN, Map.of());
+  @ParameterizedTest
+  @CsvSource({"127.0.0.1, true", "::1, true", "127.0.0.2, false", "203.0.113.9, false"})
+  void twoEndsOfRoceShareOnlyTheUsualLoopback(String address, boolean shared) {
+    InetAddress local = InetAddress.ofLiteral(address);
+    Target target = new Target("roce", "roce0", Transport.ROCE, false, local, Map.of());
 
-    assertThat(target.servesBothEnds()).isFalse();
+    assertThat(target.servesBothEnds()).isEqualTo(shared);
   }
 }
