@@ -191,7 +191,7 @@ class SelftestTest {
 
     assertThat(client.status()).isEqualTo(1);
     assertThat(client.out())
-        .filteredOn(line -> line.startsWith("FAILED "))
+        .filteredOn(line -> line.matches("FAILED +\\d+ ms .*"))
         .singleElement()
         .asString()
         .endsWith("the JVM that listens died with status 137");
