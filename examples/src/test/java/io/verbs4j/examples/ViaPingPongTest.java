@@ -3,6 +3,7 @@ package io.verbs4j.examples;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbs4j.examples.support.ChildProcess;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class ViaPingPongTest {
@@ -16,6 +17,7 @@ class ViaPingPongTest {
   }
 
   @Test
+  @Tag("long")
   void theFirstNicIsOneOfTheChosenProviders() throws Exception {
     String before = System.setProperty("verbs4j.provider", "iwarp");
     try (ChildProcess example = new ChildProcess(ViaPingPong.class)) {

@@ -28,6 +28,7 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -111,6 +112,7 @@ class PerfTest {
 
   @ParameterizedTest
   @MethodSource("modes")
+  @Tag("long")
   void everyTestRuns(String provider, String flags) throws Exception {
     assertThat(measure(provider, ALL + " " + flags))
         .allMatch(line -> line.get("messages_per_second").asDouble() > 0)

@@ -45,6 +45,7 @@ class WakeUpTest extends QueueConformance {
 
   @ParameterizedTest
   @EnumSource
+  @Tag("long")
   void noneIsLostAmongSixteenQueuePairsOnOneQueue(Sleep sleep) throws Exception {
     bounce(sleep, false);
   }

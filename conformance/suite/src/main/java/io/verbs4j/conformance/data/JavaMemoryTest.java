@@ -35,6 +35,7 @@ class JavaMemoryTest extends DataPath {
 
   @Test
   @Tag("F-1")
+  @Tag("long")
   void transfersCrossOffsetsThatOverflowAnInt() throws Exception {
     assumeTrue(b.call(JavaMemoryTest::canHoldFiveGib), "the device cannot register 5 GiB");
     int size = 20_000;

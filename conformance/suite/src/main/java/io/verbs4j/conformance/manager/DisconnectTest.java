@@ -119,6 +119,7 @@ class DisconnectTest extends ManagerConformance {
   @ParameterizedTest
   @EnumSource(names = {"CLOSE_CONNECTION", "CLOSE_DEVICE"})
   @Tag("F-10")
+  @Tag("long")
   void closingReturnsWhileThePeerIsFrozenAndThePeerLearnsOfItLater(Ending ending) throws Exception {
     // A device that has completed sends over TCP waits for its peer for as long as the keepalive.
     boolean waits = a.provider().equals("iwarp") && ending == Ending.CLOSE_DEVICE;

@@ -85,6 +85,7 @@ class PatienceTest extends ManagerConformance {
 
   @Test
   @Needs(Feature.KEEPALIVE)
+  @Tag("long")
   void aPausedPeerLosesNothingAndOneThatStaysSilentIsNoticedIdleOrBusy() throws Exception {
     Duration patience = a.call(side -> side.scaled(Duration.ofMillis(1500)));
     Victim victim = ends.victim();
