@@ -19,7 +19,7 @@
 
   <modules>
     <module>bom</module>
-    <module>harness</module>
+    <module>checks/harness</module>
     <module>core</module>
     <module>providers/linux</module>
     <module>providers/soft</module>
@@ -37,15 +37,15 @@
     <module>integrations/netty</module>
     <module>integrations/agent</module>
     <module>integrations/c</module>
-    <module>conformance/suite</module>
+    <module>checks/conformance/suite</module>
     <module>cli</module>
     <module>examples</module>
     <module>examples/spark</module>
-    <module>programs</module>
-    <module>conformance</module>
-    <module>benchmarks</module>
-    <module>stress</module>
-    <module>soak</module>
+    <module>checks/programs</module>
+    <module>checks/conformance</module>
+    <module>checks/benchmarks</module>
+    <module>checks/stress</module>
+    <module>checks/soak</module>
   </modules>
 
   <properties>
@@ -413,7 +413,7 @@
       </build>
     </profile>
 
-    <!-- bin/test sets the property to the jars of the commit that the file api-baseline names. -->
+    <!-- bin/test sets the property to the jars of the commit that the file checks/api-baseline names. -->
     <profile>
       <id>api</id>
       <activation>

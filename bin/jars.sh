@@ -8,9 +8,10 @@
 is_stale() {
   [[ -f $jar ]] || return 0
   local other unrelated=()
-  for other in benchmarks cli conformance examples harness packaging programs soak stress; do
+  for other in cli examples checks/{benchmarks,conformance,harness,packaging,programs,soak,stress}; do
     # The benchmarks are built on the command's code, and run the programs. The command holds the suite.
-    [[ $other == "${module%/*}" || $module/$other =~ ^(benchmarks/(cli|programs)|cli/(conformance|harness))$ ]] ||
+    [[ $module/ == "$other"/* ||
+      $module:$other =~ ^(checks/benchmarks:(cli|checks/programs)|cli:checks/(conformance|harness))$ ]] ||
       unrelated+=(-o -path "./$other")
   done
   [[ -n $(cd "$root" && find . \

@@ -103,7 +103,7 @@ class DocumentationTest {
     try (Stream<Path> folders = Files.walk(ROOT, 2)) {
       return Stream.concat(
               folders.map(module -> module.resolve("src/test/java")),
-              Stream.of("examples", "examples/spark", "conformance/suite")
+              Stream.of("examples", "examples/spark", "checks/conformance/suite")
                   .map(m -> ROOT.resolve(m + "/src/main/java")))
           .filter(Files::isDirectory)
           .flatMap(DocumentationTest::filesUnder)
