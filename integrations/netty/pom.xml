@@ -15,7 +15,7 @@
   <description>A Netty transport over RDMA.</description>
 
   <properties>
-    <!-- Vert.x, which the tests use, names annotations that it does not bring. -->
+    <!-- Vert.x names annotations that it does not bring. -->
     <javac.lint>all,-processing,-classfile</javac.lint>
   </properties>
 
@@ -75,13 +75,13 @@
       <groupId>io.projectreactor.netty</groupId>
       <artifactId>reactor-netty-http</artifactId>
       <version>1.3.10</version>
-      <scope>test</scope>
+      <scope>provided</scope>
     </dependency>
     <dependency>
       <groupId>io.vertx</groupId>
       <artifactId>vertx-core</artifactId>
       <version>5.2.5</version>
-      <scope>test</scope>
+      <scope>provided</scope>
     </dependency>
     <dependency>
       <groupId>io.grpc</groupId>

@@ -1,5 +1,6 @@
 package io.verbs4j;
 
+import io.verbs4j.memory.BufferSlots;
 import io.verbs4j.memory.DomainLocks;
 import io.verbs4j.memory.RegionSource;
 import io.verbs4j.memory.Rights;
@@ -9,6 +10,7 @@ import io.verbs4j.values.Checks;
 import io.verbs4j.values.GlobalHeader;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import java.util.EnumSet;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -97,6 +99,28 @@ public final class ProtectionDomain extends Resource {
       throws RdmaException {
     int rights = Rights.checked(device.info(), access);
     return add(RegionSource.borrowed(segment), 0, segment.byteSize(), address, rights);
+  }
+
+  /**
+   * Allocates and registers a pool of equal buffers, which may be sent from and received into.
+   * Closing the pool frees the memory.
+   *
+   * @param access further rights, beside {@link Access#LOCAL_WRITE}
+   * @throws IllegalArgumentException if a size is below 1, or there are more than 2^24 buffers
+   * @throws RdmaException as {@link #allocate(long, Access...)} does
+   */
+  public BufferPool newBufferPool(int bufferBytes, int buffers, Access... access)
+      throws RdmaException {
+    Checks.inRange("a buffer's size", bufferBytes, 1, Integer.MAX_VALUE - 8);
+    Checks.inRange("the number of buffers", buffers, 1, BufferSlots.MOST);
+    Access[] rights = EnumSet.of(Access.LOCAL_WRITE, access).toArray(Access[]::new);
+    MemoryRegion region = allocate(buffers * BufferPool.stride(bufferBytes), rights);
+    try {
+      return create(() -> new BufferPool(region, bufferBytes, buffers));
+    } catch (RdmaException | RuntimeException e) {
+      region.close();
+      throw e;
+    }
   }
 
   /** Creates an unbound window. */

@@ -11,6 +11,7 @@ import io.verbs4j.values.Checks;
 import io.verbs4j.waiting.Deadline;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.Map;
@@ -167,24 +168,88 @@ public final class QueuePair extends Resource {
     return sends.postSend(id, flags, region.registration, offset, length);
   }
 
-  /** Sends bytes that need no region and may be changed as soon as this returns. */
+  /**
+   * Sends a short message that needs no region. The call copies the bytes, so the array is the
+   * caller's again on return. It completes as {@link CompletionOpcode#SEND} with this id.
+   *
+   * @throws IllegalArgumentException if it is longer than {@link #inlineBytes}
+   * @throws IllegalStateException if the queue is full, or the queue pair is closed or not
+   *     connected
+   * @throws IndexOutOfBoundsException if the range lies outside the array
+   */
   public void postSendInline(long id, byte[] data, int offset, int length) {
-    sends.checkPosted(tryPostSendInline(id, data, offset, length, PostFlags.NONE));
+    postSendInline(id, data, offset, length, PostFlags.NONE);
   }
 
-  /** Sends inline, with {@link PostFlags}. */
+  /** As {@link #postSendInline(long, byte[], int, int)}, with {@link PostFlags}. */
   public void postSendInline(long id, byte[] data, int offset, int length, int flags) {
     sends.checkPosted(tryPostSendInline(id, data, offset, length, flags));
   }
 
-  /** As {@code postSendInline}, but returns false if the queue is full. */
+  /**
+   * As {@link #postSendInline(long, byte[], int, int)}, but posts nothing and returns false if the
+   * queue is full.
+   */
   public boolean tryPostSendInline(long id, byte[] data, int offset, int length) {
     return tryPostSendInline(id, data, offset, length, PostFlags.NONE);
   }
 
-  /** As {@code postSendInline}, but returns false if the queue is full. */
+  /** As {@link #tryPostSendInline(long, byte[], int, int)}, with {@link PostFlags}. */
   public boolean tryPostSendInline(long id, byte[] data, int offset, int length, int flags) {
     return sends.postInline(id, flags, data, offset, length);
+  }
+
+  /**
+   * As {@link #postSendInline(long, byte[], int, int)}, from any segment that this thread may read,
+   * on the heap or not. The segment is the caller's again on return.
+   */
+  public void postSendInline(long id, MemorySegment data, long offset, int length) {
+    postSendInline(id, data, offset, length, PostFlags.NONE);
+  }
+
+  /** As {@link #postSendInline(long, MemorySegment, long, int)}, with {@link PostFlags}. */
+  public void postSendInline(long id, MemorySegment data, long offset, int length, int flags) {
+    sends.checkPosted(tryPostSendInline(id, data, offset, length, flags));
+  }
+
+  /**
+   * As {@link #postSendInline(long, MemorySegment, long, int)}, but posts nothing and returns false
+   * if the queue is full.
+   */
+  public boolean tryPostSendInline(long id, MemorySegment data, long offset, int length) {
+    return tryPostSendInline(id, data, offset, length, PostFlags.NONE);
+  }
+
+  /** As {@link #tryPostSendInline(long, MemorySegment, long, int)}, with {@link PostFlags}. */
+  public boolean tryPostSendInline(
+      long id, MemorySegment data, long offset, int length, int flags) {
+    return sends.postInline(id, flags, data, offset, length);
+  }
+
+  /**
+   * As {@link #postSendInline(long, byte[], int, int)}, with the remaining bytes of any buffer. Its
+   * position moves to its limit, unless nothing was posted, and it is the caller's again on return.
+   */
+  public void postSendInline(long id, ByteBuffer data) {
+    postSendInline(id, data, PostFlags.NONE);
+  }
+
+  /** As {@link #postSendInline(long, ByteBuffer)}, with {@link PostFlags}. */
+  public void postSendInline(long id, ByteBuffer data, int flags) {
+    sends.checkPosted(tryPostSendInline(id, data, flags));
+  }
+
+  /**
+   * As {@link #postSendInline(long, ByteBuffer)}, but posts nothing and returns false if the queue
+   * is full.
+   */
+  public boolean tryPostSendInline(long id, ByteBuffer data) {
+    return tryPostSendInline(id, data, PostFlags.NONE);
+  }
+
+  /** As {@link #tryPostSendInline(long, ByteBuffer)}, with {@link PostFlags}. */
+  public boolean tryPostSendInline(long id, ByteBuffer data, int flags) {
+    return sends.postInline(id, flags, data);
   }
 
   /** Sends a datagram. A Q_Key with its top bit set stands for this queue pair's own. */

@@ -18,6 +18,7 @@ abstract class Resource implements AutoCloseable {
     MEMORY_WINDOW,
     ADDRESS_HANDLE,
     SHARED_RECEIVE_QUEUE,
+    BUFFER_POOL,
     MEMORY_REGION,
     COMPLETION_QUEUE,
     COMPLETION_CHANNEL,

@@ -3,6 +3,8 @@ package io.verbs4j;
 import io.verbs4j.queues.SharedReceives;
 import io.verbs4j.spi.WorkQueue;
 import io.verbs4j.values.Checks;
+import java.util.function.LongConsumer;
+import java.util.stream.LongStream;
 
 /**
  * Receives that any of several queue pairs may take. Each completes on the receive completion queue
@@ -89,6 +91,19 @@ public final class SharedReceiveQueue extends Resource {
     } catch (OutOfMemoryError e) {
       throw Device.outOfMemory(e);
     }
+  }
+
+  /**
+   * Closes the queue, and then passes on the id of each receive that no queue pair took. Those
+   * never complete, so this is how their buffers get back to a pool: {@code close(pool::release)}.
+   * Each id is passed once, however often this is called.
+   *
+   * @throws IllegalStateException naming the queue pairs, if any still uses it; it then keeps
+   *     working
+   */
+  public void close(LongConsumer unused) {
+    close();
+    LongStream.of(receives.takeUnused()).forEach(unused);
   }
 
   /** Its queue pairs use the memory of its domain, which need not be theirs. */

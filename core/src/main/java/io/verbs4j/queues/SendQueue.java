@@ -9,7 +9,10 @@ import io.verbs4j.spi.QueuePairDriver;
 import io.verbs4j.spi.QueuePairDriver.Start;
 import io.verbs4j.spi.Registration;
 import io.verbs4j.spi.WorkQueue;
+import io.verbs4j.support.MemoryFaults;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.ByteBuffer;
 import java.util.Objects;
 
 /** A queue pair's sends, writes, reads, atomics and binds. */
@@ -114,26 +117,54 @@ public final class SendQueue extends RequestQueue {
   }
 
   public boolean postInline(long id, int flags, byte[] data, int offset, int length) {
-    Objects.checkFromIndexSize(offset, length, data.length);
-    checkInline(length);
-    rules.check(Opcodes.SEND, flags, length, false);
+    checkInlineSend(flags, offset, length, data.length);
     Hold held = lock.acquire();
     try {
-      if (runsAndHasRoom() && driver.startInline(flags, data, offset, length)) {
-        requests.append(id, Opcodes.SEND, flags, 0, length);
+      if (startInline(id, flags, data, offset, length)) {
         return true;
       }
       if (!admits(1)) {
         return false;
       }
-      int start = requests.inlineOffset(requests.posted());
-      System.arraycopy(data, offset, requests.inlineData(), start, length);
-      requests.append(id, Opcodes.SEND, flags | WorkQueue.INLINE, 0, length);
-      ring();
+      System.arraycopy(data, offset, requests.inlineData(), nextInlineOffset(), length);
+      storeInline(id, flags, length);
       return true;
     } finally {
       held.release();
     }
+  }
+
+  public boolean postInline(long id, int flags, MemorySegment data, long offset, int length) {
+    checkInlineSend(flags, offset, length, data.byteSize());
+    Hold held = lock.acquire();
+    try {
+      if (!admits(1)) {
+        return false;
+      }
+      MemorySegment.copy(
+          data, ValueLayout.JAVA_BYTE, offset, requests.inlineData(), nextInlineOffset(), length);
+      postCopied(id, flags, length, data.isMapped());
+      return true;
+    } finally {
+      held.release();
+    }
+  }
+
+  public boolean postInline(long id, int flags, ByteBuffer data) {
+    int length = data.remaining();
+    checkInlineSend(flags, data.position(), length, data.limit());
+    Hold held = lock.acquire();
+    try {
+      if (!admits(1)) {
+        return false;
+      }
+      data.get(data.position(), requests.inlineData(), nextInlineOffset(), length);
+      postCopied(id, flags, length, data.isDirect());
+    } finally {
+      held.release();
+    }
+    data.position(data.limit());
+    return true;
   }
 
   /** Posts all the staged requests and empties their queue, or else posts none. */
@@ -179,6 +210,40 @@ public final class SendQueue extends RequestQueue {
     total.requestsCompleted += completed;
     total.bytesSent += bytes - bytesFetched;
     total.bytesRead += bytesFetched;
+  }
+
+  private void checkInlineSend(int flags, long offset, int length, long sourceBytes) {
+    Objects.checkFromIndexSize(offset, length, sourceBytes);
+    checkInline(length);
+    rules.check(Opcodes.SEND, flags, length, false);
+  }
+
+  private int nextInlineOffset() {
+    return requests.inlineOffset(requests.posted());
+  }
+
+  /** Posts a send whose bytes have just been copied to the next request's inline data. */
+  private void postCopied(long id, int flags, int length, boolean mayBeMappedFile) {
+    if (mayBeMappedFile) {
+      // A truncated file must fail the call, and not send what an earlier request left there.
+      MemoryFaults.throwPending();
+    }
+    if (!startInline(id, flags, requests.inlineData(), nextInlineOffset(), length)) {
+      storeInline(id, flags, length);
+    }
+  }
+
+  private boolean startInline(long id, int flags, byte[] data, int offset, int length) {
+    if (runsAndHasRoom() && driver.startInline(flags, data, offset, length)) {
+      requests.append(id, Opcodes.SEND, flags, 0, length);
+      return true;
+    }
+    return false;
+  }
+
+  private void storeInline(long id, int flags, int length) {
+    requests.append(id, Opcodes.SEND, flags | WorkQueue.INLINE, 0, length);
+    ring();
   }
 
   /** Adds a whole request, for the driver to start when it can. */

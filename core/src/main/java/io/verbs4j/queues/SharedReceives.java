@@ -15,6 +15,7 @@ import io.verbs4j.spi.SharedQueueContext;
 import io.verbs4j.spi.SharedQueueDriver;
 import io.verbs4j.spi.WorkQueue;
 import io.verbs4j.values.Checks;
+import java.util.stream.LongStream;
 
 /** The receives of a {@link SharedReceiveQueue}, under a lock of their own. */
 public final class SharedReceives implements ReceiveTarget, SharedQueueContext {
@@ -129,6 +130,22 @@ public final class SharedReceives implements ReceiveTarget, SharedQueueContext {
       held.release();
     }
     reporter.close();
+  }
+
+  /** Once the queue is closed: removes the receives that never completed, and gives their ids. */
+  public long[] takeUnused() {
+    Hold held = lock.acquire();
+    try {
+      LongStream.Builder ids = LongStream.builder();
+      driver.releaseHeld(ids);
+      for (long sequence = receives.finished(); sequence < receives.posted(); sequence++) {
+        ids.add(receives.id(receives.at(sequence)));
+      }
+      receives.clear();
+      return ids.build().toArray();
+    } finally {
+      held.release();
+    }
   }
 
   @Override

@@ -1,6 +1,7 @@
 package io.verbs4j.spi;
 
 import io.verbs4j.RdmaException;
+import java.util.function.LongConsumer;
 
 /** A shared receive queue. Every call is made with its lock held. */
 public interface SharedQueueDriver {
@@ -11,6 +12,11 @@ public interface SharedQueueDriver {
   default int held() {
     return 0;
   }
+
+  /**
+   * After {@link #close}: forgets the {@linkplain #held held} receives, and passes on their ids.
+   */
+  default void releaseHeld(LongConsumer ids) {}
 
   /** Sets the limit; 0 disarms it. */
   void arm(int limit) throws RdmaException;

@@ -7,6 +7,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Random;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -51,6 +52,18 @@ class VerbsExamplesTest {
     String line = "Counted to 200 over " + provider;
 
     assertThat(output(provider, PingPongByHand.class)).containsExactly(line, line);
+  }
+
+  @Tag("long")
+  @ParameterizedTest
+  @ValueSource(strings = {"shm", "iwarp", "roce"})
+  void aThousandClientsAreServedAndHalfOfThemKilled(String provider) throws Exception {
+    assertThat(output(provider, ManyClients.class))
+        .containsExactly(
+            "1000 clients over " + provider,
+            "Killed 500 of them",
+            "The others got 50000 right replies",
+            "Buffers leaked: 0");
   }
 
   private static List<String> output(String provider, Class<?> program, String... arguments)

@@ -17,6 +17,7 @@ import io.verbs4j.spi.WindowDriver;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** A protection domain that knows which of its members are open, and where their memory is. */
@@ -33,6 +34,11 @@ final class InjectingDomain implements DomainDriver {
     @Override
     public int held() {
       return real.held();
+    }
+
+    @Override
+    public void releaseHeld(LongConsumer ids) {
+      real.releaseHeld(ids);
     }
 
     @Override

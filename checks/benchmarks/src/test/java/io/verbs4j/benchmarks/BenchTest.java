@@ -95,7 +95,9 @@ class BenchTest {
         .containsSubsequence(
             "| near, 80 ns | ours | 50 ns | theirs | 0.5 | at most 0.8: met |",
             "| far, 300 ns | ours | 400 ns | theirs | 4 | at most 0.8: **missed** |");
-    assertThat(root.resolve("checks/benchmarks/target/bench/a.json")).content().containsOnlyOnce("MOVED");
+    assertThat(root.resolve("checks/benchmarks/target/bench/a.json"))
+        .content()
+        .containsOnlyOnce("MOVED");
   }
 
   @Test
@@ -183,7 +185,8 @@ class BenchTest {
 
     Row.Outcome outcome =
         row.run(
-            new Workshop(Path.of("../.."), root, List.of(cpu, cpu)), new Row.Options(null, List.of()));
+            new Workshop(Path.of("../.."), root, List.of(cpu, cpu)),
+            new Row.Options(null, List.of()));
 
     Round round = outcome.rounds().getFirst();
     assertThat(round.times()).containsOnlyKeys("ours", "theirs");
@@ -207,7 +210,8 @@ class BenchTest {
 
   @Test
   void theManualHasMarksForEveryRowAndTheReadmeForItsHeadline() throws IOException {
-    Page manual = new Page(Files.copy(Path.of("../../docs/performance.md"), root.resolve("manual")));
+    Page manual =
+        new Page(Files.copy(Path.of("../../docs/performance.md"), root.resolve("manual")));
     for (Row row : Rows.all()) {
       manual.write(row.name(), "");
     }

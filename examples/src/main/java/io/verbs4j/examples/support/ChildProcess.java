@@ -66,6 +66,16 @@ public final class ChildProcess implements AutoCloseable {
     return rest;
   }
 
+  /** Whether it still runs. */
+  public boolean isAlive() {
+    return process.isAlive();
+  }
+
+  /** Closes its standard input, as a signal that it can wait for. */
+  public void endInput() throws IOException {
+    process.getOutputStream().close();
+  }
+
   /** Kills it, if it still runs. */
   @Override
   public void close() {

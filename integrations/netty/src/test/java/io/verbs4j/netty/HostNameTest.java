@@ -5,15 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.Unpooled;
-import io.netty.channel.Channel;
-import io.netty.channel.ChannelFactory;
 import io.netty.channel.ChannelHandlerContext;
-import io.netty.channel.EventLoopGroup;
-import io.netty.channel.IoHandlerFactory;
-import io.netty.channel.ServerChannel;
 import io.netty.channel.SimpleChannelInboundHandler;
-import io.netty.channel.socket.DatagramChannel;
-import io.netty.channel.socket.ServerSocketChannel;
 import io.netty.channel.socket.nio.NioDatagramChannel;
 import io.netty.handler.codec.dns.DatagramDnsQuery;
 import io.netty.handler.codec.dns.DatagramDnsQueryDecoder;
@@ -33,8 +26,6 @@ import io.vertx.core.dns.AddressResolverOptions;
 import io.vertx.core.http.HttpClientResponse;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServer;
-import io.vertx.core.impl.transports.NioTransport;
-import io.vertx.core.transport.Transport;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Set;
@@ -60,24 +51,7 @@ class HostNameTest {
   @Test
   void reactorNetty() throws Exception {
     InetSocketAddress dns = startNameServer();
-    EventLoopGroup group = loops.group;
-    LoopResources rdma =
-        new LoopResources() {
-          @Override
-          public EventLoopGroup onServer(boolean preferNative) {
-            return group;
-          }
-
-          @Override
-          public <C extends Channel> C onChannel(Class<C> type, EventLoopGroup loop) {
-            return type.cast(
-                type == DatagramChannel.class
-                    ? new NioDatagramChannel()
-                    : type == ServerSocketChannel.class
-                        ? new RdmaServerChannel()
-                        : new RdmaChannel());
-          }
-        };
+    LoopResources rdma = new RdmaLoopResources(loops.group);
     DisposableServer server =
         reactor.netty.http.server.HttpServer.create()
             .runOn(rdma)
@@ -117,50 +91,10 @@ class HostNameTest {
         new AddressResolverOptions()
             .addServer("127.0.0.1:" + startNameServer().getPort())
             .setSearchDomains(List.of());
-    var channels =
-        new NioTransport() {
-          @Override
-          public IoHandlerFactory ioHandlerFactory() {
-            return RdmaIoHandler.newFactory();
-          }
-
-          @Override
-          public ChannelFactory<? extends Channel> channelFactory(boolean domainSocket) {
-            return RdmaChannel::new;
-          }
-
-          @Override
-          public ChannelFactory<? extends ServerChannel> serverChannelFactory(
-              boolean domainSocket) {
-            return RdmaServerChannel::new;
-          }
-        };
-    Transport rdma =
-        new Transport() {
-          @Override
-          public String name() {
-            return "rdma";
-          }
-
-          @Override
-          public boolean available() {
-            return true;
-          }
-
-          @Override
-          public Throwable unavailabilityCause() {
-            return null;
-          }
-
-          @Override
-          public NioTransport implementation() {
-            return channels;
-          }
-        };
     Vertx vertx =
         Vertx.builder()
             .with(new VertxOptions().setAddressResolverOptions(names))
-            .withTransport(rdma)
+            .withTransport(new RdmaVertxTransport())
             .build();
     try {
       HttpServer server =

@@ -18,6 +18,7 @@ import io.verbs4j.spi.SharedQueueDriver;
 import io.verbs4j.spi.WorkQueue;
 import java.lang.foreign.Arena;
 import java.util.Arrays;
+import java.util.function.LongConsumer;
 
 /**
  * A shared receive queue. Its receives complete in any order, so each has a slot that holds the
@@ -102,6 +103,17 @@ final class NativeSharedQueue implements SharedQueueDriver {
   @Override
   public int held() {
     return ids.length - freeCount;
+  }
+
+  @Override
+  public void releaseHeld(LongConsumer released) {
+    for (int slot = 0; slot < taken.length; slot++) {
+      if (taken[slot]) {
+        taken[slot] = false;
+        freeSlots[freeCount++] = slot;
+        released.accept(ids[slot]);
+      }
+    }
   }
 
   @Override

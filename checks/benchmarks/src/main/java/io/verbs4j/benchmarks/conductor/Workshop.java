@@ -42,7 +42,8 @@ public final class Workshop {
       throws IOException, InterruptedException {
     List<String> arguments = new ArrayList<>();
     arguments.addAll(
-        List.of("checks/benchmarks/src/main/c/" + name + ".c", "checks/benchmarks/src/main/c/end.c"));
+        List.of(
+            "checks/benchmarks/src/main/c/" + name + ".c", "checks/benchmarks/src/main/c/end.c"));
     arguments.addAll(more);
     return build(name, compiler, arguments);
   }

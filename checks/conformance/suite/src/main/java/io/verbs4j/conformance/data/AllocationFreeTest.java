@@ -23,7 +23,9 @@ import io.verbs4j.conformance.harness.Pending;
 import io.verbs4j.conformance.harness.Query;
 import io.verbs4j.conformance.harness.Shape;
 import io.verbs4j.conformance.harness.Side;
+import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.LongStream;
@@ -156,6 +158,8 @@ class AllocationFreeTest extends DataPath {
     private final SendBatch batch;
     private final long patience;
     private final byte[] inline = new byte[24];
+    private final MemorySegment inlineSegment = MemorySegment.ofArray(inline);
+    private final ByteBuffer inlineBuffer = ByteBuffer.allocateDirect(inline.length);
 
     Load(Side side, Traffic traffic, RemoteRegion target) throws RdmaException {
       this.side = side;
@@ -212,12 +216,20 @@ class AllocationFreeTest extends DataPath {
       switch (traffic) {
         case SMALL_SENDS, SHARED_RECEIVES -> queuePair.postSend(id, region, 0, 8);
         case LARGE_SENDS -> queuePair.postSend(id, region, 0, 16_384);
-        case INLINE_SENDS -> queuePair.postSendInline(id, inline, 0, inline.length);
+        case INLINE_SENDS -> postInline(id);
         case GATHERED_BATCHES -> batch.send(id).buffer(region, 0, 8).buffer(region, 64, 200).post();
         case DATAGRAMS -> queuePair.postSendTo(id, region, 0, 8, path, peer, DEFAULT_QUEUE_KEY);
         case WRITES -> queuePair.postWrite(id, region, 0, 512, target, 0);
         case READS -> queuePair.postRead(id, region, 0, 512, target, 0);
         case ATOMICS -> queuePair.postFetchAndAdd(id, region, 0, target, 0, 1);
+      }
+    }
+
+    private void postInline(long id) {
+      switch ((int) (id % 3)) {
+        case 0 -> queuePair.postSendInline(id, inline, 0, inline.length);
+        case 1 -> queuePair.postSendInline(id, inlineSegment, 0, inline.length);
+        default -> queuePair.postSendInline(id, inlineBuffer.clear());
       }
     }
 

@@ -9,6 +9,7 @@ import static io.verbs4j.conformance.harness.Bytes.fill;
 import static io.verbs4j.conformance.harness.Bytes.pattern;
 import static io.verbs4j.conformance.harness.Side.MAIN;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
@@ -16,12 +17,14 @@ import io.verbs4j.CompletionOpcode;
 import io.verbs4j.Feature;
 import io.verbs4j.Limit;
 import io.verbs4j.MemoryRegion;
+import io.verbs4j.QueuePair;
 import io.verbs4j.ReceiveBatch;
 import io.verbs4j.SendBatch;
 import io.verbs4j.conformance.harness.Completed;
 import io.verbs4j.conformance.harness.Needs;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
@@ -287,5 +290,47 @@ class SendTest extends DataPath {
     });
 
     assertCarriesAMessage(MAIN);
+  }
+
+  @Test
+  @Tag("WR-7")
+  void segmentsAndBuffersAreSentInlineAndCopiedByTheCall() throws Exception {
+    connect((side, builder) -> builder.depth(4).inlineBytes(32));
+    b.run(side -> {
+      for (int id = 0; id < 4; id++) {
+        receive(side, id, 64L * id, 64);
+      }
+    });
+    a.run(side -> {
+      QueuePair pair = side.queuePair();
+      byte[] data = new byte[27];
+      System.arraycopy(pattern(1, 24), 0, data, 3, 24);
+      ByteBuffer direct = ByteBuffer.allocateDirect(27).put(data).position(3);
+      pair.postSendInline(0, MemorySegment.ofArray(data), 3, 24);
+      try (Arena arena = Arena.ofConfined()) {
+        pair.postSendInline(1, arena.allocateFrom(ValueLayout.JAVA_BYTE, data), 3, 24);
+      }
+      pair.postSendInline(2, ByteBuffer.wrap(data, 3, 24).asReadOnlyBuffer());
+      assertThatIllegalArgumentException()
+          .isThrownBy(() -> pair.postSendInline(9, ByteBuffer.allocate(pair.inlineBytes() + 1)));
+      assertThatExceptionOfType(IndexOutOfBoundsException.class)
+          .isThrownBy(() -> pair.postSendInline(9, MemorySegment.ofArray(data), 4, 24));
+      pair.postSendInline(3, direct);
+      assertThat(direct.hasRemaining()).isFalse();
+      Arrays.fill(data, (byte) 0);
+      direct.clear().put(data).position(3);
+
+      assertThat(pair.tryPostSendInline(9, direct)).isFalse();
+      assertThat(pair.tryPostSendInline(9, MemorySegment.ofArray(data), 0, 8)).isFalse();
+      assertThat(direct.position()).isEqualTo(3);
+    });
+
+    b.run(side -> {
+      for (int id = 0; id < 4; id++) {
+        assertThat(side.received(id).length()).isEqualTo(24);
+        assertFilled(side.region(), 64L * id, 24, 1);
+      }
+    });
+    a.run(side -> expectRun(side, sends(side), 0, 4, SUCCESS));
   }
 }

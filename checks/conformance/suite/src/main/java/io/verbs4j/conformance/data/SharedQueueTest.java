@@ -329,4 +329,22 @@ class SharedQueueTest extends DataPath {
       assertFilled(side.region(), fitting.id() * 64 + HEADER_BYTES, 24, 24);
     });
   }
+
+  @Test
+  void closingHandsBackTheReceivesThatNobodyTookOnce() throws Exception {
+    prepare(8, 6);
+    assertTakes(MAIN, 0, 2);
+    b.run(side -> {
+      List<Long> unused = new ArrayList<>();
+      assertThatIllegalStateException().isThrownBy(() -> shared(side).close(unused::add));
+      assertThat(unused).isEmpty();
+      side.queuePair(MAIN).close();
+      side.queuePair(OTHER).close();
+
+      shared(side).close(unused::add);
+      shared(side).close(unused::add);
+
+      assertThat(unused).containsExactlyInAnyOrder(2L, 3L, 4L, 5L);
+    });
+  }
 }
