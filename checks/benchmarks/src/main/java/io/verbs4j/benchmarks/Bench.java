@@ -125,7 +125,7 @@ public final class Bench implements Callable<Integer> {
         long start = System.nanoTime();
         Row.Outcome outcome = row.run(workshop, options);
         long seconds = (System.nanoTime() - start) / 1_000_000_000;
-        out.printf("%s%nTook %s s.%n%n", outcome.markdown(), seconds);
+        out.printf("%s%nTook %s s.%n%n", outcome.report(), seconds);
         new ObjectMapper()
             .writeValue(output.resolve(row.name() + ".json").toFile(), outcome.rounds());
         if (write && outcome.isComplete()) {
@@ -139,7 +139,7 @@ public final class Bench implements Callable<Integer> {
     }
     Optional<String> headline = Rows.headline(written);
     if (headline.isPresent()) {
-      new Page(root.resolve("README.md")).write("headline", headline.get());
+      new Page(root.resolve("README.md")).write("headline", new Page.Block(headline.get()));
     }
     if (write) {
       out.printf("Wrote %s of %s rows.%n", written.size(), chosen.size());
@@ -149,8 +149,8 @@ public final class Bench implements Callable<Integer> {
 
   private void publish(Row row, Row.Outcome outcome) throws IOException, InterruptedException {
     Page page = new Page(root.resolve("docs/performance.md"));
-    page.write(row.name(), outcome.markdown());
-    page.write("machine", Machine.describe() + "\n");
+    page.write(row.name(), outcome.forManual());
+    page.write("machine", new Page.Block(Machine.describe() + "\n"));
     if (!outcome.plot().isEmpty()) {
       Files.writeString(root.resolve("docs/plots/" + row.name() + ".svg"), outcome.plot());
     }

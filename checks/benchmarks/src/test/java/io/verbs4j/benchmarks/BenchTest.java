@@ -44,11 +44,11 @@ class BenchTest {
       """
       <!-- bench:machine -->
       <!-- /bench:machine -->
-      <!-- bench:a -->
-      <!-- /bench:a -->
+      | `a` |
       between
-      <!-- bench:b -->
-      <!-- /bench:b -->
+      | `b` |
+      <!-- bench:c -->
+      <!-- /bench:c -->
       """;
 
   @TempDir Path root;
@@ -144,6 +144,19 @@ class BenchTest {
   }
 
   @Test
+  void targetsAreShownOnTheTerminalAndNotInTheManual() {
+    Row sized = row("c", taking("ours", 9), taking("theirs", 3)).sizes(1, 2);
+
+    bench("--write", row("a", taking("ours", 4), taking("theirs", 2)), sized);
+
+    assertThat(cells()).contains("at most 0.8: **missed**", "3 **missed**");
+    assertThat(page)
+        .content()
+        .contains("| work |  | ours: 4 ns | theirs: 2 ns | 2 |  | `a` |", "| 2 B ")
+        .doesNotContain("missed", "at most");
+  }
+
+  @Test
   void aRowThatLacksAPeerSaysSoAndIsNotWritten() {
     Contender absent =
         new Contender(
@@ -170,7 +183,7 @@ class BenchTest {
 
     assertThat(status).isOne();
     assertThat(output.toString()).contains("a failed: theirs: it ended: broken");
-    assertThat(page).content().contains("bin/bench b").doesNotContain("bin/bench a");
+    assertThat(page).content().contains("| `a` |\nbetween\n| work |").contains("0.5 |  | `b` |");
   }
 
   @Test
@@ -209,11 +222,10 @@ class BenchTest {
   }
 
   @Test
-  void theManualHasMarksForEveryRowAndTheReadmeForItsHeadline() throws IOException {
-    Page manual =
-        new Page(Files.copy(Path.of("../../docs/performance.md"), root.resolve("manual")));
+  void theManualHasAPlaceForEveryRowAndTheReadmeForItsHeadline() throws IOException {
+    String manual = Files.readString(Path.of("../../docs/performance.md"));
     for (Row row : Rows.all()) {
-      manual.write(row.name(), "");
+      assertThat(manual).containsAnyOf("| `" + row.name() + "` |\n", "bench:" + row.name() + " ");
     }
     assertThat(Rows.all()).map(Row::name).doesNotHaveDuplicates();
 
@@ -225,7 +237,9 @@ class BenchTest {
     Page readme = new Page(Files.copy(Path.of("../../README.md"), root.resolve("readme")));
     readme.write(
         "headline",
-        Rows.headline(Map.of("shm-lat", rounds, "shm-rate", rounds, "shm-write", rounds)).get());
+        new Page.Block(
+            Rows.headline(Map.of("shm-lat", rounds, "shm-rate", rounds, "shm-write", rounds))
+                .get()));
     assertThat(readme.file())
         .content()
         .containsSubsequence("32.8 µs", "3 ns", "32 GB/s", "16 GB/s");

@@ -1,5 +1,6 @@
 package io.verbs4j.benchmarks.conductor;
 
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 
@@ -31,6 +32,11 @@ public record Round(
 
     /** Cores that share a cache are well below this, and others well above. */
     private static final double FAR_NANOS = 180;
+
+    /** The name as tables show it. */
+    public String word() {
+      return name().toLowerCase(Locale.ROOT);
+    }
 
     /** From a cache line's crossing times before and after a round. */
     public static Placement of(double before, double after) {

@@ -7,7 +7,6 @@ import io.verbs4j.benchmarks.conductor.Round.Placement;
 import java.util.Arrays;
 import java.util.DoubleSummaryStatistics;
 import java.util.List;
-import java.util.Locale;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
@@ -80,6 +79,6 @@ public record Rounds(Placement placement, int size, List<Round> list) {
 
   /** Such as {@code near, 85 ns}: the placement and its cache line. */
   public String where() {
-    return placement.name().toLowerCase(Locale.ROOT) + ", " + Text.time(median(Round::crossing));
+    return placement.word() + ", " + Text.time(median(Round::crossing));
   }
 }

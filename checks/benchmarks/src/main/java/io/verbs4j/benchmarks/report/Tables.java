@@ -7,8 +7,9 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.Function;
 
-/** The two layouts of a comparison. The contenders and relations are those that ran. */
+/** The layouts of a comparison. The contenders and relations are those that ran. */
 public record Tables(List<String> contenders, List<Relation> relations) {
   /** From this size on, a time is also given as a bandwidth. */
   private static final int BULK = 64 << 10;
@@ -53,8 +54,47 @@ public record Tables(List<String> contenders, List<Relation> relations) {
     }
   }
 
+  /**
+   * The manual's lines for one size: one for each relation, or for a contender that is in none.
+   * Their cells are the work, the CPUs, our time, the peer's time, the ratio and both p99s.
+   */
+  public Page.Lines forManual(String title, List<Round> all, int size, boolean isStream) {
+    List<List<String>> lines = new ArrayList<>();
+    for (Rounds rounds : Rounds.of(all, size)) {
+      String cpus = rounds.placement() == Placement.ANY ? "" : rounds.placement().word();
+      Function<String, String> timeOf =
+          name -> {
+            double median = rounds.median(name);
+            String rate = isStream && size >= BULK ? ", " + Text.bandwidth(size, median) : "";
+            return name + ": " + Text.time(median) + rate;
+          };
+      for (String name : contenders) {
+        String ourTail = rounds.percentile(name, 0.99);
+        for (Relation relation : relations) {
+          if (relation.ours().equals(name)) {
+            String peersTail = rounds.percentile(relation.peer(), 0.99);
+            String spread = rounds.spread(relation::in);
+            lines.add(
+                List.of(
+                    lines.isEmpty() ? title : "",
+                    cpus,
+                    timeOf.apply(name),
+                    timeOf.apply(relation.peer()),
+                    relation.isDifference() ? spread + " ns more" : spread,
+                    ourTail.isEmpty() || peersTail.isEmpty() ? "" : ourTail + " / " + peersTail));
+          }
+        }
+        if (relations.stream().noneMatch(r -> r.ours().equals(name) || r.peer().equals(name))) {
+          lines.add(
+              List.of(lines.isEmpty() ? title : "", cpus, timeOf.apply(name), "", "", ourTail));
+        }
+      }
+    }
+    return new Page.Lines(lines);
+  }
+
   /** A line for each size, with a column for each contender and relation. */
-  public String ofSizes(List<Round> all, List<Integer> sizes) {
+  public String ofSizes(List<Round> all, List<Integer> sizes, boolean marksMisses) {
     List<String> headings = new ArrayList<>(List.of("CPUs", "Size"));
     headings.addAll(contenders);
     relations.forEach(relation -> headings.add(relation.ours() + " ÷ " + relation.peer()));
@@ -67,7 +107,7 @@ public record Tables(List<String> contenders, List<Relation> relations) {
       contenders.forEach(name -> line.add(Text.time(rounds.median(name))));
       for (Relation relation : relations) {
         String ratio = Text.digits(rounds.median(relation::in));
-        line.add(relation.isMet(rounds) ? ratio : ratio + " **missed**");
+        line.add(marksMisses && !relation.isMet(rounds) ? ratio + " **missed**" : ratio);
       }
       lines.add(line);
       last = rounds.placement();

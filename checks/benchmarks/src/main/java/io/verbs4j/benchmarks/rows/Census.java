@@ -7,6 +7,7 @@ import io.verbs4j.benchmarks.conductor.Workshop;
 import io.verbs4j.benchmarks.ends.Crowd;
 import io.verbs4j.benchmarks.ends.IdleChannels;
 import io.verbs4j.benchmarks.ends.ProcessStatus;
+import io.verbs4j.benchmarks.report.Page;
 import io.verbs4j.benchmarks.report.Text;
 import java.io.IOException;
 import java.time.Duration;
@@ -66,7 +67,10 @@ record Census(String name, String title, List<String> headings, List<Entry> entr
       }
     }
     String caption = "**%s** (`bin/bench %s`)\n\n".formatted(title, name);
-    return new Outcome(caption + Text.table(headings, lines), true, List.of(), "");
+    // A target is the last column, and is for the terminal alone.
+    int columns = headings.size() - (headings.getLast().equals("Target") ? 1 : 0);
+    var forManual = new Page.Block(caption + Text.table(headings.subList(0, columns), lines));
+    return new Outcome(caption + Text.table(headings, lines), forManual, true, List.of(), "");
   }
 
   private static List<String> idle(Program program, Rig rig, Crew crew)

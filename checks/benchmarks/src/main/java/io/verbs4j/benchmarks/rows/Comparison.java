@@ -6,6 +6,7 @@ import io.verbs4j.benchmarks.conductor.Match;
 import io.verbs4j.benchmarks.conductor.Program;
 import io.verbs4j.benchmarks.conductor.Work;
 import io.verbs4j.benchmarks.conductor.Workshop;
+import io.verbs4j.benchmarks.report.Page;
 import io.verbs4j.benchmarks.report.Plot;
 import io.verbs4j.benchmarks.report.Relation;
 import io.verbs4j.benchmarks.report.Tables;
@@ -66,7 +67,8 @@ public final class Comparison implements Row {
     return this;
   }
 
-  Comparison sizes(Integer... bytes) {
+  /** Runs each of these message sizes, in place of 8 bytes. */
+  public Comparison sizes(Integer... bytes) {
     sizes = List.of(bytes);
     return this;
   }
@@ -127,17 +129,26 @@ public final class Comparison implements Row {
         new Tables(
             ran,
             relations.stream().filter(r -> ran.containsAll(List.of(r.ours(), r.peer()))).toList());
-    StringBuilder text = new StringBuilder();
-    text.append(
+    String caption =
         "**%s** (`bin/bench %s`, %s × %s rounds)\n\n"
-            .formatted(title, name, spent.launches(), spent.rounds()));
-    text.append(
-        chosen.size() == 1
-            ? tables.ofOneSize(result.rounds(), chosen.getFirst(), work == Work.STREAM)
-            : tables.ofSizes(result.rounds(), chosen));
+            .formatted(title, name, spent.launches(), spent.rounds());
+    StringBuilder text = new StringBuilder(caption);
+    Page.Part forManual;
+    if (chosen.size() == 1) {
+      int size = chosen.getFirst();
+      text.append(tables.ofOneSize(result.rounds(), size, work == Work.STREAM));
+      StringBuilder described = new StringBuilder(title);
+      result.remarks().forEach((who, what) -> described.append(". With " + who + ", " + what));
+      forManual =
+          tables.forManual(described.toString(), result.rounds(), size, work == Work.STREAM);
+    } else {
+      text.append(tables.ofSizes(result.rounds(), chosen, true));
+      forManual = new Page.Block(caption + tables.ofSizes(result.rounds(), chosen, false));
+    }
     result.remarks().forEach((who, what) -> text.append("\nWith %s, %s.\n".formatted(who, what)));
     result.absences().forEach((who, why) -> text.append("\nNot run: %s: %s\n".formatted(who, why)));
     String plot = plotted ? Plot.svg(ran, result.rounds(), chosen) : "";
-    return new Outcome(text.toString(), result.absences().isEmpty(), result.rounds(), plot);
+    return new Outcome(
+        text.toString(), forManual, result.absences().isEmpty(), result.rounds(), plot);
   }
 }

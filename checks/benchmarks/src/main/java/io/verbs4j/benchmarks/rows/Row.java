@@ -2,6 +2,7 @@ package io.verbs4j.benchmarks.rows;
 
 import io.verbs4j.benchmarks.conductor.Round;
 import io.verbs4j.benchmarks.conductor.Workshop;
+import io.verbs4j.benchmarks.report.Page;
 import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -18,10 +19,13 @@ public interface Row {
   /**
    * A row's results.
    *
+   * @param report every figure, with the targets, for the terminal
+   * @param forManual what users are shown of them
    * @param isComplete whether every contender ran
    * @param plot SVG, or empty
    */
-  record Outcome(String markdown, boolean isComplete, List<Round> rounds, String plot) {}
+  record Outcome(
+      String report, Page.Part forManual, boolean isComplete, List<Round> rounds, String plot) {}
 
   /** As the command takes it. */
   String name();

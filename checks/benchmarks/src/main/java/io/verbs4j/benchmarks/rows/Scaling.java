@@ -1,6 +1,7 @@
 package io.verbs4j.benchmarks.rows;
 
 import io.verbs4j.benchmarks.conductor.Workshop;
+import io.verbs4j.benchmarks.report.Page;
 import io.verbs4j.benchmarks.report.Text;
 import io.verbs4j.fabric.Collective;
 import io.verbs4j.fabric.CollectiveException;
@@ -67,7 +68,8 @@ final class Scaling implements Row {
       }
     }
     String caption = "**%s** (`bin/bench %s`)\n\n".formatted(title(), name());
-    return new Outcome(caption + Text.table(HEADINGS, lines), true, List.of(), "");
+    String table = caption + Text.table(HEADINGS, lines);
+    return new Outcome(table, new Page.Block(table), true, List.of(), "");
   }
 
   private static Simulation.Cost cost(Simulation group, int ranks, int bytes)

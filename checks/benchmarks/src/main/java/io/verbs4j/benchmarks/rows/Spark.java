@@ -75,14 +75,15 @@ final class Spark implements Row {
     }
     List<String> names = new ArrayList<>();
     RELATIONS.forEach(relation -> names.addAll(List.of(relation.ours(), relation.peer())));
-    String table =
-        new Tables(names.stream().distinct().toList(), RELATIONS).ofOneSize(rounds, 0, false);
-    String text =
-        "**%s** (`bin/bench %s`, %s rounds)\n\n%s\n"
-                .formatted(title(), name(), rounds.size(), table)
-            + "An executor's peak memory on shm is %s MiB, and %s MiB in a shuffle of 20 GiB.\n"
-                .formatted(peakMemory(workshop, 2), peakMemory(workshop, 20));
-    return new Outcome(text, true, rounds, "");
+    Tables tables = new Tables(names.stream().distinct().toList(), RELATIONS);
+    String memory =
+        "An executor's peak memory on shm is %s MiB, and %s MiB in a shuffle of 20 GiB"
+            .formatted(peakMemory(workshop, 2), peakMemory(workshop, 20));
+    String report =
+        "**%s** (`bin/bench %s`, %s rounds)\n\n%s\n%s.\n"
+            .formatted(title(), name(), rounds.size(), tables.ofOneSize(rounds, 0, false), memory);
+    return new Outcome(
+        report, tables.forManual(title() + ". " + memory, rounds, 0, false), true, rounds, "");
   }
 
   private static long peakMemory(Workshop workshop, int gib)
