@@ -3,8 +3,10 @@ package io.verbs4j;
 import io.verbs4j.connecting.EventRoute;
 import io.verbs4j.connecting.Handshake;
 import io.verbs4j.connecting.SharedEvents;
+import io.verbs4j.devices.PassedOver;
 import io.verbs4j.spi.AcceptingDriver;
 import io.verbs4j.spi.ConnectionSink;
+import io.verbs4j.spi.Failures;
 import io.verbs4j.spi.ListenerDriver;
 import io.verbs4j.spi.ListenerSink;
 import io.verbs4j.spi.PeerOffer;
@@ -36,6 +38,7 @@ public final class Listener implements Waitable, AutoCloseable {
   /** The listener's presence on one device. */
   private final class Binding extends Resource implements ListenerSink {
     final ListenerDriver driver;
+    private @Nullable RdmaException loss;
 
     Binding(Device device) throws RdmaException {
       super(device, Kind.LISTENER);
@@ -60,9 +63,10 @@ public final class Listener implements Waitable, AutoCloseable {
               "the " + Listener.this + " lost a device: " + cause.getMessage(),
               null,
               cause);
-      loss = failure;
+
       unbound.add(device.info().name() + ": " + cause.getMessage());
       SharedEvents channel = events.channel();
+      loss = failure;
       close();
       if (channel != null) {
         EventRoute.postRemoval(channel, Listener.this, Connection.closed(device, space), failure);
@@ -79,6 +83,7 @@ public final class Listener implements Waitable, AutoCloseable {
           .extract(event -> event.connection().device == device)
           .forEach(event -> event.connection().close());
       if (bindings.isEmpty()) {
+        events.own().setCause(loss);
         events.close();
       }
     }
@@ -112,7 +117,7 @@ public final class Listener implements Waitable, AutoCloseable {
   private final AtomicInteger unanswered = new AtomicInteger();
   private final List<Binding> bindings = new CopyOnWriteArrayList<>();
   private final List<Device> ownDevices = new ArrayList<>();
-  private volatile @Nullable RdmaException loss;
+
   private InetSocketAddress address;
   private @Nullable RdmaException firstFailure;
 
@@ -139,11 +144,7 @@ public final class Listener implements Waitable, AutoCloseable {
 
   /** The oldest request, or null if there is none. */
   public @Nullable ConnectionRequest poll() {
-    try {
-      return requestOf(ownEvents().poll());
-    } catch (IllegalStateException e) {
-      throw explained(e);
-    }
+    return requestOf(ownEvents().poll());
   }
 
   /**
@@ -152,11 +153,7 @@ public final class Listener implements Waitable, AutoCloseable {
    * @throws IllegalStateException if the listener is, or gets, closed, or has an event channel
    */
   public @Nullable ConnectionRequest await(Duration timeout) throws InterruptedException {
-    try {
-      return requestOf(ownEvents().await(timeout));
-    } catch (IllegalStateException e) {
-      throw explained(e);
-    }
+    return requestOf(ownEvents().await(timeout));
   }
 
   /**
@@ -171,7 +168,7 @@ public final class Listener implements Waitable, AutoCloseable {
       request = await(timeout);
     } catch (IllegalStateException e) {
       if (e.getCause() instanceof RdmaException lost) {
-        throw new RdmaException(lost.reason(), String.valueOf(lost.getMessage()), null, lost);
+        throw Failures.restated("", lost);
       }
       throw e;
     }
@@ -201,7 +198,7 @@ public final class Listener implements Waitable, AutoCloseable {
   /** Stops listening. Closing twice is harmless. */
   @Override
   public void close() {
-    loss = null;
+    events.own().setCause(null);
     bindings.forEach(Binding::close);
     events.close();
     ownDevices.forEach(Device::abandon);
@@ -233,13 +230,9 @@ public final class Listener implements Waitable, AutoCloseable {
 
   /** Why it has no device. */
   RdmaException failure(String problem) {
-    String why = unbound.isEmpty() ? "no provider is installed" : String.join("; ", unbound);
-    return new RdmaException(
-            firstFailure == null ? RdmaException.Reason.NO_DEVICE : firstFailure.reason(),
-            problem + " (" + why + ")",
-            null,
-            firstFailure)
-        .initErrno(firstFailure == null ? 0 : firstFailure.errno());
+    return firstFailure == null
+        ? new RdmaException(RdmaException.Reason.NO_DEVICE, problem + PassedOver.listed(unbound))
+        : PassedOver.because(problem + ": ", firstFailure, unbound);
   }
 
   private @Nullable ConnectionSink requested(Device device, AcceptingDriver peer, PeerOffer offer) {
@@ -259,13 +252,6 @@ public final class Listener implements Waitable, AutoCloseable {
       events.post(new ConnectionRequest(this, connection, offer));
     }
     return connection.handshake;
-  }
-
-  private IllegalStateException explained(IllegalStateException refusal) {
-    RdmaException cause = loss;
-    return cause == null || isOpen()
-        ? refusal
-        : new IllegalStateException(cause.getMessage(), cause);
   }
 
   private Mailbox<ConnectionEvent> ownEvents() {

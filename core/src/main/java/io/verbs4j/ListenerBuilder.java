@@ -71,7 +71,7 @@ public final class ListenerBuilder {
   /**
    * Starts to listen.
    *
-   * @throws RdmaException if no device can bind the address, saying why for each
+   * @throws RdmaException if no device can bind the address; suppressed exceptions say why for each
    */
   public Listener listen() throws RdmaException {
     // Peers can use up a server's descriptors at any time from now on.

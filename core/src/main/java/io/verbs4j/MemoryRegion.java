@@ -152,6 +152,7 @@ public final class MemoryRegion extends Resource {
     }
     driver = fresh;
     segment = range;
+    device.monitor.countRegistered(range.byteSize());
     return made;
   }
 
@@ -168,6 +169,7 @@ public final class MemoryRegion extends Resource {
       current.close();
       driver = null;
       revoked = false;
+      device.monitor.countRegistered(-segment.byteSize());
     }
   }
 

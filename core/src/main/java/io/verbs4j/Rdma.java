@@ -1,11 +1,13 @@
 package io.verbs4j;
 
 import io.verbs4j.devices.Providers;
+import io.verbs4j.monitoring.Totals;
 import io.verbs4j.support.SpinPolicy;
 import io.verbs4j.values.Checks;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 
 /**
  * Where a program starts: finds devices, connects and listens.
@@ -38,6 +40,19 @@ public final class Rdma {
    */
   public static ProviderInfo provider(String name) {
     return new ProviderInfo(Providers.named(name));
+  }
+
+  /**
+   * Returns what this process has done on each installed provider: a map from the provider's name
+   * to its counters by name. They are the sums of {@link Device#counters}, closed handles included,
+   * and a few of the process's own. No counter resets, and only {@code open_devices}, {@code
+   * open_queue_pairs}, {@code registered_bytes} and {@code pooled_bytes} can fall.
+   *
+   * <p>The result is an unmodifiable copy, and has every name even before a device opens. The call
+   * opens nothing and throws nothing. It briefly locks each open queue pair.
+   */
+  public static Map<String, Map<String, Long>> counters() {
+    return Totals.read(Providers.all());
   }
 
   /** Opens a device that {@link #providers} listed. */

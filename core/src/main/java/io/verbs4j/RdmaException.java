@@ -4,7 +4,11 @@ import java.io.IOException;
 import java.io.Serial;
 import org.jspecify.annotations.Nullable;
 
-/** A failure to set something up, or the cause of a request's, connection's or queue pair's end. */
+/**
+ * A failure to set something up, or the cause of a request's, connection's or queue pair's end.
+ * Where several devices were tried, the message gives the cause that matters, and {@link
+ * #getSuppressed} has a line for each device.
+ */
 public final class RdmaException extends IOException {
   @Serial private static final long serialVersionUID = 1;
 

@@ -121,14 +121,35 @@ class DeviceChoiceTest {
 
   @Test
   @Tag("F-8")
-  void whenEveryAttemptFailsTheErrorHasTheLastReasonAndAllTheCauses() {
+  void whenEveryAttemptFailsTheErrorGivesTheLastCauseAndSuppressesTheOthers() {
     DeviceOptions options =
         ANY.withSetting("software.connect", "NO_LISTENER").withSetting("nic.route", "TIMED_OUT");
 
     RdmaException failure = Failure.of(() -> connect(options));
 
     assertThat(failure.reason()).isEqualTo(Reason.TIMED_OUT);
-    assertThat(failure).hasMessageContainingAll("software0: connect gave", "nic0: route gave");
+    assertThat(failure).hasMessage("route gave TIMED_OUT");
+    assertThat(details(failure))
+        .contains("missing: ", "software0: connect gave", "nic0: route gave");
+  }
+
+  @Test
+  void aDeviceWithNoWayToTheAddressDoesNotHideWhatAnAttemptFound() {
+    DeviceOptions options =
+        ANY.withSetting("software.connect", "NO_LISTENER").withSetting("nic.reach", "UNREACHABLE");
+
+    assertThat(Failure.of(() -> connect(options))).hasMessage("connect gave NO_LISTENER");
+  }
+
+  @Test
+  void aFallbackIsCountedOnlyAfterADeviceHasFailed() throws Exception {
+    long before = Rdma.counters().get("nic").get("fallbacks");
+
+    connect(ANY.withSetting("software.reach", "UNREACHABLE")).close();
+    assertThat(Rdma.counters().get("nic")).containsEntry("fallbacks", before);
+
+    connect(ANY.withSetting("software.connect", "TIMED_OUT")).close();
+    assertThat(Rdma.counters().get("nic")).containsEntry("fallbacks", before + 1);
   }
 
   @Test
@@ -155,7 +176,8 @@ class DeviceChoiceTest {
     DeviceOptions none = one.withSetting("software.listen", "ADDRESS_IN_USE");
     RdmaException failure = Failure.of(() -> Rdma.listen(SERVER, none));
     assertThat(failure.reason()).isEqualTo(Reason.ADDRESS_IN_USE);
-    assertThat(failure).hasMessageContainingAll("software0: ", "nic0: ", "missing: ");
+    assertThat(failure).hasMessage("cannot listen on 127.0.0.1:7471: listen gave ADDRESS_IN_USE");
+    assertThat(details(failure)).contains("software0: ", "nic0: ", "missing: ");
   }
 
   @Test
@@ -171,7 +193,8 @@ class DeviceChoiceTest {
     RdmaException failure =
         Failure.of(() -> Rdma.listener(SERVER).devices(first).lastPort(last).listen());
     assertThat(failure.reason()).isEqualTo(Reason.ADDRESS_IN_USE);
-    assertThat(failure).hasMessageContainingAll(" to " + last + " are all in use", "software0: ");
+    assertThat(failure).hasMessageContaining(" to " + last + " are all in use");
+    assertThat(details(failure)).contains("software0: ");
   }
 
   @Test
@@ -200,5 +223,9 @@ class DeviceChoiceTest {
       assertThat(device.info().name()).isEqualTo("nic0");
       assertThat(device.choice().passedOver()).last().isEqualTo("software0: " + why);
     }
+  }
+
+  private static String details(RdmaException failure) {
+    return List.of(failure.getSuppressed()).toString();
   }
 }

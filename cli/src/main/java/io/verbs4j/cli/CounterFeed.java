@@ -23,13 +23,29 @@ import org.jspecify.annotations.Nullable;
 final class CounterFeed implements AutoCloseable {
   private static final String DEVICE_EVENT = "verbs4j.DeviceCounter";
   private static final String AGENT_EVENT = "verbs4j.AgentCounter";
+  private static final String PROVIDER_EVENT = "verbs4j.ProviderCounter";
   private static final String QUEUE_PAIR_EVENT = "verbs4j.QueuePairCounter";
 
   /** The recorder passes events on about once a second, and later on a busy host. */
   private static final Duration LONGEST_DELAY = Duration.ofSeconds(10);
 
-  /** A device handle, or one of its queue pairs. */
-  record Source(String device, @Nullable Integer queuePair) {}
+  /** A provider, a device handle, or one of a handle's queue pairs with its peer's address. */
+  record Source(
+      String name, boolean isProvider, @Nullable Integer queuePair, @Nullable String peer) {
+    static Source ofProvider(RecordedEvent event) {
+      return new Source(event.getString("provider"), true, null, null);
+    }
+
+    static Source ofDevice(RecordedEvent event) {
+      return new Source(event.getString("device"), false, null, null);
+    }
+
+    static Source ofQueuePair(RecordedEvent event) {
+      // The process may run an older release.
+      String peer = event.hasField("peer") ? event.getString("peer") : null;
+      return new Source(event.getString("device"), false, event.getInt("queuePair"), peer);
+    }
+  }
 
   record Report(Instant time, Map<Source, Map<String, Long>> counters) {
     double rateSince(Report earlier, Source source, String name) {
@@ -53,7 +69,7 @@ final class CounterFeed implements AutoCloseable {
   private @Nullable Sample ahead;
 
   @SuppressWarnings("BanJNDI") // The address comes from a process of this same user.
-  CounterFeed(long pid, Duration interval, boolean queuePairs) throws IOException {
+  CounterFeed(long pid, Duration interval, boolean queuePairs, boolean totals) throws IOException {
     this.interval = interval;
     process =
         ProcessHandle.of(pid).orElseThrow(() -> new CommandFailure("there is no process " + pid));
@@ -64,12 +80,16 @@ final class CounterFeed implements AutoCloseable {
     stream.setMaxAge(LONGEST_DELAY.plus(interval));
     for (String name : List.of(DEVICE_EVENT, AGENT_EVENT)) {
       stream.enable(name).withPeriod(interval);
-      stream.onEvent(name, event -> add(event, null));
+      stream.onEvent(name, event -> add(event, Source.ofDevice(event)));
     }
     if (queuePairs) {
       stream.enable(QUEUE_PAIR_EVENT).withPeriod(interval);
     }
-    stream.onEvent(QUEUE_PAIR_EVENT, event -> add(event, event.getInt("queuePair")));
+    stream.onEvent(QUEUE_PAIR_EVENT, event -> add(event, Source.ofQueuePair(event)));
+    if (totals) {
+      stream.enable(PROVIDER_EVENT).withPeriod(interval);
+      stream.onEvent(PROVIDER_EVENT, event -> add(event, Source.ofProvider(event)));
+    }
     stream.startAsync();
   }
 
@@ -98,13 +118,10 @@ final class CounterFeed implements AutoCloseable {
     return sample;
   }
 
-  private void add(RecordedEvent event, @Nullable Integer queuePair) {
+  private void add(RecordedEvent event, Source source) {
     samples.add(
         new Sample(
-            event.getStartTime(),
-            new Source(event.getString("device"), queuePair),
-            event.getString("counter"),
-            event.getLong("value")));
+            event.getStartTime(), source, event.getString("counter"), event.getLong("value")));
   }
 
   private static JMXServiceURL managementAddress(ProcessHandle process) {

@@ -65,6 +65,12 @@ public final class Main implements Callable<Integer> {
       description = "Show the version.")
   boolean version;
 
+  @Option(
+      names = OneLineErrors.VERBOSE,
+      scope = ScopeType.INHERIT,
+      description = "After a failure, also show why each device was passed over.")
+  boolean verbose;
+
   static final class Version implements IVersionProvider {
     @Override
     public String[] getVersion() {

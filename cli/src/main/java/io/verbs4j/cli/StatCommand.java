@@ -20,7 +20,7 @@ import picocli.CommandLine.Spec;
     description = "Show the counters of a running JVM, live. It needs no flag at its start.",
     footer = {"  verbs4j stat 4242", "  verbs4j stat 4242 --queue-pairs --count 1 --json"})
 final class StatCommand implements Callable<Integer> {
-  private static final String ROW = "%-14s %-10s %-28s %18s %16s%n";
+  private static final String ROW = "%-14s %-10s %-28s %18s %16s%s%n";
 
   @Spec CommandSpec spec;
 
@@ -44,8 +44,13 @@ final class StatCommand implements Callable<Integer> {
       description = "Stop after this many reports, and not when the process ends.")
   int count = Integer.MAX_VALUE;
 
-  @Option(names = "--queue-pairs", description = "Show each queue pair as well as each device.")
+  @Option(
+      names = "--queue-pairs",
+      description = "Also show each queue pair, and its peer's address.")
   boolean queuePairs;
+
+  @Option(names = "--totals", description = "Also show the process's totals for each provider.")
+  boolean totals;
 
   @Option(names = "--json", description = "Print one JSON object a line, zeros included.")
   boolean json;
@@ -53,7 +58,8 @@ final class StatCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException, InterruptedException {
     PrintWriter out = spec.commandLine().getOut();
-    try (CounterFeed feed = new CounterFeed(pid, Duration.ofSeconds(interval), queuePairs)) {
+    try (CounterFeed feed =
+        new CounterFeed(pid, Duration.ofSeconds(interval), queuePairs, totals)) {
       CounterFeed.Report last = null;
       for (int shown = 0; shown < count; shown++) {
         CounterFeed.Report report = feed.next();
@@ -84,30 +90,34 @@ final class StatCommand implements Callable<Integer> {
         .counters()
         .forEach((source, counters) -> {
           ObjectNode line = JsonNodeFactory.instance.objectNode();
-          line.put("time", report.time().toString()).put("device", source.device());
+          line.put("time", report.time().toString())
+              .put(source.isProvider() ? "provider" : "device", source.name());
           if (source.queuePair() != null) {
-            line.put("queue_pair", source.queuePair());
+            line.put("queue_pair", source.queuePair()).put("peer", source.peer());
           }
           counters.forEach(line.putObject("counters")::put);
           out.println(line);
         });
   }
 
-  private static void printTable(
+  private void printTable(
       CounterFeed.Report report, CounterFeed.@Nullable Report last, PrintWriter out) {
-    out.printf(ROW, "DEVICE", "QUEUE PAIR", "COUNTER", "TOTAL", "PER SECOND");
+    out.printf(
+        ROW, "DEVICE", "QUEUE PAIR", "COUNTER", "TOTAL", "PER SECOND", queuePairs ? "  PEER" : "");
     report
         .counters()
         .forEach((source, counters) ->
             counters.forEach((name, value) -> {
-              if (value != 0) {
+              // Of a queue pair, a zero comes only if it has no other value.
+              if (value != 0 || source.queuePair() != null) {
                 out.printf(
                     ROW,
-                    source.device(),
+                    source.name(),
                     source.queuePair() == null ? "all" : source.queuePair(),
                     name,
                     "%,d".formatted(value),
-                    last == null ? "" : "%,.0f".formatted(report.rateSince(last, source, name)));
+                    last == null ? "" : "%,.0f".formatted(report.rateSince(last, source, name)),
+                    source.peer() == null ? "" : "  " + source.peer());
               }
             }));
     out.println();

@@ -4,6 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.verbs4j.Connection;
+import io.verbs4j.Device;
+import io.verbs4j.DeviceOptions;
+import io.verbs4j.Rdma;
+import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
@@ -34,6 +39,28 @@ class StatTest {
     live.awaitLine(line -> line.matches("shm.* all +receives_completed +10 +0"));
     server.kill();
     assertThat(live.succeeds().err()).singleElement().asString().contains("has ended");
+  }
+
+  @Test
+  void showsEachQueuePairsPeerAndTheTotalsOfTheProcess() throws Exception {
+    Run server = verbs4j.spawn("rping -s -P -a 127.0.0.1 -p 0 --provider iwarp");
+    InetSocketAddress address = server.address();
+    try (Device device = Rdma.open(DeviceOptions.DEFAULT.withProviders("iwarp"))) {
+      Connection idle = device.defaultDomain().queuePair().build().connect(address, Run.PATIENCE);
+      String peer = "127.0.0.1:" + idle.route().source().getPort();
+      String stat = "stat --queue-pairs --totals --count 1 " + server.process().pid();
+
+      Run text = verbs4j.start(stat);
+      Run json = verbs4j.start(stat + " --json");
+
+      assertThat(text.succeeds().out())
+          .anyMatch(line -> line.matches("iwarp0#1 +[0-9]+ +requests_completed +0 +" + peer))
+          .anyMatch(line -> line.matches("iwarp +all +open_devices +1 *"));
+      assertThat(json.succeeds().out())
+          .anyMatch(line -> line.contains("\"peer\":\"" + peer + "\""))
+          .anyMatch(
+              line -> line.contains("\"provider\":\"iwarp\"") && line.contains("\"fallbacks\":0"));
+    }
   }
 
   @Test

@@ -15,6 +15,7 @@ import io.verbs4j.PortSpace;
 import io.verbs4j.QueuePair;
 import io.verbs4j.Rdma;
 import java.lang.management.ManagementFactory;
+import java.lang.ref.WeakReference;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -84,6 +85,40 @@ class MonitoringTest {
       assertThat(byNumber.get(sender.number())).isEqualTo(sender.counters());
     }
     assertThat(server.queryNames(ours, null)).isEmpty();
+  }
+
+  @Test
+  void aProvidersBeanKeepsItsNameAndItsCountsAcrossHandles() throws Exception {
+    MBeanServer server = ManagementFactory.getPlatformMBeanServer();
+    ObjectName name = new ObjectName("io.verbs4j:type=Provider,name=shm");
+    long before = Rdma.counters().get("shm").get("bytes_sent");
+    for (int handles = 1; handles <= 2; handles++) {
+      try (Device device = Rdma.open(SHM.withSetting("jmx", "true"))) {
+        Program.sendAndThenFail(device);
+      }
+      assertThat(server.getAttribute(name, "bytes_sent")).isEqualTo(before + 24L * handles);
+    }
+  }
+
+  @Test
+  void theTotalsKeepTheCountsOfAHandleThatIsDropped() throws Exception {
+    long before = Rdma.counters().get("shm").get("requests_failed");
+    WeakReference<Device> dropped = useAndDrop();
+
+    long deadline = System.nanoTime() + PATIENCE.toNanos();
+    while (!dropped.refersTo(null) || Rdma.counters().get("shm").get("requests_failed") == before) {
+      assertThat(deadline - System.nanoTime()).as("the time left").isPositive();
+      System.gc();
+      Thread.sleep(20);
+    }
+
+    assertThat(Rdma.counters().get("shm")).containsEntry("requests_failed", before + 1);
+  }
+
+  private static WeakReference<Device> useAndDrop() throws Exception {
+    Device device = Rdma.open(SHM);
+    Program.sendAndThenFail(device).close();
+    return new WeakReference<>(device);
   }
 
   @Test

@@ -20,6 +20,7 @@ import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.Failures;
 import io.verbs4j.spi.LookUpDriver;
 import io.verbs4j.spi.PeerOffer;
+import io.verbs4j.support.HostPort;
 import io.verbs4j.waiting.Latch;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -75,6 +76,7 @@ public final class Handshake implements ConnectionSink {
   private @Nullable RdmaException failure;
   private boolean wasEstablished;
   private boolean rejectedHere;
+  private String peer = "the peer";
   private Latch step = new Latch();
 
   public Handshake(Connection connection, PortSpace space, Patience terms, DeviceMonitor monitor) {
@@ -144,7 +146,8 @@ public final class Handshake implements ConnectionSink {
   /** After a blocking call has waited for a step: throws if that has failed or is still to end. */
   public void conclude(Latch awaited, String what) throws RdmaException {
     if (!awaited.isReady()) {
-      disconnect(Failures.timedOut(what));
+      RdmaException known = state == State.CONNECTING ? connecting().timeoutCause() : null;
+      disconnect(known != null ? known : Failures.timedOut(what));
     }
     // The call reports these itself.
     events.extract(event -> event.type().code() <= ConnectionEvent.Type.ESTABLISHED.code());
@@ -269,7 +272,7 @@ public final class Handshake implements ConnectionSink {
         end(null, e);
       }
     } else if (state == State.ESTABLISHED) {
-      end(ConnectionEvent.Type.DISCONNECTED, cause);
+      end(ConnectionEvent.Type.DISCONNECTED, cause, "this end disconnected");
     } else if (state != State.ENDED) {
       end(
           null,
@@ -299,6 +302,10 @@ public final class Handshake implements ConnectionSink {
     queuePair = with;
     // One datagram queue pair may answer or make any number of look-ups.
     with.connection = space.isDatagram() ? null : connection;
+    if (route != null && !space.isDatagram()) {
+      peer = HostPort.text(route.destination());
+      with.setPeer(peer);
+    }
     leaveBacklog();
     begin(next, start);
   }
@@ -345,11 +352,18 @@ public final class Handshake implements ConnectionSink {
     }
   }
 
+  private void end(ConnectionEvent.@Nullable Type event, RdmaException cause) {
+    end(event, cause, "");
+  }
+
   /**
    * What must not be lost comes before the change of state, so that if the heap is full the driver
    * can report the end again.
+   *
+   * @param how who ended it, if there is no cause
    */
-  private void end(ConnectionEvent.@Nullable Type event, @Nullable RdmaException cause) {
+  private void end(
+      ConnectionEvent.@Nullable Type event, @Nullable RdmaException cause, String how) {
     if (queuePair != null && !space.isDatagram()) {
       // With no listener, no peer knows the queue pair, so one that its user moves can try again.
       // An iWARP NIC fails it by itself.
@@ -359,10 +373,7 @@ public final class Handshake implements ConnectionSink {
               && options().manualTransitions()
               && terms.waitsForPrograms();
       if (!triesAgain) {
-        queuePair.halt(
-            cause != null
-                ? cause
-                : new RdmaException(Reason.DISCONNECTED, connection + " was disconnected"));
+        queuePair.halt(cause != null ? cause : Failures.connectionEnded(peer, how));
       }
       queuePair.connection = null;
     }
@@ -461,7 +472,8 @@ public final class Handshake implements ConnectionSink {
   @Override
   public void disconnected(@Nullable RdmaException cause) {
     if (state == State.ESTABLISHED) {
-      end(ConnectionEvent.Type.DISCONNECTED, cause);
+      RdmaException named = cause == null ? null : Failures.connectionEnded(peer, cause);
+      end(ConnectionEvent.Type.DISCONNECTED, named, "the peer disconnected");
     } else {
       failed(
           ConnectionEvent.Type.CONNECT_ERROR,

@@ -11,6 +11,7 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.spi.Provider;
 import io.verbs4j.support.Durations;
 import io.verbs4j.support.HostPort;
+import io.verbs4j.support.ProviderCounts;
 import io.verbs4j.waiting.Deadline;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -46,6 +47,7 @@ public final class DeviceSearch {
   private boolean loopback;
   private @Nullable Candidate current;
   private int tried;
+  private @Nullable String failedProvider;
 
   /** With a destination, only devices that reach it are offered. */
   public DeviceSearch(
@@ -81,7 +83,13 @@ public final class DeviceSearch {
         }
         return opener.open(next.provider, next.info, options, passedOver);
       } catch (RdmaException e) {
-        noteIfUnusable(e);
+        if (isOfUnusableNic(e)) {
+          reportUnusable(next.info, e);
+        }
+        // A device that has no way to the address was never a choice.
+        if (e.reason() != RdmaException.Reason.UNREACHABLE) {
+          noteFailed(next.provider);
+        }
         passOver(next.info, e);
       }
     }
@@ -91,8 +99,9 @@ public final class DeviceSearch {
   public Device openFirst() throws RdmaException {
     Device device = openNext();
     if (device == null) {
-      throw failure(RdmaException.Reason.NO_DEVICE);
+      throw noDevice();
     }
+    countIfFallback(device);
     return device;
   }
 
@@ -101,45 +110,66 @@ public final class DeviceSearch {
       throws RdmaException, InterruptedException {
     long deadline = Deadline.after(timeout);
     RdmaException nicFailure = null;
+    RdmaException lastAttempt = null;
     for (Device device = openNext(); device != null; device = openNext()) {
       try {
-        return setup.connect(device, Durations.share(Deadline.left(deadline), remaining() + 1L));
+        Connection connection =
+            setup.connect(device, Durations.share(Deadline.left(deadline), remaining() + 1L));
+        countIfFallback(device);
+        return connection;
       } catch (RdmaException e) {
-        switch (e.reason()) {
-          case NO_LISTENER, TIMED_OUT, UNREACHABLE, UNSUPPORTED -> passOver(device.info(), e);
-          default -> {
-            if (!noteIfUnusable(e)) {
-              throw e;
-            }
-            passOver(device.info(), e);
-            nicFailure = e;
-          }
+        if (isOfUnusableNic(e)) {
+          reportUnusable(device.info(), e);
+          nicFailure = e;
+        } else if (!allowsAnotherDevice(e)) {
+          throw e;
         }
+        noteFailed(Objects.requireNonNull(current).provider);
+        passOver(device.info(), e);
+        lastAttempt = e;
       }
     }
     // That a later provider finds no listener says less than what stopped the NIC.
-    if (nicFailure != null
-        && lastFailure != null
-        && lastFailure.reason() == RdmaException.Reason.NO_LISTENER) {
-      lastFailure = nicFailure;
+    RdmaException cause = lastAttempt != null ? lastAttempt : lastFailure;
+    if (nicFailure != null && cause != null && cause.reason() == RdmaException.Reason.NO_LISTENER) {
+      cause = nicFailure;
     }
-    throw failure();
+    throw cause == null ? noDevice() : PassedOver.because("", cause, passedOver);
   }
 
-  /** Whether this is the failure of a NIC that nobody asked for, which is then logged. */
-  private boolean noteIfUnusable(RdmaException failure) {
-    Candidate failed = Objects.requireNonNull(current);
-    boolean unusable =
-        switch (failure.reason()) {
-          case OUT_OF_RESOURCES, DEVICE_ERROR, NO_DEVICE -> isOptionalNic(failed.provider);
-          default -> false;
-        };
+  private static boolean allowsAnotherDevice(RdmaException failure) {
+    return switch (failure.reason()) {
+      case NO_LISTENER, TIMED_OUT, UNREACHABLE, UNSUPPORTED -> true;
+      default -> false;
+    };
+  }
+
+  /** Whether this is the failure of a NIC that nobody asked for. */
+  private boolean isOfUnusableNic(RdmaException failure) {
+    return switch (failure.reason()) {
+      case OUT_OF_RESOURCES, DEVICE_ERROR, NO_DEVICE ->
+          isOptionalNic(Objects.requireNonNull(current).provider);
+      default -> false;
+    };
+  }
+
+  private static void reportUnusable(DeviceInfo nic, RdmaException failure) {
     // A rejection that is the cause, or has left its status, comes from the peer's NIC.
-    boolean own = failure.status() == 0 && !(failure.getCause() instanceof RdmaException);
-    if (unusable && own) {
-      UnusableNics.report(failed.info.name() + ": " + failure.getMessage());
+    if (failure.status() == 0 && !(failure.getCause() instanceof RdmaException)) {
+      UnusableNics.report(nic, String.valueOf(failure.getMessage()));
     }
-    return unusable;
+  }
+
+  private void noteFailed(Provider provider) {
+    if (failedProvider == null) {
+      failedProvider = provider.name();
+    }
+  }
+
+  private void countIfFallback(Device chosen) {
+    if (failedProvider != null && !failedProvider.equals(chosen.info().provider())) {
+      ProviderCounts.of(chosen.info().provider()).countFallback();
+    }
   }
 
   private boolean isOptionalNic(Provider provider) {
@@ -160,16 +190,14 @@ public final class DeviceSearch {
     lastFailure = why;
   }
 
-  /** The error when nothing worked, with the reason of the last device that was tried. */
-  private RdmaException failure() {
-    return failure(lastFailure == null ? RdmaException.Reason.NO_DEVICE : lastFailure.reason());
-  }
-
-  private RdmaException failure(RdmaException.Reason reason) {
+  private RdmaException noDevice() {
     String wanted = destination == null ? "fits" : "reaches " + HostPort.text(destination);
-    String why = passedOver.isEmpty() ? "no provider is installed" : String.join("; ", passedOver);
     RdmaException failure =
-        new RdmaException(reason, "no device " + wanted + " (" + why + ")", null, lastFailure);
+        new RdmaException(
+            RdmaException.Reason.NO_DEVICE,
+            "no device " + wanted + PassedOver.listed(passedOver),
+            null,
+            lastFailure);
     return lastFailure == null
         ? failure
         : failure.initStatus(lastFailure.status()).initErrno(lastFailure.errno());
@@ -183,14 +211,19 @@ public final class DeviceSearch {
         continue;
       }
       Survey found = Survey.of(provider);
-      if (isOptionalNic(provider)) {
-        found.skipped().forEach(UnusableNics::report);
+      if (isOptionalNic(provider) && !found.skipped().isEmpty()) {
+        found.skipped().forEach(UnusableNics::reportSkipped);
+        noteFailed(provider);
       }
       found.problems().forEach(problem -> passedOver.add(provider.name() + ": " + problem));
       for (DeviceInfo info : found.devices()) {
         String misfit = misfit(info);
         if (misfit == null && isOptionalNic(provider)) {
           misfit = shortage(info);
+          if (misfit != null) {
+            UnusableNics.report(info, misfit);
+            noteFailed(provider);
+          }
         }
         if (misfit == null) {
           candidates.add(new Candidate(provider, info));
@@ -204,12 +237,9 @@ public final class DeviceSearch {
 
   private static @Nullable String shortage(DeviceInfo nic) {
     long allowed = nic.limit(Limit.LOCKED_BYTES);
-    if (allowed >= LEAST_LOCKED_BYTES) {
-      return null;
-    }
-    String why = "it may lock only " + allowed + " bytes of memory; raise that with ulimit -l";
-    UnusableNics.report(nic.name() + ": " + why);
-    return why;
+    return allowed >= LEAST_LOCKED_BYTES
+        ? null
+        : "it may lock only " + allowed + " bytes of memory; raise that with ulimit -l";
   }
 
   private @Nullable String misfit(DeviceInfo info) {

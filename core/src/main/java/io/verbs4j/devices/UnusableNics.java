@@ -1,5 +1,6 @@
 package io.verbs4j.devices;
 
+import io.verbs4j.DeviceInfo;
 import io.verbs4j.support.Logs;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -11,9 +12,17 @@ final class UnusableNics {
 
   private UnusableNics() {}
 
-  /** The line starts with the device's name and a colon. */
-  static void report(String line) {
-    if (REPORTED.add(line.split(":", 2)[0])) {
+  static void report(DeviceInfo nic, String why) {
+    logOnce(nic.name(), nic.name() + ": " + why);
+  }
+
+  /** For a NIC that its provider could not even list. The provider's line names it. */
+  static void reportSkipped(String line) {
+    logOnce(line, line);
+  }
+
+  private static void logOnce(String key, String line) {
+    if (REPORTED.add(key)) {
       LOG.log(System.Logger.Level.WARNING, "passing over " + line);
     }
   }

@@ -6,12 +6,7 @@ import java.lang.management.ManagementFactory;
 import java.lang.ref.WeakReference;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import javax.management.AttributeList;
-import javax.management.AttributeNotFoundException;
-import javax.management.DynamicMBean;
 import javax.management.JMException;
-import javax.management.MBeanAttributeInfo;
-import javax.management.MBeanInfo;
 import javax.management.MBeanOperationInfo;
 import javax.management.MalformedObjectNameException;
 import javax.management.ObjectName;
@@ -19,13 +14,22 @@ import javax.management.ReflectionException;
 import org.jspecify.annotations.Nullable;
 
 /** A device handle in JMX: an attribute for each counter, and an operation for its queue pairs. */
-final class DeviceBean implements DynamicMBean {
+final class DeviceBean extends CounterBean {
   private static final String QUEUE_PAIRS = "queuePairCounters";
 
   // Weak, so that a device that the program drops can be reported.
   private final WeakReference<DeviceMonitor> shown;
 
   private DeviceBean(DeviceMonitor device) {
+    super(
+        Device.class,
+        device.device.toString(),
+        new MBeanOperationInfo(
+            QUEUE_PAIRS,
+            "The counters of each open queue pair, by its number",
+            null,
+            Map.class.getName(),
+            MBeanOperationInfo.INFO));
     shown = new WeakReference<>(device);
   }
 
@@ -53,8 +57,9 @@ final class DeviceBean implements DynamicMBean {
             .formatted(ObjectName.quote(label), System.identityHashCode(DeviceBean.class)));
   }
 
-  private Device device() {
-    return monitor().device;
+  @Override
+  Map<String, Long> counters() {
+    return monitor().device.counters();
   }
 
   private DeviceMonitor monitor() {
@@ -70,64 +75,15 @@ final class DeviceBean implements DynamicMBean {
   }
 
   @Override
-  public Object getAttribute(String name) throws AttributeNotFoundException {
-    Device device = device();
-    Long value = device.counters().get(name);
-    if (value == null) {
-      throw new AttributeNotFoundException(device + " has no counter " + name);
-    }
-    return value;
-  }
-
-  @Override
-  public AttributeList getAttributes(String[] names) {
-    Map<String, Long> counters = device().counters();
-    AttributeList found = new AttributeList();
-    for (String name : names) {
-      if (counters.containsKey(name)) {
-        found.add(new javax.management.Attribute(name, counters.get(name)));
-      }
-    }
-    return found;
-  }
-
-  @Override
-  public void setAttribute(javax.management.Attribute attribute) throws AttributeNotFoundException {
-    throw new AttributeNotFoundException("counters cannot be set");
-  }
-
-  @Override
-  public AttributeList setAttributes(AttributeList attributes) {
-    return new AttributeList();
-  }
-
-  @Override
   public Object invoke(String operation, Object @Nullable [] arguments, String @Nullable [] types)
       throws ReflectionException {
     if (!operation.equals(QUEUE_PAIRS)) {
-      throw new ReflectionException(new NoSuchMethodException(operation));
+      return super.invoke(operation, arguments, types);
     }
     Map<Integer, Map<String, Long>> byNumber = new LinkedHashMap<>();
-    monitor().queuePairs().forEach(each -> byNumber.put(each.number(), each.counters()));
+    for (DeviceMonitor.Counted each : monitor().queuePairs()) {
+      byNumber.put(each.queuePair().number(), each.queuePair().counters());
+    }
     return byNumber;
-  }
-
-  @Override
-  public MBeanInfo getMBeanInfo() {
-    Device device = device();
-    MBeanAttributeInfo[] counters =
-        device.counters().keySet().stream()
-            .map(name -> new MBeanAttributeInfo(name, "long", name, true, false, false))
-            .toArray(MBeanAttributeInfo[]::new);
-    MBeanOperationInfo[] operations = {
-      new MBeanOperationInfo(
-          QUEUE_PAIRS,
-          "The counters of each open queue pair, by its number",
-          null,
-          Map.class.getName(),
-          MBeanOperationInfo.INFO)
-    };
-    return new MBeanInfo(
-        Device.class.getName(), "The counters of " + device, counters, null, operations, null);
   }
 }

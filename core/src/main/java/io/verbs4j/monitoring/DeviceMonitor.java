@@ -22,13 +22,16 @@ public final class DeviceMonitor {
     QueuePair queuePair();
 
     void addTo(Tally total);
+
+    /** The address of its peer, or of its last one; null if it has had none. */
+    @Nullable String peer();
   }
 
   private static final AtomicLong HANDLES = new AtomicLong();
 
   final Device device;
   final EventLog events;
-  final AtomicLong overruns = new AtomicLong();
+  final HandleCounts counts;
   final boolean showsInJmx;
 
   /** Tells it from other handles on the same device. */
@@ -36,15 +39,14 @@ public final class DeviceMonitor {
 
   private final Object controlLock;
   private final Set<Counted> open = new LinkedHashSet<>();
-  private final Tally closedQueuePairs = new Tally();
-  private long connectionsEstablished;
-  private long connectionsFailed;
+  private long registeredBytes;
   private @Nullable DroppedDevice ifDropped;
 
   public DeviceMonitor(Device device, Object controlLock, EventLog events, DeviceOptions options) {
     this.device = device;
     this.controlLock = controlLock;
     this.events = events;
+    counts = new HandleCounts(device.info().provider());
     label = device.info().name() + "#" + HANDLES.incrementAndGet();
     showsInJmx = new Setting("jmx", options.setting("jmx")).flag(false);
   }
@@ -60,8 +62,20 @@ public final class DeviceMonitor {
     Objects.requireNonNull(ifDropped).cancel();
   }
 
+  /** The handle has closed: the totals of the process keep its final counts. */
   public void closed() {
-    Monitoring.closed(this);
+    try {
+      Totals.include(counts, device.counters());
+    } catch (OutOfMemoryError _) {
+      // The totals miss the last counts, which is no reason for the close to fail.
+    } finally {
+      Monitoring.closed(this);
+    }
+  }
+
+  /** Memory has been registered, or with a negative number is no longer. */
+  public void countRegistered(long bytes) {
+    registeredBytes += bytes;
   }
 
   public void add(Counted queuePair) {
@@ -71,18 +85,18 @@ public final class DeviceMonitor {
   /** Keeps the final counts of a queue pair that has closed. */
   public void retire(Counted queuePair) {
     if (open.remove(queuePair)) {
-      queuePair.addTo(closedQueuePairs);
+      queuePair.addTo(counts.closedQueuePairs);
     }
   }
 
   public void established(@Nullable Route route) {
-    connectionsEstablished++;
+    counts.connectionsEstablished++;
     Monitoring.connectionChanged(this, "established", route, null);
   }
 
   public void ended(@Nullable Route route, @Nullable RdmaException cause, boolean wasEstablished) {
     boolean failed = cause != null && cause.reason() != RdmaException.Reason.DISCONNECTED;
-    connectionsFailed += failed ? 1 : 0;
+    counts.connectionsFailed += failed ? 1 : 0;
     if (failed || wasEstablished) {
       Monitoring.connectionChanged(this, failed ? "failed" : "disconnected", route, cause);
     }
@@ -92,21 +106,16 @@ public final class DeviceMonitor {
   public Map<String, Long> counters(Map<String, Long> ofDriver) {
     synchronized (controlLock) {
       Tally total = new Tally();
-      closedQueuePairs.addTo(total);
       open.forEach(queuePair -> queuePair.addTo(total));
-      Map<String, Long> values = total.byName();
-      values.put("overruns", overruns.get());
-      values.put("connections_established", connectionsEstablished);
-      values.put("connections_failed", connectionsFailed);
-      values.put("open_queue_pairs", (long) open.size());
+      Map<String, Long> values = counts.byName(total, open.size(), registeredBytes);
       ofDriver.forEach((name, value) -> values.merge(name, value, Long::sum));
       return Collections.unmodifiableMap(values);
     }
   }
 
-  List<QueuePair> queuePairs() {
+  List<Counted> queuePairs() {
     synchronized (controlLock) {
-      return open.stream().map(Counted::queuePair).toList();
+      return List.copyOf(open);
     }
   }
 }

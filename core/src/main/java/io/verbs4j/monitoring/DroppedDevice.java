@@ -12,6 +12,7 @@ final class DroppedDevice implements Runnable {
   private static final Cleaner CLEANER = Cleaner.create();
 
   private final String label;
+  private final HandleCounts counts;
   private final boolean showsInJmx;
   private final Runnable closer;
   // A throwable would keep its frames' classes alive, and through them perhaps the device.
@@ -22,6 +23,7 @@ final class DroppedDevice implements Runnable {
   /** Starts to watch it. */
   DroppedDevice(DeviceMonitor device, Runnable closer) {
     label = device.label;
+    counts = device.counts;
     showsInJmx = device.showsInJmx;
     this.closer = closer;
     watch = CLEANER.register(device.device, this);
@@ -49,6 +51,7 @@ final class DroppedDevice implements Runnable {
     } finally {
       closer.run();
       Monitoring.gone(label, showsInJmx);
+      Totals.include(counts, counts.byName());
     }
   }
 }

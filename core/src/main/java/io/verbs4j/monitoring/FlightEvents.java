@@ -1,9 +1,10 @@
 package io.verbs4j.monitoring;
 
-import io.verbs4j.QueuePair;
+import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.Route;
 import io.verbs4j.support.HostPort;
+import java.util.List;
 import java.util.Map;
 import jdk.jfr.Category;
 import jdk.jfr.Description;
@@ -71,15 +72,36 @@ final class FlightEvents {
 
   @Name("verbs4j.QueuePairCounter")
   @Label("RDMA Queue Pair Counter")
-  @Description("A counter that is not zero")
+  @Description("A counter that is not zero, or else the first counter")
   @Period("10 s")
   @Enabled(false)
   static final class QueuePairCounter extends Counter {
     @Label("Queue Pair")
     int queuePair;
+
+    @Label("Peer Address")
+    @Nullable String peer;
+  }
+
+  @Name("verbs4j.ProviderCounter")
+  @Label("RDMA Provider Counter")
+  @Description("A total of the whole process")
+  @Category("verbs4j")
+  @StackTrace(false)
+  @Period("10 s")
+  static final class ProviderCounter extends Event {
+    @Label("Provider")
+    String provider = "";
+
+    @Label("Counter")
+    String counter = "";
+
+    @Label("Value")
+    long value;
   }
 
   private static final Runnable DEVICE_HOOK = FlightEvents::recordDevices;
+  private static final Runnable PROVIDER_HOOK = FlightEvents::recordProviders;
   private static final Runnable QUEUE_PAIR_HOOK = FlightEvents::recordQueuePairs;
 
   private FlightEvents() {}
@@ -88,11 +110,13 @@ final class FlightEvents {
     FlightRecorder.register(ConnectionChange.class);
     FlightRecorder.register(Failure.class);
     FlightRecorder.addPeriodicEvent(DeviceCounter.class, DEVICE_HOOK);
+    FlightRecorder.addPeriodicEvent(ProviderCounter.class, PROVIDER_HOOK);
     FlightRecorder.addPeriodicEvent(QueuePairCounter.class, QUEUE_PAIR_HOOK);
   }
 
   static void unhook() {
     FlightRecorder.removePeriodicEvent(DEVICE_HOOK);
+    FlightRecorder.removePeriodicEvent(PROVIDER_HOOK);
     FlightRecorder.removePeriodicEvent(QUEUE_PAIR_HOOK);
   }
 
@@ -126,15 +150,30 @@ final class FlightEvents {
     }
   }
 
+  private static void recordProviders() {
+    for (Map.Entry<String, Map<String, Long>> provider : Rdma.counters().entrySet()) {
+      for (Map.Entry<String, Long> count : provider.getValue().entrySet()) {
+        ProviderCounter event = new ProviderCounter();
+        event.provider = provider.getKey();
+        event.counter = count.getKey();
+        event.value = count.getValue();
+        event.commit();
+      }
+    }
+  }
+
   private static void recordQueuePairs() {
     for (DeviceMonitor device : Monitoring.openDevices()) {
-      for (QueuePair queuePair : device.queuePairs()) {
-        for (Map.Entry<String, Long> count : queuePair.counters().entrySet()) {
-          if (count.getValue() != 0) {
-            QueuePairCounter event = new QueuePairCounter();
-            event.queuePair = queuePair.number();
-            record(event, device, count);
-          }
+      for (DeviceMonitor.Counted each : device.queuePairs()) {
+        List<Map.Entry<String, Long>> all = List.copyOf(each.queuePair().counters().entrySet());
+        List<Map.Entry<String, Long>> used =
+            all.stream().filter(count -> count.getValue() != 0).toList();
+        // An idle queue pair still gets one event, which shows its peer.
+        for (Map.Entry<String, Long> count : used.isEmpty() ? all.subList(0, 1) : used) {
+          QueuePairCounter event = new QueuePairCounter();
+          event.queuePair = each.queuePair().number();
+          event.peer = each.peer();
+          record(event, device, count);
         }
       }
     }

@@ -10,8 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Knows the open devices, and shows them to Flight Recorder and JMX. A runtime may lack either
- * module, so no other class of core touches {@link RecorderWatch}, {@link FlightEvents} or {@link
- * DeviceBean}.
+ * module, so no other class of core touches {@link RecorderWatch}, {@link FlightEvents} or a {@link
+ * CounterBean}.
  */
 final class Monitoring {
   private static final boolean HAS_RECORDER = canUse("jdk.jfr");
@@ -31,6 +31,7 @@ final class Monitoring {
     }
     if (HAS_JMX && device.showsInJmx) {
       DeviceBean.register(device);
+      ProviderBean.registerAll();
     }
   }
 

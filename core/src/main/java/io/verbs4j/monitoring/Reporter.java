@@ -27,7 +27,7 @@ public final class Reporter {
   }
 
   public void countOverrun() {
-    device.overruns.incrementAndGet();
+    device.counts.overruns.incrementAndGet();
   }
 
   /** Withdraws its unread events, and raises no more. */

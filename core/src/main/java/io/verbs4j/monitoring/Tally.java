@@ -15,6 +15,8 @@ public final class Tally {
   public long bytesSent;
   public long bytesReceived;
   public long bytesRead;
+  public long bytesServedToReads;
+  public long bytesServedToWrites;
   public long failed;
   public long flushed;
 
@@ -31,6 +33,8 @@ public final class Tally {
     total.bytesSent += bytesSent;
     total.bytesReceived += bytesReceived;
     total.bytesRead += bytesRead;
+    total.bytesServedToReads += bytesServedToReads;
+    total.bytesServedToWrites += bytesServedToWrites;
     total.failed += failed;
     total.flushed += flushed;
     for (int i = 0; i < incidents.length; i++) {
@@ -46,6 +50,8 @@ public final class Tally {
     values.put("bytes_sent", bytesSent);
     values.put("bytes_received", bytesReceived);
     values.put("bytes_read", bytesRead);
+    values.put("bytes_served_to_reads", bytesServedToReads);
+    values.put("bytes_served_to_writes", bytesServedToWrites);
     values.put("requests_failed", failed);
     values.put("requests_flushed", flushed);
     for (int i = 0; i < incidents.length; i++) {

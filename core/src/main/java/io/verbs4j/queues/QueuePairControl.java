@@ -1,5 +1,6 @@
 package io.verbs4j.queues;
 
+import io.verbs4j.AddressPath;
 import io.verbs4j.Attribute;
 import io.verbs4j.Attributes;
 import io.verbs4j.Connection;
@@ -75,6 +76,16 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
   @Override
   public QueuePair queuePair() {
     return work.queuePair;
+  }
+
+  @Override
+  public @Nullable String peer() {
+    return work.peer;
+  }
+
+  /** Names the peer that the manager connects it to. */
+  public void setPeer(String address) {
+    work.peer = address;
   }
 
   public QueuePairDriver driver() {
@@ -223,11 +234,13 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
 
   @Override
   public void addTo(Tally total) {
-    Hold held = lock().acquire();
+    Hold held = lock().acquireToObserve();
     try {
       work.tally.addTo(total);
       work.sends.addTo(total);
       work.receives.addTo(total);
+      total.bytesServedToReads += work.driver.bytesServedToReads();
+      total.bytesServedToWrites += work.driver.bytesServedToWrites();
     } finally {
       held.release();
     }
@@ -245,6 +258,9 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
         return;
       }
       work.driver.modify(current, next, changes);
+      if (connection == null && changes.has(Attribute.PATH)) {
+        work.peer = addressOf(changes.get(Attribute.PATH));
+      }
       attributes =
           next == QueuePairState.RESET
               ? Attributes.NONE
@@ -254,5 +270,11 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
     } finally {
       held.release();
     }
+  }
+
+  /** The address of a peer that is connected by hand. */
+  private static String addressOf(AddressPath path) {
+    Gid gid = path.gid();
+    return gid == null ? "LID " + path.lid() : gid.toAddress().getHostAddress();
   }
 }

@@ -9,6 +9,7 @@ import io.verbs4j.monitoring.Tally;
 import io.verbs4j.spi.CompletionDetails;
 import io.verbs4j.spi.CompletionDriver;
 import io.verbs4j.spi.DomainDriver;
+import io.verbs4j.spi.Failures;
 import io.verbs4j.spi.Hold;
 import io.verbs4j.spi.Incident;
 import io.verbs4j.spi.QueueLock;
@@ -25,6 +26,9 @@ final class WorkQueues implements QueuePairContext {
   final SendQueue sends;
   final ReceiveQueue receives;
   final Tally tally = new Tally();
+
+  /** The address of the peer, or of the last one. */
+  volatile @Nullable String peer;
 
   private final QueuePairType type;
   private final @Nullable SharedReceives shared;
@@ -122,7 +126,7 @@ final class WorkQueues implements QueuePairContext {
       return false;
     }
     driver.halt();
-    fail(cause);
+    failInto(QueuePairState.ERROR, cause);
     return true;
   }
 
@@ -177,7 +181,7 @@ final class WorkQueues implements QueuePairContext {
 
   @Override
   public void fail(RdmaException cause) {
-    failInto(QueuePairState.ERROR, cause);
+    failInto(QueuePairState.ERROR, withPeer(cause));
   }
 
   @Override
@@ -233,6 +237,21 @@ final class WorkQueues implements QueuePairContext {
   @Override
   public WorkQueue receives() {
     return receives.requests;
+  }
+
+  /** A driver that finds its connection ended says why, and this adds with whom. */
+  private RdmaException withPeer(RdmaException cause) {
+    String address = peer;
+    RdmaException.Reason reason = cause.reason();
+    boolean ended =
+        reason == RdmaException.Reason.DISCONNECTED
+            || reason == RdmaException.Reason.PEER_LOST
+            || reason == RdmaException.Reason.PROTOCOL_ERROR;
+    try {
+      return ended && address != null ? Failures.connectionEnded(address, cause) : cause;
+    } catch (OutOfMemoryError _) {
+      return cause;
+    }
   }
 
   private void failInto(QueuePairState next, RdmaException cause) {

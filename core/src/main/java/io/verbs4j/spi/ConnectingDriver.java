@@ -20,4 +20,9 @@ public interface ConnectingDriver extends ConnectionDriver {
 
   /** The queue pair is ready: completes the handshake after {@link ConnectionSink#responded}. */
   void establish() throws RdmaException;
+
+  /** What the driver can tell of a connect that has had no answer in time; null if nothing. */
+  default @Nullable RdmaException timeoutCause() {
+    return null;
+  }
 }

@@ -13,8 +13,12 @@ public final class Failures {
 
   /** A step, such as "connecting to X", got no answer. */
   public static RdmaException timedOut(String step) {
-    return new RdmaException(
-            Reason.TIMED_OUT, step + " timed out", "check that the peer is up and reachable", null)
+    return timedOut(step + " timed out", "check that the peer is up and reachable");
+  }
+
+  /** Returns a timeout of which the driver knows more, with what is likely to help. */
+  public static RdmaException timedOut(String problem, String remedy) {
+    return new RdmaException(Reason.TIMED_OUT, problem, remedy, null)
         .initErrno(ETIMEDOUT)
         .initStatus(-ETIMEDOUT);
   }
@@ -34,5 +38,43 @@ public final class Failures {
     return new RdmaException(Reason.REJECTED, HostPort.text(address) + " rejected the connection")
         .initStatus(status)
         .initPrivateData(privateData);
+  }
+
+  /** Returns the failure for a peer whose device does not take the MTU of the request. */
+  public static RdmaException mtuRefused(InetSocketAddress address, int status) {
+    return new RdmaException(
+            Reason.REJECTED,
+            HostPort.text(address) + " refuses this end's MTU",
+            "give the interfaces at both ends the same MTU (ip link set DEVICE mtu BYTES)",
+            null)
+        .initStatus(status);
+  }
+
+  /** Returns the cause of a connection's end, with the peer's address put in front. */
+  public static RdmaException connectionEnded(String peer, RdmaException cause) {
+    return restated(endedWith(peer), cause);
+  }
+
+  /** Returns the cause of an orderly end, such as "the peer disconnected". */
+  public static RdmaException connectionEnded(String peer, String how) {
+    return new RdmaException(Reason.DISCONNECTED, endedWith(peer) + how);
+  }
+
+  /** Returns a new failure that has all the details of its cause, and a prefix to its message. */
+  public static RdmaException restated(String prefix, RdmaException cause) {
+    String message = String.valueOf(cause.getMessage());
+    String remedy = cause.remedy();
+    String problem =
+        remedy == null
+            ? message
+            : message.substring(0, message.length() - ("; " + remedy).length());
+    return new RdmaException(cause.reason(), prefix + problem, remedy, cause)
+        .initErrno(cause.errno())
+        .initStatus(cause.status())
+        .initPrivateData(cause.privateData());
+  }
+
+  private static String endedWith(String peer) {
+    return "the connection with " + peer + " ended: ";
   }
 }

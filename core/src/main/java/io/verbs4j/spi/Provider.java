@@ -7,6 +7,7 @@ import io.verbs4j.RdmaException;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.ServiceLoader;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +18,11 @@ public interface Provider {
 
   /** Its place in the order of preference; lower comes first. */
   int rank();
+
+  /** The names in its {@link DeviceDriver#counters}, for monitors that start before any device. */
+  default Set<String> counterNames() {
+    return Set.of();
+  }
 
   /** Whether it is tried when the user names no provider. */
   default boolean isDefault() {

@@ -95,6 +95,20 @@ public final class QueueLock extends Hold {
     return acquireSlowly();
   }
 
+  /**
+   * As {@link #acquire}, for a monitor that reads counters now and then. Such a visit is no sign
+   * that the program's threads share the lock, so the bias comes back as soon as before.
+   */
+  public Hold acquireToObserve() {
+    Bias current = bias;
+    if (current == null || isMine(current)) {
+      return acquire();
+    }
+    return successor == null && lockUnbiased(false)
+        ? this
+        : Objects.requireNonNull(successor).acquireToObserve();
+  }
+
   /** Has the holder run a task just before it releases, when no driver is in mid-step. */
   public void defer(Runnable task) {
     hold().runAtRelease(task);
@@ -183,14 +197,18 @@ public final class QueueLock extends Hold {
     return this;
   }
 
-  /** False if it has been merged into another instead. */
   private boolean lockUnbiased() {
+    return lockUnbiased(true);
+  }
+
+  /** False if it has been merged into another instead. */
+  private boolean lockUnbiased(boolean showsSharing) {
     if ((contended || !TAKEN.compareAndSet(this, false, true)) && !lockContended()) {
       return false;
     }
     Bias current = bias;
     if (current != null && !current.revoked) {
-      revoke(current);
+      revoke(current, showsSharing);
     }
     return true;
   }
@@ -209,7 +227,7 @@ public final class QueueLock extends Hold {
     }
   }
 
-  private void revoke(Bias current) {
+  private void revoke(Bias current, boolean showsSharing) {
     current.revoked = true;
     Objects.requireNonNull(processFence).run();
     for (int tries = 0; (boolean) TAKEN.getAcquire(current); tries++) {
@@ -217,7 +235,7 @@ public final class QueueLock extends Hold {
     }
     streak = 0;
     // The library's own threads come when the program has gone away, and say nothing about it.
-    if (!singleThreaded && !Threads.isOwn(Thread.currentThread())) {
+    if (showsSharing && !singleThreaded && !Threads.isOwn(Thread.currentThread())) {
       if (streakToBias < MOST_STREAK_TO_BIAS) {
         streakToBias *= STREAK_GROWTH;
       } else {

@@ -21,6 +21,16 @@ public interface QueuePairDriver {
   /** Its number; 24 bits. */
   int number();
 
+  /** The bytes that the peer has read through it; 0 if the device cannot tell. Also after close. */
+  default long bytesServedToReads() {
+    return 0;
+  }
+
+  /** The same for the bytes that the peer has written. */
+  default long bytesServedToWrites() {
+    return 0;
+  }
+
   /** Where the driver leaves the optional fields of each completion. Asked once. */
   CompletionDetails details();
 

@@ -94,17 +94,13 @@ public final class Headroom {
 
   /** Whether less than this share of the limit is used. Ask before taking what is not needed. */
   public synchronized boolean isBelowPercent(int percent) {
-    if (isStale()) {
-      measure();
-    }
+    measureIfStale();
     return used < limit / 100.0 * percent;
   }
 
   /** How much it allows in all; {@link Long#MAX_VALUE} if there is no limit. */
   public synchronized long allowance() {
-    if (isStale()) {
-      measure();
-    }
+    measureIfStale();
     return limit == ProcessUsage.UNLIMITED ? limit : limit - reserve();
   }
 
@@ -112,10 +108,14 @@ public final class Headroom {
    * Whether half of the limit, or plenty if that is less, would stay free after taking this much.
    */
   public synchronized boolean leavesHalfOr(long plenty, long amount) {
+    measureIfStale();
+    return limit - used - amount >= Math.min(limit / 2, plenty);
+  }
+
+  private void measureIfStale() {
     if (isStale()) {
       measure();
     }
-    return limit - used - amount >= Math.min(limit / 2, plenty);
   }
 
   private boolean isStale() {

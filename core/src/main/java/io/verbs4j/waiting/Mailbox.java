@@ -18,6 +18,7 @@ public final class Mailbox<E> extends Readiness {
 
   private final Watchers watchers = new Watchers();
   private boolean closed;
+  private @Nullable Exception cause;
 
   public Mailbox(String owner) {
     this.owner = owner;
@@ -36,7 +37,8 @@ public final class Mailbox<E> extends Readiness {
 
   public synchronized @Nullable E poll() {
     if (closed) {
-      throw new IllegalStateException(owner + " is closed");
+      throw new IllegalStateException(
+          cause == null ? owner + " is closed" : cause.getMessage(), cause);
     }
     return events.poll();
   }
@@ -55,6 +57,11 @@ public final class Mailbox<E> extends Readiness {
     List<E> taken = events.stream().filter(matches).toList();
     events.removeIf(matches);
     return taken;
+  }
+
+  /** Sets what a reader is told once the mailbox is closed; null for a plain close. */
+  public synchronized void setCause(@Nullable Exception why) {
+    cause = why;
   }
 
   public synchronized void close() {

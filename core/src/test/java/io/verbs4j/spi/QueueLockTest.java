@@ -131,6 +131,17 @@ class QueueLockTest {
   }
 
   @Test
+  void aMonitorThatReadsCountersNeverCostsALockItsBias() throws Exception {
+    QueueLock lock = new QueueLock(fence, false);
+    for (int round = 0; round < 6; round++) {
+      count(lock, ENOUGH_TO_BIAS);
+      elsewhere(() -> lock.acquireToObserve().release()).get();
+    }
+
+    assertThat(fences).hasValue(6);
+  }
+
+  @Test
   void aLockWaitsForItsFenceToBeReady() throws Exception {
     QueueLock lock = new QueueLock(fence, false);
     for (int expected = 0; expected < 2; expected++) {

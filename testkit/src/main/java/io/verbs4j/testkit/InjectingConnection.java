@@ -100,6 +100,11 @@ final class InjectingConnection
         : data;
   }
 
+  @Override
+  public @Nullable RdmaException timeoutCause() {
+    return ((ConnectingDriver) real()).timeoutCause();
+  }
+
   private static RdmaException loss() {
     return new RdmaException(Reason.PEER_LOST, "the connection was cut (injected)");
   }

@@ -11,6 +11,7 @@ import io.verbs4j.spi.Memory;
 import io.verbs4j.spi.Provider;
 import java.net.InetSocketAddress;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +30,11 @@ record InjectingProvider(Provider real, Faults host) implements Provider {
   @Override
   public boolean isDefault() {
     return real.isDefault();
+  }
+
+  @Override
+  public Set<String> counterNames() {
+    return real.counterNames();
   }
 
   @Override

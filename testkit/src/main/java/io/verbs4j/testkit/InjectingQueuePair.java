@@ -426,6 +426,16 @@ final class InjectingQueuePair implements QueuePairDriver {
   }
 
   @Override
+  public long bytesServedToReads() {
+    return real.bytesServedToReads();
+  }
+
+  @Override
+  public long bytesServedToWrites() {
+    return real.bytesServedToWrites();
+  }
+
+  @Override
   public CompletionDetails details() {
     return real.details();
   }

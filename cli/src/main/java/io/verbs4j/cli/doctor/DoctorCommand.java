@@ -45,7 +45,7 @@ public final class DoctorCommand implements Callable<Integer> {
     print(JvmChecks.nativeAccess());
     print(JvmChecks.processors(host));
     if (host.isLinux()) {
-      KernelChecks kernel = new KernelChecks(host);
+      KernelChecks kernel = new KernelChecks(host, named.contains("roce"));
       print(
           Finding.ok(
               "kernel",

@@ -13,10 +13,15 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Checks of what Linux allows this process. */
-record KernelChecks(Host host) {
+/**
+ * Checks of what Linux allows this process.
+ *
+ * @param roceIsWanted whether the user named {@code roce}; if not, what only it needs is a note
+ */
+record KernelChecks(Host host, boolean roceIsWanted) {
   private static final long ENOUGH_LOCKED_BYTES = 1L << 30;
   private static final long ENOUGH_DESCRIPTORS = 16_384;
   // What a roce device asks for.
@@ -107,8 +112,9 @@ record KernelChecks(Host host) {
           socket.getOption(StandardSocketOptions.SO_RCVBUF),
           socket.getOption(StandardSocketOptions.SO_SNDBUF));
     } catch (IOException e) {
-      return Finding.warning(
+      return new Finding(
           check,
+          levelForRoce(),
           "cannot open a UDP socket, which roce needs: " + e.getMessage(),
           "allow UDP sockets in the seccomp profile or security policy");
     }
@@ -120,8 +126,9 @@ record KernelChecks(Host host) {
         "UDP gets %s for receiving and %s for sending".formatted(size(receiving), size(sending));
     return Math.min(receiving, sending) >= SOCKET_BUFFER_BYTES
         ? Finding.ok(check, detail)
-        : Finding.warning(
+        : new Finding(
             check,
+            levelForRoce(),
             detail + "; roce is slower with less than " + size(SOCKET_BUFFER_BYTES),
             onTheHost(
                 "sysctl -w net.core.rmem_max=%s net.core.wmem_max=%s"
@@ -132,33 +139,49 @@ record KernelChecks(Host host) {
   Finding rocePort() {
     String check = "port " + ROCE_PORT;
     Pattern bound = Pattern.compile("^ *[0-9]+: ([0-9A-F]+):%04X ".formatted(ROCE_PORT));
-    List<String> holders =
+    List<InetAddress> holders =
         Stream.of("proc/net/udp", "proc/net/udp6")
             .flatMap(table -> host.lines(table).stream())
             .flatMap(line -> bound.matcher(line).results())
             .map(match -> address(match.group(1)))
+            .filter(address -> !isPrivateToADevice(address))
             .distinct()
             .toList();
-    return holders.isEmpty()
-        ? Finding.ok(check, "free for roce on every address")
-        : Finding.warning(
-            check,
-            "UDP port %s is taken on %s, so roce cannot use it there"
-                .formatted(ROCE_PORT, String.join(", ", holders)),
-            "find the holder with ss -ulpn sport = %s (none is shown for the kernel's rxe); give roce another address, or both ends another port"
-                .formatted(ROCE_PORT));
+    if (holders.isEmpty()) {
+      return Finding.ok(check, "free for roce on every address");
+    }
+    // On one address the holder is most likely a roce server, which is as it should be.
+    boolean everywhere = holders.stream().anyMatch(InetAddress::isAnyLocalAddress);
+    return new Finding(
+        check,
+        everywhere ? levelForRoce() : Level.NOTE,
+        "UDP port %s is taken on %s, so no further process can use roce there"
+            .formatted(
+                ROCE_PORT, holders.stream().map(HostPort::text).collect(Collectors.joining(", "))),
+        "find the holder with ss -ulpn sport = %s (none is shown for the kernel's rxe); give roce another address, or both ends another port"
+            .formatted(ROCE_PORT));
+  }
+
+  /** Each roce device picks a free address of its own in 127.128.0.0/9, which hinders no other. */
+  private static boolean isPrivateToADevice(InetAddress address) {
+    byte[] bytes = address.getAddress();
+    return bytes.length == 4 && bytes[0] == 127 && bytes[1] < 0;
+  }
+
+  private Level levelForRoce() {
+    return roceIsWanted ? Level.WARNING : Level.NOTE;
   }
 
   /** The kernel prints each 32 bits of an address as a number in its own byte order. */
-  private static String address(String hex) {
+  private static InetAddress address(String hex) {
     ByteBuffer bytes = ByteBuffer.allocate(hex.length() / 2).order(ByteOrder.nativeOrder());
     for (int at = 0; at < hex.length(); at += 8) {
       bytes.putInt(Integer.parseUnsignedInt(hex, at, at + 8, 16));
     }
     try {
-      return HostPort.text(InetAddress.getByAddress(bytes.array()));
+      return InetAddress.getByAddress(bytes.array());
     } catch (IOException e) {
-      return hex;
+      throw new IllegalArgumentException("the kernel lists the address " + hex, e);
     }
   }
 

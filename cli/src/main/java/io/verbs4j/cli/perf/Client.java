@@ -14,6 +14,7 @@ import io.verbs4j.cli.timing.Meter;
 import io.verbs4j.cli.timing.RoundTrips;
 import io.verbs4j.cli.timing.Workload;
 import io.verbs4j.support.HostPort;
+import io.verbs4j.support.Rejections;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -118,7 +119,8 @@ final class Client implements AutoCloseable {
 
   /** The reason that the server gave. Any other failure is thrown again. */
   private static String refusal(RdmaException failure) throws RdmaException {
-    if (failure.reason() != RdmaException.Reason.REJECTED) {
+    if (failure.reason() != RdmaException.Reason.REJECTED
+        || Rejections.isByDevice(failure.status())) {
       throw failure;
     }
     return Greeting.decodeRefusal(failure.privateData());

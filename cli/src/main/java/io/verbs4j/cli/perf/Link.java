@@ -246,11 +246,13 @@ final class Link implements CompletionHandler, AutoCloseable {
 
   private LinkDown down(CompletionStatus status) {
     RdmaException cause = queuePair.failure();
-    String what =
-        status == CompletionStatus.FLUSHED
-            ? "the peer disconnected"
-            : "a request failed with " + status;
-    return new LinkDown(cause == null ? what : what + " (" + cause.getMessage() + ")", cause);
+    String what = "a request failed with " + status;
+    if (cause == null) {
+      return new LinkDown(what, null);
+    }
+    // A flush only follows from the cause.
+    String why = String.valueOf(cause.getMessage());
+    return new LinkDown(status == CompletionStatus.FLUSHED ? why : what + " (" + why + ")", cause);
   }
 
   @Override

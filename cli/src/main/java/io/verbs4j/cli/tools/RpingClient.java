@@ -39,7 +39,7 @@ final class RpingClient {
       return true;
     } catch (EventFailure e) {
       command.err().println("cma event " + e.event + ", error " + e.status);
-      command.complain(e.getMessage());
+      command.complain(e);
     } catch (RpingEnd.Fault e) {
       command.err().println(e.getMessage());
     }

@@ -1,6 +1,7 @@
 package io.verbs4j.cli.tools;
 
 import io.verbs4j.cli.support.Listening;
+import io.verbs4j.cli.support.OneLineErrors;
 import io.verbs4j.cli.support.Parsing;
 import io.verbs4j.cli.support.ProviderOption;
 import io.verbs4j.cli.support.Ranges;
@@ -121,7 +122,7 @@ public final class RpingCommand implements Callable<Integer> {
   }
 
   private int usage(String problem) {
-    complain(problem);
+    OneLineErrors.print(spec.commandLine(), problem);
     spec.commandLine().usage(out());
     return BAD_INPUT;
   }
@@ -134,8 +135,8 @@ public final class RpingCommand implements Callable<Integer> {
     return spec.commandLine().getErr();
   }
 
-  void complain(@Nullable String problem) {
-    err().println(spec.qualifiedName() + ": " + problem);
+  void complain(Exception failure) {
+    OneLineErrors.report(spec.commandLine(), failure);
   }
 
   void debug(String step) {

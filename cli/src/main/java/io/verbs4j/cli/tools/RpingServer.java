@@ -67,7 +67,7 @@ final class RpingServer {
     } catch (RpingEnd.Fault e) {
       command.err().println(e.getMessage());
     } catch (CommandFailure | RdmaException e) {
-      command.complain(e.getMessage());
+      command.complain(e);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }

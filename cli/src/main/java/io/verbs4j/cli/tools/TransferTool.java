@@ -125,6 +125,6 @@ abstract class TransferTool implements Callable<Integer> {
   }
 
   private void complain(Exception failure) {
-    OneLineErrors.print(spec.commandLine(), failure.getMessage());
+    OneLineErrors.report(spec.commandLine(), failure);
   }
 }

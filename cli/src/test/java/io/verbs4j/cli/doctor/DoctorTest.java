@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.verbs4j.cli.Commands;
 import io.verbs4j.cli.Run;
+import io.verbs4j.harness.Network;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -32,6 +33,22 @@ class DoctorTest {
     }
     assertThat(run.out()).anyMatch(line -> line.matches("ok +port 4791 +free.*"));
     assertThat(run.err()).isEmpty();
+  }
+
+  @Test
+  void aHealthyMachineOnWhichRoceIsInUseGetsNoWarning() throws Exception {
+    assumeTrue(Network.isAllowed(), "needs a network namespace");
+    try (Network network = new Network()) {
+      verbs4j.spawn(network.prefix(), "rping -s -d -a 127.0.0.1 --provider roce").port();
+      List<String> user = new ArrayList<>(network.prefix());
+      user.addAll(List.of("unshare", "--map-user=1000", "--map-group=1000"));
+
+      Map<String, JsonNode> findings = findings(verbs4j.spawn(user, "doctor --json").succeeds());
+
+      assertThat(findings.get("port 4791").get("level").asText()).isEqualTo("ok");
+      assertThat(findings.values())
+          .allMatch(finding -> finding.get("level").asText().matches("ok|note"));
+    }
   }
 
   @Test

@@ -85,6 +85,30 @@ class KernelChecksTest {
   }
 
   @Test
+  @EnabledOnOs(
+      value = OS.LINUX,
+      architectures = {"amd64", "aarch64"})
+  void onlyAHolderOfEveryAddressIsAWarningAndOnlyForThoseWhoWantRoce() throws IOException {
+    KernelChecks forRoce = new KernelChecks(new Host(root), true);
+    write("proc/net/udp", " 7: 0403C87F:12B7 00000000:0000 07");
+    assertThat(forRoce.rocePort().level()).isEqualTo(Level.OK);
+
+    write("proc/net/udp", " 7: 010200C0:12B7 00000000:0000 07");
+    assertThat(forRoce.rocePort().level()).isEqualTo(Level.NOTE);
+
+    write("proc/net/udp", " 7: 00000000:12B7 00000000:0000 07");
+    assertThat(forRoce.rocePort().level()).isEqualTo(Level.WARNING);
+    assertThat(checks().rocePort().level()).isEqualTo(Level.NOTE);
+  }
+
+  @Test
+  void linuxsUsualSocketBuffersAreAWarningOnlyForThoseWhoWantRoce() {
+    assertThat(checks().socketBuffers(212_992, 212_992).level()).isEqualTo(Level.NOTE);
+    assertThat(new KernelChecks(new Host(root), true).socketBuffers(212_992, 212_992).level())
+        .isEqualTo(Level.WARNING);
+  }
+
+  @Test
   void aConnectXWithRoceOnIsAWarningForThoseWhoWantRoce() throws IOException {
     writePort("mlx5_0", "4: ACTIVE", "RoCE v2");
     write(
@@ -132,7 +156,7 @@ class KernelChecksTest {
   }
 
   private KernelChecks checks() {
-    return new KernelChecks(new Host(root));
+    return new KernelChecks(new Host(root), false);
   }
 
   private void write(String file, String line) throws IOException {

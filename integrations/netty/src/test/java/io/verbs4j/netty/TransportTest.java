@@ -237,6 +237,7 @@ class TransportTest {
     first.close().sync();
     assertThat(loops.connect(options, address, c -> {}).await().cause())
         .isInstanceOf(ConnectException.class)
+        .hasMessageMatching("nothing listens at \\S+; start the server first")
         .hasCauseInstanceOf(RdmaException.class);
   }
 

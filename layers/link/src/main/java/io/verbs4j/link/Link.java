@@ -39,6 +39,7 @@ public final class Link {
   private @Nullable Throwable fault;
   private boolean inputBroken;
   private boolean aborted;
+  private boolean endedHere;
 
   /** Posts the receives. With a keepalive time above zero, it probes the peer by itself. */
   public Link(Wire wire, Terms own, long keepaliveNanos) {
@@ -186,7 +187,7 @@ public final class Link {
     }
     out.flush();
     if (keepaliveNanos > 0 && delivery.keepAlive(now, keepaliveNanos, peer())) {
-      failure = new RdmaException(Reason.PEER_LOST, "the peer stopped answering");
+      failure = ended(Reason.PEER_LOST, "the peer stopped answering", null);
       quiesce();
     }
   }
@@ -338,8 +339,14 @@ public final class Link {
 
   /** Ends the connection, after which neither device touches any memory. */
   public void quiesce() {
-    ledger.stop();
+    stop();
     wire.disconnect();
+  }
+
+  /** Posts no more, since this end is about to end the connection. This allocates nothing. */
+  public void stop() {
+    endedHere |= isAlive();
+    ledger.stop();
   }
 
   /** From the wire: a request has succeeded. */
@@ -407,18 +414,26 @@ public final class Link {
     return ledger.acknowledged() >= count || (!hasPeerClosed() && delivery.placed() >= count);
   }
 
-  private static RdmaException peerClosed() {
-    return new RdmaException(Reason.DISCONNECTED, "the peer closed the channel");
+  private RdmaException peerClosed() {
+    return ended(Reason.DISCONNECTED, "the peer closed the channel", null);
+  }
+
+  private RdmaException ended(Reason reason, String how, @Nullable Throwable cause) {
+    return new RdmaException(
+        reason, "the connection with " + wire.peer() + " ended: " + how, null, cause);
   }
 
   private RdmaException cause() {
     if (fault != null) {
-      return new RdmaException(Reason.DISCONNECTED, "the link failed on " + fault, null, fault);
+      return ended(Reason.DISCONNECTED, "this end failed on " + fault, fault);
     }
     RdmaException cause = wire.failure();
     if (cause == null || cause.reason() == Reason.DISCONNECTED) {
+      if (endedHere && !hasPeerClosed()) {
+        return ended(Reason.DISCONNECTED, "this end closed the channel", cause);
+      }
       String what = hasPeerFinished() ? "closed the channel" : "disconnected before it had closed";
-      return new RdmaException(Reason.DISCONNECTED, "the peer " + what, null, cause);
+      return ended(Reason.DISCONNECTED, "the peer " + what, cause);
     }
     return cause;
   }

@@ -20,6 +20,7 @@ public final class Outbox {
   private static final int SPLITS_WORTH_A_ROOM = 8;
 
   final Tenancy tenancy;
+  private final Wire wire;
   private final Ledger ledger;
   private final Controls controls;
   private final PeersRoom room;
@@ -27,8 +28,10 @@ public final class Outbox {
   private int openType;
   private int filled;
   private int splits;
+  private long waitedAt = -1;
 
   Outbox(Wire wire, Blocks blocks, Ledger ledger, Controls controls, PeersRoom room) {
+    this.wire = wire;
     this.ledger = ledger;
     this.controls = controls;
     this.room = room;
@@ -82,6 +85,7 @@ public final class Outbox {
   public boolean reserve(int bytes) {
     boolean fits = room.hasSpaceFor(bytes);
     if (!fits) {
+      countWait();
       tenancy.grow(bytes);
       flush();
     }
@@ -150,6 +154,7 @@ public final class Outbox {
   void putAll(int type, Cursor source) {
     while (source.remaining() > 0) {
       if (!putSome(type, source)) {
+        countWait();
         tenancy.grow(source.remaining());
         return;
       }
@@ -212,8 +217,18 @@ public final class Outbox {
         && room.tryPut(type, head, words, source, length, length)) {
       return true;
     }
+    countWait();
     tenancy.grow(bytes);
     return false;
+  }
+
+  /** A sender that waits tries again and again. That is one wait, until something has left. */
+  private void countWait() {
+    long progress = lastFrame() + room.written();
+    if (progress != waitedAt && !ledger.isStopped()) {
+      waitedAt = progress;
+      wire.countCreditWait();
+    }
   }
 
   /** A frame may not overtake records that the peer has yet to be told of. */

@@ -48,4 +48,10 @@ public interface Wire {
 
   /** Why the connection has ended, if the device knows. */
   @Nullable RdmaException failure();
+
+  /** Counts that data has had to wait for the peer's credit. */
+  void countCreditWait();
+
+  /** The address of the peer, for messages. */
+  String peer();
 }

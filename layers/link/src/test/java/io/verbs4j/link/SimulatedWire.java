@@ -248,4 +248,12 @@ final class SimulatedWire implements Wire {
     assertThat(blocks).as("blocks that may be written").containsKey(key);
     MemorySegment.copy(source, offset, blocks.get(key).segment(), address - 64, length);
   }
+
+  @Override
+  public void countCreditWait() {}
+
+  @Override
+  public String peer() {
+    return "the simulated peer";
+  }
 }

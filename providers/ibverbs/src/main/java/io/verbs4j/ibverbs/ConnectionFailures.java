@@ -18,6 +18,7 @@ final class ConnectionFailures {
   private static final int NO_RESOURCES = 3;
   private static final int TIMEOUT = 4;
   private static final int INVALID_SERVICE = 8;
+  private static final int INVALID_MTU = 26;
   private static final int LOOKUP_UNSUPPORTED = 1;
   private static final int LOOKUP_REJECTED = 2;
 
@@ -130,6 +131,9 @@ final class ConnectionFailures {
     }
     if (status == TIMEOUT) {
       return Failures.timedOut("connecting to " + HostPort.text(peer)).initStatus(status);
+    }
+    if (status == INVALID_MTU) {
+      return Failures.mtuRefused(peer, status);
     }
     if (status == NO_RESOURCES) {
       return new RdmaException(

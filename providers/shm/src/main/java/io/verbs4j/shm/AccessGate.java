@@ -17,15 +17,22 @@ final class AccessGate {
   private static final int SLOT_BITS = 9;
   private static final int SPINS = 1000;
   private static final long PAUSE_NANOS = 50_000;
+  private static final long MOST_BYTES_BELIEVED = 1L << 56;
 
   private final long generations;
   private final long abandonedWord;
   private final long markWord;
+  private final long readWord;
+  private final long writtenWord;
+  private long bytesRead;
+  private long bytesWritten;
 
   AccessGate(long targetSide, long initiatorSide) {
     generations = targetSide + Layout.GENERATIONS;
     abandonedWord = targetSide + Layout.ABANDONED;
     markWord = initiatorSide + Layout.ACCESSING;
+    readWord = initiatorSide + Layout.BYTES_READ;
+    writtenWord = initiatorSide + Layout.BYTES_WRITTEN;
   }
 
   /** Initiator: whether the grant still holds. If so, {@link #leave} must follow. */
@@ -42,6 +49,22 @@ final class AccessGate {
   boolean leave() {
     Words.setVolatile(markWord, 0);
     return !isAbandoned();
+  }
+
+  /** Initiator: tells the target of a read or a write, which the target does not see. */
+  void count(boolean read, int bytes) {
+    if (read) {
+      bytesRead += bytes;
+      Words.setRelease(readWord, bytesRead);
+    } else {
+      bytesWritten += bytes;
+      Words.setRelease(writtenWord, bytesWritten);
+    }
+  }
+
+  /** Target: how many bytes the initiator says that it has read, or else written. */
+  long counted(boolean read) {
+    return Math.clamp(Words.getVolatile(read ? readWord : writtenWord), 0, MOST_BYTES_BELIEVED);
   }
 
   boolean holds(int slot, long generation) {

@@ -35,6 +35,8 @@ final class ConnectedEndpoint extends ShmEndpoint {
   private int exchange;
   private boolean missed;
   private @Nullable Link link;
+  private long readThroughPastLinks;
+  private long writtenThroughPastLinks;
   private @Nullable Responder responder;
   private Switchboard.@Nullable Address awaitedCaller;
 
@@ -360,11 +362,25 @@ final class ConnectedEndpoint extends ShmEndpoint {
     }
     if (link != null) {
       link.exports.revokeAll();
+      readThroughPastLinks += link.exports.bytesServed(true);
+      writtenThroughPastLinks += link.exports.bytesServed(false);
       closeAfterStep(link);
     }
     responder = null;
     link = null;
     awaitedCaller = null;
+  }
+
+  @Override
+  public long bytesServedToReads() {
+    long direct = link == null ? 0 : link.exports.bytesServed(true);
+    return super.bytesServedToReads() + readThroughPastLinks + direct;
+  }
+
+  @Override
+  public long bytesServedToWrites() {
+    long direct = link == null ? 0 : link.exports.bytesServed(false);
+    return super.bytesServedToWrites() + writtenThroughPastLinks + direct;
   }
 
   @Override

@@ -53,6 +53,9 @@ final class DirectPath {
     } finally {
       counted = imports.leave();
     }
+    if (counted) {
+      imports.count(reads, length);
+    }
     return counted;
   }
 
@@ -75,6 +78,7 @@ final class DirectPath {
       if (!counted) {
         return false;
       }
+      imports.count(false, piece);
     }
     return true;
   }
@@ -117,6 +121,9 @@ final class DirectPath {
     }
     if (!usable) {
       return Outcome.LOCAL_FAULT;
+    }
+    if (!atomic) {
+      imports.count(opcode == Opcodes.READ, piece);
     }
     copied += piece;
     return copied == sends.length(at) ? Outcome.DONE : Outcome.PARTIAL;

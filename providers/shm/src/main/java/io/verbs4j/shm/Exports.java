@@ -183,4 +183,9 @@ final class Exports {
   private void announceRevocation() {
     socket.send(Message.of(Message.Type.REVOKED));
   }
+
+  /** How many bytes the peer has read, or else written, by the direct path. */
+  long bytesServed(boolean read) {
+    return gate.counted(read);
+  }
 }

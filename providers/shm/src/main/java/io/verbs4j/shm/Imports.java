@@ -89,6 +89,11 @@ final class Imports {
     return false;
   }
 
+  /** Counts a read or a write that has succeeded, for the counters of the peer. */
+  void count(boolean read, int bytes) {
+    gate.count(read, bytes);
+  }
+
   /** Maps a grant. One that is stale, unsound or too much for this process is merely not used. */
   void add(Terms terms, MemoryFile file) {
     dropRevoked();

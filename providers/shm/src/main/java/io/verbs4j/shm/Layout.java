@@ -19,6 +19,11 @@ final class Layout {
   static final int LOAN_DECLINED = 144;
   static final int RESPONSES_CONSUMED = 256;
   static final int ACCESSING = 384;
+
+  // What this side has moved by the direct path. Each access writes their cache line anyway.
+  static final int BYTES_READ = 392;
+  static final int BYTES_WRITTEN = 400;
+
   static final int GENERATIONS = 512;
   static final int GRANT_SLOTS = 256;
 

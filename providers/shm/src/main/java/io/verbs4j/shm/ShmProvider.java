@@ -39,7 +39,7 @@ public final class ShmProvider extends LinuxProvider {
             .noneMatch(UnixSocket::isListenedOn)) {
       throw new RdmaException(
           RdmaException.Reason.NO_LISTENER,
-          "no verbs4j listener on this host serves " + HostPort.text(destination));
+          "nothing listens at " + HostPort.text(destination) + " through shared memory");
     }
   }
 

@@ -317,6 +317,16 @@ public abstract class Endpoint implements QueuePairDriver {
   }
 
   @Override
+  public long bytesServedToReads() {
+    return remoteAccess.bytesRead();
+  }
+
+  @Override
+  public long bytesServedToWrites() {
+    return remoteAccess.bytesWritten();
+  }
+
+  @Override
   public final CompletionDetails details() {
     return details;
   }

@@ -45,6 +45,8 @@ public final class RemoteAccess {
   private long update;
   private long oldValue;
   private boolean used;
+  private long bytesRead;
+  private long bytesWritten;
 
   RemoteAccess(Endpoint endpoint, SoftDomain domain) {
     this.endpoint = endpoint;
@@ -87,12 +89,17 @@ public final class RemoteAccess {
 
   /** Stores the peer's bytes. */
   public boolean write(int key, long address, MemorySegment from, long fromOffset, int length) {
-    return length == 0 || access(Action.STORE, key, address, length, WRITE, from, fromOffset);
+    boolean done =
+        length == 0 || access(Action.STORE, key, address, length, WRITE, from, fromOffset);
+    bytesWritten += done ? length : 0;
+    return done;
   }
 
   /** Loads bytes for the peer. */
   public boolean read(int key, long address, MemorySegment to, long toOffset, int length) {
-    return length == 0 || access(Action.LOAD, key, address, length, READ, to, toOffset);
+    boolean done = length == 0 || access(Action.LOAD, key, address, length, READ, to, toOffset);
+    bytesRead += done ? length : 0;
+    return done;
   }
 
   /** Runs either atomic, with the operands that {@link Opcodes} describes. */
@@ -110,6 +117,14 @@ public final class RemoteAccess {
   public boolean invalidate(int key) {
     Window window = domain.window(key);
     return (window != null && window.invalidate(endpoint, key)) || refuse(Refusal.UNKNOWN_KEY);
+  }
+
+  long bytesRead() {
+    return bytesRead;
+  }
+
+  long bytesWritten() {
+    return bytesWritten;
   }
 
   /** Whether the peer has reached for memory since the last call. */

@@ -187,7 +187,7 @@ public final class Circuit implements Worker.Source {
    */
   public void destroy() {
     if (wire != null) {
-      wire.link.failed(false);
+      wire.link.stop();
     }
     if (!destroyed && !tryUndo()) {
       Chore.start(this::tryUndo, null);

@@ -8,6 +8,7 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.SharedDevices;
 import io.verbs4j.link.Link;
 import io.verbs4j.link.work.Times;
+import io.verbs4j.support.Rejections;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.HashMap;
@@ -129,7 +130,7 @@ public final class Dialler {
         made.own(connection);
         return connection;
       } catch (RdmaException e) {
-        if (e.reason() != RdmaException.Reason.REJECTED) {
+        if (e.reason() != RdmaException.Reason.REJECTED || Rejections.isByDevice(e.status())) {
           throw e;
         }
         request = admission.answer(request, e);

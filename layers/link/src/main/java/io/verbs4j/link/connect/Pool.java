@@ -6,6 +6,7 @@ import io.verbs4j.DeviceOptions;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.link.work.Chore;
+import io.verbs4j.support.ProviderCounts;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -32,7 +33,10 @@ final class Pool {
   static Allocation take(int bytes, String provider, DeviceOptions options) throws RdmaException {
     Allocation spare = takeSpare(bytes, provider);
     if (spare == null) {
-      return Rdma.allocate(bytes, AllocationOptions.DEFAULT, options.withProviders(provider));
+      Allocation fresh =
+          Rdma.allocate(bytes, AllocationOptions.DEFAULT, options.withProviders(provider));
+      ProviderCounts.of(provider).addPooled(fresh.segment());
+      return fresh;
     }
     spare.segment().fill((byte) 0);
     return spare;

@@ -27,6 +27,8 @@ import io.verbs4j.link.Terms;
 import io.verbs4j.link.Wire;
 import io.verbs4j.link.work.Times;
 import io.verbs4j.support.Headroom;
+import io.verbs4j.support.HostPort;
+import io.verbs4j.support.ProviderCounts;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.HashMap;
@@ -54,6 +56,9 @@ final class VerbsWire implements Wire, CompletionHandler {
   private final Block frames;
   private final boolean copies;
   private final boolean locksMemory;
+  private final String peer;
+  private final ProviderCounts counts;
+  private final ProviderCounts.CreditWaits creditWaits;
   private final Map<MemoryRegion, Allocation> rooms = new HashMap<>(0);
   private boolean staged;
   private boolean foundByWaiting;
@@ -80,6 +85,7 @@ final class VerbsWire implements Wire, CompletionHandler {
     batch = pair.newSendBatch(REQUESTS_PER_DOORBELL);
     DeviceInfo device = pair.device().info();
     copies = device.transport() == Transport.SHARED_MEMORY;
+    peer = HostPort.text(connection.route().destination());
     locksMemory = device.limit(Limit.LOCKED_BYTES) < Long.MAX_VALUE;
     frameMemory = regions.allocate(Frames.MEMORY_BYTES, LOCAL_WRITE);
     frames = Block.of(frameMemory);
@@ -97,6 +103,8 @@ final class VerbsWire implements Wire, CompletionHandler {
             introduction);
     link =
         new Link(this, terms, device.has(Feature.KEEPALIVE) ? 0 : Times.nanos(options.keepalive()));
+    counts = ProviderCounts.of(device.provider());
+    creditWaits = counts.openLink();
   }
 
   @Override
@@ -247,8 +255,19 @@ final class VerbsWire implements Wire, CompletionHandler {
     return cause != null ? cause : pair.failure();
   }
 
+  @Override
+  public void countCreditWait() {
+    creditWaits.count();
+  }
+
+  @Override
+  public String peer() {
+    return peer;
+  }
+
   /** Once the queue pair is closed. */
   void freeRooms() {
+    counts.closeLink(creditWaits);
     rooms.keySet().forEach(MemoryRegion::close);
     rooms.values().forEach(Allocation::close);
     rooms.clear();

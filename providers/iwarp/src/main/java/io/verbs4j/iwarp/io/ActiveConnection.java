@@ -177,9 +177,17 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
   @Override
   void expire() {
     if (agreement == null) {
-      // The host has then refused the connection.
-      fail(awaitsMapper() ? SocketFailures.noListener(peer()) : SocketFailures.timedOut(peer()));
+      fail(timeoutCause());
     }
+  }
+
+  @Override
+  public RdmaException timeoutCause() {
+    if (awaitsMapper()) {
+      // The host has refused the connection.
+      return SocketFailures.noListener(peer());
+    }
+    return requested ? SocketFailures.unanswered(peer()) : SocketFailures.timedOut(peer());
   }
 
   @Override
@@ -229,8 +237,10 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
     } catch (IOException e) {
       if (e instanceof ProtocolException) {
         device.counters.count(Counter.BAD_HANDSHAKES);
+        fail(SocketFailures.brokenHandshake(peer(), e));
+      } else {
+        fail(SocketFailures.hungUp(peer(), e));
       }
-      fail(SocketFailures.brokenHandshake(peer(), e));
     }
   }
 

@@ -6,9 +6,11 @@ import io.verbs4j.Feature;
 import io.verbs4j.Limit;
 import io.verbs4j.RdmaException;
 import io.verbs4j.Transport;
+import io.verbs4j.iwarp.engine.Counter;
 import io.verbs4j.iwarp.engine.Negotiation;
 import io.verbs4j.iwarp.engine.Preferences;
 import io.verbs4j.iwarp.wire.Startup;
+import io.verbs4j.soft.Counters;
 import io.verbs4j.soft.Routing;
 import io.verbs4j.soft.SoftInfo;
 import io.verbs4j.spi.DeviceContext;
@@ -80,5 +82,10 @@ public final class IwarpProvider implements Provider {
     } catch (IOException e) {
       throw SocketFailures.noSocket(e);
     }
+  }
+
+  @Override
+  public Set<String> counterNames() {
+    return new Counters<>(Counter.class).snapshot().keySet();
   }
 }

@@ -87,6 +87,24 @@ final class SocketFailures {
     return failure(Reason.DISCONNECTED, problem, ECONNRESET, cause);
   }
 
+  /** The peer's host took the TCP connection, and the request has had no answer. */
+  static RdmaException unanswered(InetSocketAddress peer) {
+    return Failures.timedOut(
+        HostPort.text(peer) + " took the TCP connection but did not answer iWARP's request in time",
+        "it speaks another protocol, such as HTTP, or its program is not accepting");
+  }
+
+  /** The peer closed or reset the TCP connection in place of an answer. */
+  static RdmaException hungUp(InetSocketAddress peer, IOException cause) {
+    return new RdmaException(
+            Reason.DISCONNECTED,
+            HostPort.text(peer) + " closed the TCP connection without answering iWARP's request",
+            "it speaks another protocol, or its program has ended",
+            cause)
+        .initErrno(ECONNRESET)
+        .initStatus(-ECONNRESET);
+  }
+
   static RdmaException incompatible(InetSocketAddress peer, String problem) {
     return new RdmaException(
             Reason.INCOMPATIBLE_PEER,

@@ -86,7 +86,10 @@ public record Startup(
     byte[] key = key(request);
     for (int i = 0; i < Math.min(key.length, received.position()); i++) {
       if (received.get(i) != key[i]) {
-        throw new ProtocolException("it sent something other than an MPA frame");
+        throw new ProtocolException(
+            request
+                ? "it sent something other than an MPA frame"
+                : OtherProtocols.describe(received));
       }
     }
     if (received.position() < HEADER_BYTES) {

@@ -3,12 +3,15 @@ package io.verbs4j.roce.engine;
 import io.verbs4j.Attribute;
 import io.verbs4j.Attributes;
 import io.verbs4j.ConnectionOptions;
+import io.verbs4j.RdmaException;
 import io.verbs4j.roce.wire.Field;
 import io.verbs4j.roce.wire.ManagerMessage;
 import io.verbs4j.roce.wire.ManagerMessage.Kind;
 import io.verbs4j.soft.SoftRoute;
 import io.verbs4j.spi.ConnectionSink;
+import io.verbs4j.spi.Failures;
 import io.verbs4j.spi.PeerOffer;
+import io.verbs4j.support.HostPort;
 import org.jspecify.annotations.Nullable;
 
 /** The end that a request, or a look-up, has come to. */
@@ -151,6 +154,11 @@ public final class Answer extends Exchange {
   void disconnectedByPeer(long now) {
     confirmed();
     super.disconnectedByPeer(now);
+  }
+
+  @Override
+  public RdmaException timeoutCause() {
+    return Failures.timedOut("accepting " + HostPort.text(peerAddress));
   }
 
   @Override

@@ -11,8 +11,10 @@ import io.verbs4j.roce.wire.Field;
 import io.verbs4j.roce.wire.ManagerMessage;
 import io.verbs4j.roce.wire.ManagerMessage.Kind;
 import io.verbs4j.spi.ConnectionSink;
+import io.verbs4j.spi.Failures;
 import io.verbs4j.spi.PeerOffer;
 import io.verbs4j.spi.TimerCodes;
+import io.verbs4j.support.HostPort;
 import java.net.InetSocketAddress;
 
 /** The end that sends the request, or the look-up. */
@@ -27,6 +29,7 @@ public final class Call extends Exchange {
   private final ConnectionOptions options;
   private final long transaction;
   private boolean sharedQueue;
+  private boolean heardFromPeer;
 
   public Call(
       Manager manager, Route route, PortSpace space, ConnectionOptions options, ConnectionSink to) {
@@ -98,6 +101,7 @@ public final class Call extends Exchange {
 
   @Override
   void handle(ManagerMessage message, long now) {
+    heardFromPeer = true;
     if (space.isDatagram()) {
       if (message.kind() == Kind.LOOKED_UP && end(now)) {
         lookedUp(message);
@@ -161,6 +165,35 @@ public final class Call extends Exchange {
       sink.lookedUp(
           new Destination(path(), number, answer.get(Field.LOOKED_UP_QUEUE_KEY)),
           answer.privateData());
+    }
+  }
+
+  @Override
+  public RdmaException timeoutCause() {
+    String peer = HostPort.text(peerAddress);
+    // The peer's device does not confirm a look-up that waits for its program.
+    return heardFromPeer || space.isDatagram()
+        ? Failures.timedOut("connecting to " + peer)
+        : Failures.timedOut(
+            "nothing answers RoCE at " + peer,
+            "check that the server runs on roce, that firewalls pass RoCE's UDP port both ways, and that no NAT is in between");
+  }
+
+  /** The peer has refused the request because NAT had changed its addresses. */
+  void refusedForTranslation(ManagerMessage rejection, long now) {
+    if (phase == Phase.OPENING && rejection.transaction() == transaction && end(now)) {
+      String problem =
+          "NAT rewrites the packets to "
+              + HostPort.text(peerAddress)
+              + ", and RoCE's checksum covers their addresses";
+      fail(
+          ConnectionEvent.Type.UNREACHABLE,
+          new RdmaException(
+                  RdmaException.Reason.UNREACHABLE,
+                  problem,
+                  "use iwarp, or a route without NAT",
+                  null)
+              .initStatus(Refusal.INVALID_GID.reason));
     }
   }
 

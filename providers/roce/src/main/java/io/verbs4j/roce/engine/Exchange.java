@@ -13,7 +13,6 @@ import io.verbs4j.roce.wire.ManagerMessage.Kind;
 import io.verbs4j.roce.wire.Packet;
 import io.verbs4j.soft.SoftRoute;
 import io.verbs4j.spi.ConnectionSink;
-import io.verbs4j.spi.Failures;
 import io.verbs4j.support.HostPort;
 import java.net.InetSocketAddress;
 import java.util.Objects;
@@ -86,6 +85,9 @@ public abstract sealed class Exchange permits Call, Answer {
 
   /** Tells the peer that this end has given up before the connection was established. */
   abstract void abandon(long now);
+
+  /** Returns the failure for a peer that has not answered in time. */
+  public abstract RdmaException timeoutCause();
 
   public final Route route() {
     return new SoftRoute(ownAddress, peerAddress, ownGid, peerGid, mtu);
@@ -160,8 +162,7 @@ public abstract sealed class Exchange permits Call, Answer {
     } else if (phase == Phase.DISCONNECTING) {
       end(now);
     } else {
-      String step = this instanceof Call ? "connecting to " : "accepting ";
-      fail(ConnectionEvent.Type.UNREACHABLE, Failures.timedOut(step + HostPort.text(peerAddress)));
+      fail(ConnectionEvent.Type.UNREACHABLE, timeoutCause());
       disconnect(now);
     }
   }

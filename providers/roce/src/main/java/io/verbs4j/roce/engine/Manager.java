@@ -84,7 +84,9 @@ public final class Manager {
   public void receive(Letter letter, long now) {
     Exchange exchange = find(letter);
     ManagerMessage message = letter.message();
-    if (exchange != null) {
+    if (letter.translated()) {
+      refuseTranslated(letter, exchange, now);
+    } else if (exchange != null) {
       exchange.receive(message, now);
     } else if (message.kind().opens()) {
       open(letter);
@@ -118,6 +120,17 @@ public final class Manager {
     return found != null && found.peerGid.equals(letter.from()) && found.ownGid.equals(letter.to())
         ? found
         : null;
+  }
+
+  /** A packet that failed its CRC can only end the call that it names, and opens nothing. */
+  private void refuseTranslated(Letter letter, @Nullable Exchange exchange, long now) {
+    ManagerMessage message = letter.message();
+    if (message.kind() == Kind.REQUEST) {
+      counters.count(Counter.REQUESTS_REFUSED);
+      host.send(letter.reply(Refusal.INVALID_GID.of(message, 0)));
+    } else if (exchange instanceof Call call) {
+      call.refusedForTranslation(message, now);
+    }
   }
 
   private void open(Letter letter) {

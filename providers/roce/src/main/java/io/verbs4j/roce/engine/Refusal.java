@@ -18,6 +18,7 @@ public enum Refusal {
   UNKNOWN_EXCHANGE(6),
   UNSUPPORTED_TRANSPORT(9),
   STALE(10),
+  INVALID_GID(12),
   INVALID_MTU(26);
 
   static final int ANSWERS_REQUEST = 0;
@@ -63,6 +64,9 @@ public enum Refusal {
     }
     if (status == BY_PROGRAM.status(lookUp)) {
       return Failures.rejected(peer, status, data);
+    }
+    if (status == INVALID_MTU.status(lookUp)) {
+      return Failures.mtuRefused(peer, status);
     }
     if (status == BUSY.status(lookUp)) {
       String problem = "the backlog of " + HostPort.text(peer) + " is full";

@@ -171,6 +171,11 @@ final class ActiveConnection extends RoceConnection
     Call.refuse(owner, space, route().destination(), why);
   }
 
+  @Override
+  public @Nullable RdmaException timeoutCause() {
+    return exchange == null ? null : exchange.timeoutCause();
+  }
+
   private void probeTimedOut() {
     synchronized (device.controlLock()) {
       if (probe != null) {

@@ -7,6 +7,8 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.Transport;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.linux.Poller;
+import io.verbs4j.roce.engine.Counter;
+import io.verbs4j.soft.Counters;
 import io.verbs4j.soft.Routing;
 import io.verbs4j.soft.linux.LinuxProvider;
 import io.verbs4j.spi.Addresses;
@@ -53,5 +55,10 @@ public final class RoceProvider extends LinuxProvider {
       device.close();
       throw e;
     }
+  }
+
+  @Override
+  public Set<String> counterNames() {
+    return new Counters<>(Counter.class).snapshot().keySet();
   }
 }

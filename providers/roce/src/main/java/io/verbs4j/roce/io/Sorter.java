@@ -101,9 +101,12 @@ final class Sorter {
       return Counter.DROPPED_MALFORMED;
     }
     if (!crc.verify(packet.envelope, position, offset, length)) {
+      if (isForManager()) {
+        takeIfTranslated();
+      }
       return Counter.DROPPED_CORRUPT;
     }
-    if (member == null && packet.destination == ManagerMessage.QUEUE_PAIR) {
+    if (isForManager()) {
       return takeLetter();
     }
     RoceEndpoint to = recipient();
@@ -133,6 +136,23 @@ final class Sorter {
     }
     RoceEndpoint named = RoceDevice.endpointOf(packet.destination);
     return named != null && named.device.stations.indexOf(bound) >= 0 ? named : null;
+  }
+
+  private boolean isForManager() {
+    return member == null && packet.destination == ManagerMessage.QUEUE_PAIR;
+  }
+
+  /** Lets the manager tell a caller that NAT is in the way, since nothing else would. */
+  private void takeIfTranslated() {
+    ManagerMessage message = ManagerMessage.in(packet);
+    if (message != null) {
+      Gid from = new Gid(packet.envelope.sourceHigh, packet.envelope.sourceLow);
+      Letter letter = new Letter(from, bound, message, true);
+      if (letter.showsTranslation()) {
+        servedSleeper = true;
+        Switchboard.route(letter, station);
+      }
+    }
   }
 
   private @Nullable Counter takeLetter() {

@@ -110,6 +110,19 @@ class ManagerSimulationTest {
   }
 
   @Test
+  void aPeerThatTakesNoMtuAtAllIsNamedAsTheCause() {
+    Scene scene = new Scene(1);
+    scene.callee.mtu = 128;
+    scene.call(PortSpace.RELIABLE);
+    scene.settle();
+
+    assertThat(scene.atCaller.heard).containsExactly("failed REJECTED");
+    assertThat(scene.atCaller.problem)
+        .matches("192.0.2.2:[0-9]+ refuses this end's MTU; .*")
+        .hasSizeLessThan(200);
+  }
+
+  @Test
   void aRejectionArrivesWithItsData() {
     Seeds.each(seed -> {
       Scene scene = new Scene(seed);

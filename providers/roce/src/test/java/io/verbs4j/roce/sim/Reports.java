@@ -14,6 +14,7 @@ public final class Reports implements ConnectionSink {
   public final List<String> heard = new ArrayList<>();
   public Runnable onResponse = () -> {};
   public byte[] privateData;
+  public String problem;
 
   @Override
   public void responded(PeerOffer offer) {
@@ -36,6 +37,7 @@ public final class Reports implements ConnectionSink {
   @Override
   public void failed(ConnectionEvent.Type type, RdmaException cause) {
     heard.add("failed " + cause.reason());
+    problem = cause.getMessage();
     privateData = cause.privateData();
   }
 
