@@ -35,6 +35,7 @@
     <module>integrations/spark</module>
     <module>testkit</module>
     <module>integrations/netty</module>
+    <module>integrations/micrometer</module>
     <module>integrations/agent</module>
     <module>integrations/c</module>
     <module>conformance/suite</module>

@@ -98,6 +98,11 @@
       </dependency>
       <dependency>
         <groupId>io.verbs4j</groupId>
+        <artifactId>verbs4j-micrometer</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.verbs4j</groupId>
         <artifactId>verbs4j-netty</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -67,6 +67,11 @@
     </dependency>
     <dependency>
       <groupId>io.verbs4j</groupId>
+      <artifactId>verbs4j-micrometer</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.verbs4j</groupId>
       <artifactId>verbs4j-netty</artifactId>
       <scope>test</scope>
     </dependency>

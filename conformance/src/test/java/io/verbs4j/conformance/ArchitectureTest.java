@@ -58,6 +58,7 @@ class ArchitectureTest {
   private static final String FABRIC = "io.verbs4j.fabric..";
   private static final String VIA = "io.verbs4j.via..";
   private static final String NETTY = "io.verbs4j.netty..";
+  private static final String MICROMETER = "io.verbs4j.micrometer..";
   private static final String SPARK = "io.verbs4j.spark..";
   private static final String AGENT = "io.verbs4j.agent..";
   private static final String C = "io.verbs4j.c..";
@@ -89,6 +90,7 @@ class ArchitectureTest {
           new Row(FABRIC, SUPPORT, API, LINK, CHANNEL),
           new Row(VIA, SUPPORT, API, LINK),
           new Row(NETTY, SUPPORT, API, LINK, CHANNEL, FABRIC, VIA),
+          new Row(MICROMETER, API),
           new Row(SPARK, SUPPORT, API, LINK, CHANNEL, FABRIC, VIA),
           new Row(AGENT, SUPPORT, API, LINUX, CHANNEL),
           new Row(TESTKIT, SUPPORT, API, SPI, SHM, IWARP, ROCE, IBVERBS),
@@ -135,7 +137,7 @@ class ArchitectureTest {
   void coreAndProvidersNeedOnlyTheJdk() {
     classes()
         .that()
-        .resideOutsideOfPackages(LINK, CHANNEL, FABRIC, VIA, NETTY, SPARK, TESTKIT, CLI)
+        .resideOutsideOfPackages(LINK, CHANNEL, FABRIC, VIA, NETTY, MICROMETER, SPARK, TESTKIT, CLI)
         .should()
         .onlyDependOnClassesThat()
         .resideInAnyPackage("io.verbs4j..", "java..", "javax..", "jdk..", "org.jspecify..")
