@@ -16,11 +16,11 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Accepts channels on one port of every device that its options allow. As with TCP, a peer's
- * connect succeeds without waiting for {@link #accept}. Peers that are refused are logged, and
- * never reach it. Thread-safe.
+ * connect succeeds without waiting for {@link #accept}. Refused peers are logged, and {@code
+ * accept} never returns them. Thread-safe.
  */
 public final class ChannelListener implements Channel {
-  /** Its selector's, if it is in one. */
+  /** Wakes the selector that this listener is in; null while it is in none. */
   final AtomicReference<@Nullable Runnable> onNews = new AtomicReference<>();
 
   private final Acceptor acceptor;
@@ -31,33 +31,43 @@ public final class ChannelListener implements Channel {
     acceptor = Acceptor.listen(address, ChannelProtocol.linkOptions(options), this::announce);
   }
 
-  /** Listens with the default options. Port 0 picks a free port. */
+  /**
+   * Listens with the default options. Port 0 picks a free port. The caller must close the listener.
+   *
+   * @throws IOException if the address is in use or no device can listen on it
+   */
   public static ChannelListener listen(InetSocketAddress address) throws IOException {
     return listen(address, ChannelOptions.DEFAULT);
   }
 
-  /** Listens. The options also hold for the channels that it accepts. */
+  /**
+   * Listens on an address; port 0 picks a free port. The options also hold for the accepted
+   * channels. The caller must close the listener.
+   *
+   * @throws IOException if the address is in use or no device can listen on it
+   */
   public static ChannelListener listen(InetSocketAddress address, ChannelOptions options)
       throws IOException {
     return new ChannelListener(address, options);
   }
 
-  /** Its address, with the port that was bound. */
+  /** The listening address, with the port that was bound. */
   public InetSocketAddress address() {
     return acceptor.listener().address();
   }
 
-  /** A line for each provider or device that it does not listen on, with the reason. */
+  /** One line for each provider or device that could not listen, with the reason. */
   public List<String> unbound() {
     return acceptor.listener().unbound();
   }
 
   /**
-   * Waits for the next channel.
+   * Waits for the next channel, which the caller must close.
    *
    * @param timeout may be {@link Rdma#FOREVER}
-   * @throws SocketTimeoutException if none comes in time
+   * @throws SocketTimeoutException if no peer connects in time
    * @throws ClosedChannelException if the listener is, or gets, closed
+   * @throws java.io.InterruptedIOException if the thread is interrupted; the interrupt stays set
    */
   public MessageChannel accept(Duration timeout) throws IOException {
     MessageChannel channel = take(ChannelOptions.notNegative("the timeout", timeout));
@@ -68,7 +78,7 @@ public final class ChannelListener implements Channel {
   }
 
   /**
-   * The next channel, or null if none is ready. It never waits.
+   * Returns the next channel, which the caller must close, or null if none is ready. Never waits.
    *
    * @throws ClosedChannelException if the listener is closed
    */

@@ -8,7 +8,7 @@ import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Choices for one end of a channel. Immutable; each {@code with} method gives a copy. */
+/** Choices for one end of a channel. Immutable; each {@code with} method returns a changed copy. */
 public final class ChannelOptions {
   /** Any default device, no secret, and the limits that each accessor names. */
   public static final ChannelOptions DEFAULT = new ChannelOptions();
@@ -32,7 +32,9 @@ public final class ChannelOptions {
     return devices;
   }
 
-  /** What both ends must prove that they know before the channel opens, if anything. */
+  /**
+   * The secret that both ends must prove they know before the channel opens; null if there is none.
+   */
   public @Nullable SharedSecret secret() {
     return secret;
   }
@@ -76,7 +78,10 @@ public final class ChannelOptions {
     return orPatience(linger);
   }
 
-  /** How long a silent peer is probed; the patience unless set, and zero is never. */
+  /**
+   * How long a silent peer is probed before it counts as lost; the patience unless set. Zero turns
+   * probing off.
+   */
   public Duration keepalive() {
     return orPatience(keepalive);
   }
@@ -96,7 +101,7 @@ public final class ChannelOptions {
     return copy(options -> options.devices = Objects.requireNonNull(value));
   }
 
-  /** Sets the providers of {@link #devices}. */
+  /** Restricts {@link #devices} to the providers with these names. */
   public ChannelOptions withProviders(String... names) {
     return withDevices(devices.withProviders(names));
   }
@@ -106,45 +111,78 @@ public final class ChannelOptions {
     return copy(options -> options.secret = Objects.requireNonNull(value));
   }
 
-  /** Sets {@link #maxMessageBytes}. */
+  /**
+   * Sets {@link #maxMessageBytes}.
+   *
+   * @throws IllegalArgumentException if the value is negative
+   */
   public ChannelOptions withMaxMessageBytes(long value) {
     checkRange("the message limit", value, 0, Long.MAX_VALUE);
     return copy(options -> options.maxMessageBytes = value);
   }
 
-  /** Sets {@link #windowBytes}, from 8 KiB to 64 MiB. */
+  /**
+   * Sets {@link #windowBytes}, from 8 KiB to 64 MiB.
+   *
+   * @throws IllegalArgumentException if the value is out of range
+   */
   public ChannelOptions withWindowBytes(int value) {
     checkRange("the window", value, 8 << 10, 64 << 20);
     return copy(options -> options.windowBytes = value);
   }
 
-  /** Sets {@link #backlog}. */
+  /**
+   * Sets {@link #backlog}, from 1 to 1,048,576.
+   *
+   * @throws IllegalArgumentException if the value is out of range
+   */
   public ChannelOptions withBacklog(int value) {
     checkRange("the backlog", value, 1, 1 << 20);
     return copy(options -> options.backlog = value);
   }
 
-  /** Sets {@link #timeout}. */
+  /**
+   * Sets {@link #timeout}.
+   *
+   * @throws IllegalArgumentException if the time is negative
+   */
   public ChannelOptions withTimeout(Duration value) {
     return copy(options -> options.timeout = notNegative("the timeout", value));
   }
 
-  /** Sets {@link #connectTimeout}. */
+  /**
+   * Sets {@link #connectTimeout}.
+   *
+   * @throws IllegalArgumentException if the time is negative
+   */
   public ChannelOptions withConnectTimeout(Duration value) {
     return copy(options -> options.connectTimeout = notNegative("the connect timeout", value));
   }
 
-  /** Sets {@link #linger}. */
+  /**
+   * Sets {@link #linger}.
+   *
+   * @throws IllegalArgumentException if the time is negative
+   */
   public ChannelOptions withLinger(Duration value) {
     return copy(options -> options.linger = notNegative("the linger time", value));
   }
 
-  /** Sets {@link #keepalive}. */
+  /**
+   * Sets {@link #keepalive}.
+   *
+   * @throws IllegalArgumentException if the time is negative
+   */
   public ChannelOptions withKeepalive(Duration value) {
     return copy(options -> options.keepalive = notNegative("the keepalive time", value));
   }
 
-  /** Sets {@link #spin}. {@link Rdma#FOREVER} is busy polling, which also holds a carrier. */
+  /**
+   * Sets {@link #spin}. {@link Rdma#FOREVER} is busy polling, during which a virtual thread keeps
+   * its carrier.
+   *
+   * @throws IllegalArgumentException if the time is negative
+   */
   public ChannelOptions withSpin(Duration value) {
     return copy(options -> options.spin = notNegative("the spin time", value));
   }

@@ -32,17 +32,23 @@ public final class ChannelSelector implements AutoCloseable {
   /** What to do with a channel or listener that is ready. */
   @FunctionalInterface
   public interface Handler {
-    /** What it throws comes out of {@link #select}, and the other handlers run in the next. */
+    /**
+     * Serves the channel or listener. An exception comes out of {@link #select}, and the remaining
+     * handlers run in the next select.
+     */
     void run() throws IOException;
   }
 
-  /** A channel or a listener, which waits in {@link #due} whenever it may be ready. */
+  /**
+   * The registration of a channel or listener. It is queued, under {@link #due}, whenever its
+   * member may be ready.
+   */
   private abstract class Key implements Runnable {
     volatile @Nullable Handler onReady;
     boolean queued;
     @Nullable Key next;
 
-    /** Runs the handlers of what is ready, and returns how many. */
+    /** Runs the handlers whose condition holds, and returns how many ran. */
     abstract int serve() throws IOException;
 
     abstract void detach();
@@ -141,7 +147,8 @@ public final class ChannelSelector implements AutoCloseable {
   private final Map<Channel, Key> keys = new ConcurrentHashMap<>();
   private final AtomicBoolean woken = new AtomicBoolean();
 
-  // Guards the keys that are due, which are linked so that a full heap loses none.
+  // Guards the queue of keys to serve. The keys are linked by hand, so that queueing one works on a
+  // full heap.
   private final Object due = new Object();
   private @Nullable Key first;
   private @Nullable Key last;
@@ -152,21 +159,25 @@ public final class ChannelSelector implements AutoCloseable {
     waits = Rdma.newWaitSet(spin);
   }
 
-  /** A selector that polls for the default {@link ChannelOptions#spin} before it sleeps. */
+  /**
+   * Opens a selector that polls for the default {@link ChannelOptions#spin} before it sleeps. The
+   * caller must close it.
+   */
   public static ChannelSelector open() {
     return open(ChannelOptions.DEFAULT.spin());
   }
 
-  /** A selector that polls for so long before it sleeps. */
+  /** Opens a selector that polls for {@code spin} before it sleeps. The caller must close it. */
   public static ChannelSelector open(Duration spin) {
     return new ChannelSelector(spin);
   }
 
   /**
    * Runs a handler in each select for as long as the channel has something to receive, has ended or
-   * has failed. It replaces the last such handler, and null stops the reading for now.
+   * has failed. The handler replaces the channel's previous one; null pauses reading.
    *
-   * @throws IllegalStateException if either is closed, or the channel is in another selector
+   * @throws IllegalStateException if the selector or the channel is closed, or the channel is in
+   *     another selector
    */
   public void onReadable(MessageChannel channel, @Nullable Handler handler) {
     Key key = keyOf(channel);
@@ -175,8 +186,8 @@ public final class ChannelSelector implements AutoCloseable {
   }
 
   /**
-   * Runs a handler once, when the channel takes more or has failed. Ask for that when {@link
-   * MessageChannel#trySend} or {@link MessageChannel#tryWrite} has refused.
+   * Runs a handler once, when the channel has room for more data or has failed. Call this after
+   * {@link MessageChannel#trySend} or {@link MessageChannel#tryWrite} has refused.
    *
    * @throws IllegalStateException as {@link #onReadable} does
    */
@@ -189,7 +200,7 @@ public final class ChannelSelector implements AutoCloseable {
   /**
    * Runs a handler in each select for as long as {@link ChannelListener#tryAccept} has a channel.
    *
-   * @throws IllegalStateException if this is closed, or the listener is in another selector
+   * @throws IllegalStateException if the selector is closed, or the listener is in another selector
    */
   public void onAcceptable(ChannelListener listener, Handler handler) {
     checkOpen();
@@ -198,7 +209,10 @@ public final class ChannelSelector implements AutoCloseable {
     key.run();
   }
 
-  /** Forgets a channel or listener, if it has it. */
+  /**
+   * Removes a channel or listener and its handlers, without closing it. Does nothing if it is not
+   * in this selector.
+   */
   public void remove(Channel member) {
     Key key = keys.remove(member);
     if (key != null) {
@@ -208,11 +222,13 @@ public final class ChannelSelector implements AutoCloseable {
   }
 
   /**
-   * Waits until something is ready, and runs the handlers of all that is.
+   * Waits until a channel or listener is ready, and runs the handlers of all the ready ones on the
+   * calling thread.
    *
-   * @return how many ran; 0 after the timeout or a {@link #wakeup}
-   * @throws IllegalStateException if it is, or gets, closed
-   * @throws java.io.InterruptedIOException if the thread is interrupted, which it stays
+   * @return how many handlers ran; 0 after the timeout or a {@link #wakeup}
+   * @throws IllegalStateException if the selector is, or gets, closed
+   * @throws java.io.InterruptedIOException if the thread is interrupted; the interrupt stays set
+   * @throws IOException if a handler throws it
    */
   public int select(Duration timeout) throws IOException {
     long deadline = Times.deadline(ChannelOptions.notNegative("the timeout", timeout));
@@ -238,7 +254,7 @@ public final class ChannelSelector implements AutoCloseable {
     waits.wakeup();
   }
 
-  /** Closes it, but not its channels and listeners. Closing twice is harmless. */
+  /** Closes the selector, but not its channels and listeners. Closing twice is harmless. */
   @Override
   public void close() {
     closed = true;
@@ -287,7 +303,7 @@ public final class ChannelSelector implements AutoCloseable {
     }
   }
 
-  /** From now on, a change puts the key in the queue again. */
+  /** Marks the key as not queued, so that the next change queues it again. */
   private void release(Key key) {
     synchronized (due) {
       key.queued = false;

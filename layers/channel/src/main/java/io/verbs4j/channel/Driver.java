@@ -24,15 +24,18 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Shares a link among threads, and makes it blocking. A call takes the lock and then a turn at its
- * kind of work, so however many threads use a channel, only the few with a turn are woken.
+ * Shares a link among threads, and makes it blocking. A call takes the lock and then the {@link
+ * Turn} for its kind of work: sending, receiving or remote access. However many threads use a
+ * channel, only the few that hold a turn are woken by completions.
  *
- * <p>A deadline is a value of the clock, or {@link #UNSET} until its call first waits.
+ * <p>A deadline is a value of {@link System#nanoTime}, or {@link #UNSET} until its call first
+ * waits.
  */
 final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
   static final long UNSET = Long.MIN_VALUE;
 
-  // How soon the caretaker takes over from a caller who has left records waiting for credits.
+  // How soon the background thread takes over when a call returns with records that still wait for
+  // credits.
   private static final long TAKE_OVER_NANOS = 200_000;
 
   final Circuit circuit;
@@ -55,7 +58,10 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
     linger = options.linger();
   }
 
-  /** From now on the caretaker answers the peer while no call does. */
+  /**
+   * Hands the link to the caretaker, the background thread that answers the peer while no call is
+   * under way.
+   */
   void start() {
     try (var _ = lock.hold()) {
       try {
@@ -79,7 +85,10 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
     return !closed;
   }
 
-  /** With the lock: has a task run, under it, whenever the channel may have become ready. */
+  /**
+   * Sets the task that runs, under the lock, whenever the channel may have become ready. Needs the
+   * lock.
+   */
   void watch(@Nullable Runnable task) {
     if (task != null && onChange != null) {
       throw new IllegalStateException("the channel is in another selector");
@@ -93,7 +102,10 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
     return turn.tryTake() ? UNSET : awaitTurn(turn);
   }
 
-  /** The same for a call that does not wait; false, without the lock, if another has the turn. */
+  /**
+   * As {@link #enter}, without waiting. Returns false, with the lock released, if another thread
+   * has the turn.
+   */
   boolean tryEnter(Turn turn) throws ClosedChannelException {
     lock();
     boolean entered = turn.tryTake();
@@ -124,12 +136,17 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
     }
   }
 
-  /** Notes that a part of a message or write has left, so that closing must not finish. */
+  /**
+   * Notes that a message or write is partly sent, so that a close now must not look like a clean
+   * end to the peer.
+   */
   void beginMessage() {
     inMessage = true;
   }
 
-  /** If the call did not get the rest out, the connection ends. */
+  /**
+   * Ends what {@link #beginMessage} began. Fails the connection if the message was not sent whole.
+   */
   void endMessage(boolean whole) {
     inMessage = false;
     if (!whole) {
@@ -138,8 +155,8 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
   }
 
   /**
-   * For a call that gives up on what cannot be taken back: half a message, or a posted request. On
-   * return the connection has ended, and no device touches the caller's memory.
+   * Fails the connection, for a call that gives up with half a message sent or a request posted,
+   * since neither can be taken back. On return no device touches the caller's memory.
    */
   void abandon() {
     if (closed) {
@@ -165,13 +182,13 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
     Objects.checkFromIndexSize(offset, length, region.length());
   }
 
-  /** As {@link #await}, for a step that needs the connection. */
+  /** As {@link #await}, but first throws if the connection has ended. */
   long awaitAlive(long deadline) throws IOException {
     link.checkAlive();
     return await(deadline);
   }
 
-  /** Returns when the link may have changed, with the deadline to pass next time. */
+  /** Waits until the link may have changed, and returns the deadline to pass to the next wait. */
   long await(long deadline) throws IOException {
     link.out().flush();
     if (deadline == UNSET && worker.poll()) {
@@ -192,7 +209,10 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
     return until;
   }
 
-  /** With the lock: waits until the peer's device has all accepted data, despite interrupts. */
+  /**
+   * Waits, despite interrupts, until the peer's device has all data whose sending has returned.
+   * Needs the lock.
+   */
   void deliver(long deadline) throws IOException {
     long mark = link.accepted();
     long until = deadline == UNSET ? System.nanoTime() + timeoutNanos : deadline;
@@ -250,7 +270,10 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
     }
   }
 
-  /** Fails every call, and then closes the link as its only user. */
+  /**
+   * Makes every waiting and later call throw, and then closes the link, which no other thread uses
+   * by then.
+   */
   void close() throws IOException {
     try (var _ = lock.hold()) {
       if (closed) {
@@ -314,7 +337,9 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
     }
   }
 
-  /** Closing takes at most the linger time. */
+  /**
+   * Waits, with the lock released, for another thread's close. That takes at most the linger time.
+   */
   private void awaitFreed() {
     boolean interrupted = false;
     lock.close();

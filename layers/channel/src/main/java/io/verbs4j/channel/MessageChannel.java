@@ -32,18 +32,19 @@ import org.jspecify.annotations.Nullable;
  * A reliable, ordered connection that carries messages or a stream of bytes, and gives access to
  * the memory that the peer exposes. Reading it as a stream ignores where messages end.
  *
- * <p>Thread-safe: calls that send, that receive and that reach remote memory go on side by side,
- * and each message or write stays in one piece. A waiting virtual thread holds no carrier. Memory
- * that is passed to a call is the caller's again when the call returns or throws.
+ * <p>Thread-safe: calls that send, that receive and that reach remote memory go on side by side.
+ * Each message or write stays in one piece. A waiting virtual thread holds no carrier. Memory that
+ * is passed to a call is the caller's again when the call returns or throws.
  *
  * <p>A call that waits longer than the {@linkplain #setTimeout timeout} throws {@link
  * SocketTimeoutException}, and one that is interrupted throws {@link InterruptedIOException} and
- * keeps the interrupt. If it had moved nothing yet, the channel goes on working. Otherwise the
- * connection is failed, since a posted request cannot be cancelled. The peer's death is an {@link
+ * keeps the interrupt. If the call had moved nothing yet, the channel goes on working. Otherwise
+ * the connection is failed, since a posted request cannot be cancelled. A call on a closed channel
+ * throws {@link java.nio.channels.ClosedChannelException}. The peer's death is an {@link
  * RdmaException}, and never the end of the stream.
  */
 public final class MessageChannel implements ByteChannel {
-  /** From {@link #tryReceive}: no whole message has arrived. */
+  /** Returned by {@link #tryReceive} when no whole message has arrived. */
   public static final int NOTHING_YET = MessageReader.NOTHING_YET;
 
   final Driver driver;
@@ -52,7 +53,7 @@ public final class MessageChannel implements ByteChannel {
   private final Sender sender;
   private final Receiver receiver;
 
-  /** Owns the circuit, also if it throws. */
+  /** Takes ownership of the circuit, and destroys it if the constructor throws. */
   MessageChannel(Circuit circuit, ChannelOptions options) {
     this.circuit = circuit;
     try {
@@ -67,15 +68,25 @@ public final class MessageChannel implements ByteChannel {
     }
   }
 
-  /** Connects to a {@link ChannelListener}, with the default options. */
+  /**
+   * Connects to a {@link ChannelListener}, with the default options. The caller must close the
+   * channel.
+   *
+   * @throws RdmaException with the reason, such as no listener, the connect timeout, or another
+   *     protocol, version or secret
+   * @throws InterruptedIOException if the thread is interrupted; the interrupt stays set
+   */
   public static MessageChannel connect(InetSocketAddress address) throws IOException {
     return connect(address, ChannelOptions.DEFAULT);
   }
 
   /**
-   * Connects to a {@link ChannelListener}.
+   * Connects to a {@link ChannelListener}, waiting at most {@link ChannelOptions#connectTimeout}.
+   * The caller must close the channel.
    *
-   * @throws RdmaException with the reason, such as another protocol, version or secret
+   * @throws RdmaException with the reason, such as no listener, the connect timeout, or another
+   *     protocol, version or secret
+   * @throws InterruptedIOException if the thread is interrupted; the interrupt stays set
    */
   public static MessageChannel connect(InetSocketAddress address, ChannelOptions options)
       throws IOException {
@@ -97,7 +108,7 @@ public final class MessageChannel implements ByteChannel {
     return circuit.route().destination();
   }
 
-  /** The device that it runs on. */
+  /** The device that the channel runs on. */
   public DeviceInfo device() {
     return circuit.queuePair().device().info();
   }
@@ -107,57 +118,99 @@ public final class MessageChannel implements ByteChannel {
     return circuit.link().peer().maxMessageBytes();
   }
 
-  /** Sets how long later calls may wait, in place of {@link ChannelOptions#timeout}. */
+  /**
+   * Sets how long later calls may wait, in place of {@link ChannelOptions#timeout}.
+   *
+   * @throws IllegalArgumentException if the time is negative
+   */
   public void setTimeout(Duration timeout) {
     driver.setTimeout(ChannelOptions.notNegative("the timeout", timeout));
   }
 
-  /** Sends a message. It waits only for room at the peer, which has up to a window of it. */
+  /**
+   * Sends a message. The bytes are copied, so the caller may reuse the memory on return. The call
+   * waits only while the peer's {@link ChannelOptions#windowBytes} are full, so its return does not
+   * mean that the peer has the message; {@link #close} waits for that.
+   *
+   * @throws IOException if the message is longer than {@link #peerMaxMessageBytes}, if the output
+   *     is shut down, or for the causes in the class comment
+   */
   public void send(byte[] message) throws IOException {
     sender.send(message, 0, message.length);
   }
 
-  /** Sends the buffer's remaining bytes as a message, and moves its position past them. */
+  /**
+   * Sends the buffer's remaining bytes as a message, and moves its position past them. Copies and
+   * waits as {@link #send(byte[])} does.
+   *
+   * @throws IOException if the message is longer than {@link #peerMaxMessageBytes}, if the output
+   *     is shut down, or for the causes in the class comment
+   */
   public void send(ByteBuffer message) throws IOException {
     sender.send(message, message.position(), message.remaining());
     message.position(message.limit());
   }
 
-  /** Sends a segment as a message. */
+  /**
+   * Sends a segment as a message. Copies and waits as {@link #send(byte[])} does.
+   *
+   * @throws IOException if the message is longer than {@link #peerMaxMessageBytes}, if the output
+   *     is shut down, or for the causes in the class comment
+   */
   public void send(MemorySegment message) throws IOException {
     sender.send(message, 0, message.byteSize());
   }
 
   /**
-   * Sends a message from one of this channel's regions. From 64 KiB up it is not copied, and the
-   * call waits for the peer to receive it.
+   * Sends a message from one of this channel's regions. From 64 KiB up the bytes are not copied,
+   * and the call waits for the peer to receive them. The range must not change until the call
+   * returns.
+   *
+   * @throws IllegalArgumentException if the region is closed or not of this channel
+   * @throws IndexOutOfBoundsException if a range lies outside its region
+   * @throws IOException if the message is longer than {@link #peerMaxMessageBytes}, if the output
+   *     is shut down, or for the causes in the class comment
    */
   public void send(MemoryRegion region, long offset, long length) throws IOException {
     sender.send(region, offset, length);
   }
 
-  /** Waits for a message and returns its length without taking it; -1 if the peer has finished. */
+  /**
+   * Waits for a message and returns its length without taking it; -1 if the peer has finished.
+   *
+   * @throws IOException for the causes in the class comment
+   */
   public long nextLength() throws IOException {
     return receiver.nextLength();
   }
 
-  /** Receives a message; null if the peer has finished. */
+  /**
+   * Waits for the next message and returns it in a new array; null if the peer has finished.
+   *
+   * @throws IOException for the causes in the class comment
+   */
   public byte @Nullable [] receive() throws IOException {
     return receiver.receive();
   }
 
   /**
-   * Receives a message at the buffer's position, and moves past it.
+   * Waits for the next message, copies it to the buffer's position, and moves the position past it.
    *
-   * @return its length; -1 if the peer has finished
-   * @throws IOException if it does not fit, among other causes; it can then still be received
+   * @return the message's length; -1 if the peer has finished
+   * @throws ReadOnlyBufferException if the buffer is read-only
+   * @throws IOException if the message does not fit, in which case it can still be received, or for
+   *     the causes in the class comment
    */
   public int receive(ByteBuffer target) throws IOException {
     checkWritable(target);
     return advance(target, (int) receiver.receive(target, target.position(), target.remaining()));
   }
 
-  /** Receives a message at the start of a segment, as {@link #receive(ByteBuffer)} does. */
+  /**
+   * Receives a message at the start of a segment, as {@link #receive(ByteBuffer)} does.
+   *
+   * @throws IllegalArgumentException if the segment is read-only
+   */
   public long receive(MemorySegment target) throws IOException {
     if (target.isReadOnly()) {
       throw new IllegalArgumentException("the segment is read-only");
@@ -168,20 +221,35 @@ public final class MessageChannel implements ByteChannel {
   /**
    * Receives a message into one of this channel's regions, as {@link #receive(ByteBuffer)} does. If
    * the region has {@link Access#REMOTE_WRITE}, a large message from a region of the peer's is
-   * written straight into it. That shows the peer the key to all of the region.
+   * written straight into it. That shows the peer the key to all of the region. The range is the
+   * caller's again on return.
+   *
+   * @throws IllegalArgumentException if the region is closed or not of this channel
+   * @throws IndexOutOfBoundsException if a range lies outside its region
    */
   public long receive(MemoryRegion region, long offset, long capacity) throws IOException {
     return receiver.receive(region, offset, capacity);
   }
 
-  /** Reads at least one byte, if there is room; -1 if the peer has finished. */
+  /**
+   * Waits for at least one byte, unless the buffer is full, and reads what has arrived.
+   *
+   * @return the number of bytes read; -1 if the peer has finished
+   * @throws ReadOnlyBufferException if the buffer is read-only
+   * @throws IOException for the causes in the class comment
+   */
   @Override
   public int read(ByteBuffer target) throws IOException {
     checkWritable(target);
     return advance(target, receiver.read(target, target.position(), target.remaining()));
   }
 
-  /** Writes all of the remaining bytes. */
+  /**
+   * Writes all of the buffer's remaining bytes, waiting for room at the peer, and returns their
+   * number. The bytes are copied, so the caller may reuse the memory on return.
+   *
+   * @throws IOException if the output is shut down, or for the causes in the class comment
+   */
   @Override
   public int write(ByteBuffer source) throws IOException {
     int length = source.remaining();
@@ -192,9 +260,12 @@ public final class MessageChannel implements ByteChannel {
   /**
    * Sends the buffer's remaining bytes as a message, and moves past them, without waiting. What the
    * peer has no room for yet is copied to the heap, and follows by itself; closing waits for it.
+   * The buffer is the caller's again on return.
    *
    * @return false, having taken nothing, while an earlier message is still held in that way or
    *     another thread is sending
+   * @throws IOException if the message is longer than {@link #peerMaxMessageBytes}, if the output
+   *     is shut down, or for the causes in the class comment
    */
   public boolean trySend(ByteBuffer message) throws IOException {
     boolean taken = sender.trySend(message);
@@ -208,42 +279,68 @@ public final class MessageChannel implements ByteChannel {
    *
    * @return its length; -1 if the peer has finished; {@link #NOTHING_YET} if no message is whole,
    *     or another thread is receiving
+   * @throws ReadOnlyBufferException if the buffer is read-only
+   * @throws IOException as {@link #receive(ByteBuffer)} does
    */
   public int tryReceive(ByteBuffer target) throws IOException {
     checkWritable(target);
     return advance(target, receiver.tryReceive(target));
   }
 
-  /** Reads the bytes that have arrived, if any, without waiting; -1 if the peer has finished. */
+  /**
+   * Reads the bytes that have arrived, without waiting.
+   *
+   * @return the number of bytes read; 0 if none has arrived or another thread is receiving; -1 if
+   *     the peer has finished
+   * @throws ReadOnlyBufferException if the buffer is read-only
+   * @throws IOException for the causes in the class comment
+   */
   public int tryRead(ByteBuffer target) throws IOException {
     checkWritable(target);
     return advance(target, receiver.tryRead(target));
   }
 
-  /** Writes as many bytes as the peer has room for, if any, without waiting. */
+  /**
+   * Copies and sends as many bytes as the peer has room for, without waiting.
+   *
+   * @return the number of bytes taken; 0 if there is no room or another thread is sending
+   * @throws IOException if the output is shut down, or for the causes in the class comment
+   */
   public int tryWrite(ByteBuffer source) throws IOException {
     return advance(source, sender.tryWrite(source));
   }
 
-  /** How many bytes a read would get without waiting; 0 while another thread is receiving. */
+  /**
+   * How many bytes a read would get without waiting; 0 while another thread is receiving.
+   *
+   * @throws IOException for the causes in the class comment
+   */
   public long available() throws IOException {
     return receiver.available();
   }
 
-  /** Its incoming bytes. Closing the stream closes the channel. */
+  /**
+   * The channel's incoming bytes as a stream, whose reads behave as {@link #read}. Closing the
+   * stream closes the channel.
+   */
   public InputStream inputStream() {
     return new ChannelStreams.Input(this, receiver);
   }
 
   /**
-   * Its outgoing bytes. Closing the stream is {@link #shutdownOutput}, and then waits until the
-   * peer's device has them all.
+   * The channel's outgoing bytes as a stream, whose writes behave as {@link #write}. Closing the
+   * stream does {@link #shutdownOutput}, and then waits until the peer's device has every byte.
    */
   public OutputStream outputStream() {
     return new ChannelStreams.Output(this, sender);
   }
 
-  /** Tells the peer that nothing more is coming. Receiving and remote access go on. */
+  /**
+   * Tells the peer that nothing more is coming. Receiving and remote access go on. Waits only until
+   * a message that {@link #trySend} holds has left.
+   *
+   * @throws IOException if sent data is known to be lost, or for the causes in the class comment
+   */
   public void shutdownOutput() throws IOException {
     sender.finish(false);
   }
@@ -251,12 +348,19 @@ public final class MessageChannel implements ByteChannel {
   /**
    * Allocates zeroed memory that the peer may read, write and update once it has been sent the
    * region's {@link MemoryRegion#remote}. It is freed when the region or the channel is closed.
+   *
+   * @throws IOException if the channel is closed, or the device cannot register the memory
    */
   public MemoryRegion expose(long size) throws IOException {
     return allocate(size, LOCAL_WRITE, REMOTE_READ, REMOTE_WRITE, REMOTE_ATOMIC);
   }
 
-  /** Allocates a region in this channel's own protection domain, as {@link #expose} does. */
+  /**
+   * Allocates a zeroed region with these rights in the channel's own protection domain. It is freed
+   * when the region or the channel is closed.
+   *
+   * @throws IOException if the channel is closed, or the device cannot register the memory
+   */
   public MemoryRegion allocate(long size, Access... access) throws IOException {
     driver.lock();
     try {
@@ -267,8 +371,10 @@ public final class MessageChannel implements ByteChannel {
   }
 
   /**
-   * Registers memory that stays the caller's and that several channels may share, until the region
-   * or the channel is closed.
+   * Registers an allocation with this channel, until the region or the channel is closed. The
+   * allocation stays the caller's to close, and several channels may register it.
+   *
+   * @throws IOException if the channel is closed, or the device cannot register the memory
    */
   public MemoryRegion register(Allocation allocation, Access... access) throws IOException {
     driver.lock();
@@ -279,54 +385,105 @@ public final class MessageChannel implements ByteChannel {
     }
   }
 
-  /** Fills the rest of a buffer from the peer's memory. A wrong key or right fails the channel. */
+  /**
+   * Fills the rest of a buffer from the peer's memory, through a copy, and moves its position to
+   * the limit. Returns when the bytes have arrived.
+   *
+   * @throws ReadOnlyBufferException if the buffer is read-only
+   * @throws IndexOutOfBoundsException if a range lies outside its region
+   * @throws IOException if the peer refuses the key or the right, which fails the channel, or for
+   *     the causes in the class comment
+   */
   public void readRemote(ByteBuffer target, RemoteRegion source, long sourceOffset)
       throws IOException {
     checkWritable(target);
     remote.transfer(true, target, source, sourceOffset);
   }
 
-  /** Reads the peer's memory with no copy, into a region that has {@link Access#READ_SINK}. */
+  /**
+   * Reads the peer's memory with no copy, into a region that has {@link Access#READ_SINK}. Returns
+   * when the bytes have arrived; leave the range alone until then.
+   *
+   * @throws IllegalArgumentException if the region is closed or not of this channel
+   * @throws IndexOutOfBoundsException if a range lies outside its region
+   * @throws IOException if the peer refuses the key or the right, which fails the channel, or for
+   *     the causes in the class comment
+   */
   public void readRemote(
       MemoryRegion target, long offset, long length, RemoteRegion source, long sourceOffset)
       throws IOException {
     remote.transfer(true, target, offset, length, source, sourceOffset);
   }
 
-  /** Writes the rest of a buffer to the peer's memory, and returns when it is there. */
+  /**
+   * Writes the rest of a buffer to the peer's memory, through a copy, and moves its position to the
+   * limit. Returns when the bytes are in the peer's memory.
+   *
+   * @throws IndexOutOfBoundsException if a range lies outside its region
+   * @throws IOException if the peer refuses the key or the right, which fails the channel, or for
+   *     the causes in the class comment
+   */
   public void writeRemote(ByteBuffer source, RemoteRegion target, long targetOffset)
       throws IOException {
     remote.transfer(false, source, target, targetOffset);
   }
 
-  /** Writes to the peer's memory with no copy, and returns when the bytes are there. */
+  /**
+   * Writes to the peer's memory with no copy, and returns when the bytes are there. The source
+   * range must not change until then.
+   *
+   * @throws IllegalArgumentException if the region is closed or not of this channel
+   * @throws IndexOutOfBoundsException if a range lies outside its region
+   * @throws IOException if the peer refuses the key or the right, which fails the channel, or for
+   *     the causes in the class comment
+   */
   public void writeRemote(
       MemoryRegion source, long offset, long length, RemoteRegion target, long targetOffset)
       throws IOException {
     remote.transfer(false, source, offset, length, target, targetOffset);
   }
 
-  /** Adds to an aligned word of the peer's, in its byte order, and returns the old value. */
+  /**
+   * Atomically adds to a 64-bit word in the peer's memory, in the peer's byte order. Waits for the
+   * answer, and returns the old value.
+   *
+   * @throws IllegalArgumentException if the word is not aligned to 8 bytes
+   * @throws IndexOutOfBoundsException if a range lies outside its region
+   * @throws IOException if the peer refuses the key or the right, which fails the channel, or for
+   *     the causes in the class comment
+   */
   public long fetchAndAdd(RemoteRegion target, long offset, long addend) throws IOException {
     return remote.update(target, offset, false, addend, 0);
   }
 
-  /** Replaces an aligned word of the peer's if it is as expected, and returns the old value. */
+  /**
+   * Atomically replaces a 64-bit word in the peer's memory if it equals {@code expected}. Waits for
+   * the answer, and returns the old value.
+   *
+   * @throws IllegalArgumentException if the word is not aligned to 8 bytes
+   * @throws IndexOutOfBoundsException if a range lies outside its region
+   * @throws IOException if the peer refuses the key or the right, which fails the channel, or for
+   *     the causes in the class comment
+   */
   public long compareAndSwap(RemoteRegion target, long offset, long expected, long update)
       throws IOException {
     return remote.update(target, offset, true, expected, update);
   }
 
-  /** Whether it has not been closed. One whose connection has failed must still be closed. */
+  /**
+   * Whether {@link #close} has not been called. A channel whose connection has failed is still
+   * open, and must be closed.
+   */
   @Override
   public boolean isOpen() {
     return driver.isOpen();
   }
 
   /**
-   * Delivers what has been sent, disconnects, and frees its regions. Calls that wait in other
-   * threads throw; if that cuts a message or write short, the peer gets an exception in place of
-   * the end. An interrupt does not cut it short, and stays set. Closing twice is harmless.
+   * Delivers what has been sent, disconnects, and frees the channel's regions. Calls that wait in
+   * other threads throw; if that cuts a message or write short, the peer gets an exception in place
+   * of the end. An interrupt does not cut the close short, and stays set. Closing twice is
+   * harmless.
    *
    * @throws IOException if the peer's device did not take the data within {@link
    *     ChannelOptions#linger}, or the connection ended before it was known to have it all; the

@@ -13,7 +13,10 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** The calls of a channel that receive. Memory is whatever a {@link Cursor} takes. */
+/**
+ * The receiving calls of a channel. An {@code Object memory} is an array, buffer or segment, as a
+ * {@link Cursor} takes.
+ */
 final class Receiver {
   private static final int LONGEST_ARRAY = Integer.MAX_VALUE - 8;
 
@@ -87,7 +90,7 @@ final class Receiver {
     }
   }
 
-  /** Reads at least one byte of a stream, if there is room for one. */
+  /** Reads at least one byte of a stream, unless the capacity is 0. */
   int read(Object memory, int offset, int capacity) throws IOException {
     enter();
     try {
@@ -188,7 +191,11 @@ final class Receiver {
     return length;
   }
 
-  /** With a length of 0 it may wait for a pulled message, and that cannot be taken back. */
+  /**
+   * Takes the next message, and fails the connection if it gives up half way. A length of 0 may
+   * mean that the peer is writing the message straight into a region, which cannot be cancelled
+   * either.
+   */
   private void take(Object memory, long offset, long length) throws IOException {
     target.over(memory, offset, length);
     boolean whole = false;

@@ -35,7 +35,7 @@ final class RemoteMemory {
   private final Turn transfers;
   private final Turn stageTurn;
   private final Cursor cursor = new Cursor();
-  // Registered memory for the bytes of callers who have none. It holds nothing else.
+  // Registered memory through which unregistered buffers are copied. It holds nothing else.
   private @Nullable Block stage;
 
   RemoteMemory(Driver driver) {
@@ -125,7 +125,10 @@ final class RemoteMemory {
     }
   }
 
-  /** Posts a read or write in as many requests as it takes. If this throws, abandon. */
+  /**
+   * Posts a read or write in as many requests as it takes. If this throws after a post, the caller
+   * must abandon the connection.
+   */
   private long post(
       boolean read, MemoryRegion local, long offset, long length, long address, int key, long until)
       throws IOException {

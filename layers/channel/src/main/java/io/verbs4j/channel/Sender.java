@@ -9,9 +9,12 @@ import io.verbs4j.link.work.Turn;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
-/** The calls of a channel that send. Memory is whatever a {@link Cursor} takes. */
+/**
+ * The sending calls of a channel. An {@code Object memory} is an array, buffer or segment, as a
+ * {@link Cursor} takes.
+ */
 final class Sender {
-  /** Below this, a copy is cheaper than the round trip of an offer. */
+  /** Below this size, a copy is cheaper than the round trip that asks the peer where to write. */
   static final int ZERO_COPY_BYTES = 64 << 10;
 
   private final Driver driver;
@@ -128,7 +131,10 @@ final class Sender {
     }
   }
 
-  /** Ends the data, and may wait until the peer's device has it all. */
+  /**
+   * Tells the peer that the data has ended. With {@code deliver}, waits until the peer's device has
+   * all of it.
+   */
   void finish(boolean deliver) throws IOException {
     long deadline = driver.enter(turn);
     try {
@@ -161,7 +167,9 @@ final class Sender {
     }
   }
 
-  /** Ends a call that has handed all its bytes over. */
+  /**
+   * Marks the call's bytes as sent, so that closing must deliver them, and posts what is staged.
+   */
   private void accept() {
     link.markAccepted();
     link.out().flush();

@@ -26,7 +26,7 @@ public final class SharedSecret {
 
   private static final String ALGORITHM = "HmacSHA256";
 
-  /** Seeding is slow, and most programs have no secret. */
+  /** Holds the generator until first use: seeding is slow, and most programs have no secret. */
   private static final class Randomness {
     static final SecureRandom SOURCE = new SecureRandom();
   }
@@ -40,12 +40,20 @@ public final class SharedSecret {
     key = new SecretKeySpec(bytes, ALGORITHM);
   }
 
-  /** A secret with a copy of these bytes. */
+  /**
+   * A secret with a copy of these bytes.
+   *
+   * @throws IllegalArgumentException if there are none
+   */
   public static SharedSecret of(byte[] bytes) {
     return new SharedSecret(bytes);
   }
 
-  /** A secret with this text in UTF-8. */
+  /**
+   * A secret with this text in UTF-8.
+   *
+   * @throws IllegalArgumentException if the text is empty
+   */
   public static SharedSecret of(String text) {
     return new SharedSecret(text.getBytes(UTF_8));
   }
@@ -58,7 +66,7 @@ public final class SharedSecret {
   }
 
   /**
-   * Answers a challenge.
+   * Computes the answer to a challenge, in a new array of {@link #RESPONSE_BYTES}.
    *
    * @param role names the protocol and the end that answers, so that an answer cannot be reflected
    * @param transcript the challenges of both ends, and whatever else they must agree on
@@ -87,7 +95,7 @@ public final class SharedSecret {
     mac.update(part);
   }
 
-  /** Leaves out the secret. */
+  /** A fixed text that does not reveal the secret. */
   @Override
   public String toString() {
     return "shared secret";
