@@ -20,16 +20,21 @@ public final class AddressSet implements AutoCloseable {
     this.jobSize = jobSize;
   }
 
-  /** The members' ranks in the job, in order. */
+  /**
+   * A copy of the members' ranks in the job, in order.
+   *
+   * @throws IllegalStateException if the set is closed
+   */
   public synchronized List<Integer> members() {
     checkOpen();
     return List.copyOf(members);
   }
 
   /**
-   * Appends a rank.
+   * Appends a rank, and returns this set.
    *
-   * @throws IllegalArgumentException if it is a member already, or not in the job
+   * @throws IllegalArgumentException if the rank is a member already, or not in the job
+   * @throws IllegalStateException if the set is closed
    */
   public synchronized AddressSet insert(int jobRank) {
     checkOpen();
@@ -43,9 +48,10 @@ public final class AddressSet implements AutoCloseable {
   }
 
   /**
-   * Removes a rank, and keeps the order of the rest.
+   * Removes a rank, keeping the order of the rest, and returns this set.
    *
-   * @throws IllegalArgumentException if it is not a member
+   * @throws IllegalArgumentException if the rank is not a member
+   * @throws IllegalStateException if the set is closed
    */
   public synchronized AddressSet remove(int jobRank) {
     checkOpen();
@@ -55,26 +61,41 @@ public final class AddressSet implements AutoCloseable {
     return this;
   }
 
-  /** Appends the other set's members that this one lacks. */
+  /**
+   * Appends the other set's members that this one lacks. Returns this set.
+   *
+   * @throws IllegalArgumentException if the other set is of a job of another size
+   * @throws IllegalStateException if either set is closed
+   */
   public AddressSet union(AddressSet other) {
     List<Integer> theirs = membersOf(other);
     return change(() -> members.addAll(theirs));
   }
 
-  /** Keeps, in order, the members that the other set has too. */
+  /**
+   * Keeps, in order, the members that the other set has too. Returns this set.
+   *
+   * @throws IllegalArgumentException if the other set is of a job of another size
+   * @throws IllegalStateException if either set is closed
+   */
   public AddressSet intersect(AddressSet other) {
     Set<Integer> theirs = new HashSet<>(membersOf(other));
     return change(() -> members.retainAll(theirs));
   }
 
-  /** Keeps, in order, the members that the other set lacks. */
+  /**
+   * Keeps, in order, the members that the other set lacks. Returns this set.
+   *
+   * @throws IllegalArgumentException if the other set is of a job of another size
+   * @throws IllegalStateException if either set is closed
+   */
   public AddressSet difference(AddressSet other) {
     Set<Integer> theirs = new HashSet<>(membersOf(other));
     return change(() -> members.removeAll(theirs));
   }
 
   /**
-   * Closes it. Closing twice is harmless.
+   * Closes the set. Closing twice is harmless.
    *
    * @throws IllegalStateException naming the groups, while any that were made from it are open
    */

@@ -16,22 +16,24 @@ import java.util.List;
 public final class Aggregator implements AutoCloseable {
   /** What an aggregator is doing, and has done. Immutable. */
   public interface Usage {
-    /** The jobs that it serves now. */
+    /** The number of jobs being served. */
     int jobs();
 
-    /** Their groups. */
+    /** The number of groups in those jobs. */
     int groups();
 
-    /** Their connections, those to the parent included. */
+    /** The number of connections of those groups, including those to the parent. */
     int connections();
 
-    /** How many callers that had the secret it has turned away. */
+    /**
+     * How many connections were refused although they had the secret, as when a quota was used up.
+     */
     long refused();
 
     /** How many groups have ended in a failure. */
     long failed();
 
-    /** How many bytes have gone into its reductions. */
+    /** How many bytes have gone into the aggregator's reductions. */
     long bytesReduced();
   }
 
@@ -43,7 +45,13 @@ public final class Aggregator implements AutoCloseable {
     hub = server.hub();
   }
 
-  /** Listens and serves. Port 0 picks a free one. The parent need not be up until a group joins. */
+  /**
+   * Starts to listen and serve, and returns at once. Port 0 picks a free port. The parent need not
+   * be up until a group joins. The caller must close the aggregator.
+   *
+   * @throws RdmaException if it cannot listen on the address
+   * @throws IllegalArgumentException if the address is the parent's
+   */
   public static Aggregator start(InetSocketAddress address, AggregatorOptions options)
       throws RdmaException {
     if (address.equals(options.parent())) {
@@ -55,7 +63,7 @@ public final class Aggregator implements AutoCloseable {
     return aggregator;
   }
 
-  /** Its address, with the port that was bound. */
+  /** The listening address, with the port that was bound. */
   public InetSocketAddress address() {
     return hub.address();
   }
@@ -65,7 +73,7 @@ public final class Aggregator implements AutoCloseable {
     return hub.devices();
   }
 
-  /** Its counters. */
+  /** A snapshot of the aggregator's counters. */
   public Usage usage() {
     try (var _ = hub.lock.hold()) {
       return server.usage();
@@ -73,10 +81,11 @@ public final class Aggregator implements AutoCloseable {
   }
 
   /**
-   * Waits for it to be closed.
+   * Waits until the aggregator is closed.
    *
    * @return false if the time ran out
    * @throws IllegalStateException if it has stopped because its devices failed
+   * @throws InterruptedException if the thread is interrupted
    */
   public boolean awaitClose(Duration timeout) throws InterruptedException {
     boolean ended = hub.awaitStop(timeout);
@@ -86,7 +95,10 @@ public final class Aggregator implements AutoCloseable {
     return ended;
   }
 
-  /** Stops. The groups that it serves fail with an error that names it. */
+  /**
+   * Stops the aggregator, waiting briefly to tell its peers. The groups that it serves fail with an
+   * error that names it. Closing twice is harmless.
+   */
   @Override
   public void close() {
     try (var _ = hub.lock.hold()) {

@@ -8,7 +8,9 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Choices for an {@link Aggregator}. Immutable; each {@code with} method gives a copy. */
+/**
+ * Choices for an {@link Aggregator}. Immutable; each {@code with} method returns a changed copy.
+ */
 public final class AggregatorOptions {
   /** A root for every type and size, with the secret in {@code VERBS4J_SECRET}. */
   public static final AggregatorOptions DEFAULT = new AggregatorOptions();
@@ -33,7 +35,7 @@ public final class AggregatorOptions {
     return parent;
   }
 
-  /** How many jobs it serves at once; 16 unless set. */
+  /** How many jobs the aggregator serves at once; 16 unless set. */
   public int maxJobs() {
     return maxJobs;
   }
@@ -43,12 +45,17 @@ public final class AggregatorOptions {
     return maxConnections;
   }
 
-  /** The largest vector that it carries. The ranks run larger ones in software. */
+  /**
+   * The size of the largest vector that the aggregator carries; unlimited unless set. The ranks run
+   * larger operations in software.
+   */
   public long maxBytes() {
     return maxBytes;
   }
 
-  /** The types that it carries. The ranks run others in software. */
+  /**
+   * The types that the aggregator carries; all unless set. The ranks run the others in software.
+   */
   public Set<DataType> types() {
     return types;
   }
@@ -63,7 +70,11 @@ public final class AggregatorOptions {
     return copy(options -> options.secret = Objects.requireNonNull(value));
   }
 
-  /** Sets {@link #parent}. */
+  /**
+   * Sets {@link #parent}.
+   *
+   * @throws IllegalArgumentException if the address is unresolved
+   */
   public AggregatorOptions withParent(InetSocketAddress value) {
     if (value.isUnresolved()) {
       throw new IllegalArgumentException("unknown parent host " + value.getHostString());
@@ -71,19 +82,31 @@ public final class AggregatorOptions {
     return copy(options -> options.parent = value);
   }
 
-  /** Sets {@link #maxJobs}. */
+  /**
+   * Sets {@link #maxJobs}.
+   *
+   * @throws IllegalArgumentException if the value is not positive
+   */
   public AggregatorOptions withMaxJobs(int value) {
     checkPositive("jobs", value);
     return copy(options -> options.maxJobs = value);
   }
 
-  /** Sets {@link #maxConnections}. */
+  /**
+   * Sets {@link #maxConnections}.
+   *
+   * @throws IllegalArgumentException if the value is not positive
+   */
   public AggregatorOptions withMaxConnections(int value) {
     checkPositive("connections", value);
     return copy(options -> options.maxConnections = value);
   }
 
-  /** Sets {@link #maxBytes}. */
+  /**
+   * Sets {@link #maxBytes}.
+   *
+   * @throws IllegalArgumentException if the value is not positive
+   */
   public AggregatorOptions withMaxBytes(long value) {
     checkPositive("bytes", value);
     return copy(options -> options.maxBytes = value);

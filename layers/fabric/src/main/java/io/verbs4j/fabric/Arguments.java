@@ -6,8 +6,8 @@ import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rank's arguments to a collective, checked as far as that rank can. A buffer that it does not
- * use is ignored. Reused.
+ * One rank's arguments to a collective, checked as far as possible without the other ranks. A
+ * buffer that this rank does not use is ignored. Reused.
  */
 final class Arguments {
   long shape;
@@ -25,7 +25,7 @@ final class Arguments {
     this.size = size;
   }
 
-  /** For slices of one size. */
+  /** Checks and stores the arguments of an operation whose slices are all of one size. */
   void set(
       Collective collective,
       MemorySegment in,
@@ -48,10 +48,13 @@ final class Arguments {
     checkOverlap(slice * rank * Integer.signum(inputs - outputs), true);
   }
 
-  /** For any slices. Off its root, a gather or scatter cannot tell if they are of one size. */
+  /**
+   * Checks and stores the arguments of an operation whose slices may be uneven. In a gather or
+   * scatter only the root knows whether they are, so those always count as uneven.
+   */
   void set(Collective collective, Data in, Data out, Operator operator, int root) {
     checkRoot(root);
-    // With two members, these tell a buffer of one slice from that of a slice for each.
+    // Ask for a group of two: 1 then means a single slice, and 2 a slice for each member.
     int inputs = collective.inputSlices(2, rank == root);
     int outputs = collective.outputSlices(2, rank == root);
     if (collective == Collective.EXCLUSIVE_SCAN
@@ -97,7 +100,7 @@ final class Arguments {
     }
   }
 
-  /** Lets go of the caller's memory. */
+  /** Drops the references to the caller's memory. */
   void clear() {
     input = MemorySegment.NULL;
     output = MemorySegment.NULL;

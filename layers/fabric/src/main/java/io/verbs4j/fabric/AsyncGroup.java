@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The operations of a {@link Group}, each of which returns at once and goes on in the background.
- * They take their turns with the group's blocking calls, in the order of the calls. Thread-safe.
+ * They run in call order with the group's blocking calls. Thread-safe.
  *
  * {@snippet :
  * CompletableFuture<Void> averaged = world.async().allreduce(gradients, gradients, AVERAGE);
@@ -15,16 +15,19 @@ import org.jspecify.annotations.Nullable;
  * averaged.join();
  * }
  *
- * <p>Until its future completes, an operation's buffers, which cannot be confined, belong to the
- * group. Bad arguments throw at the call, and a future fails with a {@link CollectiveException}.
+ * <p>For every method: the buffers, which must not be confined, belong to the group until the
+ * future completes. The future completes when the blocking form would return, or fails with a
+ * {@link CollectiveException}. Bad arguments and a closed group throw at the call, as {@link Group}
+ * describes.
  *
  * <p>A thread in {@code get} or {@code join} drives the operation itself, which is quickest. An
  * interrupt or a timeout ends only that wait. Dependent stages run under no lock, on that thread or
  * on one of the endpoint's four, and may call the group or wait for other futures.
  *
- * <p>Cancelling a receive or a probe takes it back, and so does completing its future, as {@code
- * orTimeout} does. Once it has found its message, they have no effect. No other operation can be
- * cancelled, and completing its future fails the group, as interrupting a blocking call does.
+ * <p>Cancelling a receive or a probe withdraws it, and so does completing its future, as {@code
+ * orTimeout} does. Neither has any effect once the operation has found its message. No other
+ * operation can be cancelled, and completing its future fails the group, as interrupting a blocking
+ * call does.
  */
 public final class AsyncGroup {
   private final Member member;
@@ -35,91 +38,141 @@ public final class AsyncGroup {
     this.messages = messages;
   }
 
-  /** Starts {@link Group#send(Data, int, int)}. */
+  /**
+   * Starts {@link Group#send(Data, int, int)}. The message must not change until the future
+   * completes; see the class comment.
+   */
   public CompletableFuture<@Nullable Void> send(Data message, int destination, int tag) {
     return messages.startSend(message, destination, tag);
   }
 
-  /** Starts {@link Group#receive(Data, int, int)}. */
+  /**
+   * Starts {@link Group#receive(Data, int, int)}. The buffer is the group's until the future
+   * completes with the message's envelope; see the class comment.
+   */
   public CompletableFuture<Envelope> receive(Data buffer, int source, int tag) {
     return messages.startReceive(buffer, source, tag);
   }
 
-  /** Starts {@link Group#sendReceive}. */
+  /**
+   * Starts {@link Group#sendReceive}. The buffers are the group's until the future completes; see
+   * the class comment.
+   */
   public CompletableFuture<Envelope> sendReceive(
       Data message, int destination, int sendTag, Data buffer, int source, int receiveTag) {
     return messages.startSendReceive(message, destination, sendTag, buffer, source, receiveTag);
   }
 
-  /** Starts {@link Group#probe}. */
+  /**
+   * Starts {@link Group#probe}. The future completes with the envelope of a matching message, and
+   * may be cancelled.
+   */
   public CompletableFuture<Envelope> probe(int source, int tag) {
     return messages.startProbe(source, tag);
   }
 
-  /** Starts {@link Group#barrier}. */
+  /**
+   * Starts {@link Group#barrier}. The future completes once every member has entered the barrier.
+   */
   public CompletableFuture<@Nullable Void> barrier() {
     return start(Collective.BARRIER, Data.NONE, Data.NONE, SUM, 0);
   }
 
-  /** Starts {@link Group#broadcast(Data, int)}. */
+  /**
+   * Starts {@link Group#broadcast(Data, int)}. The buffers are the group's until the future
+   * completes; see the class comment.
+   */
   public CompletableFuture<@Nullable Void> broadcast(Data buffer, int root) {
     return start(Collective.BROADCAST, buffer, buffer, SUM, root);
   }
 
-  /** Starts {@link Group#allreduce(Data, Data, Operator)}. */
+  /**
+   * Starts {@link Group#allreduce(Data, Data, Operator)}. The buffers are the group's until the
+   * future completes; see the class comment.
+   */
   public CompletableFuture<@Nullable Void> allreduce(Data input, Data output, Operator operator) {
     return start(Collective.ALLREDUCE, input, output, operator, 0);
   }
 
-  /** Starts {@link Group#reduce(Data, Data, Operator, int)}. */
+  /**
+   * Starts {@link Group#reduce(Data, Data, Operator, int)}. The buffers are the group's until the
+   * future completes; see the class comment.
+   */
   public CompletableFuture<@Nullable Void> reduce(
       Data input, Data output, Operator operator, int root) {
     return start(Collective.REDUCE, input, output, operator, root);
   }
 
-  /** Starts {@link Group#reduceScatter(Data, Data, Operator)}. */
+  /**
+   * Starts {@link Group#reduceScatter(Data, Data, Operator)}. The buffers are the group's until the
+   * future completes; see the class comment.
+   */
   public CompletableFuture<@Nullable Void> reduceScatter(
       Data input, Data output, Operator operator) {
     return start(Collective.REDUCE_SCATTER, input, output, operator, 0);
   }
 
-  /** Starts {@link Group#scan}. */
+  /**
+   * Starts {@link Group#scan}. The buffers are the group's until the future completes; see the
+   * class comment.
+   */
   public CompletableFuture<@Nullable Void> scan(Data input, Data output, Operator operator) {
     return start(Collective.SCAN, input, output, operator, 0);
   }
 
-  /** Starts {@link Group#exclusiveScan}. */
+  /**
+   * Starts {@link Group#exclusiveScan}. The buffers are the group's until the future completes; see
+   * the class comment.
+   */
   public CompletableFuture<@Nullable Void> exclusiveScan(
       Data input, Data output, Operator operator) {
     return start(Collective.EXCLUSIVE_SCAN, input, output, operator, 0);
   }
 
-  /** Starts {@link Group#gather(Data, Data, int)}. */
+  /**
+   * Starts {@link Group#gather(Data, Data, int)}. The buffers are the group's until the future
+   * completes; see the class comment.
+   */
   public CompletableFuture<@Nullable Void> gather(Data input, Data output, int root) {
     return start(Collective.GATHER, input, output, SUM, root);
   }
 
-  /** Starts {@link Group#allgather(Data, Data)}. */
+  /**
+   * Starts {@link Group#allgather(Data, Data)}. The buffers are the group's until the future
+   * completes; see the class comment.
+   */
   public CompletableFuture<@Nullable Void> allgather(Data input, Data output) {
     return start(Collective.ALLGATHER, input, output, SUM, 0);
   }
 
-  /** Starts {@link Group#scatter(Data, Data, int)}. */
+  /**
+   * Starts {@link Group#scatter(Data, Data, int)}. The buffers are the group's until the future
+   * completes; see the class comment.
+   */
   public CompletableFuture<@Nullable Void> scatter(Data input, Data output, int root) {
     return start(Collective.SCATTER, input, output, SUM, root);
   }
 
-  /** Starts {@link Group#allToAll(Data, Data)}. */
+  /**
+   * Starts {@link Group#allToAll(Data, Data)}. The buffers are the group's until the future
+   * completes; see the class comment.
+   */
   public CompletableFuture<@Nullable Void> allToAll(Data input, Data output) {
     return start(Collective.ALL_TO_ALL, input, output, SUM, 0);
   }
 
-  /** Starts {@link Group#split}. */
+  /**
+   * Starts {@link Group#split}. The future completes with the new group, which the caller must
+   * close.
+   */
   public CompletableFuture<Group> split(int colour, int key) {
     return member.start(future -> new Split(member, colour, key, future::end).start());
   }
 
-  /** Starts {@link Group#run(Collective, Data, Data, Operator, int)}. */
+  /**
+   * Starts {@link Group#run(Collective, Data, Data, Operator, int)}. The buffers are the group's
+   * until the future completes; see the class comment.
+   */
   public CompletableFuture<@Nullable Void> start(
       Collective collective, Data input, Data output, Operator operator, int root) {
     Call call = new Call(member);

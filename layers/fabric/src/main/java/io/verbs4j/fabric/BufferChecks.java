@@ -2,11 +2,12 @@ package io.verbs4j.fabric;
 
 import java.lang.foreign.MemorySegment;
 
-/** What can be known of one buffer at the call. */
+/** The checks of one buffer that can be made at the call. */
 final class BufferChecks {
   private static final Thread STRANGER = Thread.ofPlatform().unstarted(() -> {});
 
-  // The JDK has a class for each kind of array. Its heapBase allocates, and hides a read-only one.
+  // A heap segment's class tells its array's type. heapBase would too, but it allocates, and hides
+  // the array of a read-only segment.
   private static final Class<?> SHORTS = MemorySegment.ofArray(new short[0]).getClass();
   private static final Class<?> CHARS = MemorySegment.ofArray(new char[0]).getClass();
   private static final Class<?> INTS = MemorySegment.ofArray(new int[0]).getClass();
@@ -17,12 +18,12 @@ final class BufferChecks {
 
   private BufferChecks() {}
 
-  /** Whether only one thread may touch it. */
+  /** Whether only one thread may access the buffer. */
   static boolean isConfined(MemorySegment buffer) {
     return !buffer.isAccessibleBy(STRANGER);
   }
 
-  /** Background progress needs buffers that any thread may use. */
+  /** Throws for a confined buffer, which the background thread could not use. */
   static void checkShared(MemorySegment buffer) {
     if (isConfined(buffer)) {
       throw new IllegalArgumentException(
@@ -68,7 +69,10 @@ final class BufferChecks {
         && first.asOverlappingSlice(second).isPresent();
   }
 
-  /** Bytes fit any type, and any array can be moved as bytes, though not reduced as such. */
+  /**
+   * Throws unless the buffer's array suits the type. Native memory and byte arrays suit any type.
+   * Any array can be moved as bytes, but not reduced as bytes.
+   */
   static void checkType(String name, MemorySegment buffer, DataType type, boolean reduced) {
     Class<?> kind = buffer.getClass();
     if (buffer.isNative() || kind == BYTES) {

@@ -11,8 +11,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A collective on its way from the caller, through a provider, to its completion. Reused. As a
- * condition, it holds once it has ended.
+ * A collective on its way from the caller, through a provider, to its completion. Reused. {@link
+ * #getAsBoolean} tells whether it has ended.
  */
 final class Call implements Operation, BooleanSupplier {
   final Member member;
@@ -21,16 +21,22 @@ final class Call implements Operation, BooleanSupplier {
   long tag;
   boolean done = true;
 
-  /** The thread of a blocking call, which alone may touch its buffers; 0 for any thread. */
+  /**
+   * The id of the thread of a blocking call, which alone may touch the buffers; 0 if any thread
+   * may.
+   */
   long thread;
 
-  /** Told of its end, and of any failure, in place of the endpoint's completions. */
+  /**
+   * If set, is told when the call ends, with any failure, instead of the endpoint's {@link
+   * Completions}.
+   */
   @Nullable Consumer<@Nullable CollectiveException> then;
 
   @Nullable PeerGroup carrier;
   @Nullable CollectiveException failure;
 
-  // Where the terms of an average are summed in place, if they are wider than the caller's.
+  // For an average of a narrow type: the widened input, and the part of it that receives the sums.
   private @Nullable MemorySegment terms;
   private @Nullable MemorySegment sums;
 
@@ -39,7 +45,10 @@ final class Call implements Operation, BooleanSupplier {
     arguments = new Arguments(member.rank(), member.size());
   }
 
-  /** When its turn has come, since an earlier operation may write its input. */
+  /**
+   * Widens the input of an average. Call only when this call is next to run, since an earlier
+   * operation may write its input.
+   */
   void prepare() {
     long shape = arguments.shape;
     DataType type = Shape.callersType(shape);
@@ -53,7 +62,7 @@ final class Call implements Operation, BooleanSupplier {
     }
   }
 
-  /** Once the provider has completed it. */
+  /** Divides the sums of an average. Call once the provider has completed the operation. */
   void finish() {
     long shape = arguments.shape;
     if (Shape.isAverage(shape)) {
@@ -70,7 +79,7 @@ final class Call implements Operation, BooleanSupplier {
     }
   }
 
-  /** Lets go of the caller's memory. */
+  /** Drops the references to the caller's memory. */
   void clear() {
     arguments.clear();
     terms = null;

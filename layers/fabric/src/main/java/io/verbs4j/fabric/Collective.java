@@ -22,7 +22,10 @@ public enum Collective {
   GATHER,
   /** Gives rank i the combination of the inputs of ranks 0 to i. */
   SCAN,
-  /** Gives rank i that of ranks 0 to i - 1, and leaves rank 0's output as it was. */
+  /**
+   * Gives rank i the combination of the inputs of ranks 0 to i - 1, and leaves rank 0's output as
+   * it was.
+   */
   EXCLUSIVE_SCAN;
 
   /** The {@code fi_collective_op} value, or -1 if libfabric has none. */
@@ -31,7 +34,7 @@ public enum Collective {
     return compareTo(GATHER) <= 0 ? ordinal() : -1;
   }
 
-  /** Whether it takes a {@link Reduction}. */
+  /** Whether the operation takes a {@link Reduction}. */
   public boolean reduces() {
     return this == ALLREDUCE
         || this == REDUCE
@@ -40,7 +43,7 @@ public enum Collective {
         || this == EXCLUSIVE_SCAN;
   }
 
-  /** Whether it takes a root. */
+  /** Whether the operation takes a root. */
   public boolean hasRoot() {
     return this == BROADCAST || this == REDUCE || this == SCATTER || this == GATHER;
   }

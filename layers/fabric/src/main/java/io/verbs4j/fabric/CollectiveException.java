@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * otherwise. Other groups may live on.
  */
 public final class CollectiveException extends IOException {
-  /** As a rank or a sequence number: there is none. */
+  /** The value of {@link #rank} or {@link #sequence} when there is none. */
   public static final int NONE = -1;
 
   @Serial private static final long serialVersionUID = 1;
@@ -18,7 +18,10 @@ public final class CollectiveException extends IOException {
   public enum Reason {
     /** A rank or aggregator died, fell silent or cannot be reached. */
     PEER_LOST,
-    /** A rank closed the group, and others went on. A send, receive or probe fails alone. */
+    /**
+     * A rank closed the group while others went on. A send, receive or probe that needed that rank
+     * fails without failing the group.
+     */
     PEER_LEFT,
     /** Ranks disagree on the operation, type, count, reduction or root, or on the job itself. */
     MISMATCH,
@@ -41,12 +44,12 @@ public final class CollectiveException extends IOException {
   private final int rank;
   private final int sequence;
 
-  /** A failure that is no one rank's fault. */
+  /** Creates a failure for which no particular rank is at fault. */
   public CollectiveException(Reason reason, String message) {
     this(reason, message, NONE, NONE);
   }
 
-  /** A failure with its {@link #rank} and {@link #sequence}. */
+  /** Creates a failure with a {@link #rank} at fault and a {@link #sequence} number. */
   public CollectiveException(Reason reason, String message, int rank, int sequence) {
     super(message);
     this.reason = reason;
@@ -65,14 +68,16 @@ public final class CollectiveException extends IOException {
   }
 
   /**
-   * The 16-bit sequence number of the first operation that fails, where earlier ones can still
-   * finish; otherwise {@link #NONE}.
+   * The 16-bit sequence number of the first operation that fails, if earlier ones can still finish;
+   * otherwise {@link #NONE}.
    */
   public int sequence() {
     return sequence;
   }
 
-  /** Throws a failure, if there is one, with the stack of this thread. */
+  /**
+   * Throws a copy of the failure, so that it has this thread's stack trace. Does nothing for null.
+   */
   static void throwAny(@Nullable CollectiveException why) throws CollectiveException {
     if (why != null) {
       CollectiveException copy =

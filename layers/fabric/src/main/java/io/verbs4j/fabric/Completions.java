@@ -8,14 +8,20 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where the posted operations of an endpoint's groups report their end, whichever provider carried
- * them: once each, and within a group in order. It cannot overflow. Thread-safe.
+ * The completion queue of an endpoint's posted operations, whichever provider carried them. Each
+ * operation is reported once, and those of a group in order. It cannot overflow. Thread-safe.
  */
 public final class Completions {
-  /** Told of each operation that has ended. It runs under no lock, and may post and close. */
+  /**
+   * Is told of each operation that has ended. It runs on the polling thread under no lock, and may
+   * post and close.
+   */
   @FunctionalInterface
   public interface Handler {
-    /** The failure is null for a success. After a failure the output is undefined. */
+    /**
+     * Reports the end of the operation posted with this id, whose buffers are now the caller's
+     * again. The failure is null for a success; after a failure the output is undefined.
+     */
     void onCompletion(Group group, long id, @Nullable CollectiveException failure);
   }
 
@@ -30,9 +36,11 @@ public final class Completions {
 
   /**
    * Drives the operations, and passes up to {@code limit} completions to the handler. It never
-   * blocks. A limit of 0 only drives.
+   * blocks. A limit of 0 only drives. An exception from the handler comes out of this call, and
+   * that completion is not passed again.
    *
    * @return how many were passed
+   * @throws IllegalArgumentException if the limit is negative
    */
   public int poll(Handler handler, int limit) {
     if (limit < 0) {
@@ -45,10 +53,12 @@ public final class Completions {
   }
 
   /**
-   * Polls, waiting until there is at least one completion.
+   * As {@link #poll}, but waits until there is at least one completion.
    *
    * @return how many were passed; 0 if the time ran out
-   * @throws IllegalStateException if there is none and the endpoint is, or gets, closed
+   * @throws IllegalArgumentException if the limit is below 1
+   * @throws IllegalStateException if there is no completion and the endpoint is, or gets, closed
+   * @throws InterruptedException if the thread is interrupted; the operations go on
    */
   public int await(Handler handler, int limit, Duration timeout) throws InterruptedException {
     if (limit < 1) {

@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
 final class ConnectionFeed {
   private final EventChannel channel = Rdma.newEventChannel();
   private final OwnedEventQueue queue;
-  // Only the side that connected learns private data from CONNECTED.
+  // The connections accepted here. Their CONNECTED event has no private data, which only the
+  // connecting side gets.
   private final Set<Connection> accepted = Collections.newSetFromMap(new WeakHashMap<>());
 
   private @Nullable ConnectionEvent unpassed;
@@ -38,7 +39,7 @@ final class ConnectionFeed {
     return channel;
   }
 
-  /** Throws while a listener or connection is bound. */
+  /** Closes the feed; throws while a listener or connection is still bound. */
   void close() {
     channel.close();
   }
@@ -53,7 +54,7 @@ final class ConnectionFeed {
     } catch (IllegalStateException closed) {
       return false;
     }
-    // Only an event that lacked memory is tried again.
+    // The event is kept for another try only if passing it runs out of memory.
     ConnectionEvent event = unpassed;
     unpassed = null;
     try {

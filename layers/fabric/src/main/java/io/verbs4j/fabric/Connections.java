@@ -20,8 +20,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The links of one member of a group. Of two ranks in a collective, the higher dials. */
 final class Connections implements Mailbox.Members {
-  // A member that cannot be reached may have just failed or left, which other links are about to
-  // say.
+  // A member that cannot be reached may have just failed or left. Wait this long for other links to
+  // report the real cause.
   private static final Duration DIAL_GRACE = Duration.ofMillis(250);
 
   final Buffers buffers = new Buffers();
@@ -64,7 +64,7 @@ final class Connections implements Mailbox.Members {
   @Override
   public void keep(LinkedPeer link) {
     needed.add(link);
-    // It may have failed already.
+    // Have the links checked again, since this one may have failed already.
     hub.peerEnded();
   }
 
@@ -97,7 +97,10 @@ final class Connections implements Mailbox.Members {
     needed.add(link);
   }
 
-  /** Its failure does not count until the trials end. */
+  /**
+   * Dials an aggregator provisionally: the link's failure does not fail the group unless {@link
+   * #settleProvisional} keeps the link.
+   */
   LinkedPeer dialAggregator(InetSocketAddress address, Duration timeout) {
     String name = "aggregator " + HostPort.text(address);
     LinkedPeer link = hub.dial(address, name, NONE, hello(Hello.Purpose.AGGREGATION), timeout);
@@ -123,7 +126,7 @@ final class Connections implements Mailbox.Members {
     return needed.size();
   }
 
-  /** A link's failure, preferring one that leaves no operation able to finish. */
+  /** The failure of any link, or null. Of several, the one that fails the earliest operation. */
   @Nullable CollectiveException failure() {
     CollectiveException found = null;
     for (int i = 0; i < needed.size(); i++) {
@@ -146,7 +149,10 @@ final class Connections implements Mailbox.Members {
     return awaited.isEmpty() ? NONE : jobRanks[awaited.nextSetBit(0)];
   }
 
-  /** A rank that runs an offloaded operation in software must have been given another one. */
+  /**
+   * Throws a mismatch if another rank has sent a software message for an operation that is
+   * offloaded here, since that rank must have called a different operation.
+   */
   void checkNoneSpeaksOf(Call offloaded) throws CollectiveException {
     for (LinkedPeer link : toRanks) {
       if (link != null && link.hasMessage() && Tags.sameOperation(link.tag(), offloaded.tag)) {
@@ -155,7 +161,10 @@ final class Connections implements Mailbox.Members {
     }
   }
 
-  /** Says goodbye, or passes a failure on, which is how it reaches every member. */
+  /**
+   * Closes the links in order, or aborts them with a failure. That is how a failure spreads to
+   * every member.
+   */
   void close(@Nullable CollectiveException failure) {
     endTrials(true);
     needed.forEach(failure == null ? LinkedPeer::close : link -> link.abort(failure));

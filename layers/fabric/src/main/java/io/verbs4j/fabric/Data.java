@@ -28,38 +28,42 @@ public final class Data {
     this.slices = slices;
   }
 
-  /** An array of {@link DataType#INT8}. */
+  /** Wraps an array of {@link DataType#INT8}, without copying it. */
   public static Data of(byte[] array) {
     return new Data(MemorySegment.ofArray(array), DataType.INT8, null);
   }
 
-  /** An array of {@link DataType#INT32}. */
+  /** Wraps an array of {@link DataType#INT32}, without copying it. */
   public static Data of(int[] array) {
     return new Data(MemorySegment.ofArray(array), DataType.INT32, null);
   }
 
-  /** An array of {@link DataType#INT64}. */
+  /** Wraps an array of {@link DataType#INT64}, without copying it. */
   public static Data of(long[] array) {
     return new Data(MemorySegment.ofArray(array), DataType.INT64, null);
   }
 
-  /** An array of {@link DataType#FLOAT}. */
+  /** Wraps an array of {@link DataType#FLOAT}, without copying it. */
   public static Data of(float[] array) {
     return new Data(MemorySegment.ofArray(array), DataType.FLOAT, null);
   }
 
-  /** An array of {@link DataType#DOUBLE}. */
+  /** Wraps an array of {@link DataType#DOUBLE}, without copying it. */
   public static Data of(double[] array) {
     return new Data(MemorySegment.ofArray(array), DataType.DOUBLE, null);
   }
 
-  /** An array of any 16-bit type, such as {@link DataType#BFLOAT16}. */
+  /**
+   * Wraps an array of any 16-bit type, such as {@link DataType#BFLOAT16}, without copying it.
+   *
+   * @throws IllegalArgumentException if the type is wider than 16 bits
+   */
   public static Data of(short[] array, DataType type) {
     return of(MemorySegment.ofArray(array), type);
   }
 
   /**
-   * Any memory, on the heap or off it.
+   * Wraps any memory, on the heap or off it, without copying it.
    *
    * @throws IllegalArgumentException if it is not a whole number of elements, or is an array of
    *     another type
@@ -71,9 +75,9 @@ public final class Data {
   }
 
   /**
-   * So many of its elements from an index on, with no slices.
+   * A view of {@code count} elements from the index {@code from} on, with no slices.
    *
-   * @throws IndexOutOfBoundsException if it does not have them
+   * @throws IndexOutOfBoundsException if the buffer does not have those elements
    */
   public Data range(long from, long count) {
     Objects.checkFromIndexSize(from, count, count());
@@ -81,14 +85,21 @@ public final class Data {
   }
 
   /**
-   * The same memory, with a slice of so many elements for each member, end to end. A count may be
-   * 0, and memory may be left over. The counts are copied.
+   * A view of the same memory with a slice of {@code counts[i]} elements for member i, end to end.
+   * A count may be 0, and memory may be left over. The counts are copied.
+   *
+   * @throws IllegalArgumentException if a number is negative, or the slices do not fit
    */
   public Data sliced(int... counts) {
     return sliced(new Slices(counts, null));
   }
 
-  /** The same, with the index at which each slice starts. */
+  /**
+   * As {@link #sliced(int...)}, but slice i starts at the index {@code starts[i]}.
+   *
+   * @throws IllegalArgumentException if a number is negative, or the slices do not fit, or the
+   *     arrays differ in length
+   */
   public Data sliced(int[] counts, int[] starts) {
     return sliced(new Slices(counts, Objects.requireNonNull(starts, "starts")));
   }
@@ -101,17 +112,17 @@ public final class Data {
     return new Data(segment, type, parts);
   }
 
-  /** Its memory. */
+  /** The buffer's memory, not a copy. */
   public MemorySegment segment() {
     return segment;
   }
 
-  /** The type of its elements. */
+  /** The type of the elements. */
   public DataType type() {
     return type;
   }
 
-  /** The number of its elements. */
+  /** The number of elements. */
   public long count() {
     return segment.byteSize() >> Integer.numberOfTrailingZeros(type.bytes());
   }

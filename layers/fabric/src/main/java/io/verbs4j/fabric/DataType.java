@@ -33,7 +33,7 @@ public enum DataType {
     this.bytes = bytes;
   }
 
-  /** The size of one element. */
+  /** The size of one element, in bytes. */
   public int bytes() {
     return bytes;
   }

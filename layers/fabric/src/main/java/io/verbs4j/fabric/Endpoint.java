@@ -65,10 +65,12 @@ public final class Endpoint implements AutoCloseable {
   }
 
   /**
-   * Listens, and waits until it has the address of every rank of the job.
+   * Listens, and waits until it has the address of every rank of the job. The caller must close the
+   * endpoint.
    *
    * @throws CollectiveException if ranks are missing, disagree on the job or lack its secret
    * @throws IOException if it cannot listen, or the offload provider cannot be opened
+   * @throws InterruptedException if the thread is interrupted
    */
   public static Endpoint open(Job job, GroupOptions options)
       throws IOException, InterruptedException {
@@ -98,14 +100,20 @@ public final class Endpoint implements AutoCloseable {
     return job.size();
   }
 
-  /** Where a rank of the job listens. */
+  /**
+   * The address that a rank of the job listens on.
+   *
+   * @throws IndexOutOfBoundsException if the job has no such rank
+   */
   public InetSocketAddress address(int jobRank) {
     return cards.addresses().get(jobRank);
   }
 
   /**
-   * Has joins, and failures of groups, reported to a queue, which then cannot close before this
-   * does. It can be done once.
+   * Sets the queue that gets the results of joins and the failures of groups. The queue stays the
+   * caller's, but cannot be closed before the endpoint.
+   *
+   * @throws IllegalStateException if a queue is bound already, or the endpoint is closed
    */
   public void bind(EventQueue queue) {
     try (var _ = hub.lock.hold()) {
@@ -118,7 +126,11 @@ public final class Endpoint implements AutoCloseable {
     }
   }
 
-  /** The queue that was {@linkplain #bind bound}. */
+  /**
+   * The queue that was {@linkplain #bind bound}.
+   *
+   * @throws IllegalStateException if none was
+   */
   public EventQueue events() {
     try (var _ = hub.lock.hold()) {
       if (events == null) {
@@ -128,7 +140,7 @@ public final class Endpoint implements AutoCloseable {
     }
   }
 
-  /** Where posted operations end. */
+  /** The queue that reports the end of each posted operation of this endpoint's groups. */
   public Completions completions() {
     return completions;
   }
@@ -143,7 +155,11 @@ public final class Endpoint implements AutoCloseable {
     return ranks(0, size() - 1, 1);
   }
 
-  /** A new set of every {@code stride}th rank from the first up to and including the last. */
+  /**
+   * A new set of every {@code stride}th rank from the first up to and including the last.
+   *
+   * @throws IllegalArgumentException if that is not a range of the job's ranks
+   */
   public AddressSet ranks(int first, int last, int stride) {
     if (first < 0 || last < first || last >= size() || stride < 1) {
       throw new IllegalArgumentException(
@@ -159,10 +175,11 @@ public final class Endpoint implements AutoCloseable {
 
   /**
    * Starts to form a group, which every member must do; ranks that share several groups join them
-   * in the same order. It ends in a {@link Event.Type#JOIN_COMPLETE} or an error on the event
-   * queue, with the context. {@link Group#awaitJoin} also waits for it.
+   * in the same order. Returns the group at once; the caller must close it. The join ends in a
+   * {@link Event.Type#JOIN_COMPLETE} or an error on the event queue, with the context. {@link
+   * Group#awaitJoin} also waits for that end.
    *
-   * @throws IllegalStateException if no event queue is bound
+   * @throws IllegalStateException if no event queue is bound, or the endpoint is closed
    * @throws IllegalArgumentException if this rank is not in the set
    */
   public Group join(AddressSet set, @Nullable Object context) {
@@ -181,9 +198,10 @@ public final class Endpoint implements AutoCloseable {
 
   /**
    * The name of the provider that is tried first for a collective: the offload provider if it has
-   * that collective at all, and otherwise software. {@link Group#carrier} has the last word.
+   * that collective at all, and otherwise software. {@link Group#carrier} tells which provider
+   * carries a particular operation.
    *
-   * @param offloadOnly whether to give nothing in place of software
+   * @param offloadOnly whether to return an empty result instead of software's name
    */
   public Optional<String> query(Collective collective, boolean offloadOnly) {
     if (providers.offloads(collective)) {
@@ -193,12 +211,13 @@ public final class Endpoint implements AutoCloseable {
   }
 
   /**
-   * Closes its groups, connections and providers, and lets go of its event queue. A rank that exits
-   * without this looks to the others as if it had died. It waits, for at most the patience and even
-   * on an interrupted thread, until the others have what this rank sent. Closing twice is harmless.
+   * Closes the endpoint's groups, connections and providers, and unbinds its event queue. A rank
+   * that exits without this looks to the others as if it had died. The call waits, for at most the
+   * patience and even on an interrupted thread, until the others have what this rank sent. Closing
+   * twice is harmless.
    *
    * @throws UncheckedIOException if a rank may lack the data of an operation that succeeded here,
-   *     and no later one has shown the failure; it is closed all the same
+   *     and no later one has shown the failure; the endpoint is closed all the same
    */
   @Override
   public void close() {
@@ -231,7 +250,7 @@ public final class Endpoint implements AutoCloseable {
     }
   }
 
-  /** Starts a join under the lock. */
+  /** Creates a group and starts its join. Needs the lock. */
   Group add(
       List<Integer> ranks,
       long seed,
@@ -242,7 +261,8 @@ public final class Endpoint implements AutoCloseable {
     for (int rank : ranks) {
       key = mix(key + rank);
     }
-    // The same on every member, and different for each join in each job. A split's seed is new.
+    // The key is the same on every member, and differs for each join in each job. A split brings a
+    // fresh seed, so only joins of a set are counted.
     key = mix(key - (set == null ? 0 : joinsOfSet.merge(key, 1, Integer::sum)));
     Group group = new Group(this, set, key, ranks, turn, context);
     if (set != null) {
@@ -252,13 +272,16 @@ public final class Endpoint implements AutoCloseable {
     return group;
   }
 
-  /** Makes closing answer for what a group that is gone has sent on these links. */
+  /**
+   * Remembers the links of a closed group, so that {@link #close} throws if their data is never
+   * confirmed.
+   */
   void answerFor(List<LinkedPeer> links) {
     unconfirmed.addAll(links);
     unconfirmed.removeIf(link -> !link.hasUnconfirmed());
   }
 
-  /** An operation has told the user that this rank is lost, so closing need not. */
+  /** Notes that an operation has reported this rank as lost, so that {@link #close} need not. */
   void noteLossShown(int jobRank) {
     shownLost.add(jobRank);
   }
@@ -309,7 +332,8 @@ public final class Endpoint implements AutoCloseable {
     if (host == null
         && rendezvous != null
         && HostPort.isOwnNameOnLoopback(rendezvous.getAddress())) {
-      // It shares rank 0's host, and ranks elsewhere find it where they find rank 0.
+      // This rank is on rank 0's host. It listens on the wildcard address, and ranks elsewhere
+      // reach it at the rendezvous's host.
       return new InetSocketAddress(options.firstPort());
     } else if (host == null && rendezvous != null) {
       // Connecting a datagram socket sends nothing, and picks the route's source address.

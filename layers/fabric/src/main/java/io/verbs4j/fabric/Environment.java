@@ -28,7 +28,8 @@ record Environment(Map<String, String> variables) {
           Map.entry("SLURM_PROCID", "SLURM_NTASKS"));
 
   Job job() {
-    // Scripts pass a size on by itself, which is harmless if the launcher that follows agrees.
+    // Scripts sometimes set a size with no rank. That is harmless if the next launcher in the list
+    // gives the same size.
     List<Map.Entry<String, String>> sizeOnly = new ArrayList<>();
     for (Map.Entry<String, String> names : LAUNCHERS) {
       boolean hasSize = variables.containsKey(names.getValue());
@@ -82,7 +83,7 @@ record Environment(Map<String, String> variables) {
           "set %s to a free HOST:PORT of rank 0, or set %s"
               .formatted(RENDEZVOUS, hasHost ? "MASTER_PORT" : "MASTER_ADDR and MASTER_PORT"));
     }
-    // The port itself is held by torchrun's own store.
+    // MASTER_PORT itself is held by torchrun's own store.
     int port = number("MASTER_PORT", 1, 65_534) + 1;
     return definite(
         "MASTER_ADDR", new InetSocketAddress(read("MASTER_ADDR", HostPort::resolve), port));

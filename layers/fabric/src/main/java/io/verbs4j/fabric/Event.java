@@ -27,7 +27,7 @@ public final class Event {
     /** The source, a {@link Group}, is ready for operations. */
     JOIN_COMPLETE;
 
-    /** libfabric's number for it. */
+    /** libfabric's number for this kind of event. */
     @SuppressWarnings("EnumOrdinal") // the constants are declared in that order
     public int code() {
       return ordinal();
@@ -59,7 +59,7 @@ public final class Event {
     return type;
   }
 
-  /** What it happened to. */
+  /** The group, connection, listener or other object that the event concerns. */
   public Object source() {
     return source;
   }
@@ -77,7 +77,10 @@ public final class Event {
     return data;
   }
 
-  /** A peer's private data, perhaps padded with zeros, or the application's own bytes. */
+  /**
+   * A copy of the payload: a peer's private data, perhaps padded with zeros, or the application's
+   * own bytes.
+   */
   public byte[] payload() {
     return payload.clone();
   }

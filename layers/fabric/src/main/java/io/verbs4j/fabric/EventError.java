@@ -10,7 +10,7 @@ public final class EventError {
   private final @Nullable Object context;
   private final IOException cause;
 
-  /** An entry for a peer provider to report. */
+  /** Creates an error for a peer provider to report. */
   public EventError(Object source, @Nullable Object context, IOException cause) {
     this.source = source;
     this.context = context;

@@ -11,9 +11,9 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Completes an endpoint's futures under no lock. A thread that is starting or awaiting one does
- * that for all that nothing depends on, which saves waking another. The rest go to threads that do
- * nothing else, so that the user's code cannot hold up the links.
+ * Completes an endpoint's futures under no lock. A thread that is starting or awaiting a future
+ * also completes the ended ones that have no dependent stages, which saves waking another thread.
+ * The rest go to a pool that does nothing else, so that the user's code cannot hold up the links.
  */
 final class Futures {
   private static final class Completer extends ForkJoinWorkerThread {
@@ -29,7 +29,8 @@ final class Futures {
   private static final int MOST_THREADS = 256;
   private static final long IDLE_MILLIS = 500;
 
-  // The caller may be waiting already, for a derived future that drives nothing.
+  // How soon the background thread takes over. It is short, since the caller may wait on a derived
+  // future, which drives nothing.
   private static final long TAKE_OVER_NANOS = 50_000;
 
   private final Hub hub;
@@ -53,7 +54,10 @@ final class Futures {
             TimeUnit.MILLISECONDS);
   }
 
-  /** Has an operation started under the lock, and returns the future that it was given to end. */
+  /**
+   * Creates a future, runs {@code operation} with it under the lock, and returns it. The operation
+   * must end the future.
+   */
   <T extends @Nullable Object> Pending<T> start(Consumer<Pending<T>> operation) {
     Pending<T> future = new Pending<>(this);
     try (var _ = hub.lock.hold()) {
@@ -70,7 +74,7 @@ final class Futures {
     return future;
   }
 
-  /** Drives the endpoint until a future is done, or for so long. */
+  /** Drives the endpoint until the future is done or {@code nanos} have passed. */
   void drive(Pending<?> future, long nanos) throws InterruptedException {
     long start = System.nanoTime();
     BooleanSupplier hasNews = () -> future.hasEnded() || future.isDone() || !ended.isEmpty();
@@ -96,7 +100,7 @@ final class Futures {
     }
   }
 
-  /** Under the lock. */
+  /** Queues a future that has ended, to be completed outside the lock. Needs the lock. */
   void add(Pending<?> future) {
     if (helpers > 0) {
       ended.add(future);

@@ -11,7 +11,10 @@ import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Choices for an endpoint and its groups. Immutable; each {@code with} method gives a copy. */
+/**
+ * Choices for an endpoint and its groups. Immutable; each {@code with} method returns a changed
+ * copy.
+ */
 public final class GroupOptions {
   /**
    * The default devices, a timeout of twice their patience, the secret in {@code VERBS4J_SECRET}
@@ -41,7 +44,7 @@ public final class GroupOptions {
 
   /**
    * How long forming a job, a join or an operation may go with nothing moving. A rank that does not
-   * even answer is given up after half of it. Unless set, it is twice the {@linkplain
+   * even answer is given up after half of that time. Unless set, it is twice the {@linkplain
    * DeviceOptions#patience patience}.
    */
   public Duration timeout() {
@@ -58,7 +61,10 @@ public final class GroupOptions {
     return aggregators != null ? aggregators : Environment.SYSTEM.aggregators();
   }
 
-  /** The name of the offload provider; empty for none. Having aggregators implies theirs. */
+  /**
+   * The name of the offload provider; empty for none. Unless set, it is the aggregation provider if
+   * there are {@link #aggregators}.
+   */
   public String offload() {
     if (offload != null) {
       return offload;
@@ -71,7 +77,11 @@ public final class GroupOptions {
     return copy(options -> options.devices = Objects.requireNonNull(value));
   }
 
-  /** Sets {@link #timeout}. One above twenty days counts as twenty days. */
+  /**
+   * Sets {@link #timeout}. One above twenty days counts as twenty days.
+   *
+   * @throws IllegalArgumentException if the value is not positive
+   */
   public GroupOptions withTimeout(Duration value) {
     if (!value.isPositive()) {
       throw new IllegalArgumentException("the timeout must be positive, not " + value);
@@ -84,7 +94,11 @@ public final class GroupOptions {
     return copy(options -> options.secret = Objects.requireNonNull(value));
   }
 
-  /** Sets {@link #host}. */
+  /**
+   * Sets {@link #host}.
+   *
+   * @throws IllegalArgumentException for the wildcard address
+   */
   public GroupOptions withHost(InetAddress value) {
     if (value.isAnyLocalAddress()) {
       throw new IllegalArgumentException("other ranks cannot connect to the wildcard address");
@@ -93,8 +107,10 @@ public final class GroupOptions {
   }
 
   /**
-   * Has each rank listen on the first free port of a range, for a firewall. The rendezvous keeps
+   * Makes each rank listen on the first free port of a range, for a firewall. The rendezvous keeps
    * its own port.
+   *
+   * @throws IllegalArgumentException if the range is empty or not within 1 to 65535
    */
   public GroupOptions withPorts(int first, int last) {
     if (first < 1 || last < first || last > 65_535) {

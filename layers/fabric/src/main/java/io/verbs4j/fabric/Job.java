@@ -34,7 +34,13 @@ public final class Job {
     this.exchange = exchange;
   }
 
-  /** Ranks that meet at an address, where rank 0 listens. They may start in any order. */
+  /**
+   * A job whose ranks exchange their addresses at a rendezvous, where rank 0 listens. They may
+   * start in any order.
+   *
+   * @throws IllegalArgumentException if the rank is not from 0 to {@code size - 1}, or the
+   *     rendezvous lacks a definite host and port
+   */
   public static Job of(int rank, int size, InetSocketAddress rendezvous) {
     if (rendezvous.isUnresolved()) {
       throw new IllegalArgumentException("unknown rendezvous host " + rendezvous.getHostString());
@@ -45,7 +51,11 @@ public final class Job {
     return new Job(rank, size, rendezvous, null);
   }
 
-  /** Ranks that learn each other's addresses from one call of the exchange. */
+  /**
+   * A job whose ranks learn each other's addresses from one call of the exchange.
+   *
+   * @throws IllegalArgumentException if the rank is not from 0 to {@code size - 1}
+   */
   public static Job of(int rank, int size, Exchange exchange) {
     return new Job(rank, size, null, Objects.requireNonNull(exchange));
   }

@@ -30,7 +30,7 @@ final class Join {
     COMPLETE
   }
 
-  /** The owner as one provider sees it. */
+  /** The view of this member that one provider is given. */
   private final class Loan implements Membership {
     private final boolean toOffload;
 
@@ -118,7 +118,7 @@ final class Join {
     providers = member.endpoint.providers;
   }
 
-  /** Has its end reported, with the failure if there is one. */
+  /** Sets the listener that is told when the join ends, with the failure if there is one. */
   void onEnd(Consumer<@Nullable CollectiveException> told) {
     listener = told;
   }

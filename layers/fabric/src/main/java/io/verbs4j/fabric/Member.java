@@ -35,7 +35,10 @@ final class Member {
   final Mailbox mailbox;
   final Join join;
 
-  /** The groups that it has split into, until they have joined. Its links watch over theirs. */
+  /**
+   * The groups that this one has split into, until they have joined. This group's links detect lost
+   * ranks for them meanwhile.
+   */
   final List<Member> joining = new ArrayList<>(0);
 
   int id = NO_ID;
@@ -100,12 +103,12 @@ final class Member {
     return averages;
   }
 
-  /** The same on every member, for each split in turn. */
+  /** The key of the next split, which is the same on every member. */
   long nextChildKey() {
     return Endpoint.mix(key + ++splits);
   }
 
-  /** With the lock, at the start of a user's call. */
+  /** Throws unless the group can take a call from the user. Needs the lock. */
   void checkReady() {
     endpoint.hub.checkNotReentered();
     if (closed) {
@@ -116,7 +119,7 @@ final class Member {
     }
   }
 
-  /** Takes the lock, and has an operation started that will end the future. */
+  /** Starts an operation under the lock, and returns the future that the operation will end. */
   <T extends @Nullable Object> CompletableFuture<T> start(Consumer<Pending<T>> operation) {
     return endpoint.futures.start(future -> {
       checkReady();
@@ -128,13 +131,13 @@ final class Member {
   /** Waits for the end of a blocking call, and fails the group if the caller gives up first. */
   void await(BooleanSupplier ended) throws InterruptedException {
     try {
-      // An operation that makes no progress for the timeout fails.
+      // No deadline here: tick() fails an operation that makes no progress for the timeout.
       endpoint.hub.await(ended, Long.MAX_VALUE);
     } catch (InterruptedException e) {
       if (!ended.getAsBoolean()) {
         throw e;
       }
-      // Another thread has finished it, and its result must not be lost.
+      // Another thread has finished the operation, and its result must not be lost.
       Thread.currentThread().interrupt();
     } finally {
       if (!ended.getAsBoolean()) {
@@ -143,7 +146,7 @@ final class Member {
     }
   }
 
-  /** Whether a request can start. If the group has failed, it ends instead. */
+  /** Whether a request can start. If the group has failed, ends the request with that failure. */
   boolean admits(Request request, boolean waits) {
     busy |= waits;
     if (failure != null) {
@@ -160,7 +163,10 @@ final class Member {
     return failure == null;
   }
 
-  /** Fails the group at the end of this step, which cannot be left half done, or of the next. */
+  /**
+   * Fails the group once the current step, which cannot be left half done, or else the next one has
+   * ended.
+   */
   void failSoon(CollectiveException why) {
     coming = coming == null ? why : coming;
   }
@@ -204,7 +210,7 @@ final class Member {
     }
   }
 
-  /** Links have been added that may have failed already. */
+  /** Makes the next step check the links, since new ones may have failed already. */
   void lookAtLinks() {
     endingsSeen = -1;
   }
@@ -238,7 +244,8 @@ final class Member {
     } catch (RuntimeException e) {
       abandon("failed: " + e, e);
     } catch (Error e) {
-      // A step that was cut short cannot be repeated. Saying so may have to wait for memory.
+      // A step that was cut short cannot be repeated. The group fails in the next step, since
+      // failing it needs memory.
       fault = e;
     }
     return true;
@@ -249,7 +256,10 @@ final class Member {
     return busy;
   }
 
-  /** A message may well be awaited, as a signal to stop, while the work goes on in other groups. */
+  /**
+   * Probes the peers and checks the deadline. A wait for a tagged message does not time out while
+   * any other group moves, since the message may be a signal to stop that work.
+   */
   void tick(long now, boolean anyGroupMoved) {
     if (failure == null) {
       mailbox.tick(now, timeoutNanos);
@@ -283,7 +293,9 @@ final class Member {
     fail(why);
   }
 
-  /** With the lock: leaves the group. Receives that have found no message fail here alone. */
+  /**
+   * Leaves the group. Receives that have found no message fail only on this member. Needs the lock.
+   */
   void leave() {
     if (closed) {
       return;
@@ -360,7 +372,8 @@ final class Member {
   }
 
   private void checkDeadline(@Nullable Call current, long stalled) throws CollectiveException {
-    // A rank that can name the culprit speaks a little before those that only wait for it.
+    // A rank that can name the missing member times out a little before those that only wait, so
+    // that its message wins.
     int absentee = stalled >= timeoutNanos / 4 * 3 ? connections.absentee() : NONE;
     if (absentee != NONE) {
       throw new CollectiveException(
@@ -400,7 +413,10 @@ final class Member {
     passOn(failure);
   }
 
-  /** If a full heap stops it, the next progress goes on from there. */
+  /**
+   * Passes the failure to the peers, and ends every operation with it. If a full heap interrupts
+   * this, the next {@link #progress} resumes it.
+   */
   private boolean passOn(CollectiveException why) {
     connections.close(why);
     failureShown |= mailbox.isBusy() || !joining.isEmpty() || coming != null;

@@ -25,22 +25,28 @@ public sealed interface Operator permits Reduction, UserOperator {
   @FunctionalInterface
   interface Function {
     /**
-     * Replaces each operand of {@code left} by its combination with that of {@code right}. The two
-     * are aligned, hold the same whole number of operands, and are valid only during the call.
+     * Replaces each operand of {@code left} by its combination with that of {@code right}. The
+     * segments are aligned, hold the same whole number of operands, and are valid only during the
+     * call.
      */
     void combine(MemorySegment left, MemorySegment right);
   }
 
   /**
-   * A function that may be given its operands in any order.
+   * An operator whose function may be given its operands in any order.
    *
    * @param width how many elements make one operand, such as 2 for a complex number
+   * @throws IllegalArgumentException if the width is not from 1 to {@link #MOST_WIDTH}
    */
   static Operator commutative(int width, Function function) {
     return new UserOperator(width, true, function);
   }
 
-  /** A function whose left operand always comes from lower ranks than its right one. */
+  /**
+   * An operator whose function always gets its left operand from lower ranks than its right one.
+   *
+   * @throws IllegalArgumentException if the width is not from 1 to {@link #MOST_WIDTH}
+   */
   static Operator ordered(int width, Function function) {
     return new UserOperator(width, false, function);
   }

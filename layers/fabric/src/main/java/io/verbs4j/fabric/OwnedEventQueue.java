@@ -17,7 +17,7 @@ final class OwnedEventQueue implements EventQueue {
   /** An event or an error. */
   private record Entry(Object source, Object content, @Nullable Reporter reporter) {
     boolean isStale() {
-      // A listener's error says why it is no longer open.
+      // A closed listener's error is kept, since it says why the listener closed.
       return (source instanceof Connection connection && !connection.isOpen())
           || (source instanceof Listener listener
               && !listener.isOpen()

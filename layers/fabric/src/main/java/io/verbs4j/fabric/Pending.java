@@ -10,16 +10,19 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The future of an operation. That <em>ends</em> under the hub's lock, and the future is completed
- * afterwards, since that runs the user's code. A thread that waits for it drives the endpoint.
+ * The future of an operation. The operation <em>ends</em> under the hub's lock, and the future is
+ * completed afterwards, since completing runs the user's code. A thread that waits for the future
+ * drives the endpoint.
  */
 final class Pending<T extends @Nullable Object> extends CompletableFuture<T> {
   private final Futures futures;
 
-  /** Of a receive or a probe: takes it back, under the lock, unless it has found its message. */
+  /**
+   * For a receive or a probe: withdraws it unless it has found its message. Runs under the lock.
+   */
   @Nullable BooleanSupplier withdrawal;
 
-  /** Of any other operation: stops it, under the lock, by failing its group. */
+  /** For any other operation: stops it by failing its group. Runs under the lock. */
   Runnable giveUp = () -> {};
 
   private volatile boolean ended;
@@ -30,7 +33,7 @@ final class Pending<T extends @Nullable Object> extends CompletableFuture<T> {
     this.futures = futures;
   }
 
-  /** Under the lock. Only the first call counts. */
+  /** Records the outcome. Only the first call counts. Needs the lock. */
   void end(@Nullable T result, @Nullable Throwable why) {
     if (!ended) {
       value = result;
@@ -44,7 +47,7 @@ final class Pending<T extends @Nullable Object> extends CompletableFuture<T> {
     return ended;
   }
 
-  /** Once it has ended, and under no lock. */
+  /** Completes the future with the recorded outcome. Call after {@link #end}, under no lock. */
   @SuppressWarnings("NullAway") // the value is null only where T allows it
   void publish() {
     if (failure == null) {
@@ -77,7 +80,7 @@ final class Pending<T extends @Nullable Object> extends CompletableFuture<T> {
         }
         return super.join();
       } catch (InterruptedException _) {
-        // The caller gets it back.
+        // The interrupt is restored before returning.
       }
     }
   }
@@ -98,7 +101,8 @@ final class Pending<T extends @Nullable Object> extends CompletableFuture<T> {
   }
 
   /**
-   * As {@code orTimeout} does. The caller then has its buffers back, so the operation must stop.
+   * Stops the operation because the user completed its future, as {@code orTimeout} does, and so
+   * regards the buffers as free.
    */
   private boolean endEarly(@Nullable T result, @Nullable Throwable why) {
     boolean stopped =

@@ -18,7 +18,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Checks a member's calls for tagged messages, starts them, and waits or makes their futures. */
 final class PointToPoint {
-  /** The two requests of a {@code sendReceive}. As a condition, it holds once both have ended. */
+  /**
+   * The two requests of a {@code sendReceive}. {@link #getAsBoolean} tells whether both have ended.
+   */
   private final class Exchange implements BooleanSupplier, Consumer<Request> {
     final Request send;
     final Request receive;
@@ -45,7 +47,8 @@ final class PointToPoint {
     @Override
     public void accept(Request ended) {
       CollectiveException why = ended.failure();
-      // The other end may have refused this one's message too, and then no send would ever end.
+      // Fail the group: the peer may have refused this rank's message too, and then neither send
+      // would ever end.
       if (why != null && why.reason() == CollectiveException.Reason.DOES_NOT_FIT) {
         member.failSoon(
             new CollectiveException(
@@ -232,7 +235,7 @@ final class PointToPoint {
     BufferChecks.checkUsable("message", message.segment(), false);
   }
 
-  /** Another thread may be the one to receive what a rank sends to itself. */
+  /** Copies a confined message to this rank itself, since another thread may receive it. */
   private Request newSend(Data message, int destination, int tag) {
     boolean copied = destination == member.rank() && BufferChecks.isConfined(message.segment());
     return new Request(

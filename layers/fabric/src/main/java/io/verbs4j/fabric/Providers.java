@@ -43,7 +43,7 @@ final class Providers {
     return offload == null ? "" : offload.name();
   }
 
-  /** Opens each provider's queue as a peer of this one, or else none. */
+  /** Opens each provider's event queue as a peer of the owner's. If one fails, none stays open. */
   void bind(EventQueue owner) {
     try {
       for (PeerProvider provider :

@@ -4,8 +4,9 @@ import java.lang.reflect.Array;
 import java.util.function.Function;
 
 /**
- * Saves wrapping a short array again when it comes back, as in a loop, since that takes a good part
- * of a short message's time. A long one is not kept alive. Threads may race on it.
+ * Caches the {@link Data} of the last short array, since a loop passes the same one again and
+ * wrapping takes a good part of a short message's time. A long array is not kept alive. Threads may
+ * race on the cache harmlessly.
  */
 final class RecentArray {
   private static final int MOST_ELEMENTS = 1024;

@@ -37,7 +37,7 @@ public enum Reduction implements Operator {
    * value, as {@link #MIN} has it. Of several, it gives the one with the least location.
    */
   MIN_LOCATION,
-  /** The same for the greatest value. */
+  /** As {@link #MIN_LOCATION}, for the greatest value. */
   MAX_LOCATION;
 
   /** The {@code fi_op} value, or -1 if libfabric has none. */

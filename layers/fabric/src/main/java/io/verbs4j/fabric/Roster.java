@@ -58,8 +58,8 @@ final class Roster implements Hub.Owner {
   }
 
   /**
-   * Joins run one at a time, so that two cannot choose one id. They take their turns in the order
-   * of the user's calls, which is the only one that the ranks share.
+   * Queues a join, and returns its token. Joins run one at a time, so that two cannot choose one
+   * id, and in the order of the user's calls, which is the only order that the ranks share.
    */
   Object takeTurn() {
     turns.add(new Object());

@@ -9,7 +9,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One member's part in a split: it learns everyone's colour and key, and then joins its own kind.
+ * One member's part in a split: it gathers everyone's colour and key, and then joins the members of
+ * its colour.
  */
 final class Split {
   private final Member parent;
@@ -22,7 +23,7 @@ final class Split {
   private @Nullable CollectiveException failure;
   private boolean ended;
 
-  /** It is used, and its listener told of its end, under the lock. */
+  /** Needs the lock, under which the listener is also told of the end. */
   Split(
       Member parent,
       int colour,
@@ -79,7 +80,7 @@ final class Split {
       parent.joining.remove(child.member);
       if (why != null) {
         child.member.leave();
-        // The sequence number is the new group's, and means nothing to the old.
+        // Drop the sequence number, which is the new group's and means nothing to the parent.
         String what = String.valueOf(why.getMessage());
         parent.failSoon(
             new CollectiveException(why.reason(), what, why.rank(), CollectiveException.NONE));

@@ -12,7 +12,7 @@ import java.util.ServiceLoader;
 
 /** Carries barrier, broadcast, reduce and allreduce through a tree of aggregators. */
 public final class AggregationProvider implements PeerProvider {
-  /** Its name. */
+  /** The provider's name. */
   public static final String NAME = "aggregation";
 
   private static final Duration LONGEST_PATIENCE = Duration.ofSeconds(10);

@@ -18,19 +18,22 @@ public final class Branch implements Runner.Planner {
   private final int jobRank;
   private boolean counted;
 
-  /** The branch of a rank that has this pipe to its aggregator. */
+  /** Creates the client of a rank that has this pipe to its aggregator. */
   public Branch(Pipe pipe, int rank, int jobRank) {
     this.pipe = pipe;
     this.rank = rank;
     this.jobRank = jobRank;
   }
 
-  /** The tree's terms once it has a path to its root; until then null. */
+  /** The tree's limits, once the aggregator has a path to the root; until then null. */
   public @Nullable Terms pollReady() throws CollectiveException {
     return hasAnswer() ? Messages.takeReady(pipe) : null;
   }
 
-  /** Once every rank's tree is ready: whether its root has counted them all. */
+  /**
+   * Sends this rank's census, and tells whether the root has counted every rank. Call once every
+   * rank's tree is ready.
+   */
   public boolean pollSealed() throws CollectiveException {
     if (!counted && pipe.canSend()) {
       BitSet self = new BitSet();

@@ -26,7 +26,7 @@ final class Messages {
   static final long CENSUS = -2;
   static final long SEALED = -3;
 
-  /** As many as a census can list. */
+  /** The most ranks that a census can list. */
   static final int MOST_RANKS = Pipe.CHUNK_BYTES * Byte.SIZE;
 
   private Messages() {}

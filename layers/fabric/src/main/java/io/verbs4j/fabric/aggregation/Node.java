@@ -69,12 +69,12 @@ public final class Node {
     return stage == Stage.RUNNING;
   }
 
-  /** Whether {@link #progress} has thrown, after which it cannot go on. */
+  /** Whether {@link #progress} has thrown, after which the node cannot go on. */
   public boolean wasCutShort() {
     return inStep;
   }
 
-  /** Whether every child has said goodbye. */
+  /** Whether every child has closed its pipe in good order. */
   public boolean isDeserted() {
     for (int i = 0; i < children.size(); i++) {
       if (!children.get(i).pipe.hasLeft()) {
@@ -84,7 +84,7 @@ public final class Node {
     return true;
   }
 
-  /** How many bytes have gone into its reductions. */
+  /** How many bytes have gone into this node's reductions. */
   public long bytesReduced() {
     return bytesReduced;
   }
@@ -301,7 +301,7 @@ public final class Node {
     }
     if (parent != null) {
       CollectiveException failure = parent.failure();
-      // What fails from a later operation on must not overtake the results of an earlier one.
+      // A failure of a later operation must not overtake the results of an earlier one.
       if (failure != null && (failure.sequence() == NONE || !parent.hasMessage() || gone != null)) {
         throw failure;
       }

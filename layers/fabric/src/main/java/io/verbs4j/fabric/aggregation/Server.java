@@ -21,7 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** An aggregator's groups: who is admitted to them, their deadlines and their end. */
+/** An aggregator's groups: admits their connections, checks their deadlines and ends them. */
 public final class Server implements Hub.Owner {
   private record Counts(
       int jobs, int groups, int connections, long refused, long failed, long bytesReduced)
@@ -44,7 +44,7 @@ public final class Server implements Hub.Owner {
   private long failed;
   private long bytesReduced;
 
-  /** Listens. */
+  /** Starts to listen. Nothing is served until the hub is started. */
   public Server(InetSocketAddress address, AggregatorOptions options, @Nullable SharedSecret secret)
       throws RdmaException {
     this.options = options;
@@ -54,12 +54,12 @@ public final class Server implements Hub.Owner {
     name = "aggregator " + HostPort.text(hub.address());
   }
 
-  /** Its hub. */
+  /** The hub that has the aggregator's listener and links. */
   public Hub hub() {
     return hub;
   }
 
-  /** Its counters. */
+  /** A snapshot of the counters. */
   public Aggregator.Usage usage() {
     return new Counts(
         jobs(),
@@ -70,7 +70,7 @@ public final class Server implements Hub.Owner {
         bytesReduced + sessions.stream().mapToLong(session -> session.node.bytesReduced()).sum());
   }
 
-  /** Throws if its devices have failed. */
+  /** Throws if the aggregator's devices have failed. */
   public void checkNotCrashed() {
     if (crash != null) {
       throw new IllegalStateException(name + " lost its devices: " + crash, crash);
@@ -136,7 +136,7 @@ public final class Server implements Hub.Owner {
         end(i, new CollectiveException(Reason.TIMED_OUT, name + " gave up waiting for the group"));
         continue;
       }
-      // Always, so that the quota of a job whose hosts have vanished comes back.
+      // Probe even when idle, so that a job whose hosts have vanished gives its quota back.
       long timeout = session.first.timeout().toNanos();
       for (int link = 0; link < session.links.size(); link++) {
         session.links.get(link).probe(now, timeout);
@@ -193,7 +193,7 @@ public final class Server implements Hub.Owner {
               NONE,
               first.timeout(),
               name);
-      // Sooner than the ranks give up, so that they are told which aggregator is at fault.
+      // Time out before the ranks do, so that they are told which aggregator is at fault.
       Duration timeout = AggregationProvider.patience(first.timeout()).dividedBy(2);
       parent = hub.dial(above, "aggregator " + HostPort.text(above), NONE, hello, timeout);
       links.add(parent);

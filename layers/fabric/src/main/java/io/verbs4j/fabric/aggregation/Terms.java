@@ -13,7 +13,7 @@ public record Terms(long types, long mostBytes) {
   /** Every type and size. */
   public static final Terms ALL = of(Set.of(DataType.values()), Long.MAX_VALUE);
 
-  /** The terms for these types. */
+  /** The limits that allow these types, up to a size. */
   public static Terms of(Set<DataType> types, long mostBytes) {
     return new Terms(types.stream().mapToLong(type -> 1L << type.code()).sum(), mostBytes);
   }

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A rank's part in an offloaded group. After each of the two steps of the set-up the ranks vote in
- * software, so that all use the tree on the same terms, or all decline for the same reason.
+ * software, so that all use the tree with the same limits, or all decline for the same reason.
  */
 final class TreeMember implements PeerGroup {
   private static final DataType[] TYPES = DataType.values();
@@ -57,7 +57,7 @@ final class TreeMember implements PeerGroup {
 
   @Override
   public boolean carries(Collective collective, DataType type, long count) {
-    // A tree would hand a lone member's input back by a long way round.
+    // For a single member, the tree would only hand its input back.
     return membership.size() > 1 && (collective == Collective.BARRIER || terms.allow(type, count));
   }
 

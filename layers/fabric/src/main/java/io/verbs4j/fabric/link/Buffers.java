@@ -23,16 +23,16 @@ public final class Buffers {
 
   private final List<Buffer> all = new ArrayList<>();
 
-  /** Has none yet. */
+  /** Creates an empty set of buffers. */
   public Buffers() {}
 
-  /** Takes over an allocation. */
+  /** Takes ownership of an allocation, and returns its memory. */
   public MemorySegment add(Allocation memory) {
     all.add(new Buffer(memory, new HashMap<>()));
     return memory.segment();
   }
 
-  /** Frees the buffer that a segment is all of; false if there is none. */
+  /** Frees the buffer whose whole memory is this segment; false if there is none. */
   public boolean free(MemorySegment segment) {
     Buffer buffer = find(segment);
     if (buffer == null
@@ -45,7 +45,7 @@ public final class Buffers {
     return all.remove(buffer);
   }
 
-  /** Frees them all. One that I/O is using goes when that ends. */
+  /** Frees every buffer. One that I/O is using is freed in the background when that I/O ends. */
   public void close() {
     all.forEach(Buffers::revoke);
     if (!tryFreeAll()) {
@@ -53,7 +53,10 @@ public final class Buffers {
     }
   }
 
-  /** The region that has a segment in a link's domain, or null if it has to be copied. */
+  /**
+   * The registration of a segment in a link's domain, made on first use; null if the segment has to
+   * be copied.
+   */
   @Nullable Block registered(MemorySegment segment, Circuit circuit) {
     Buffer buffer = find(segment);
     if (buffer == null) {

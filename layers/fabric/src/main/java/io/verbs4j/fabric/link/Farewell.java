@@ -11,8 +11,8 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /**
- * The note of a link's last frame. An empty one says goodbye, and this one why its sender gives up:
- * {@code reason (1) | rank (4) | sequence number (4) | text}.
+ * Encodes why a peer gives up, as the note in a link's last frame: {@code reason (1) | rank (4) |
+ * sequence number (4) | text}. An orderly close has an empty note.
  */
 final class Farewell {
   private static final int FIXED_BYTES = 9;

@@ -10,15 +10,15 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Who is dialling, and what for.
+ * The dialler's first message: who it is, and what the link is for.
  *
  * @param job the job's id, once it has one
  * @param group the group's key, which no other group of any job has
  * @param rank the dialler's rank in the group; 0 for an aggregator
  * @param size the group's size
- * @param jobRank its rank in the job; -1 for an aggregator
+ * @param jobRank the dialler's rank in the job; -1 for an aggregator
  * @param timeout how long the group waits for a silent peer
- * @param name what errors should call it
+ * @param name what errors should call the dialler
  */
 public record Hello(
     Purpose purpose,
@@ -41,9 +41,9 @@ public record Hello(
     RENDEZVOUS('R'),
     /** To carry a group's collectives between two of its ranks. */
     MEMBER('M'),
-    /** To carry their tagged messages. */
+    /** To carry the tagged messages between two ranks. */
     TAGGED('T'),
-    /** To hang a rank or an aggregator below an aggregator. */
+    /** To attach a rank or an aggregator as the child of an aggregator. */
     AGGREGATION('A');
 
     private final byte code;

@@ -36,12 +36,12 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     /** Does what the pipes allow, and tells whether anything moved. */
     boolean progress();
 
-    /** Whether work that was {@linkplain #begin begun} may have yet to end. */
+    /** Whether work that {@link Hub#begin()} started may still be under way. */
     default boolean isBusy() {
       return false;
     }
 
-    /** Looks at its deadlines; called several times a second. */
+    /** Checks the owner's deadlines; called several times a second. */
     void tick(long now);
 
     /** The devices have failed, and nothing will be driven again. */
@@ -55,7 +55,7 @@ public final class Hub implements Worker.Owner, AutoCloseable {
   private static final long TICK_NANOS = 40_000_000;
   private static final long TAKE_OVER_NANOS = 1_000_000;
 
-  // Ranks wait for each other's computing, which is slower than a reply.
+  // A long spin, since ranks wait for each other's computing, which takes longer than a reply.
   private static final Duration SPIN = Duration.ofNanos(300_000);
 
   /** Guards the hub, its pipes and its owner. */
@@ -84,8 +84,8 @@ public final class Hub implements Worker.Owner, AutoCloseable {
   private int endings;
 
   /**
-   * Listens, on the first free port up to the last. Its owner hears of nothing until it is started,
-   * on a thread that has this name.
+   * Listens on the first free port from the address's to {@code lastPort}. The owner is not called
+   * until {@link #start}. {@code name} is that of the background thread.
    */
   public Hub(
       InetSocketAddress address,
@@ -120,7 +120,7 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     linger = most.compareTo(patience) < 0 ? most : patience;
   }
 
-  /** Where it listens. */
+  /** The listening address. */
   public InetSocketAddress address() {
     return acceptor.listener().address();
   }
@@ -139,24 +139,36 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     return peer;
   }
 
-  /** A number that changes when any pipe fails or is left, so that owners need not look at each. */
+  /**
+   * A counter that changes whenever a pipe fails or its peer leaves, so that owners need not check
+   * each pipe in every step.
+   */
   public int endings() {
     return endings;
   }
 
-  /** Starts the work that the caller has brought, and leaves the rest to whoever comes next. */
+  /**
+   * Starts the work that the caller has just queued. The next caller, or else the background
+   * thread, carries it on.
+   */
   public void begin() {
     begin(TAKE_OVER_NANOS);
   }
 
-  /** The same, where the background thread must take over this soon if nobody comes. */
+  /**
+   * As {@link #begin()}, with the time after which the background thread takes over if no caller
+   * does.
+   */
   public void begin(long takeOverNanos) {
     workIsLeft = true;
     worker.progress();
     worker.leaveWork(takeOverNanos);
   }
 
-  /** For a caller who is about to poll one link itself, and so keeps the background thread away. */
+  /**
+   * Notes that the caller is about to poll one link itself, so that the background thread does not
+   * take over. Polls all links if other work is under way.
+   */
   public void visit() {
     if (workIsLeft) {
       worker.poll();
@@ -165,14 +177,14 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     }
   }
 
-  /** Does what can be done now. */
+  /** Polls the links and lets the owner make progress, without waiting. */
   public void poll() {
     worker.poll();
   }
 
   /**
-   * Starts the work that the caller has brought, and waits for a condition, which is tested under
-   * the lock. The caller holds that once.
+   * Starts the work that the caller has just queued, and waits for a condition, which is tested
+   * under the lock. The caller must hold the lock exactly once.
    *
    * @return false after the timeout, or if the hub has stopped
    */
@@ -181,7 +193,10 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     return worker.await(condition, timeoutNanos);
   }
 
-  /** Refuses a call from a user's function that the hub is running, which would disturb it. */
+  /**
+   * Throws if called from a user's function or provider that the hub is running, which would
+   * re-enter a step.
+   */
   public void checkNotReentered() {
     if (lock.isHeldTwice()) {
       throw new IllegalStateException(
@@ -189,17 +204,17 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     }
   }
 
-  /** Has the threads that wait test their conditions again. */
+  /** Wakes the waiting threads to test their conditions again. */
   public void signal() {
     worker.changed();
   }
 
-  /** Whether it has been closed, or has lost its devices. */
+  /** Whether the hub has been closed, or has lost its devices. */
   public boolean isStopped() {
     return stopped.getCount() == 0;
   }
 
-  /** Without the lock: waits for that, and tells whether it has come. */
+  /** Waits until {@link #isStopped}, and returns false on timeout. Call without the lock. */
   public boolean awaitStop(Duration timeout) throws InterruptedException {
     return stopped.await(Times.nanos(timeout), TimeUnit.NANOSECONDS);
   }
@@ -233,8 +248,8 @@ public final class Hub implements Worker.Owner, AutoCloseable {
   }
 
   /**
-   * Without the lock: closes it, once the last frames of its links have arrived or had their time.
-   * An interrupt does not cut that short, and stays set.
+   * Closes the hub, once the last frame of each link has arrived or timed out. An interrupt does
+   * not cut that wait short, and stays set. Call without the lock.
    */
   @Override
   public void close() {
@@ -261,20 +276,23 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     }
   }
 
-  /** Changes {@link #endings}. */
+  /** Notes that a pipe has failed or its peer has left, which changes {@link #endings}. */
   public void peerEnded() {
     endings++;
     moved = true;
   }
 
-  /** Each link that lingers has a deadline. Returns whether the thread was interrupted. */
+  /**
+   * Waits until no link lingers; each has its own deadline. Returns whether the thread was
+   * interrupted.
+   */
   private boolean awaitLastFrames() {
     for (boolean interrupted = false; ; interrupted = true) {
       try {
         worker.await(() -> peers.stream().noneMatch(LinkedPeer::isLingering), Long.MAX_VALUE);
         return interrupted;
       } catch (InterruptedException _) {
-        // The caller gets it back.
+        // close() restores the interrupt.
       }
     }
   }

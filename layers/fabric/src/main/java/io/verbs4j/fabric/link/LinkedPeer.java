@@ -24,7 +24,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A pipe on a link, from its dialling to the end of its close. Used under its hub's lock. */
 public final class LinkedPeer implements Peer, Worker.Source {
-  // An abort gets this part of the patience: a peer that misses it fails all the same.
+  // An abort lingers for the patience divided by this. A peer that misses the abort's note fails
+  // all the same.
   private static final int ABORT_SHARE = 30;
 
   private final Hub hub;
@@ -73,19 +74,20 @@ public final class LinkedPeer implements Peer, Worker.Source {
     noteEnd();
   }
 
-  /** Keeps quiet for so long about a dial that has failed. */
+  /** Delays the report of a failed dial by this time. */
   public void delayDialFailure(Duration grace) {
     graceNanos = grace.toNanos();
   }
 
-  /** Before its first message: moves these buffers of its group with no copy. */
+  /** Sets the group's buffers, which the pipe moves with no copy. Call before the first message. */
   public void use(Buffers ofGroup) {
     buffers = ofGroup;
     messages = messages == null ? null : new Messages(circuit(), buffers);
   }
 
   /**
-   * For an owner that reads the records itself: has a task run whenever there may be more to do.
+   * Sets a task that runs whenever the link may have changed, for an owner that reads the records
+   * itself.
    */
   public void onNews(Runnable task) {
     onNews = task;
@@ -96,7 +98,10 @@ public final class LinkedPeer implements Peer, Worker.Source {
     return messages == null ? null : link();
   }
 
-  /** Sends a record, unless it would have to wait. Closing answers for one that has data. */
+  /**
+   * Sends a record, unless it would have to wait. With {@code hasData}, closing must deliver the
+   * record or report its loss.
+   */
   public boolean tryPut(int type, long[] head, int words, Cursor source, boolean hasData) {
     int bytes = words * Long.BYTES + (int) source.remaining();
     if (!takesMessages()) {
@@ -115,7 +120,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
     }
   }
 
-  /** The region that has a segment in the link's domain, or null if it has to be copied. */
+  /** The registration of a segment in the link's domain; null if the segment has to be copied. */
   public @Nullable Block registered(MemorySegment segment) {
     return buffers.registered(segment, circuit());
   }
@@ -297,7 +302,10 @@ public final class LinkedPeer implements Peer, Worker.Source {
     end(new byte[0], linked ? hub.linger : Duration.ZERO);
   }
 
-  /** Closes a link that has carried nothing. A dial may end first, or its listener would warn. */
+  /**
+   * Closes a link that has carried nothing. A dial under way gets a moment to end first, or the
+   * peer's listener would log a warning.
+   */
   public void dismiss() {
     end(new byte[0], briefLinger());
   }
@@ -312,7 +320,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
     return name;
   }
 
-  /** Looks at its deadlines, and tells whether it has been freed. */
+  /** Checks the pipe's deadlines, and tells whether it has been freed. */
   boolean tick(long now) {
     if (freed) {
       return true;
@@ -325,7 +333,8 @@ public final class LinkedPeer implements Peer, Worker.Source {
     } else if (linked) {
       link().tick(now);
       noteNews();
-      // Should the peer die later, closing then knows that it had everything.
+      // Have the sent data confirmed while the link is idle. If the peer dies later, closing then
+      // knows that nothing was lost.
       if (link().accepted() == acceptedAtTick) {
         link().tryDeliver(acceptedAtTick);
       }
@@ -357,14 +366,14 @@ public final class LinkedPeer implements Peer, Worker.Source {
     hub.moved = true;
   }
 
-  /** Once it has been freed, and without the lock. */
+  /** Waits for the dial's thread to end. Call after {@link #free}, without the lock. */
   void awaitDial() {
     if (dial != null) {
       dial.join();
     }
   }
 
-  /** On the dial's thread. The next tick acts on it. */
+  /** Records the outcome of the dial, for the next tick to act on. Runs on the dial's thread. */
   private void dialled(@Nullable Circuit made, @Nullable Throwable cause) {
     try (var _ = hub.lock.hold()) {
       dial = null;
@@ -401,7 +410,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
       return;
     }
     while (!link.isAlive() && link.poll()) {
-      // The peer's last frame may lie behind the failure.
+      // Drain the completions: the peer's last frame may be queued behind the failure.
     }
     if (!link.hasPeerClosed()) {
       RdmaException cause = link.failure();

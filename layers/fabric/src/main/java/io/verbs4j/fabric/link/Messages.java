@@ -33,12 +33,15 @@ final class Messages {
   private static final int OFFER = REPEAT + 2;
   private static final int PLACED = REPEAT + 3;
 
-  /** Below these, a copy is cheaper than a signalled write, or than the round trip of an offer. */
+  /**
+   * The least sizes to send without a copy, and to offer. Below them, a copy is cheaper than a
+   * signalled write, or than the round trip of an offer.
+   */
   private static final int LENT_BYTES = 4 << 10;
 
   private static final int OFFERED_BYTES = 128 << 10;
 
-  // Of the oldest message.
+  // The header of the oldest received message.
   long tag;
   long shape;
   long count;
@@ -134,7 +137,10 @@ final class Messages {
     link.releaseRecord();
   }
 
-  /** Takes back memory that the peer may still be writing, since its operation has failed. */
+  /**
+   * Revokes the peer's access to memory that it may still be writing, after the operation has
+   * failed.
+   */
   void revokePull() {
     if (pulled > 0 && target != null) {
       target.close();
@@ -169,7 +175,10 @@ final class Messages {
     return true;
   }
 
-  /** The write is not repeated if only its notice has to wait. */
+  /**
+   * Writes a chunk where the pull said, and sends its notice. If only the notice has to wait, the
+   * write is not repeated.
+   */
   private boolean tryPlace(Cursor data) {
     int bytes = (int) data.remaining();
     placing = placing || out.tryPlace(data, bytes, link.pull().value() + placed, link.pull().key());

@@ -11,13 +11,16 @@ import java.util.Comparator;
 import java.util.List;
 
 /**
- * Debian and others resolve a host's own name to a loopback address, though the other hosts know it
- * by that name. Whoever means loopback says {@code localhost}, or gives the address.
+ * Works round Debian and others, which resolve a host's own name to a loopback address though other
+ * hosts know it by that name. A user who means loopback gives {@code localhost} or the address.
  */
 public final class OwnName {
   private OwnName() {}
 
-  /** Where to listen so as to be found at an address: that, or else the wildcard. */
+  /**
+   * The address to listen on so that peers reach this one: the same, or the wildcard if it is the
+   * host's own name on loopback.
+   */
   public static InetSocketAddress toListenAt(InetSocketAddress address) {
     return !address.isUnresolved() && HostPort.isOwnNameOnLoopback(address.getAddress())
         ? new InetSocketAddress(address.getPort())

@@ -6,12 +6,12 @@ import io.verbs4j.fabric.spi.Pipe;
 /** A pipe as its owner sees it. Used under its hub's lock. */
 public interface Peer extends Pipe {
   /**
-   * Called again and again while the peer is needed. It asks a quiet peer for a sign of life, and
-   * fails the pipe if none comes for half the timeout.
+   * Pings a quiet peer, and fails the pipe if no answer comes for half the timeout. Call it
+   * repeatedly while the peer is needed.
    */
   void probe(long now, long timeoutNanos);
 
-  /** Says goodbye, and frees the pipe. Its messages can no longer be read. */
+  /** Closes the pipe in good order, and frees it. Its messages can no longer be read. */
   void close();
 
   /** Tells the peer why this end gives up, and frees the pipe. */

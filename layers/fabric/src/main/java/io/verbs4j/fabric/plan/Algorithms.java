@@ -15,7 +15,7 @@ import io.verbs4j.fabric.spi.Shape;
  * choose alike and the order of a floating-point reduction is the same on every run.
  */
 public final class Algorithms implements Runner.Planner {
-  /** Below this many bytes a message, steps cost more than bytes do. */
+  /** For messages below this size, the number of steps costs more than the bytes moved. */
   private static final long SMALL_BYTES = 8 << 10;
 
   /** Bruck's all-to-all moves each slice up to log n times, so it pays only for tiny ones. */
@@ -94,11 +94,15 @@ public final class Algorithms implements Runner.Planner {
     }
   }
 
-  /** A gather or a scatter waits for the review, since only its root knows of the slices. */
+  /**
+   * Plans the data of an uneven operation. A gather or a scatter is planned only in {@link
+   * #review}, since only its root knows the slices.
+   */
   private void planUneven(Plan plan, Operation operation) {
     switch (Shape.collective(operation.shape())) {
       case ALL_TO_ALL -> {
-        // With no fence, the data follows the tally at once. It is taken only after the review.
+        // With no fence, the data is sent straight after the checksum. It is received only after
+        // the review.
         boolean inPlace = operation.input().asOverlappingSlice(operation.output()).isPresent();
         direct.allToAll(plan, counts.inputs, counts.outputs, inPlace, butterfly);
       }
@@ -206,7 +210,10 @@ public final class Algorithms implements Runner.Planner {
     }
   }
 
-  /** A chain takes n - 1 hops to fill, and a tree sends every chunk log n times. */
+  /**
+   * Whether a chain is faster than a tree: a chain takes n - 1 hops to fill, and a tree sends every
+   * chunk log n times.
+   */
   private boolean chainPays(long bytes) {
     long chunks = bytes / Pipe.CHUNK_BYTES;
     int levels = Integer.SIZE - Integer.numberOfLeadingZeros(size - 1);

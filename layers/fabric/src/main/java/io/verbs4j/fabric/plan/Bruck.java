@@ -35,7 +35,10 @@ final class Bruck {
     }
   }
 
-  /** The same steps, with a transfer for each slice, since they may lie anywhere. */
+  /**
+   * Allgather of uneven slices: the same steps, with a transfer for each slice, since slices may
+   * lie anywhere.
+   */
   void allgather(Plan plan, Layout slices) {
     plan.copyApart(INPUT, 0, OUTPUT, slices.start(rank), slices.bytes(rank));
     for (int distance = 1; distance < size; distance <<= 1) {

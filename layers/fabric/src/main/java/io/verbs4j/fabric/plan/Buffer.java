@@ -7,6 +7,6 @@ public enum Buffer {
   SCRATCH,
   /** One word, which is summed whatever the operation: see {@link Counts}. */
   TALLY,
-  /** None: the transfer has a message for each chunk, and the messages are empty. */
+  /** No memory: the transfer has a message for each chunk, and the messages are empty. */
   HOLLOW
 }

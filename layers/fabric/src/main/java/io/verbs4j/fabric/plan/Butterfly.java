@@ -6,8 +6,9 @@ import static io.verbs4j.fabric.plan.Buffer.OUTPUT;
 import static io.verbs4j.fabric.plan.Buffer.TALLY;
 
 /**
- * Recursive doubling: in step k a rank exchanges with the one that differs from it in bit k. Ranks
- * beyond the largest power of two are guests, each of which talks only to a host below it.
+ * Recursive doubling: in step k a rank exchanges with the rank that differs from it in bit k. Only
+ * the <em>core</em> ranks, those below the largest power of two, do so. Each <em>extra</em> rank
+ * talks only to one core rank, its partner.
  *
  * <p>Every operation starts with this pattern, with or without data. So ranks that disagree still
  * talk to each other and find out, and none gets through it before all have entered and agreed.
@@ -32,13 +33,15 @@ final class Butterfly {
     plan.fence();
   }
 
-  /** Sums the ranks' tallies, and has the sum reviewed. */
+  /** Plans the sum of the ranks' checksums, and its review. */
   void tally(Plan plan, long own) {
     allreduce(plan, TALLY, TALLY, Long.BYTES);
     plan.review(own);
   }
 
-  /** Whether a slice between this rank and a peer goes with the tallies that they swap. */
+  /**
+   * Whether a slice between this rank and a peer is piggybacked on the checksums that they swap.
+   */
   boolean carries(int peer, long bytes) {
     return bytes <= Tally.MOST_RIDING
         && (rank | peer) < hosts
@@ -111,14 +114,18 @@ final class Butterfly {
     plan.fence();
   }
 
-  /** Folds a guest's vector into its host's, and tells whether this rank has more to do. */
+  /**
+   * Folds an extra rank's vector into its partner's, and tells whether this rank is a core rank,
+   * with more to do.
+   */
   private boolean enter(Plan plan, Buffer own, Buffer result, long bytes) {
     if (isGuest) {
       plan.send(companion, own, 0, bytes);
       plan.receive(companion, HOLLOW, 0, 0);
       plan.receive(companion, result, 0, bytes);
     } else if (companion != NOBODY) {
-      // A rank never waits for one that it has not written to, which may be in another algorithm.
+      // Send an empty message first: the partner may be running another algorithm, and must see the
+      // mismatch.
       plan.send(companion, HOLLOW, 0, 0);
       plan.combine(companion, own, 0, result, 0, bytes);
     }

@@ -10,12 +10,12 @@ import java.lang.foreign.MemorySegment;
 import java.util.BitSet;
 
 /**
- * What one rank means to give each other rank in an uneven operation, and to get from it.
+ * How much one rank sends to each other rank in an uneven operation, and expects from it.
  *
- * <p>To compare those pair by pair would connect all pairs. So a rank adds a hash of each count
- * that it gives, and subtracts that of each that it gets. The sum of these <em>tallies</em> is zero
- * if all agree, and otherwise by a chance of 2<sup>-63</sup>. Its lowest bit tells the other ranks
- * whether a root's slices are uneven.
+ * <p>Comparing the counts pair by pair would connect all pairs. So each rank computes a
+ * <em>checksum</em>: it adds a hash of each count that it sends, and subtracts that of each count
+ * that it expects. The sum over all ranks is zero if all agree, and otherwise by a chance of
+ * 2<sup>-63</sup>. The lowest bit tells the other ranks whether a root's slices are uneven.
  */
 final class Counts {
   final Layout inputs = new Layout();
@@ -59,9 +59,9 @@ final class Counts {
   }
 
   /**
-   * Once the tallies have shown that some pair disagrees, finds it. The first message on each pipe
-   * tells its sender's count, whether or not it has data. A rank that finds nothing wrong waits to
-   * be told by one that does.
+   * Finds the pair that disagrees, once the checksums have shown that one does. The first message
+   * on each pipe tells its sender's count, whether or not it has data. A rank that finds nothing
+   * wrong waits to be told by one that does.
    */
   void dispute(Operation operation, Runner.Pipes pipes) throws CollectiveException {
     long tag = operation.tag();

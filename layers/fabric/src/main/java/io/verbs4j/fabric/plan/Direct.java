@@ -18,7 +18,7 @@ final class Direct {
     this.size = size;
   }
 
-  /** Off the root, the layout need only be right for this rank's own slice. */
+  /** On ranks other than the root, the layout need only be right for the rank's own slice. */
   void gather(Plan plan, int root, Layout slices) {
     if (rank != root) {
       plan.sendApart(root, INPUT, 0, slices.bytes(rank));
@@ -46,7 +46,7 @@ final class Direct {
   /**
    * In each step ranks pair up and swap. To work in place, a receive must trail its send.
    *
-   * @param tallies what has planned the tallies, if the slices are uneven
+   * @param tallies the pattern that carries the checksums, if the slices are uneven; otherwise null
    */
   void allToAll(
       Plan plan, Layout sent, Layout received, boolean mayBeInPlace, @Nullable Butterfly tallies) {

@@ -13,7 +13,10 @@ final class InOrder {
     this.size = size;
   }
 
-  /** A binomial tree, which leaves the result at rank 0. Others may use that buffer on the way. */
+  /**
+   * Reduces along a binomial tree, which leaves the result at rank 0. Other ranks may use their
+   * result buffer for partial results.
+   */
   void reduce(Plan plan, Buffer result, long bytes) {
     Buffer partial = INPUT;
     for (int bit = 1; (rank & bit) == 0 && rank + bit < size; bit <<= 1) {

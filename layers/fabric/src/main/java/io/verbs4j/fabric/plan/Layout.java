@@ -9,7 +9,7 @@ final class Layout {
   private long count;
   private int elementBytes;
 
-  /** With no slices, each has the count. */
+  /** Sets the layout. With null for {@code uneven}, every slice has {@code evenCount} elements. */
   Layout of(@Nullable Slices uneven, long evenCount, int bytesOfElement) {
     slices = uneven;
     count = evenCount;

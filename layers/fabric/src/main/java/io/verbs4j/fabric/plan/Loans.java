@@ -22,7 +22,10 @@ final class Loans {
     }
   }
 
-  /** Whether a range may not be written yet. That needs nothing of a peer but its device. */
+  /**
+   * Whether a range must not be written yet, because a device may still read it. Ending that needs
+   * only the peer's device, not its program.
+   */
   boolean cover(MemorySegment memory, long offset, long length) {
     long address = memory.address() + offset;
     return !pipes.isEmpty() && address < end && address + length > start && !areBack();
@@ -31,7 +34,7 @@ final class Loans {
   boolean areBack() {
     while (!pipes.isEmpty()) {
       Pipe pipe = pipes.getLast();
-      // A peer that has left in good order has taken what it wanted.
+      // A peer that has closed in good order has read all that it wanted.
       if (pipe.isLending() && !pipe.hasLeft() && (!pipe.poll() || pipe.isLending())) {
         return false;
       }

@@ -22,7 +22,7 @@ public final class Plan {
   private int chunkBytes = Pipe.CHUNK_BYTES;
   private long tally;
 
-  /** Empties it, for an operation whose operands have so many bytes. */
+  /** Empties the plan, for an operation whose operands have {@code operandBytes} bytes. */
   void clear(int operandBytes) {
     chunkBytes = Pipe.CHUNK_BYTES - Pipe.CHUNK_BYTES % operandBytes;
     sendCount = 0;
@@ -52,7 +52,7 @@ public final class Plan {
     receives[receiveCount - 1].sourceOffset = sourceOffset;
   }
 
-  /** The same, with the source as the right operand. */
+  /** As {@link #combine}, with the source as the right operand. */
   void combineAfter(
       int peer, Buffer source, long sourceOffset, Buffer target, long offset, long length) {
     combine(peer, source, sourceOffset, target, offset, length);
@@ -81,7 +81,8 @@ public final class Plan {
   }
 
   /**
-   * Adds the review of the tallies, which start from this rank's own. Later receives wait for it.
+   * Adds the review of the summed checksums; the sum starts from this rank's own. Later receives
+   * wait for the review.
    */
   void review(long ownTally) {
     tally = ownTally;
@@ -89,12 +90,12 @@ public final class Plan {
     waitFor(receives[receiveCount - 1], sendCount);
   }
 
-  /** Has a short slice of the input ride with the tally that goes to a peer. */
+  /** Piggybacks a short slice of the input on the checksum that goes to a peer. */
   void sendWithTally(int peer, long offset, long length) {
     addRider(sends, peer, offset, length);
   }
 
-  /** Has the rider of the tally that comes from a peer go to the output. */
+  /** Directs the slice that is piggybacked on a peer's checksum to the output. */
   void receiveWithTally(int peer, long offset, long length) {
     addRider(receives, peer, offset, length);
   }
@@ -104,7 +105,7 @@ public final class Plan {
     combine(Transfer.LOCAL, source, sourceOffset, target, offset, length);
   }
 
-  /** Makes what follows wait for all that has been added. */
+  /** Makes the transfers added later wait for all those added so far. */
   void fence() {
     fencedSends = sendCount;
     fencedReceives = receiveCount;

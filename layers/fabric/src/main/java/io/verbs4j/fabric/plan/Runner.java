@@ -19,7 +19,10 @@ public final class Runner {
     /** Fills an empty plan. Unless they are uneven, equal shapes and counts give equal plans. */
     void plan(Plan plan, Operation operation);
 
-    /** Judges the sum of the ranks' tallies, and may add to the plan; false to be called again. */
+    /**
+     * Checks the sum of the ranks' checksums, and may add to the plan. Returns false to be called
+     * again.
+     */
     default boolean review(Plan plan, Operation operation, long tallies, Pipes pipes)
         throws CollectiveException {
       return true;
@@ -58,7 +61,10 @@ public final class Runner {
     this.pipes = pipes;
   }
 
-  /** Starts an operation. One like the last keeps its plan. */
+  /**
+   * Starts an operation. The last plan is reused if the shape and count are the same, and the
+   * slices are even.
+   */
   public void start(Operation next) {
     if (next.shape() != shape || next.count() != count || Shape.isUneven(shape)) {
       shape = next.shape();
@@ -106,7 +112,10 @@ public final class Runner {
     return true;
   }
 
-  /** The rank that has found who disagrees may have gone before it has told all the others. */
+  /**
+   * The failure to report. After the checksums have disagreed it is always a mismatch, since the
+   * rank that found the pair may have gone before it told all the others.
+   */
   public CollectiveException explain(CollectiveException failure) {
     return disputed && failure.reason() != CollectiveException.Reason.MISMATCH
         ? Shape.mismatch(tag, "count", "the slices of " + Shape.collective(shape) + " do not match")
@@ -125,7 +134,10 @@ public final class Runner {
     return plan.sendAt(Math.min(sends, plan.sendCount() - 1)).peer;
   }
 
-  /** Connects at once, since only one of two peers dials, and the other may need the pipe first. */
+  /**
+   * Connects the plan's pipes and sizes the scratch memory. Connecting cannot wait for first use:
+   * only one of two peers dials, and the other may need the pipe first.
+   */
   private void prepare(int firstSend, int firstReceive) {
     for (int i = firstSend; i < plan.sendCount(); i++) {
       pipes.pipe(plan.sendAt(i).peer);
@@ -227,11 +239,15 @@ public final class Runner {
     return true;
   }
 
-  /** Has a whole transfer written in place, if nothing here still needs what it would overwrite. */
+  /**
+   * Answers a peer's offer. The whole transfer is written in place if nothing here still needs the
+   * bytes that it would overwrite.
+   */
   private boolean answer(Operation running, Transfer next, Pipe pipe) throws CollectiveException {
     checkOperation(next, pipe);
     MemorySegment target = memory(running, next.buffer);
-    // A chain's ranks receive in segments what its first rank sends whole.
+    // The offer may be longer than this receive: a chain's ranks receive in segments what its first
+    // rank sends whole.
     boolean whole =
         pipe.offeredBytes() == next.length && receivedBytes == 0 && next.buffer != Buffer.HOLLOW;
     boolean inPlace = whole && next.source == null && target.isNative();
@@ -287,7 +303,10 @@ public final class Runner {
     }
   }
 
-  /** In an uneven operation, the bytes of the transfer, or 0 where one message's length tells. */
+  /**
+   * The count for a message's header. In an uneven operation it is the bytes of the transfer, or 0
+   * if the transfer is one message, whose length gives them.
+   */
   private long countOf(Transfer transfer) {
     if (!Shape.isUneven(shape)) {
       return count;

@@ -9,8 +9,8 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /**
- * The running sum of the ranks' {@linkplain Counts tallies}. A short slice for the same peer may
- * ride behind it, since a second message would take as long again.
+ * The running sum of the ranks' {@linkplain Counts checksums}. A short slice for the same peer may
+ * be piggybacked behind it, since a second message would take as long again.
  */
 final class Tally {
   static final int MOST_RIDING = 256;
@@ -25,12 +25,15 @@ final class Tally {
     memory.set(JAVA_LONG, 0, sum);
   }
 
-  /** Puts a send's rider behind the sum. */
+  /** Copies a send's piggybacked slice behind the sum. */
   void load(Transfer send, MemorySegment input) {
     MemorySegment.copy(input, send.sourceOffset, memory, Long.BYTES, send.length - Long.BYTES);
   }
 
-  /** A rider of the wrong length is dropped: the tallies will show that the ranks disagree. */
+  /**
+   * Takes a peer's checksum and any piggybacked slice. A slice of the wrong length is dropped: the
+   * checksums will show that the ranks disagree.
+   */
   void take(Transfer receive, Pipe pipe, MemorySegment output) throws CollectiveException {
     int riding = pipe.length() - Long.BYTES;
     if (riding < 0 || pipe.isPlaced()) {

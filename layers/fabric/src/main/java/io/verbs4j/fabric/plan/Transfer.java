@@ -4,10 +4,10 @@ import org.jspecify.annotations.Nullable;
 
 /** A send, a receive or a local copy. Plans reuse these. */
 final class Transfer {
-  /** As a peer: a copy. */
+  /** The {@link #peer} of a local copy. */
   static final int LOCAL = -1;
 
-  /** As a peer: the planner's review of the tallies. */
+  /** The {@link #peer} of the planner's review of the checksums. */
   static final int REVIEW = -2;
 
   int peer;
@@ -18,15 +18,20 @@ final class Transfer {
   /** What a receive is combined with, or a copy comes from; otherwise null. */
   @Nullable Buffer source;
 
-  /** Where in that. With a tally, where its rider lies in the input or the output. */
+  /**
+   * The offset in {@link #source}. For a checksum, the offset of its piggybacked slice in the input
+   * or the output.
+   */
   long sourceOffset;
 
   /** Whether what is received is the left operand. */
   boolean peerIsLeft;
 
-  /** How many transfers of the other direction must have ended before it starts. */
+  /** How many transfers of the other direction must have ended before this one starts. */
   int after;
 
-  /** Whether it must also stay behind the next one of those, byte for byte. */
+  /**
+   * Whether this transfer must also stay behind the next one of the other direction, byte for byte.
+   */
   boolean trails;
 }

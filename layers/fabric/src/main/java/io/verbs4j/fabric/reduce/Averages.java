@@ -21,7 +21,7 @@ public final class Averages {
   private final Kernel doubles = new DoubleKernel();
   private MemorySegment scratch = MemorySegment.NULL;
 
-  /** Has no scratch memory yet. */
+  /** Creates an instance with no scratch memory yet. */
   public Averages() {}
 
   /** The type in which elements are summed. */
@@ -33,12 +33,12 @@ public final class Averages {
     };
   }
 
-  /** The bytes that one element takes then. */
+  /** The bytes that one element takes while it is summed. */
   public static int sumBytes(DataType type) {
     return type == DataType.INT64 || type == DataType.UINT64 ? 16 : sumType(type).bytes();
   }
 
-  /** The terms of the sum in wider elements, which last until the next call. */
+  /** Copies the input into wider elements. The result is valid until the next call. */
   public MemorySegment widen(DataType type, MemorySegment input) {
     long count = input.byteSize() / type.bytes();
     long bytes = count * sumBytes(type);
@@ -101,7 +101,7 @@ public final class Averages {
     }
   }
 
-  /** Rounded towards zero. */
+  /** One average of integers, rounded towards zero. */
   private static long integerAverage(DataType type, MemorySegment sums, long index, int terms) {
     if (type.bytes() < Long.BYTES) {
       return sums.getAtIndex(JAVA_LONG, index) / terms;

@@ -19,7 +19,7 @@ final class Bits {
         || type == DataType.UINT64;
   }
 
-  /** Extended by its sign, unless the type is unsigned. */
+  /** Reads an element, extended by its sign unless the type is unsigned. */
   static long get(DataType type, MemorySegment memory, long at) {
     long bits =
         switch (type.bytes()) {

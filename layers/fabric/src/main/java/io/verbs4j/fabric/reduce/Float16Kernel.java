@@ -47,7 +47,7 @@ final class Float16Kernel implements Kernel {
     FloatKernel.divide(lefts, divisor, count);
   }
 
-  /** What has been loaded, and what will be stored. */
+  /** The working array: what has been loaded, and what will be stored. */
   float[] floats() {
     return lefts;
   }

@@ -6,7 +6,10 @@ public final class HalfFloats {
 
   private HalfFloats() {}
 
-  /** Of a float's bits, the nearest bfloat16 in the upper half. A NaN must have no lower half. */
+  /**
+   * Rounds a float's bits so that their upper half is the nearest bfloat16. A NaN must have zeros
+   * in its lower half.
+   */
   public static int roundToUpperHalf(int bits) {
     return bits + 0x7FFF + (bits >>> 16 & 1);
   }

@@ -5,7 +5,9 @@ import java.lang.foreign.MemorySegment;
 
 /** The loops for one primitive type, over an array of its own. */
 interface Kernel {
-  /** The most that it takes at once, which keeps its arrays in the first-level cache. */
+  /**
+   * The most bytes that the kernel takes at once, which keeps its arrays in the first-level cache.
+   */
   default int blockBytes() {
     return Reducer.BLOCK_BYTES;
   }

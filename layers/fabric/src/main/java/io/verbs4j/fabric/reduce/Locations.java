@@ -48,7 +48,10 @@ final class Locations implements Combiner {
     }
   }
 
-  /** The higher wins. A NaN beats every number, as it does in {@link Math#min}. */
+  /**
+   * A score for a value, of which the higher wins. A NaN beats every number, as it does in {@link
+   * Math#min}.
+   */
   private long merit(long bits) {
     if (infinity != 0 && (bits & magnitude()) > infinity) {
       return Long.MAX_VALUE;

@@ -24,7 +24,7 @@ public final class Reducer {
   private final Kernel floats = new FloatKernel();
   private final Kernel doubles = new DoubleKernel();
   private final Locations locations = new Locations();
-  // Most groups use none of these, which are large.
+  // Created on first use: they are large, and most groups need none of them.
   private @Nullable Kernel halves;
   private @Nullable Kernel bfloats;
   private @Nullable UserFunction user;
@@ -35,7 +35,7 @@ public final class Reducer {
   private int shift;
   private int blockBytes = BLOCK_BYTES;
 
-  /** Has the calls that follow go to a user's function. */
+  /** Makes later calls of {@link #combine} use a user's function. */
   public void select(Operator.Function function) {
     user = user == null ? new UserFunction(function) : user.select(function);
     combiner = user;

@@ -11,7 +11,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * What the ranks have told each other, one line each: {@code verbs4j/1 RANK SIZE NONCE HOST PORT}.
+ * The addresses of a job's ranks. Each rank contributes one line: {@code verbs4j/1 RANK SIZE NONCE
+ * HOST PORT}.
  *
  * @param jobId rank 0's nonce
  * @param addresses where each rank listens
@@ -24,14 +25,14 @@ public record Cards(long jobId, List<InetSocketAddress> addresses) {
           "verbs4j/1 ([0-9]{1,9}) ([0-9]{1,9}) ([0-9a-f]{16}) (\\S{1,64}) ([0-9]{1,5})");
   private static final SecureRandom RANDOM = new SecureRandom();
 
-  /** One rank's card. */
+  /** Formats one rank's line. */
   public static String write(int rank, int size, InetSocketAddress address) {
     String nonce = HexFormat.of().toHexDigits(RANDOM.nextLong());
     String host = address.getAddress().getHostAddress();
     return "verbs4j/1 %s %s %s %s %s".formatted(rank, size, nonce, host, address.getPort());
   }
 
-  /** Reads the cards of all ranks, which may come in any order. */
+  /** Parses the lines of all ranks, which may come in any order. */
   public static Cards read(String[] cards, int size) throws CollectiveException {
     if (cards.length != size) {
       throw mismatch("the job has " + size + " ranks, but " + cards.length + " took part");
@@ -57,7 +58,10 @@ public record Cards(long jobId, List<InetSocketAddress> addresses) {
     return new Cards(jobId, List.of(addresses));
   }
 
-  /** A rank that listens on the wildcard address is on this host, which is that of rank 0. */
+  /**
+   * Replaces each wildcard address by rank 0's host, since a rank listens on the wildcard only if
+   * it is on that host.
+   */
   public Cards withWildcardsAt(InetAddress host) {
     return new Cards(
         jobId,

@@ -9,7 +9,10 @@ import io.verbs4j.support.HostPort;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 
-/** A rank that calls the {@link Host}, again and again until it is there. */
+/**
+ * A rank's side of the rendezvous: dials the {@link RendezvousServer}, and retries until the server
+ * is there.
+ */
 public final class Guest {
   private static final long FIRST_PAUSE_MILLIS = 10;
   private static final long LONGEST_PAUSE_MILLIS = 250;
@@ -20,7 +23,7 @@ public final class Guest {
   private final String card;
   private boolean welcomed;
 
-  /** A guest with this card. */
+  /** Creates the client of a rank that has this address line. */
   public Guest(Hub hub, int rank, int size, String card) {
     this.hub = hub;
     this.rank = rank;
@@ -28,7 +31,7 @@ public final class Guest {
     this.card = card;
   }
 
-  /** Returns the cards of all ranks. */
+  /** Sends this rank's address line, and waits for the lines of all ranks. */
   public String[] meet(InetSocketAddress host, Duration timeout)
       throws CollectiveException, InterruptedException {
     long deadline = System.nanoTime() + timeout.toNanos();
@@ -56,7 +59,8 @@ public final class Guest {
     try (var _ = hub.lock.hold()) {
       Peer link = hub.dial(host, name, 0, hello, left);
       Inquiry inquiry = new Inquiry(link, size, card);
-      // The host may have started later, and knows better who is missing.
+      // Wait longer than our own timeout: the server may have started later, and can name the
+      // missing ranks.
       hub.await(
           () -> {
             link.probe(System.nanoTime(), hello.timeout().toNanos());

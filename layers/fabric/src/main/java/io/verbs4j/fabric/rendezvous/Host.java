@@ -18,11 +18,12 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Rank 0 at the rendezvous. Each guest sends its card. It gets an empty message tagged {@link
- * #WELCOME}, and then all cards as lines, in messages whose count is the length of the whole.
+ * Rank 0's side of the rendezvous. Each client sends its address line. The client gets an empty
+ * message tagged {@link #WELCOME}, and then all lines, in messages whose count is the length of the
+ * whole table.
  */
 public final class Host {
-  /** Tells a guest that it has reached its own job, and not a listener that was about to close. */
+  /** Tells a client that it has reached its own job, and not a listener that was about to close. */
   static final long WELCOME = 1;
 
   private static final int MOST_NAMED = 8;
@@ -43,13 +44,13 @@ public final class Host {
   private byte[] table = {};
   private @Nullable CollectiveException failure;
 
-  /** A host with this card of its own. */
+  /** Creates the server, with rank 0's own address line. */
   public Host(int size, String card) {
     this.size = size;
     cards.put(0, card);
   }
 
-  /** Takes a guest's link. */
+  /** Takes a client's link. */
   public void admit(Peer link, Hello hello) {
     int rank = hello.rank();
     try {
@@ -65,7 +66,9 @@ public final class Host {
     }
   }
 
-  /** Collects and hands out what it can, and tells whether anything moved. */
+  /**
+   * Collects lines and sends the table as far as the links allow, and tells whether anything moved.
+   */
   public boolean progress() {
     boolean moved = false;
     try {
@@ -86,7 +89,7 @@ public final class Host {
     return moved;
   }
 
-  /** Waits until every guest has been sent all cards, and returns them. */
+  /** Waits until every client has been sent all lines, and returns them. */
   public String[] await(Hub hub, Duration timeout)
       throws CollectiveException, InterruptedException {
     try (var _ = hub.lock.hold()) {

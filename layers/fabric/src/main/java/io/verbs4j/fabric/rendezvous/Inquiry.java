@@ -10,7 +10,10 @@ import io.verbs4j.fabric.link.Peer;
 import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
 
-/** One call of a {@link Guest}: its card goes out, and all come back. Used under the hub's lock. */
+/**
+ * One attempt of a {@link RendezvousClient}: its address line goes out, and all lines come back.
+ * Used under the hub's lock.
+ */
 final class Inquiry {
   private final Peer link;
   private final int size;
@@ -30,7 +33,7 @@ final class Inquiry {
     return welcomed;
   }
 
-  /** Does what the link allows, and tells whether the call is over. */
+  /** Sends and receives what the link allows, and tells whether the attempt is over. */
   boolean exchange() {
     sent = sent || link.trySend(0, 0, card.length, MemorySegment.ofArray(card), 0, card.length);
     while (link.hasMessage() && table.size() < expected) {
@@ -45,7 +48,7 @@ final class Inquiry {
     return table.size() >= expected || link.hasLeft() || link.failure() != null;
   }
 
-  /** Closes the link, and returns the cards of all ranks. */
+  /** Closes the link, and returns the address lines of all ranks. */
   String[] finish() throws CollectiveException {
     CollectiveException failure = link.failure();
     link.close();

@@ -8,7 +8,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
-/** One end of a pipe between two simulated parties, with the window of a real one. */
+/** One end of a pipe between two simulated nodes, with the window of a real one. */
 final class MemoryPipe implements Pipe {
   private record Message(long tag, long shape, long count, MemorySegment body, int depth) {}
 
@@ -58,7 +58,8 @@ final class MemoryPipe implements Pipe {
 
   @Override
   public long shape() {
-    // Whoever uses a message looks at its shape first, and may pass it on before releasing it.
+    // The depth is updated here, not in release(): every reader looks at the shape first, and may
+    // forward the message before releasing it.
     owner.depth = Math.max(owner.depth, inbox.getFirst().depth);
     return inbox.getFirst().shape;
   }

@@ -9,7 +9,7 @@ import java.util.Map;
 
 /** A simulated rank or aggregator, and what it has cost so far. */
 final class Party {
-  /** What it does when it is given a turn. */
+  /** What the node does when it is scheduled. */
   interface Work {
     boolean progress() throws CollectiveException;
   }
@@ -20,7 +20,7 @@ final class Party {
   Work work = () -> false;
   boolean awake;
 
-  /** The longest chain of messages that leads to it. */
+  /** The longest chain of messages that leads to this node. */
   int depth;
 
   long bytesSent;

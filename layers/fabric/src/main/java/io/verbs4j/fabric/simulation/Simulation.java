@@ -25,7 +25,7 @@ public final class Simulation {
   public record Arguments(long shape, long count, MemorySegment input, MemorySegment output) {}
 
   /**
-   * What an operation cost, each at the rank where it is highest.
+   * The costs of an operation. Each is the highest over all ranks.
    *
    * @param steps the longest chain of messages, each sent after the one before it was taken
    * @param peers how many others a rank has had a pipe to, in this or an earlier operation
@@ -133,7 +133,7 @@ public final class Simulation {
   /**
    * Runs one operation on every rank.
    *
-   * @throws CollectiveException the first that any party throws
+   * @throws CollectiveException the first that any rank or aggregator throws
    * @throws IllegalStateException if the ranks are deadlocked
    */
   public Cost run(IntFunction<Arguments> arguments) throws CollectiveException {

@@ -13,7 +13,7 @@ import java.util.ServiceLoader;
 
 /** Carries every collective between the ranks themselves. */
 public final class SoftwareProvider implements PeerProvider {
-  /** Its name. */
+  /** The provider's name. */
   public static final String NAME = "software";
 
   private record Member(Membership membership, Runner runner) implements PeerGroup {

@@ -8,7 +8,8 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the owner lends a provider for one group: its members, transport and software collectives.
+ * What the endpoint gives a provider for one group: its members, transport and software
+ * collectives.
  */
 public interface Membership {
   /** This member's position in the group. */

@@ -22,7 +22,7 @@ public interface Operation {
   /** What this rank contributes. */
   MemorySegment input();
 
-  /** Where its result goes. */
+  /** Where this rank's result goes. */
   MemorySegment output();
 
   /** The input's slices, if they are uneven. */

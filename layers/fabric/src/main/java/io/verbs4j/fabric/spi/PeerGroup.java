@@ -7,7 +7,7 @@ import io.verbs4j.fabric.DataType;
 /** A provider's part of one group. It is given one operation at a time. */
 public interface PeerGroup {
   /**
-   * Whether it will carry an operation of a collective that its provider supports. The answer must
+   * Whether the provider will carry an operation of a collective that it supports. The answer must
    * be the same on every member.
    */
   boolean carries(Collective collective, DataType type, long count);
@@ -24,12 +24,15 @@ public interface PeerGroup {
    */
   boolean progress() throws CollectiveException;
 
-  /** The failure to report in place of one that ends its operation, if it knows a deeper cause. */
+  /**
+   * The failure to report instead of the one that ends the running operation, if the provider knows
+   * a deeper cause.
+   */
   default CollectiveException explain(CollectiveException failure) {
     return failure;
   }
 
-  /** Whom it is waiting for, for the message of a timeout. */
+  /** The peer that the operation is waiting for, for the message of a timeout. */
   String awaited();
 
   /** Forgets the operation, if there is one. The owner closes the pipes. */

@@ -12,16 +12,17 @@ import org.jspecify.annotations.Nullable;
  * A plug-in that carries collectives, found by {@link ServiceLoader} and chosen by {@link
  * GroupOptions#withOffload}. Each endpoint has an instance of its own.
  *
- * <p>The owner calls it, and all that it makes, under one lock. No call may block.
+ * <p>The endpoint, called the owner, calls the provider and the objects that it creates under one
+ * lock. No call may block.
  */
 public interface PeerProvider extends AutoCloseable {
-  /** The name that selects it. */
+  /** The name that selects this provider. */
   String name();
 
-  /** Whether it can carry a collective at all. The owner asks once for each. */
+  /** Whether the provider can carry a collective at all. The owner asks once for each. */
   boolean supports(Collective collective);
 
-  /** Opens its event queue as a peer of the owner's. The owner closes it. */
+  /** Opens the provider's event queue as a peer of the owner's. The owner closes it. */
   default PeerEventQueue openEventQueue(
       @Nullable Set<EventQueue.Flag> flags, @Nullable EventQueue owner) {
     return PeerEventQueue.open(name(), flags, owner);
@@ -31,8 +32,9 @@ public interface PeerProvider extends AutoCloseable {
   default void open(GroupOptions options) throws IOException {}
 
   /**
-   * Starts to serve a group, on every member at once. It must come to {@link Membership#accept} on
-   * all of them or to {@link Membership#decline} on all of them, now or from a later call.
+   * Starts to serve a group, on every member at once. The provider must call {@link
+   * Membership#accept} on all of them or {@link Membership#decline} on all of them, now or from a
+   * later call.
    */
   PeerGroup join(Membership membership);
 

@@ -21,10 +21,10 @@ public interface Pipe {
   /** The memory that the next message is written to. */
   MemorySegment sendMemory();
 
-  /** Where in it. */
+  /** The offset in {@link #sendMemory} at which the next message is written. */
   long sendOffset();
 
-  /** Sends the next message, given that {@link #canSend}. */
+  /** Sends the message written to {@link #sendMemory}. Call only if {@link #canSend}. */
   void send(long tag, long shape, long count, int length);
 
   /** Sends a message from any memory, unless it would have to wait. See {@link #isLending}. */
@@ -39,10 +39,11 @@ public interface Pipe {
   }
 
   /**
-   * Says that the next messages are so many bytes of a segment, in order. If that is the group's
-   * own buffer, the pipe may offer them first, which the peer must {@link #answer}.
+   * Announces that the next messages are {@code length} bytes of a segment, in order. If the
+   * segment is the group's own buffer, the pipe may first send an offer, which the peer must {@link
+   * #answer}.
    *
-   * @return false if it has to be said again, since the pipe is not connected yet
+   * @return false if the pipe is not connected yet, so that the call must be repeated
    */
   default boolean announce(MemorySegment data, long length) {
     return true;
@@ -54,7 +55,8 @@ public interface Pipe {
   }
 
   /**
-   * Looks for news of this peer now, and tells whether there was any. The owner does so in turn.
+   * Polls this peer's link now, ahead of the owner's own polling, and tells whether anything had
+   * completed.
    */
   default boolean poll() {
     return false;
@@ -63,38 +65,41 @@ public interface Pipe {
   /** Whether a message is waiting. The methods below describe the oldest. */
   boolean hasMessage();
 
-  /** Its tag. */
+  /** The oldest message's tag. */
   long tag();
 
-  /** Its shape, which may not be valid. */
+  /** The oldest message's shape, as the peer sent it: it may not be valid. */
   long shape();
 
-  /** Its count, which may be anything. */
+  /** The oldest message's count, as the peer sent it: it may be anything. */
   long count();
 
-  /** Its size in bytes. */
+  /** The oldest message's size in bytes. */
   int length();
 
-  /** The memory that holds it. */
+  /** The memory that holds the oldest message, until {@link #release}. */
   MemorySegment memory();
 
-  /** Where in it. */
+  /** The offset of the oldest message in {@link #memory}. */
   long offset();
 
-  /** If it is an offer, the bytes of the messages that it stands for; otherwise 0. */
+  /** If the oldest message is an offer, the number of bytes offered; otherwise 0. */
   default long offeredBytes() {
     return 0;
   }
 
   /**
-   * Drops an offer, and has its bytes written straight to a target, if that is a buffer of the
-   * group's. Otherwise they come in messages.
+   * Releases an offer. If the target is a buffer of the group's, the peer writes the bytes straight
+   * into it; otherwise they come in messages.
    */
   default void answer(MemorySegment target, long offset) {
     release();
   }
 
-  /** Whether its bytes are in the target of the last {@link #answer}, and not in the pipe. */
+  /**
+   * Whether the oldest message's bytes are in the target of the last {@link #answer}, and not in
+   * the pipe.
+   */
   default boolean isPlaced() {
     return false;
   }

@@ -33,7 +33,10 @@ public final class Shape {
     return pack(collective, type, reduction.ordinal(), root);
   }
 
-  /** Packs one with a user's function, whose operands have so many elements. */
+  /**
+   * Packs the shape of an operation with a user's function, whose operands have {@code width}
+   * elements.
+   */
   public static long of(
       Collective collective, DataType type, int width, boolean commutes, int root) {
     return pack(collective, type, (width - 1L) << 4 | (commutes ? COMMUTATIVE : ORDERED), root);
@@ -44,17 +47,19 @@ public final class Shape {
     return shape | UNEVEN;
   }
 
-  /** The same operation as the first step of a split, which no call of a user's matches. */
+  /**
+   * Marks a shape as the first step of a split, so that it matches no collective that a user calls.
+   */
   public static long ofSplit(long shape) {
     return shape | SPLIT;
   }
 
-  /** Whether no other provider is offered it. */
+  /** Whether only the software provider may carry the operation. */
   public static boolean needsSoftware(long shape) {
     return (shape & (UNEVEN | SPLIT)) != 0 || hasFunction(shape);
   }
 
-  /** Whether a word from a peer is a shape. The other methods need one that is. */
+  /** Whether a word from a peer is a valid shape, as the other methods require. */
   public static boolean isValid(long shape) {
     long reduction = shape >> 16 & 0xFFFF;
     return (shape & 0x3F) < COLLECTIVES.length
@@ -124,7 +129,7 @@ public final class Shape {
     return (int) (shape >>> 32);
   }
 
-  /** Such as {@code REDUCE (SUM) of 3 DOUBLE with root 0}. */
+  /** Describes an operation, such as {@code REDUCE (SUM) of 3 DOUBLE with root 0}. */
   public static String describe(long shape, long count) {
     if (!isValid(shape)) {
       return "an unknown operation";

@@ -12,7 +12,10 @@ public final class Slices {
   private final long end;
   private final boolean packed;
 
-  /** With no starts, the slices lie end to end from the buffer's start. */
+  /**
+   * Copies the counts and starts. With null for the starts, the slices lie end to end from the
+   * buffer's start.
+   */
   public Slices(int[] counts, int @Nullable [] starts) {
     if (starts != null && starts.length != counts.length) {
       throw new IllegalArgumentException(
@@ -49,22 +52,22 @@ public final class Slices {
     return counts[rank];
   }
 
-  /** The index of its first. */
+  /** The index of the first element of a member's slice. */
   public long start(int rank) {
     return starts[rank];
   }
 
-  /** How many elements a buffer needs for them. */
+  /** How many elements a buffer needs to hold the slices. */
   public long end() {
     return end;
   }
 
-  /** Whether they lie end to end from the buffer's start. */
+  /** Whether the slices lie end to end from the buffer's start. */
   public boolean isPacked() {
     return packed;
   }
 
-  /** Whether no element is in two of them. */
+  /** Whether no two slices overlap. */
   public boolean areApart() {
     if (packed) {
       return true;

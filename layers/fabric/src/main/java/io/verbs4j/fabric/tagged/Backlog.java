@@ -13,11 +13,13 @@ import org.jspecify.annotations.Nullable;
  * Messages that wait for requests, or requests that wait for messages, oldest first. Finding the
  * oldest that matches takes constant time on average, however many wait.
  *
- * <p>Usually the oldest of all matches. Only when it does not are the entries filed by source and
+ * <p>Usually the oldest of all matches. Only when it does not are the entries indexed by source and
  * tag: a request under its own, and a message also under the wildcards that would find it.
  */
 final class Backlog<E extends Entry> {
-  /** An entry's place in the ring of those with one key. The ring's head has no entry. */
+  /**
+   * An entry's node in the circular list of the entries with one key. The list's head has no entry.
+   */
   static final class Card {
     final long key;
     final @Nullable Entry entry;
@@ -65,7 +67,7 @@ final class Backlog<E extends Entry> {
     newest = entry;
   }
 
-  /** False if it does not wait. */
+  /** Removes an entry; false if it was not in the queue. */
   boolean remove(E entry) {
     if (entry.number == 0) {
       return false;
@@ -91,7 +93,10 @@ final class Backlog<E extends Entry> {
     return true;
   }
 
-  /** The oldest that matches, which stays. Wildcards may be on one side only. */
+  /**
+   * The oldest entry that matches, which stays in the queue. Either the entries or the arguments
+   * may have wildcards, but not both.
+   */
   @SuppressWarnings("unchecked") // only E is added
   @Nullable E find(int source, int tag) {
     Entry first = oldest;

@@ -1,8 +1,8 @@
 package io.verbs4j.fabric.tagged;
 
 /**
- * Leaves confined memory to its owner, which is waiting in a blocking call. Any other thread that
- * comes to it must leave the lane awake, and wake the owner.
+ * Keeps other threads off a request's confined memory, whose owner is waiting in a blocking call. A
+ * thread that meets such a request must leave the lane awake, and wake the owner.
  */
 final class Confinement {
   private boolean met;
@@ -17,12 +17,12 @@ final class Confinement {
     return allowed;
   }
 
-  /** Whether work has been left since the last {@link #takeNews}. */
+  /** Whether a request has been left to its owner since the last {@link #takeNews}. */
   boolean hasLeftWork() {
     return met;
   }
 
-  /** Whether an owner has yet to hear of that. */
+  /** Whether an owner must be woken for a request newly left to it. Resets both flags. */
   boolean takeNews() {
     boolean news = newlyMet;
     met = false;

@@ -9,7 +9,7 @@ abstract class Entry {
 
   int tag;
 
-  // The backlog's.
+  // Used only by the MatchQueue that holds the entry.
   @Nullable Entry older;
   @Nullable Entry newer;
   long number;

@@ -20,7 +20,7 @@ final class Incoming {
   private final Outgoing outgoing;
   private final ArrayDeque<Request> toGrant = new ArrayDeque<>();
   private final ArrayDeque<Request> granted = new ArrayDeque<>();
-  // What the peer may still send, and what is free here that it has not been told of.
+  // The bytes that the peer may still send, and the bytes freed here that it has not been told of.
   private long credit;
   private long owed;
 
@@ -32,7 +32,7 @@ final class Incoming {
     this.outgoing = outgoing;
   }
 
-  /** For a new link, on which the peer has yet to be given the window. */
+  /** Resets the credit for a new link, on which the peer has yet to be given the window. */
   void reset() {
     credit = 0;
     owed = window;
@@ -50,7 +50,7 @@ final class Incoming {
     return Stream.concat(granted.stream(), toGrant.stream());
   }
 
-  /** Takes back the memory that the peer may still be writing. */
+  /** Revokes the peer's access to memory that it may still be writing. */
   void revoke() {
     for (Request receive : granted) {
       if (receive.region != null) {
@@ -129,7 +129,7 @@ final class Incoming {
     return true;
   }
 
-  /** Whether the peer had the credit for a record with so many bytes of data. */
+  /** Whether the peer had the credit for a record with this many bytes of data. */
   boolean hasCreditFor(int bytes) {
     return Records.COST + bytes <= credit;
   }
@@ -152,7 +152,8 @@ final class Incoming {
       matcher.keep(new Unexpected(rank, (int) label, type, length, body, 0));
       credit -= Records.COST + length;
     } else if (confinement.allows(receive)) {
-      // It still waits during the copy, so that it ends with the group if that throws.
+      // The receive stays queued during the copy, so that it fails with the group if the copy
+      // throws.
       MemorySegment.copy(in.block().segment(), start, receive.memory, 0, length);
       matcher.assign(receive, rank, (int) label, length);
       receive.end(null);

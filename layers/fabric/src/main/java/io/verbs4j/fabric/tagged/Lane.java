@@ -8,18 +8,18 @@ sealed interface Lane permits OwnLane, RemoteLane {
   /** Queues a send. */
   void send(Request send);
 
-  /** Starts to move a message that has waited to the receive that has taken it. */
+  /** Starts to move an unexpected message to the receive that has matched it. */
   void deliver(Unexpected message, Request receive);
 
   /** Does what it can without waiting, and tells whether anything moved. */
   boolean progress() throws CollectiveException;
 
-  /** The sends, and the receives that have their message, which have not ended. */
+  /** The requests that have not ended: the sends, and the receives that have matched a message. */
   List<Request> unfinished();
 
-  /** Whether there are any. */
+  /** Whether any request is {@link #unfinished}. */
   boolean isBusy();
 
-  /** Ends those, and lets go of their memory. */
+  /** Fails the {@link #unfinished} requests, and releases their memory. */
   void fail(CollectiveException why);
 }

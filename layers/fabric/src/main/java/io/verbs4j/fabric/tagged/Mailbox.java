@@ -20,20 +20,23 @@ import org.jspecify.annotations.Nullable;
 public final class Mailbox {
   /** What the group knows of its members. */
   public interface Members {
-    /** Starts to connect to one. */
+    /** Starts to connect to a member. */
     LinkedPeer dial(int rank);
 
     /** Makes a link the group's: its failure fails the group, and it closes with the group. */
     void keep(LinkedPeer link);
 
-    /** Whether the collectives' link to it shows that it has closed the group. */
+    /**
+     * Whether the link that carries collectives to a member shows that the member has closed the
+     * group.
+     */
     boolean hasLeft(int rank);
 
-    /** Its rank in the job. */
+    /** A member's rank in the job. */
     int jobRank(int rank);
   }
 
-  // How much may wait here that nobody has asked for: of all senders, and of one.
+  // Limits on the bytes of unexpected messages held here: from all senders together, and from one.
   private static final long ALL_WINDOWS = 64 << 20;
   private static final long LEAST_WINDOW = 256 << 10;
   private static final long MOST_WINDOW = 8 << 20;
@@ -62,12 +65,12 @@ public final class Mailbox {
     ((RemoteLane) lane(peer)).attach(link, peer > rank);
   }
 
-  /** The quick way to and from a rank, once it is connected. */
+  /** The fast path to and from a rank; null until the rank is connected. */
   public @Nullable ShortCut shortCut(int peer) {
     return peer >= 0 ? shortCuts[peer] : null;
   }
 
-  /** Starts a send. One to this rank itself must not be confined. */
+  /** Starts a send. The memory of a send to this rank itself must not be confined. */
   public void send(Request send) {
     if (send.peer == NO_RANK) {
       send.end(null);
@@ -105,12 +108,15 @@ public final class Mailbox {
     }
   }
 
-  /** Takes back a receive or a probe, which then never ends, unless it has found its message. */
+  /**
+   * Withdraws a receive or a probe, which then never ends. Returns false if it has found its
+   * message.
+   */
   public boolean withdraw(Request request) {
     return matcher.withdraw(request);
   }
 
-  /** Looks for news of a rank now, and tells whether there was any. */
+  /** Polls the link to a rank now, and tells whether anything had completed. */
   public boolean poll(int peer) {
     return peer >= 0 && byRank[peer] instanceof RemoteLane lane && lane.poll();
   }
@@ -129,7 +135,10 @@ public final class Mailbox {
     return moved;
   }
 
-  /** Called several times a second. */
+  /**
+   * Probes new links, and fails receives from any source once all other ranks have left. Called
+   * several times a second.
+   */
   public void tick(long now, long timeoutNanos) {
     for (int i = 0; i < lanes.size(); i++) {
       if (lanes.get(i) instanceof RemoteLane lane) {
@@ -150,7 +159,7 @@ public final class Mailbox {
     return matcher.isWanting() || isMoving();
   }
 
-  /** Whether a send has yet to end, or a receive that has its message. */
+  /** Whether a send, or a receive that has matched a message, has yet to end. */
   public boolean isMoving() {
     for (int i = 0; i < lanes.size(); i++) {
       if (lanes.get(i).isBusy()) {
@@ -180,7 +189,7 @@ public final class Mailbox {
             first.peer == ANY_SOURCE ? "any rank" : "rank " + members.jobRank(first.peer));
   }
 
-  /** Ends every request with a failure, which is passed on unless the group is only closing. */
+  /** Ends every request with a failure. With {@code passOn}, the peers are told of it too. */
   public void close(CollectiveException why, boolean passOn) {
     for (Lane lane : lanes) {
       lane.fail(why);

@@ -28,17 +28,19 @@ final class Matcher {
     return messages.find(source, tag) != null;
   }
 
-  /** Those that wait. */
+  /** The receives and probes that wait for a message. */
   List<Request> wants() {
     return Stream.concat(receives.all().stream(), probes.all().stream()).toList();
   }
 
-  /** Takes back a receive or probe, unless it has found its message. */
+  /** Withdraws a receive or a probe. Returns false if it has found its message. */
   boolean withdraw(Request request) {
     return (request.isProbe ? probes : receives).remove(request);
   }
 
-  /** The message that a new receive has taken; null if the receive waits, or has failed. */
+  /**
+   * Matches a new receive, and returns its message; null if the receive now waits, or has failed.
+   */
   @Nullable Unexpected post(Request receive) {
     Unexpected message = messages.find(receive.peer, receive.tag);
     if (message == null) {
@@ -65,7 +67,9 @@ final class Matcher {
     }
   }
 
-  /** The receive for a message that is arriving, which waits until it is {@link #assign}ed. */
+  /**
+   * The receive that matches an arriving message, or null. It stays queued until {@link #assign}.
+   */
   @Nullable Request receiveFor(int source, int tag, DataType type, long length) {
     Request receive = receives.find(source, tag);
     while (receive != null && !fits(receive, type, length)) {

@@ -88,7 +88,7 @@ final class Outgoing {
     offered.remove(offer);
   }
 
-  /** Whether a message could go whole now, ahead of no other. */
+  /** Whether a message of this length could be sent whole now, without overtaking another. */
   boolean admits(long length) {
     return queue.isEmpty() && Records.goesWhole(length, credit, window);
   }
@@ -97,7 +97,7 @@ final class Outgoing {
     credit -= Records.COST + length;
   }
 
-  /** Sends at most one record of a new message, and one of a long one. */
+  /** Sends at most one record of the next new message, and one of the long message under way. */
   boolean step(LinkedPeer peer, Link link) {
     Request next = queue.peek();
     boolean moved = next != null && confinement.allows(next) && tryBegin(peer, next);
@@ -108,7 +108,10 @@ final class Outgoing {
     return (running != null && confinement.allows(running) && goOn(peer, link, running)) || moved;
   }
 
-  /** A peer that has left in good order has taken what it wanted. */
+  /**
+   * Ends a long send that is wholly posted, after the peer has closed in good order and so has read
+   * all that it wanted.
+   */
   void endIfPosted() {
     Request last = granted.peek();
     if (last != null && isPosted(last)) {
@@ -153,7 +156,10 @@ final class Outgoing {
     return true;
   }
 
-  /** The next long message waits until the device has read this one, so that this one can end. */
+  /**
+   * Sends the next record of a long message. The next long message waits until the device has read
+   * this one, so that this one can end.
+   */
   private boolean goOn(LinkedPeer peer, Link link, Request send) {
     if (send.moved < send.length) {
       int bytes =

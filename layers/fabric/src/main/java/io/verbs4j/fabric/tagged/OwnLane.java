@@ -11,7 +11,10 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
 
-/** A rank's messages to itself, which wait as those of other ranks do. None is confined. */
+/**
+ * A rank's messages to itself, which are matched and limited like those of other ranks. No send's
+ * memory is confined.
+ */
 final class OwnLane implements Lane {
   private final ArrayDeque<Request> queue = new ArrayDeque<>();
   private final Map<Long, Request> offered = new HashMap<>();
@@ -75,7 +78,8 @@ final class OwnLane implements Lane {
   private boolean tryPass(Request send) {
     Request receive = matcher.receiveFor(send.peer, send.tag, send.type, send.length);
     if (receive != null && confinement.allows(receive)) {
-      // It still waits during the copy, so that it ends with the group if that throws.
+      // The receive stays queued during the copy, so that it fails with the group if the copy
+      // throws.
       MemorySegment.copy(send.memory, 0, receive.memory, 0, send.length);
       matcher.assign(receive, send.peer, send.tag, send.length);
       receive.end(null);

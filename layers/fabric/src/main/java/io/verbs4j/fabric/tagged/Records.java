@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * {@code type << 32 | tag}.
  *
  * <pre>
- * CREDIT  bytes                       so many more may wait here. An end's first gives its window
+ * CREDIT  bytes                       this many more may wait here. An end's first gives its window
  * WHOLE   label, data                 a short message
  * OFFER   label, length, offer        a message waits at the sender. Odd if it is registered there
  * GRANT   offer, placed, address, key a receive has taken it. 1 to have it written to that address
@@ -27,7 +27,7 @@ final class Records {
   static final int PART = CREDIT + 4;
   static final int PLACED = CREDIT + 5;
 
-  /** About the heap that it takes to keep and file a message, without its data. */
+  /** About the heap that it takes to keep and index a message, without its data. */
   static final int COST = 256;
 
   private static final int LONGEST_WHOLE = 16 << 10;
@@ -35,7 +35,10 @@ final class Records {
 
   private Records() {}
 
-  /** Half of a window is kept for offers, so that a receive can reach past the short messages. */
+  /**
+   * Whether a message is sent whole, not offered. Half of the window is kept for offers, so that a
+   * receive can reach a message behind many short ones.
+   */
   static boolean goesWhole(long length, long credit, long window) {
     return length <= LONGEST_WHOLE && credit - COST - length >= window >> 1;
   }
@@ -45,7 +48,7 @@ final class Records {
     return (long) type.ordinal() << 32 | tag;
   }
 
-  /** Null if the word is no label. */
+  /** The type in a label; null if the word is not a valid label. */
   static @Nullable DataType type(long label) {
     return label >>> 32 < TYPES.length && (int) label >= 0 ? TYPES[(int) (label >>> 32)] : null;
   }

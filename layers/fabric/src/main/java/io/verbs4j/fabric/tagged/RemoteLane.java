@@ -17,7 +17,9 @@ import org.jspecify.annotations.Nullable;
  * been given a window, which shows that the other has chosen the link too.
  */
 final class RemoteLane implements Lane {
-  /** Other lanes, and the thread that wants the lock, get their turn after so many. */
+  /**
+   * The most steps in one call, so that other lanes and threads that want the lock get their turn.
+   */
   private static final int MOST_STEPS = 64;
 
   private final Mailbox mailbox;
@@ -56,7 +58,7 @@ final class RemoteLane implements Lane {
     return outgoing.isHeldBack();
   }
 
-  /** A request needs the rank, if only to notice its end. */
+  /** Dials the rank if there is no link. Even a receive needs one, to notice if the rank ends. */
   void connect() {
     if (peer == null && !isGone()) {
       use(members.dial(rank));
@@ -90,7 +92,7 @@ final class RemoteLane implements Lane {
     incoming.deliver(message, receive);
   }
 
-  /** Looks for news of the rank, ahead of the link's turn. */
+  /** Polls the rank's link now, ahead of the hub's own polling. */
   boolean poll() {
     return peer != null && peer.poll();
   }
@@ -181,7 +183,10 @@ final class RemoteLane implements Lane {
     }
   }
 
-  /** Until a link is chosen, its failure counts only if a request needs the rank. */
+  /**
+   * Adopts the link once the peer has chosen it too. Until then, its failure counts only if a
+   * request needs the rank.
+   */
   private boolean settle(LinkedPeer linked, @Nullable Link link) throws CollectiveException {
     CollectiveException failure = linked.failure();
     if (link != null && outgoing.isWelcome()) {
@@ -207,7 +212,10 @@ final class RemoteLane implements Lane {
     return true;
   }
 
-  /** A rank that has left fails only what needs it, so that the others can finish. */
+  /**
+   * Once a rank has left and its records are read, fails only the requests that need it, so that
+   * the others can finish.
+   */
   private boolean endIfRead(@Nullable Link link) {
     if (link != null && !link.in().isEmpty()) {
       return false;

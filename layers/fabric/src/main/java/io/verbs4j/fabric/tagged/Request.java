@@ -10,19 +10,20 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A send, a receive or a probe. As a condition, it holds once it has ended. */
+/** A send, a receive or a probe. {@link #getAsBoolean} tells whether it has ended. */
 public final class Request extends Entry implements BooleanSupplier {
   final MemorySegment memory;
   DataType type;
   boolean isProbe;
   boolean leftToOwner;
 
-  /** The message's bytes, once it is known, and how many of them have been moved. */
+  /** The message's length in bytes, once known. */
   long length;
 
   long moved;
 
-  // Of a long message: what the sender calls it, and where the receiver wants it written, if so.
+  // For a long message: the sender's id for its offer, and whether and where the receiver wants it
+  // written directly.
   long offer;
   boolean placed;
   long address;
@@ -33,7 +34,7 @@ public final class Request extends Entry implements BooleanSupplier {
   private @Nullable CollectiveException failure;
   private boolean ended;
 
-  /** A probe has no memory. */
+  /** Creates a request. A probe passes empty memory. */
   public Request(MemorySegment memory, DataType type, int peer, int tag) {
     this.memory = memory;
     this.type = type;
@@ -41,7 +42,10 @@ public final class Request extends Entry implements BooleanSupplier {
     this.tag = tag;
   }
 
-  /** Has its end reported, under the lock. Call it before the request is started. */
+  /**
+   * Sets the listener that is told, under the lock, when the request ends. Call before starting the
+   * request.
+   */
   public Request onEnd(Consumer<Request> told) {
     listener = told;
     return this;
@@ -52,7 +56,7 @@ public final class Request extends Entry implements BooleanSupplier {
     return ended;
   }
 
-  /** Why it has failed, if it has. */
+  /** Why the request failed; null unless it has. */
   public @Nullable CollectiveException failure() {
     return failure;
   }

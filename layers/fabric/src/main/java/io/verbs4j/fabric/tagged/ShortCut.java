@@ -16,7 +16,10 @@ import org.jspecify.annotations.Nullable;
  * nothing. Where anything is unusual it declines, and leaves all as it was for the lane.
  */
 public final class ShortCut {
-  /** About as long as a reply takes. It is no wait yet, so it needs no clock and keeps the lock. */
+  /**
+   * About as many polls as a reply takes. That is too short to count as a wait, so it reads no
+   * clock and keeps the lock.
+   */
   private static final int QUICK_POLLS = 100;
 
   private final int rank;
@@ -38,7 +41,7 @@ public final class ShortCut {
     last = new Envelope(rank, 0, DataType.INT8, 0);
   }
 
-  /** Sends a message that takes only a frame. */
+  /** Sends a message that fits in one frame; false if it cannot go at once. */
   public boolean trySend(Data message, int tag) {
     MemorySegment memory = message.segment();
     if (!outgoing.admits(memory.byteSize())

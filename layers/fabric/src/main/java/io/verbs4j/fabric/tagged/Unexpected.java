@@ -8,10 +8,10 @@ final class Unexpected extends Entry {
   final DataType type;
   final long length;
 
-  /** Null if it waits at its sender. */
+  /** The message's bytes; null if they are still at the sender, which has only offered them. */
   final byte @Nullable [] body;
 
-  /** What the sender calls it then. */
+  /** The sender's id for the offer, if there is no body. */
   final long offer;
 
   Unexpected(int source, int tag, DataType type, long length, byte @Nullable [] body, long offer) {
