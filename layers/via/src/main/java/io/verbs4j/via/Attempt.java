@@ -21,8 +21,8 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A VI's way from {@code IDLE} to {@code CONNECTED}: a request, an acceptance, or either on behalf
- * of a peer-to-peer request. Guarded by the NIC handle's lock.
+ * One attempt to take a VI from {@code IDLE} to {@code CONNECTED}, by requesting or by accepting,
+ * also for a peer-to-peer request. Guarded by the NIC handle's lock.
  */
 final class Attempt {
 
@@ -65,7 +65,9 @@ final class Attempt {
     return own.peerToPeer();
   }
 
-  /** Whether it is the waiting half of the peer-to-peer request that this offer is the other of. */
+  /**
+   * Whether this is the passive end of a peer-to-peer request, and the offer comes from its peer.
+   */
   boolean awaits(Offer offer) {
     return isPeerToPeer()
         && !dials
@@ -112,7 +114,8 @@ final class Attempt {
   void handle(ConnectionEvent event) {
     Connection made = event.connection();
     if (awaitsGreeting) {
-      // A disconnect flushes the link, after the greeting if there was one.
+      // Ignore the event: a disconnect also flushes the link, after delivering the greeting if
+      // there was one.
       return;
     }
     try {
@@ -142,7 +145,7 @@ final class Attempt {
       }
       theirs = reply.attributes();
       connect();
-      // It stays on the clock until its greeting is answered.
+      // Keep getting ticks, to repeat the greeting until the peer answers it.
       retryAt = System.nanoTime() + Dialler.NUDGE_NANOS;
       nic.connector.attempts.add(this);
     } else {
@@ -151,7 +154,10 @@ final class Attempt {
     }
   }
 
-  /** An iWARP device may accept for a client that has gone. One that is there sends its credits. */
+  /**
+   * Completes an acceptance once the client's first packet has come. An iWARP device may accept for
+   * a client that has gone; a live client sends its credits.
+   */
   void checkConfirmation() {
     Link opened = Objects.requireNonNull(link);
     if (awaitsGreeting && opened.hasHeard()) {
@@ -210,7 +216,7 @@ final class Attempt {
     }
   }
 
-  /** Ends it in failure, unless it has ended. */
+  /** Fails the attempt, unless it has ended already. */
   void fail(ReturnCode code) {
     if (outcome == NOT_DONE) {
       release();
@@ -218,7 +224,10 @@ final class Attempt {
     }
   }
 
-  /** Needs the lock. An outcome is handed out once. */
+  /**
+   * The outcome so far. A final outcome is detached from the VI, so it is reported once. Needs the
+   * lock.
+   */
   ReturnCode result(Out<ViAttributes> out) {
     if (outcome != NOT_DONE && vi.attempt == this) {
       vi.attempt = null;
@@ -229,7 +238,7 @@ final class Attempt {
     return outcome;
   }
 
-  /** Called without the lock. An interrupt ends the attempt. */
+  /** Waits for the outcome; an interrupt fails the attempt. Call without the lock. */
   ReturnCode await(Out<ViAttributes> out) {
     nic.progress.await(() -> outcome != NOT_DONE, Vip.INFINITE);
     try (var _ = nic.lock.hold()) {
@@ -258,7 +267,7 @@ final class Attempt {
   }
 
   private ConnectionOptions options() {
-    // A VI answers for its own messages when it disconnects.
+    // The connection need not wait for delivery at close, since a VI's own disconnect does.
     return ConnectionOptions.DEFAULT
         .withDeliveryAtClose(false)
         .withPrivateData(own.encode())

@@ -8,7 +8,10 @@ import static io.verbs4j.via.ReturnCode.TIMEOUT;
 
 import io.verbs4j.ConnectionRequest;
 
-/** A client's request, until it is accepted or rejected: {@code VIP_CONN_HANDLE}. */
+/**
+ * A client's request, until it is accepted or rejected: {@code VIP_CONN_HANDLE}. Any thread may
+ * pass it to {@link Vip}.
+ */
 public final class ConnHandle {
 
   final Offer offer;
@@ -27,7 +30,7 @@ public final class ConnHandle {
     request.connection().attach(this);
   }
 
-  /** The client has given up. */
+  /** Notes that the client has given up, and frees the request. */
   void abandon() {
     abandoned = true;
     request.close();

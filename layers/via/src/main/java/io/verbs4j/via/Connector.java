@@ -21,7 +21,10 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** A NIC handle's listener: matches requests to those who wait for their discriminators. */
+/**
+ * A NIC handle's listener: matches connection requests, by discriminator, to waiting threads and
+ * peer-to-peer attempts.
+ */
 final class Connector {
   /** A thread in {@link Vip#connectWait}. */
   private static final class Waiter {
@@ -63,7 +66,7 @@ final class Connector {
   }
 
   private void bind() throws RdmaException {
-    // The device closes it.
+    // The listener is closed with the device.
     address = Rdma.listener(address).on(device).events(events).listen().address();
     listening = true;
   }
@@ -126,7 +129,7 @@ final class Connector {
 
   ReturnCode peerRequest(ViHandle vi, NetAddress local, NetAddress remote, long timeout) {
     try (var _ = nic.lock.hold()) {
-      // The end with the lower address asks until the other is there.
+      // The end with the lower address connects, and retries until the other is there.
       int order = Arrays.compareUnsigned(local.encode(), remote.encode());
       ReturnCode code = order == 0 ? INVALID_PARAMETER : check(vi, local, remote, timeout);
       if (code == SUCCESS && order > 0) {
@@ -177,7 +180,7 @@ final class Connector {
         && address.discriminator().length <= Offer.DISCRIMINATOR_BYTES;
   }
 
-  /** Needs the lock. */
+  /** Handles the pending connection events. Needs the lock. */
   void takeEvents() {
     for (ConnectionEvent event = events.poll(); event != null; event = events.poll()) {
       ConnectionRequest request = event.request();
@@ -199,13 +202,16 @@ final class Connector {
     }
   }
 
-  /** Sees to deadlines and retries, and returns whether any remain. Needs the lock. */
+  /**
+   * Runs the attempts' timeouts and retries, and returns whether any attempt remains. Needs the
+   * lock.
+   */
   boolean expire(long now) {
     List.copyOf(attempts).forEach(attempt -> attempt.tick(now));
     return !attempts.isEmpty();
   }
 
-  /** Needs the lock. */
+  /** Fails every attempt under way. Needs the lock. */
   void failAttempts(ReturnCode code) {
     List.copyOf(attempts).forEach(attempt -> attempt.fail(code));
   }

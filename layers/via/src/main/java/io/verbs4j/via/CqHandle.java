@@ -12,7 +12,10 @@ import java.util.ArrayDeque;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** A completion queue, whose entries name the work queues that have news: {@code VIP_CQ_HANDLE}. */
+/**
+ * A completion queue: {@code VIP_CQ_HANDLE}. Each entry names a work queue on which a descriptor
+ * has finished. Any thread may pass it to {@link Vip}.
+ */
 public final class CqHandle {
   static final int MOST_ENTRIES = 1 << 20;
 

@@ -42,13 +42,13 @@ public final class Descriptor {
   /** The immediate data goes with the send or write. */
   public static final int CONTROL_IMMEDIATE = 0x4;
 
-  /** It waits for earlier RDMA reads. */
+  /** The descriptor waits for earlier RDMA reads. */
   public static final int CONTROL_QFENCE = 0x8;
 
   /** Bits that must be 0. */
   public static final int CONTROL_RESERVED = 0xFFF0;
 
-  /** It has finished, well or not. */
+  /** The descriptor has finished, with or without an error. */
   public static final int STATUS_DONE = 0x1;
 
   /** A reserved bit, operation or segment count was wrong. */
@@ -78,19 +78,19 @@ public final class Descriptor {
   /** All the error bits. */
   public static final int STATUS_ERROR_MASK = 0x1FE;
 
-  /** It was a send. */
+  /** The descriptor was a send. */
   public static final int STATUS_OP_SEND = 0;
 
-  /** It was a receive. */
+  /** The descriptor was a receive. */
   public static final int STATUS_OP_RECEIVE = 0x1_0000;
 
-  /** It was an RDMA write. */
+  /** The descriptor was an RDMA write. */
   public static final int STATUS_OP_RDMA_WRITE = 0x2_0000;
 
-  /** It was a receive that the peer's RDMA write with immediate data used up. */
+  /** The descriptor was a receive, consumed by the peer's RDMA write with immediate data. */
   public static final int STATUS_OP_REMOTE_RDMA_WRITE = 0x3_0000;
 
-  /** It was an RDMA read. */
+  /** The descriptor was an RDMA read. */
   public static final int STATUS_OP_RDMA_READ = 0x4_0000;
 
   /** The operation's bits. */
@@ -123,18 +123,28 @@ public final class Descriptor {
     address = memory.address();
   }
 
-  /** The descriptor that starts at an offset. Its segments may reach to the memory's end. */
+  /**
+   * A view of the descriptor that starts at an offset. The memory stays the caller's, and the
+   * descriptor's segments may reach to its end.
+   *
+   * @throws IndexOutOfBoundsException if the 32 bytes of the control segment do not fit
+   */
   public static Descriptor at(MemorySegment memory, long offset) {
     Objects.checkFromIndexSize(offset, SEGMENTS, memory.byteSize());
     return new Descriptor(memory.asSlice(offset));
   }
 
-  /** How far apart descriptors with this many segments lie in an array. */
+  /**
+   * The size of a descriptor with this many segments, rounded up to {@link #ALIGNMENT}: the stride
+   * of an array of them.
+   *
+   * @throws IllegalArgumentException if the count is not from 0 to 65535
+   */
   public static long byteSize(int segments) {
     return (segment(segments) + ALIGNMENT - 1) & -ALIGNMENT;
   }
 
-  /** Where it is. */
+  /** The descriptor's address in memory. */
   public long address() {
     return address;
   }
@@ -161,7 +171,11 @@ public final class Descriptor {
     return memory.get(U16, SEG_COUNT);
   }
 
-  /** Sets {@code CS.SegCount}. */
+  /**
+   * Sets {@code CS.SegCount}.
+   *
+   * @throws IllegalArgumentException if the value is not from 0 to 65535
+   */
   public Descriptor segCount(int value) {
     memory.set(U16, SEG_COUNT, sixteenBits("SegCount", value));
     return this;
@@ -172,7 +186,11 @@ public final class Descriptor {
     return memory.get(U16, CONTROL);
   }
 
-  /** Sets {@code CS.Control}. */
+  /**
+   * Sets {@code CS.Control}.
+   *
+   * @throws IllegalArgumentException if the value is not from 0 to 65535
+   */
   public Descriptor control(int value) {
     memory.set(U16, CONTROL, sixteenBits("Control", value));
     return this;
@@ -206,7 +224,10 @@ public final class Descriptor {
     return this;
   }
 
-  /** {@code CS.Status}. Whoever sees it done also sees the data and the other fields. */
+  /**
+   * {@code CS.Status}. A thread that sees {@link #STATUS_DONE} here also sees the data and the
+   * other fields.
+   */
   public int status() {
     int status = memory.get(I32, STATUS);
     VarHandle.acquireFence();
@@ -219,7 +240,11 @@ public final class Descriptor {
     return this;
   }
 
-  /** Sets {@code DS[index].Local}. */
+  /**
+   * Sets {@code DS[index].Local}: a local buffer and the handle of its registered memory.
+   *
+   * @throws IndexOutOfBoundsException if the segment lies beyond the view's memory
+   */
   public Descriptor dataSegment(int index, long dataAddress, int handle, int length) {
     long at = segment(index);
     memory.set(I32, at + 12, length);
@@ -228,22 +253,38 @@ public final class Descriptor {
     return this;
   }
 
-  /** Sets {@code DS[0].Remote}, the peer's memory that an RDMA descriptor names. */
+  /**
+   * Sets {@code DS[0].Remote}, the peer's memory that an RDMA descriptor names.
+   *
+   * @throws IndexOutOfBoundsException if the segment lies beyond the view's memory
+   */
   public Descriptor addressSegment(long remoteAddress, int remoteHandle) {
     return dataSegment(0, remoteAddress, remoteHandle, 0);
   }
 
-  /** The address in a segment of either kind. */
+  /**
+   * The address in a segment of either kind.
+   *
+   * @throws IndexOutOfBoundsException if the segment lies beyond the view's memory
+   */
   public long segmentAddress(int index) {
     return memory.get(I64, segment(index));
   }
 
-  /** The handle in a segment of either kind. */
+  /**
+   * The handle in a segment of either kind.
+   *
+   * @throws IndexOutOfBoundsException if the segment lies beyond the view's memory
+   */
   public int segmentHandle(int index) {
     return memory.get(I32, segment(index) + 8);
   }
 
-  /** The length in a data segment. */
+  /**
+   * The length in a data segment.
+   *
+   * @throws IndexOutOfBoundsException if the segment lies beyond the view's memory
+   */
   public int segmentLength(int index) {
     return memory.get(I32, segment(index) + 12);
   }

@@ -25,7 +25,10 @@ final class DescriptorQueue implements BooleanSupplier {
   final boolean receives;
   final @Nullable CqHandle cq;
 
-  /** The oldest that has not finished. Guarded by the NIC handle's lock, like the rest. */
+  /**
+   * The oldest descriptor that has not finished. Guarded by the NIC handle's lock, like all the
+   * fields.
+   */
   @Nullable Work unfinished;
 
   private final NicHandle nic;
@@ -179,7 +182,7 @@ final class DescriptorQueue implements BooleanSupplier {
     }
   }
 
-  /** Whether {@link #done} has an answer. */
+  /** Whether {@link #done} would return anything but {@code NOT_DONE}. */
   @Override
   public boolean getAsBoolean() {
     return head == null || head != unfinished || !vi.open;

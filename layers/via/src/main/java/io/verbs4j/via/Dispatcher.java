@@ -68,7 +68,7 @@ final class Dispatcher {
   }
 
   void raise(ErrorDescriptor error) {
-    // A connection is lost only once, so these are bounded already.
+    // CONN_LOST is never dropped: a connection is lost only once, so their number is bounded.
     if (waitingErrors < MOST_WAITING_ERRORS
         || error.errorCode() == ErrorDescriptor.Code.CONN_LOST) {
       waitingErrors++;
@@ -78,7 +78,7 @@ final class Dispatcher {
     }
   }
 
-  /** No further handler starts, and the thread ends. */
+  /** Stops the dispatcher: no further handler starts, and the thread ends. */
   void cancel() {
     stopped = true;
     LockSupport.unpark(thread);

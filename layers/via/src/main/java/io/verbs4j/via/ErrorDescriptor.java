@@ -3,7 +3,7 @@ package io.verbs4j.via;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An error that no descriptor can report: {@code VIP_ERROR_DESCRIPTOR}.
+ * An error that no descriptor can report: {@code VIP_ERROR_DESCRIPTOR}. Immutable.
  *
  * @param nic the NIC handle
  * @param vi the VI that it concerns, if any

@@ -10,7 +10,7 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Translates a peer's memory handles into verbs keys, and answers the peer's own questions.
+ * Translates a peer's memory handles into verbs keys, and answers the peer's requests for our keys.
  *
  * <p>A handle outlives changes to its attributes and a key does not, so the two cannot be the same.
  * The first access to a region asks for its key; later ones are one-sided. An access that the
@@ -35,7 +35,7 @@ final class Keys {
     this.link = link;
   }
 
-  /** Gives a descriptor its key, or else asks for it and returns false. */
+  /** Gives a descriptor its cached key. If there is none, asks the peer and returns false. */
   boolean find(Work work) {
     Grant grant = cache[place(work.remoteHandle, work.isRead())];
     if (grant != null
@@ -51,12 +51,15 @@ final class Keys {
     return work.hasKey;
   }
 
-  /** Whether the descriptor must stay unfinished, because the peer's answer is to be its own. */
+  /**
+   * Whether a key request for this descriptor is unanswered. It must stay unfinished until then,
+   * since the answer is applied to it.
+   */
   boolean isAskingFor(Work work) {
     return asking == work;
   }
 
-  /** The region's old keys may be dead. The peer hears of that before any later message. */
+  /** Notes that a region's old keys may be invalid. The peer is told before any later message. */
   void revoke(int handle) {
     if (hasGranted) {
       revoked = revoked == 0 || revoked == handle ? handle : ALL;
@@ -88,7 +91,9 @@ final class Keys {
     }
   }
 
-  /** Sends what the peer is owed, if there is credit for it. */
+  /**
+   * Sends a pending revocation and the answer to the peer's key request, as far as credits allow.
+   */
   void answer() {
     if (revoked != 0 && link.hasCredit()) {
       link.send(Packet.REVOKE, revoked, 0, 0);

@@ -92,7 +92,7 @@ final class Link {
     receiver = new Receiver(this, vi);
   }
 
-  /** A link that is ready to be connected. */
+  /** Creates a link, with its rings and queue pair, ready to be connected. */
   static Link open(ViHandle vi, boolean active) throws RdmaException {
     ProtectionDomain domain = vi.tag.domain;
     CompletionQueue completions = vi.nic.progress.roomForLink();
@@ -118,7 +118,10 @@ final class Link {
     }
   }
 
-  /** On an iWARP NIC, a region that reads land in is open to the peer's writes. */
+  /**
+   * Whether RDMA reads may land straight in the user's memory. Not on iWARP, where a region that
+   * reads land in is open to the peer's writes.
+   */
   static boolean readsInPlace(DeviceInfo device) {
     return device.transport() != Transport.IWARP;
   }
@@ -139,7 +142,7 @@ final class Link {
     advance();
   }
 
-  /** Sends a packet that only shows that this end is there. */
+  /** Sends an empty update, which shows the peer that this end is alive. */
   void greet() {
     if (phase == Phase.OPEN && ended == null && hasCredit()) {
       send(Packet.UPDATE, 0, 0, 0);
@@ -165,14 +168,17 @@ final class Link {
     }
   }
 
-  /** The connection is over. What arrived before that is still delivered. */
+  /** Notes that the connection has ended. Packets that arrived before are still delivered. */
   void lose(String why) {
     if (ended == null) {
       ended = why;
     }
   }
 
-  /** Does all that can be done now. */
+  /**
+   * Consumes the packets that have arrived, posts what can be posted, and ends the link if it is
+   * due to end.
+   */
   void advance() {
     if (phase == Phase.CLOSED) {
       abort(reason);
@@ -207,7 +213,8 @@ final class Link {
     if (phase == Phase.CLOSING && (ended != null || (finished == issued && !awaitsPeer()))) {
       abort(reason);
     } else if (phase == Phase.OPEN && ended != null && sender.awaitsDevice()) {
-      // News of the end can overtake the completion that says why. Closing brings them all.
+      // The disconnect event can overtake the completion that gives its cause. Closing the queue
+      // pair flushes out all completions.
       pair.close();
     } else if (phase == Phase.OPEN && ended != null) {
       abort(ended);
@@ -243,7 +250,7 @@ final class Link {
     }
   }
 
-  /** Nothing is delivered any more, but the peer may yet say what it has. */
+  /** Reads only acknowledgements and the peer's close: a closing link delivers no more data. */
   private void consumeWhileClosing(int slot) {
     MemorySegment ring = incoming.segment();
     long at = offset(slot);
@@ -264,14 +271,18 @@ final class Link {
         && ((acknowledges && acknowledged != receiver.taken())
             || owed + consumed + SLOTS - posted > WINDOW / 2)) {
       replenish();
-      // Only an update may take the last credit. It returns some, so the peer can always answer.
+      // Only an update may spend the last credit. An update returns credits, so the peer can always
+      // answer.
       if (credits > 0 && hasSlot()) {
         send(Packet.UPDATE, 0, 0, 0);
       }
     }
   }
 
-  /** Posts the ring's free buffers again. That is put off, so as not to delay a delivery. */
+  /**
+   * Posts the free buffers of the incoming ring again. This is not done as each is consumed, which
+   * would delay the delivery.
+   */
   void replenish() {
     if (phase == Phase.OPEN && ended == null) {
       owed += postReceives();
@@ -352,7 +363,10 @@ final class Link {
     abort("the peer broke the protocol");
   }
 
-  /** Tells the peer which of its messages were taken, and ends once that has arrived. */
+  /**
+   * Starts an orderly close: tells the peer how many of its messages were taken. The link ends once
+   * the peer has that.
+   */
   void close(int errorBits, String why) {
     if (phase != Phase.OPEN) {
       return;
@@ -371,7 +385,7 @@ final class Link {
     vi.nic.progress.lingering(this);
   }
 
-  /** Ends a link that has lingered long enough, and returns whether it is closed. */
+  /** Aborts a closing link whose deadline has passed, and returns whether the link is closed. */
   boolean expire(long now) {
     if (now - closeBy >= 0) {
       abort(reason);
@@ -380,7 +394,8 @@ final class Link {
   }
 
   /**
-   * Called without the lock. An interrupt does not end the wait, which has the link's deadline.
+   * Waits for the close to end, by the link's deadline at the latest, and despite interrupts. Call
+   * without the lock.
    *
    * @return false if the peer may lack a send or write that was reported as done
    */
@@ -399,7 +414,7 @@ final class Link {
     }
   }
 
-  /** Ends it now. Descriptors finish only after the device has let go of their memory. */
+  /** Ends the link at once. Descriptors finish only after the device has let go of their memory. */
   void abort(String why) {
     if (phase != Phase.CLOSED) {
       wasConnected = phase != Phase.CONNECTING;
@@ -408,7 +423,7 @@ final class Link {
     } else if (released) {
       return;
     }
-    // If a full heap stops this, the next call goes through it again.
+    // If a full heap interrupts these steps, the next call repeats them.
     if (connection != null) {
       connection.close();
     }

@@ -2,7 +2,7 @@ package io.verbs4j.via;
 
 import io.verbs4j.support.Logs;
 
-/** Where the cause goes that a return code has no room for. */
+/** Logs the causes of failures, since a return code cannot carry them. */
 final class Log {
   static final System.Logger LOGGER = Logs.named("io.verbs4j.via");
 

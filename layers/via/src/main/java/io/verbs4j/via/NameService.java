@@ -96,7 +96,7 @@ final class NameService {
     return SUCCESS;
   }
 
-  /** Empty if the resolver knows none. */
+  /** The name that the system's resolver gives an address; empty if it knows none. */
   private String systemName(InetSocketAddress socket) {
     String host = socket.getAddress().getCanonicalHostName();
     if (host.equals(socket.getAddress().getHostAddress())) {

@@ -23,7 +23,11 @@ public final class NetAddress {
   private final byte[] host;
   private final byte[] discriminator;
 
-  /** An address of these bytes. */
+  /**
+   * An address with copies of these bytes.
+   *
+   * @throws IllegalArgumentException if either part is longer than 65535 bytes
+   */
   public NetAddress(byte[] hostAddress, byte[] discriminator) {
     if (hostAddress.length > LONGEST || discriminator.length > LONGEST) {
       throw new IllegalArgumentException("each part has at most " + LONGEST + " bytes");
@@ -32,7 +36,11 @@ public final class NetAddress {
     this.discriminator = discriminator.clone();
   }
 
-  /** Reads the C layout: two little-endian 16-bit lengths, the host and the discriminator. */
+  /**
+   * Reads the C layout: two little-endian 16-bit lengths, the host and the discriminator.
+   *
+   * @throws IllegalArgumentException if there are fewer bytes than the lengths say
+   */
   public static NetAddress decode(byte[] bytes) {
     try {
       ByteBuffer in = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
@@ -63,22 +71,30 @@ public final class NetAddress {
         .array();
   }
 
-  /** The host's bytes. */
+  /** A copy of the host's bytes. */
   public byte[] hostAddress() {
     return host.clone();
   }
 
-  /** The discriminator's bytes. */
+  /** A copy of the discriminator's bytes. */
   public byte[] discriminator() {
     return discriminator.clone();
   }
 
-  /** The same host with another discriminator. */
+  /**
+   * The same host with another discriminator.
+   *
+   * @throws IllegalArgumentException if it is longer than 65535 bytes
+   */
   public NetAddress withDiscriminator(byte[] value) {
     return new NetAddress(host, value);
   }
 
-  /** The same host with this text, in UTF-8, as its discriminator. */
+  /**
+   * The same host with this text, in UTF-8, as its discriminator.
+   *
+   * @throws IllegalArgumentException if it is longer than 65535 bytes
+   */
   public NetAddress withDiscriminator(String value) {
     return withDiscriminator(value.getBytes(StandardCharsets.UTF_8));
   }

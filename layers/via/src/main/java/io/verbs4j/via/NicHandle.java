@@ -26,8 +26,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An open NIC, which owns all that is made through it: {@code VIP_NIC_HANDLE}. One lock guards all
- * of that, so threads that should not wait for each other each open their own.
+ * An open NIC: {@code VIP_NIC_HANDLE}. It owns every VI, completion queue, tag and registration
+ * made through it. Any thread may pass it to {@link Vip}, but one lock guards all of those, so
+ * threads that should not wait for each other each open their own.
  */
 public final class NicHandle {
   final WorkerLock lock;
@@ -106,7 +107,10 @@ public final class NicHandle {
     return delivered ? SUCCESS : Log.undelivered();
   }
 
-  /** The background thread has failed, and cannot tell whose fault that was. */
+  /**
+   * Fails every attempt and link, after an error on the background thread that cannot be traced to
+   * one of them.
+   */
   void failed(Exception cause) {
     try (var _ = lock.hold()) {
       if (open) {
@@ -269,7 +273,7 @@ public final class NicHandle {
     return running == null ? ERROR_NAMESERVICE : lookUp.apply(running);
   }
 
-  /** Needs the lock. */
+  /** This handle's address and those in its hosts file. Needs the lock. */
   List<NetAddress> knownAddresses() {
     Stream<NetAddress> listed = names == null ? Stream.empty() : names.listed().stream();
     return Stream.concat(Stream.of(attributes.localNicAddress()), listed).distinct().toList();

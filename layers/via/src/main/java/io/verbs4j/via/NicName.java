@@ -15,7 +15,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** What {@code DEVICE[@HOST[:PORT]]} stands for. */
+/** The device and address that a name of the form {@code DEVICE[@HOST[:PORT]]} stands for. */
 record NicName(DeviceInfo device, InetSocketAddress address) {
   private static final String ADDRESS_PROPERTY = "verbs4j.via.address";
   private static final Pattern NUMBERED = Pattern.compile("(?i)VINIC(\\d{0,4})");
@@ -32,7 +32,7 @@ record NicName(DeviceInfo device, InetSocketAddress address) {
       throw new IllegalArgumentException(
           "a NIC needs an address that peers can reach, not " + host);
     }
-    // Debian resolves a host's own name so, and a handle has only the one address.
+    // Debian resolves a host's own name to loopback, and a handle listens on only one address.
     if (address.getAddress().isLoopbackAddress()
         && HostPort.isOwnNameOnLoopback(HostPort.parse(host).host())) {
       throw new IllegalArgumentException(

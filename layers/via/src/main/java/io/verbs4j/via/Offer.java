@@ -90,7 +90,10 @@ record Offer(boolean peerToPeer, ViAttributes attributes, NetAddress from, NetAd
     return ByteBuffer.allocate(PREFIX.length + 1).put(PREFIX).put((byte) code.code()).array();
   }
 
-  /** What a rejection's private data says. With none, it came from the peer's device. */
+  /**
+   * The return code in a rejection's private data. Empty data means that the peer's device rejected
+   * the request.
+   */
   static ReturnCode refusalIn(byte[] bytes) {
     if (Arrays.equals(bytes, new byte[bytes.length])) {
       return REJECT;

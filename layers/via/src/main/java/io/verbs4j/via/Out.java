@@ -10,13 +10,13 @@ import org.jspecify.annotations.Nullable;
 public final class Out<T> {
   private @Nullable T value;
 
-  /** An empty one. */
+  /** Creates an empty holder. */
   public Out() {}
 
   /**
-   * What the last call stored.
+   * The result that the last call stored.
    *
-   * @throws IllegalStateException if that was a null pointer, or nothing
+   * @throws IllegalStateException if it stored null, or no call has stored anything
    */
   public T get() {
     T stored = value;
@@ -26,7 +26,7 @@ public final class Out<T> {
     return stored;
   }
 
-  /** Whether it holds nothing, as after taking from an empty queue. */
+  /** Whether no result is held, as after taking from an empty queue. */
   public boolean isNull() {
     return value == null;
   }

@@ -13,22 +13,25 @@ import java.lang.foreign.MemorySegment;
  * <p>Fields are little-endian. Each kind says what its word, length and payload are.
  */
 final class Packet {
-  /** A fragment of a send: the immediate data, the whole message's length, and the bytes. */
+  /**
+   * A fragment of a send. Word: the immediate data. Length: the whole message's. Payload: the
+   * bytes.
+   */
   static final int DATA = 1;
 
-  /** An RDMA write with immediate data came before this: that data, and the write's length. */
+  /** Follows an RDMA write with immediate data. Word: the immediate data. Length: the write's. */
   static final int WRITTEN = 2;
 
   /** A message that uses no receive, so that its acknowledgement proves the writes before it. */
   static final int PROBE = 3;
 
-  /** Only the credits and the count of messages. */
+  /** Carries only the header's credits and count of messages. */
   static final int UPDATE = 4;
 
-  /** Asks for a key: the memory handle, the length, and the 8-byte address. */
+  /** Asks for a key. Word: the memory handle. Length: the access's. Payload: its 8-byte address. */
   static final int ASK = 5;
 
-  /** The key, nothing, and the region's 8-byte address and 8-byte size. */
+  /** Answers {@link #ASK}. Word: the key. Payload: the region's 8-byte address and 8-byte size. */
   static final int GRANT = 6;
 
   /** The access that was asked for is not allowed. */
@@ -46,7 +49,7 @@ final class Packet {
   /** On {@link #DATA}: a message starts here. */
   static final int FIRST = 0x100;
 
-  /** On {@link #DATA}: the word is meant for the receiver. */
+  /** On {@link #DATA}: the word holds immediate data. */
   static final int IMMEDIATE = 0x200;
 
   /** On {@link #ASK}: for reading, not writing. */

@@ -24,9 +24,10 @@ import java.util.function.BooleanSupplier;
 /**
  * Moves a NIC handle's data, and lets threads wait for it.
  *
- * <p>All links share one verbs completion queue, so a poll costs the same however many are idle.
- * Whoever asks for a descriptor polls it. A background thread serves connections, and takes the
- * queue over when nobody polls. Guarded by the NIC handle's lock, but for the calls that wait.
+ * <p>All links share one verbs completion queue, so a poll costs the same however many are idle. A
+ * thread that asks for a finished descriptor polls that queue. A background thread serves
+ * connections, and takes the queue over when nobody polls. Guarded by the NIC handle's lock, except
+ * in the calls that wait.
  */
 final class Progress implements Worker.Owner, Worker.Source {
   private static final int ENTRIES_PER_LINK = 2 * Link.SLOTS;
@@ -67,7 +68,7 @@ final class Progress implements Worker.Owner, Worker.Source {
     }
   }
 
-  /** Called without the lock, once the NIC handle is marked closed. */
+  /** Stops the background thread. Call without the lock, once the NIC handle is marked closed. */
   void stop() {
     try (var _ = worker.lock.hold()) {
       worker.stop();
@@ -76,7 +77,7 @@ final class Progress implements Worker.Owner, Worker.Source {
   }
 
   CompletionQueue roomForLink() throws RdmaException {
-    // Entries of links that have closed take room too.
+    // Drain the queue first, since completions of closed links take room too.
     poll();
     if ((links.size() + 1) * ENTRIES_PER_LINK > completions.capacity()) {
       int most = mostLinks(completions.device().info());
@@ -102,12 +103,12 @@ final class Progress implements Worker.Owner, Worker.Source {
     watchTheClock();
   }
 
-  /** Something has a deadline that the background thread must see to. */
+  /** Asks the background thread for a {@link #tick} soon, because a deadline is pending. */
   void watchTheClock() {
     worker.tickWithin(TICK_NANOS);
   }
 
-  /** Has the threads that wait look again. */
+  /** Wakes the waiting threads to check their conditions again. */
   void changed() {
     worker.changed();
   }

@@ -4,7 +4,7 @@ import io.verbs4j.ProtectionDomain;
 
 /**
  * Ties VIs to the memory that they and their peers may use: {@code VIP_PROTECTION_HANDLE}. It is a
- * verbs protection domain.
+ * verbs protection domain. Any thread may pass it to {@link Vip}.
  */
 public final class ProtectionTag {
   final ProtectionDomain domain;

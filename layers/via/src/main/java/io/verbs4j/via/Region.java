@@ -15,7 +15,7 @@ final class Region {
   final long base;
   final long size;
 
-  /** Null once it is deregistered. */
+  /** The region's protection tag; null once the region is deregistered. */
   @Nullable ProtectionTag tag;
 
   // Each remote right has a registration of its own, so that withdrawing one leaves the other's
@@ -62,7 +62,10 @@ final class Region {
     return new MemAttributes(tag, writable != null, readable != null);
   }
 
-  /** Registers what is new before it revokes what is old, so a failure changes nothing. */
+  /**
+   * Sets the tag and rights. New registrations are made before old ones are revoked, so a failure
+   * changes nothing.
+   */
   void apply(ProtectionTag newTag, boolean write, boolean read) throws RdmaException {
     boolean keep = newTag == tag;
     MemoryRegion newLocal = keep ? local : null;

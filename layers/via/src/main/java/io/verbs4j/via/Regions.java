@@ -15,11 +15,11 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The memory handles of a NIC handle. A handle's low half is its place in a table, and its high
- * half counts that place's uses, so that a stale one finds nothing.
+ * The memory handles of a NIC handle. A handle's low 16 bits are its index in a table, and its high
+ * 16 bits count the uses of that index, so that a stale handle finds nothing.
  */
 final class Regions {
-  /** Neither 0 nor -1 is ever a handle. */
+  /** The most handles. Neither 0 nor -1 is ever a handle. */
   static final int MOST = 0xFFFE;
 
   private static final int NEXT_USE = 1 << 16;
@@ -34,7 +34,7 @@ final class Regions {
     this.nic = nic;
   }
 
-  /** Needs the lock. */
+  /** The region with this handle, or null. Needs the lock. */
   @Nullable Region find(int handle) {
     int place = handle & 0xFFFF;
     Region region = place < table.length ? table[place] : null;

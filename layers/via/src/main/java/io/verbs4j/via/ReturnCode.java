@@ -2,7 +2,7 @@ package io.verbs4j.via;
 
 /** What every function of {@link Vip} returns: {@code VIP_RETURN}. */
 public enum ReturnCode {
-  /** It worked. */
+  /** The call succeeded. */
   SUCCESS(0),
   /** Nothing has finished yet. */
   NOT_DONE(1),

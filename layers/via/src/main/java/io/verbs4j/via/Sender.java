@@ -21,7 +21,10 @@ final class Sender {
   // Below this, copying behind the header costs less than a second buffer in the request.
   private static final int GATHER_FROM = 1024;
 
-  /** What a verbs request was for. */
+  /**
+   * The descriptor that a posted verbs request serves and, for a read through the ring, where its
+   * bytes go.
+   */
   private static final class Request {
     @Nullable Work work;
     @Nullable Region sink;
@@ -62,7 +65,10 @@ final class Sender {
     }
   }
 
-  /** Takes the peer's count of messages; false if it cannot be true. */
+  /**
+   * Records how many messages the peer says it has taken; returns false if that count is
+   * impossible.
+   */
   boolean acknowledge(int count) {
     if (count - taken < 0 || sent - count < 0) {
       return false;
@@ -101,7 +107,10 @@ final class Sender {
     }
   }
 
-  /** Whether a descriptor that cannot go on is the oldest, and nothing refers to it any more. */
+  /**
+   * Whether a faulty descriptor can finish now: it is the oldest, and no verbs request or key
+   * request refers to it.
+   */
   private boolean isAtRest(Work work) {
     return work == queue.unfinished
         && work.requests <= link.finished()
@@ -153,7 +162,8 @@ final class Sender {
   }
 
   private boolean issueRdma(Work work) {
-    // The device would run it even if the peer were about to refuse an earlier send.
+    // Wait until earlier sends are acknowledged: the device would run this transfer even if the
+    // peer refused one of them.
     if (link.acknowledges && work.moved == 0 && taken != sent) {
       return false;
     }
@@ -208,7 +218,10 @@ final class Sender {
     work.skip(bytes);
   }
 
-  /** Notes that the request just posted uses a descriptor's memory, which must wait for it. */
+  /**
+   * Notes that the request just posted uses the descriptor's memory, so the descriptor cannot
+   * finish before it.
+   */
   private void claim(Work work) {
     work.requests = link.issued();
     requests[Link.slot(work.requests - 1)].work = work;
@@ -255,7 +268,10 @@ final class Sender {
     requests[slot].work = null;
   }
 
-  /** The peer could not take the message after the last that it counted. */
+  /**
+   * Blames the descriptor of the message that the peer refused: the one after the last that it
+   * acknowledged.
+   */
   void messageRefused() {
     for (Work work = queue.unfinished; work != null; work = work.next) {
       if (work == issuing) {
@@ -283,7 +299,7 @@ final class Sender {
         queue.finish(work, work.fault);
         return;
       }
-      // The peer's count may have outrun the device's own completion.
+      // The peer's acknowledgement may arrive before the device's own completion.
       if (work == issuing
           || !(isFinished(work) || (!work.isRead() && taken - work.messages >= 0))) {
         return;

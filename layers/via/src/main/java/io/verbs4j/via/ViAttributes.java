@@ -8,7 +8,8 @@ import static io.verbs4j.via.ReturnCode.SUCCESS;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The attributes of a VI: {@code VIP_VI_ATTRIBUTES}. Both ends must agree on the first three.
+ * The attributes of a VI: {@code VIP_VI_ATTRIBUTES}. Immutable. Both ends must agree on the first
+ * three.
  *
  * @param reliabilityLevel what the connection promises
  * @param maxTransferSize the most bytes in one descriptor

@@ -9,7 +9,10 @@ import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A virtual interface: one end of a connection, with its two queues. {@code VIP_VI_HANDLE}. */
+/**
+ * A virtual interface: one end of a connection, with its two queues. {@code VIP_VI_HANDLE}. Any
+ * thread may pass it to {@link Vip}.
+ */
 public final class ViHandle {
   final NicHandle nic;
   final DescriptorQueue sends;
@@ -81,7 +84,10 @@ public final class ViHandle {
     }
   }
 
-  /** A peer keeps the keys that it was given, so a right cannot be taken from one connection. */
+  /**
+   * Whether the change only adds rights. A peer keeps the keys that it was given, so a connected VI
+   * cannot withdraw one.
+   */
   private boolean onlyGrants(ViAttributes wanted) {
     return attributes.match(wanted) == SUCCESS
         && wanted.ptag() == tag
@@ -137,7 +143,10 @@ public final class ViHandle {
     return current;
   }
 
-  /** The link is closing; unless the user asked for that, it shows at once. */
+  /**
+   * Notes that the link is closing. Unless the user disconnected, the state becomes {@code ERROR}
+   * at once.
+   */
   void breaking() {
     if (!leaving) {
       state = ViState.ERROR;

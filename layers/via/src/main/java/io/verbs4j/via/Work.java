@@ -42,19 +42,19 @@ final class Work {
   long remoteAddress;
   int remoteHandle;
 
-  /** The error bits that it will finish with when its turn comes. */
+  /** The error bits that the descriptor will finish with when it is the oldest. */
   int fault;
 
-  /** What it finished with. */
+  /** The status that the descriptor finished with. */
   int status;
 
-  /** How many of its bytes have been sent, or received. */
+  /** How many of the descriptor's bytes have been sent, or received. */
   int moved;
 
-  /** How many verbs requests the link must have finished before this has. */
+  /** How many verbs requests the link must have finished before this descriptor can finish. */
   long requests;
 
-  /** How many messages the peer has taken once it has seen this. */
+  /** The peer's count of messages that acknowledges this descriptor. */
   int messages;
 
   boolean endsInMessage;
@@ -71,7 +71,7 @@ final class Work {
 
   /** Reads a descriptor whose control segment is known to lie in {@code region}. */
   void load(ViHandle vi, Descriptor posted, Region region, boolean isReceive) {
-    // Storing a reference costs a collector barrier, and it is usually there already.
+    // Storing a reference costs a collector barrier, and a reused entry usually has these already.
     if (descriptor != posted || home != region) {
       descriptor = posted;
       home = region;
@@ -176,7 +176,10 @@ final class Work {
     };
   }
 
-  /** Memory may be deregistered or retagged at any time, so this is asked before each use. */
+  /**
+   * Whether the descriptor has no fault and its remaining memory is still usable. Memory may be
+   * deregistered or retagged at any time, so ask before each use.
+   */
   boolean isSound(ProtectionTag tag) {
     for (int i = current; i < count && fault == 0; i++) {
       if (!pieces[i].region.isUsableBy(tag)) {
@@ -202,7 +205,7 @@ final class Work {
     return pieces[current].offset + within;
   }
 
-  /** How many bytes lie together from there. */
+  /** How many bytes are contiguous from the next byte on. */
   int contiguous() {
     return current == count ? 0 : pieces[current].length - within;
   }
