@@ -14,7 +14,10 @@ import java.nio.channels.UnresolvedAddressException;
 import java.nio.channels.UnsupportedAddressTypeException;
 import org.jspecify.annotations.Nullable;
 
-/** What both kinds of channel do to join an event loop, and to track whether to read. */
+/**
+ * The base of the stream and server channels: registers with an event loop, and tracks whether a
+ * read is wanted.
+ */
 abstract class AbstractRdmaChannel extends AbstractChannel {
   private static final ChannelMetadata METADATA = new ChannelMetadata(false, 16);
 
@@ -26,7 +29,7 @@ abstract class AbstractRdmaChannel extends AbstractChannel {
     super(parent);
   }
 
-  /** Has the event loop call the handle in its next pass. */
+  /** Asks the event loop to call this channel's handle in its next pass. */
   final void askForTurn() {
     submit(RdmaIoHandle.Turn.INSTANCE);
   }
@@ -41,7 +44,10 @@ abstract class AbstractRdmaChannel extends AbstractChannel {
     return readRequested;
   }
 
-  /** Before passing something on: from now on, reading needs auto-read or a new request. */
+  /**
+   * Call before passing a read to the pipeline: the next read then needs auto-read or a new
+   * request.
+   */
   final void satisfyRead() {
     if (!config().isAutoRead()) {
       readRequested = false;
@@ -59,10 +65,10 @@ abstract class AbstractRdmaChannel extends AbstractChannel {
   /** Whether a read would find something. */
   abstract boolean hasInput();
 
-  /** It has joined an event loop. */
+  /** Called once the channel is registered with an event loop. */
   abstract void joined();
 
-  /** It has left its event loop. */
+  /** Called when the channel is deregistered from its event loop. */
   void left() {}
 
   @Override

@@ -43,9 +43,9 @@ final class Closer {
   private boolean finished;
 
   /**
-   * With no linger time it tells the peer nothing.
+   * With a linger time of zero, the link is destroyed without an orderly close.
    *
-   * @param first the promise of the close that made it
+   * @param first the promise of the first call to close
    */
   Closer(
       RdmaChannel channel,
@@ -61,7 +61,7 @@ final class Closer {
     linger = atExit.linger();
   }
 
-  /** Takes the next step that is the event loop's, or asks for a turn to try it again. */
+  /** Takes the next step on the event loop. On a full heap, asks the loop to call again. */
   void advance() {
     try {
       if (!started) {
@@ -75,7 +75,10 @@ final class Closer {
     }
   }
 
-  /** Gives a later close the outcome, since the first may have been our own and told nobody. */
+  /**
+   * Completes the promise of a later close with the outcome, since the first close may have been
+   * internal, with no listener.
+   */
   @SuppressWarnings("FutureReturnValueIgnored")
   void follow(ChannelPromise promise) {
     if (!started) {
@@ -88,7 +91,7 @@ final class Closer {
     }
   }
 
-  /** Ends the close on the event loop. It waits for no longer than the linger time. */
+  /** Finishes the close, blocking the event loop for at most the linger time. */
   void await() {
     advance();
     if (started) {
@@ -116,7 +119,7 @@ final class Closer {
     if (!judged && !linger.isZero()) {
       judged = true;
       try {
-        // The waiting is done.
+        // start() has already waited for the peer.
         circuit.close(Duration.ZERO);
       } catch (RdmaException | RuntimeException | Error e) {
         failure = e;
@@ -132,7 +135,7 @@ final class Closer {
       if (!channel.eventLoop().isShutdown()) {
         throw e;
       }
-      // A loop that ends awaits the channels that it has.
+      // A loop that shuts down finishes the closes of its registered channels itself.
       if (!channel.isRegistered()) {
         finish();
       }
@@ -155,7 +158,8 @@ final class Closer {
     nettysPart.run();
     report(first);
     finished = true;
-    // Netty does not, since the channel was already inactive when its part began.
+    // Netty fires no channelInactive, since the channel was already inactive when Netty's close
+    // began.
     if (channel.isRegistered()) {
       channel.pipeline().fireChannelInactive();
     }
@@ -170,7 +174,10 @@ final class Closer {
     }
   }
 
-  /** TLS ends with a notice that, by design, the peer need not wait for. */
+  /**
+   * Whether the pipeline has TLS, whose last write is a close_notify that the peer need not wait
+   * for.
+   */
   private boolean hasTls() {
     for (ChannelHandler handler : channel.pipeline().toMap().values()) {
       // By name, since the transport does not depend on Netty's handlers.

@@ -63,7 +63,7 @@ final class Copier {
     }
   }
 
-  /** Takes bytes from the buffer, and returns how many. */
+  /** Writes as much of the buffer as the link has room for, and returns the number of bytes. */
   int write(ByteBuf source) {
     full = false;
     int start = source.readerIndex();

@@ -8,9 +8,9 @@ import java.util.Objects;
 import java.util.concurrent.RejectedExecutionException;
 import org.jspecify.annotations.Nullable;
 
-/** Brings the end of an attempt to connect to the event loop. */
+/** Passes the outcome of an attempt to connect to the event loop. */
 record Dialer(EventLoop loop, Listener listener) implements Dial.Outcome {
-  /** Runs on the event loop, and owns the circuit. */
+  /** Is called on the event loop, and takes ownership of the circuit. */
   interface Listener {
     void connected(Circuit circuit);
 

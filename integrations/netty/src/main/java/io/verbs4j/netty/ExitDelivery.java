@@ -8,7 +8,10 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Sees a channel's successful writes to the peer's device when the JVM exits. */
+/**
+ * When the JVM exits, waits until the peer's device has the writes that the channel reported as
+ * successful.
+ */
 final class ExitDelivery implements ExitHook.Channel {
   private final RdmaChannel channel;
   private final Link link;
@@ -58,7 +61,7 @@ final class ExitDelivery implements ExitHook.Channel {
     return done;
   }
 
-  /** Runs on the event loop, or in its place once that will never run again. */
+  /** Runs on the event loop, or on the shutdown hook's thread if the loop will never run again. */
   private void deliver() {
     if (channel.isOpen()) {
       mark = mark < 0 ? link.accepted() : mark;
@@ -70,7 +73,10 @@ final class ExitDelivery implements ExitHook.Channel {
     asked = false;
   }
 
-  /** A handler that calls {@link System#exit} waits there for the hooks. */
+  /**
+   * Whether the loop's thread is inside {@link System#exit}, where a handler that called it waits
+   * for the shutdown hooks.
+   */
   private static boolean isExiting(Thread thread) {
     return Stream.of(thread.getStackTrace())
         .anyMatch(frame ->

@@ -36,12 +36,15 @@ import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A byte stream over RDMA that stands in for a TCP socket channel. Its peer is another of its kind,
- * or a {@link io.verbs4j.channel.MessageChannel}.
+ * A byte stream over RDMA that stands in for a TCP socket channel. Its peer is another {@code
+ * RdmaChannel}, or a {@link io.verbs4j.channel.MessageChannel}.
  *
- * <p>A write succeeds once its bytes have been copied and posted. {@code close} succeeds once the
+ * <p>A write succeeds once its bytes have been copied and posted, and the channel then releases the
+ * message. Buffers that it reads are the pipeline's to release. {@code close} succeeds once the
  * peer's device has them, and fails if the peer is lost first. If the peer closes without them, the
  * pipeline gets an exception. A peer that dies raises an exception, never an end of input.
+ *
+ * <p>As with any Netty channel, any thread may call it, and the work runs on its event loop.
  */
 @SuppressWarnings("FutureReturnValueIgnored")
 public final class RdmaChannel extends AbstractRdmaChannel implements SocketChannel {
@@ -62,7 +65,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
   private volatile boolean inputShutdown;
   private volatile boolean outputShutdown;
 
-  /** A channel that is not yet connected. */
+  /** Creates a channel that is not yet connected. A {@code Bootstrap} calls this. */
   public RdmaChannel() {
     super(null);
   }
@@ -73,7 +76,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
     adopt(circuit, options);
   }
 
-  /** The device that it runs on; null until it is connected. */
+  /** The device that the channel runs on; null until it is connected. */
   public @Nullable DeviceInfo device() {
     return device;
   }
@@ -153,7 +156,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
     return transfers != null && !inputShutdown && transfers.link.reader().isReadable();
   }
 
-  /** The peer has finished, and this end may go on writing. */
+  /** Tells the pipeline that the peer has finished sending, while this end may go on writing. */
   void halfClosed() {
     inputShutdown = true;
     pipeline().fireUserEventTriggered(ChannelInputShutdownEvent.INSTANCE);
@@ -167,7 +170,8 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
       askForTurn();
       Objects.requireNonNull(atExit).joined();
       askForTick();
-      // The connect timeout ends last, so that it also covers a failure above.
+      // Cancelled last, so that the connect timeout still closes the channel if a step above
+      // throws.
       setConnectTimer(null);
     }
   }
@@ -216,7 +220,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
     }
   }
 
-  /** A link that no closer has taken gets no time to deliver anything. */
+  /** Destroys the link at once, delivering nothing, unless a {@link Closer} has taken it over. */
   @Override
   protected void doClose() {
     if (!open) {
@@ -334,7 +338,8 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
       connecting = promise;
       int millis = config.getConnectTimeoutMillis();
       if (millis > 0) {
-        // The dial's own time starts only when the pool has a thread for it.
+        // The dial's own timeout starts only when the pool has a thread for it, so time it here
+        // too.
         String late = "connecting to " + to + " took more than " + millis + " ms";
         setConnectTimer(
             eventLoop()
@@ -407,7 +412,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
 
     @Override
     protected void flush0() {
-      // What waits during a close fails at its end, with its cause.
+      // Writes that are pending during a close are left to fail when it ends, with its cause.
       if (transfers == null ? closer == null : !transfers.isWriteBlocked()) {
         super.flush0();
       }

@@ -3,7 +3,7 @@ package io.verbs4j.netty;
 import io.netty.channel.ChannelOption;
 import io.verbs4j.channel.ChannelOptions;
 
-/** The options that only this transport has. */
+/** The channel options that only this transport has. */
 public final class RdmaChannelOption {
   /**
    * Devices, secret, window, keepalive and linger. Set it before binding or connecting; a server

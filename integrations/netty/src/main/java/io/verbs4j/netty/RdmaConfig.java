@@ -11,8 +11,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes options beyond Netty's common ones, so that code written for sockets can set its own. As a
- * socket does, it reports what is in effect, which may not be what was set.
+ * A config that also accepts socket options, so that code written for sockets can set them. As a
+ * socket does, it reports the value in effect, which may differ from the value set.
  */
 abstract class RdmaConfig extends DefaultChannelConfig {
   private final Map<ChannelOption<?>, Object> values;
@@ -42,7 +42,10 @@ abstract class RdmaConfig extends DefaultChannelConfig {
     return values.replace(option, value) != null || super.setOption(option, value);
   }
 
-  /** Notes what the channel was bound or connected with, which no later option changes. */
+  /**
+   * Fixes the options that the channel was bound or connected with; later settings do not change
+   * them.
+   */
   final void settle(ChannelOptions options) {
     settled = options;
   }
@@ -57,7 +60,7 @@ abstract class RdmaConfig extends DefaultChannelConfig {
     return fixed != null ? fixed : asked(RdmaChannelOption.OPTIONS);
   }
 
-  /** The value of an option that is in effect, or null if that is the one which was set. */
+  /** The value in effect for an option, or null if that is simply the value that was set. */
   abstract @Nullable Object inEffect(ChannelOption<?> option);
 
   @SuppressWarnings("unchecked") // setOption stores only a T under a ChannelOption<T>

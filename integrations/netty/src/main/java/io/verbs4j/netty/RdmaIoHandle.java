@@ -9,17 +9,21 @@ import org.jspecify.annotations.Nullable;
 /** What an {@link RdmaIoHandler} drives. Its {@code close} only starts the closing. */
 @SuppressWarnings("try") // Netty declares that close throws any exception
 interface RdmaIoHandle extends IoHandle {
-  /** Asks for an event whenever the queue has completions; with null, for no more of those. */
+  /** Asks for an event whenever the queue has completions; a null queue ends the watching. */
   record Watch(@Nullable CompletionQueue queue) implements IoOps {}
 
-  /** As an operation it asks for one event in the loop's next pass, and it is the only event. */
+  /**
+   * Submitted as an operation, asks for one call of the handle in the loop's next pass. It is also
+   * the event of every such call.
+   */
   enum Turn implements IoOps, IoEvent {
     INSTANCE
   }
 
   /**
-   * Asks for a {@link #tick} whenever {@link #tickNanos} have passed, until that is zero. Netty's
-   * own timers will not do: one that meets a full heap is dropped, and may end the loop.
+   * Asks for a {@link #tick} whenever {@link #tickNanos} have passed, until that method returns
+   * zero. Netty's own timers will not do: one that meets a full heap is dropped, and may end the
+   * loop.
    */
   enum Tick implements IoOps {
     INSTANCE
@@ -29,13 +33,13 @@ interface RdmaIoHandle extends IoHandle {
     return 0;
   }
 
-  /** An event follows. */
+  /** Runs the handle's timers. The loop calls {@code handle} straight afterwards. */
   default void tick(long now) {}
 
   @Override
   void close();
 
-  /** Handling an event has thrown, so it reports that and closes. */
+  /** Reports that handling an event has thrown. A stream channel then closes. */
   void fail(Throwable cause);
 
   /** Waits until closing has nothing left to do outside the event loop. */

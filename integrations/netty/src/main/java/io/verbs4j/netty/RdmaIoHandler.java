@@ -119,7 +119,8 @@ public final class RdmaIoHandler implements IoHandler {
         }
         handle.handle(this, Turn.INSTANCE);
       } catch (Throwable e) {
-        // The loop's other channels must go on. Telling this one may have to wait for memory.
+        // The loop's other channels must go on. This channel is told in the next pass, since
+        // telling it may need memory.
         failure = e;
         submit(Turn.INSTANCE);
       }
@@ -177,14 +178,19 @@ public final class RdmaIoHandler implements IoHandler {
     waits = Rdma.newWaitSet(spin);
   }
 
-  /** Event loops that poll for the default {@link ChannelOptions#spin} before they sleep. */
+  /**
+   * A factory for event loops that poll for the default {@link ChannelOptions#spin} before they
+   * sleep. Any thread may use it, for any number of groups.
+   */
   public static IoHandlerFactory newFactory() {
     return newFactory(ChannelOptions.DEFAULT.spin());
   }
 
   /**
-   * Event loops that poll for so long before they sleep: zero to sleep at once, and {@link
-   * Rdma#FOREVER} to keep a core busy each.
+   * A factory for event loops that poll for {@code spin} before they sleep: zero to sleep at once,
+   * and {@link Rdma#FOREVER} to keep a core busy each.
+   *
+   * @throws IllegalArgumentException if the time is negative
    */
   public static IoHandlerFactory newFactory(Duration spin) {
     Duration checked = ChannelOptions.DEFAULT.withSpin(spin).spin();
@@ -261,7 +267,10 @@ public final class RdmaIoHandler implements IoHandler {
     }
   }
 
-  /** For auto-scaling, a pass works from its first event to its end. Polling in vain is no work. */
+  /**
+   * Starts timing this pass for Netty's auto-scaling. Only the time from the first event on counts
+   * as work, and empty polls do not.
+   */
   private void startClock() {
     if (timed && !timing) {
       timing = true;
@@ -311,7 +320,7 @@ public final class RdmaIoHandler implements IoHandler {
   @Override
   public void destroy() {
     try {
-      // A loop that an error has ended was not prepared.
+      // Netty skips prepareToDestroy when an error has ended the loop.
       prepareToDestroy();
     } finally {
       waits.close();

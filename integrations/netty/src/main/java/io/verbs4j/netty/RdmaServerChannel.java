@@ -22,13 +22,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Listens on one port of every device that its {@link RdmaChannelOption#OPTIONS} allow, and accepts
- * {@link RdmaChannel}s. Handshakes run outside the event loop.
+ * {@link RdmaChannel}s. Handshakes run outside the event loop. As with any Netty channel, any
+ * thread may call it.
  */
 public final class RdmaServerChannel extends AbstractRdmaChannel implements ServerSocketChannel {
   private final ServerConfig config = new ServerConfig(this);
   private volatile @Nullable Acceptor acceptor;
 
-  /** A channel that is not yet bound. */
+  /** Creates a channel that is not yet bound. A {@code ServerBootstrap} calls this. */
   public RdmaServerChannel() {
     super(null);
   }

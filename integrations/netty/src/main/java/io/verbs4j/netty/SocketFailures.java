@@ -11,7 +11,10 @@ import java.net.NoRouteToHostException;
 final class SocketFailures {
   private SocketFailures() {}
 
-  /** The result has the original as its cause, or is the original. */
+  /**
+   * Returns the matching socket exception with the failure as its cause, or else the failure
+   * itself.
+   */
   static IOException translate(RdmaException failure) {
     String message = failure.getMessage();
     IOException translated =

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * a pool waits on their selector, and wakes the loop.
  */
 final class Sockets implements IoHandlerContext {
-  // One for each loop that has sockets.
+  // One thread for each loop that has sockets.
   private static final Workers WATCHERS =
       new Workers(RdmaIoHandler.LOG, "verbs4j-netty-sockets", Integer.MAX_VALUE);
 
@@ -50,12 +50,14 @@ final class Sockets implements IoHandlerContext {
     return new Recalling(registration);
   }
 
-  /** Whether the loop must poll them before it sleeps. */
+  /** Whether the loop must poll the sockets before it sleeps. */
   boolean isDue() {
     return due && !watched;
   }
 
-  /** Once they are due: serves those that are ready, and tells how many that were. */
+  /**
+   * Serves the sockets that are ready, and returns how many were. Call only when {@link #isDue}.
+   */
   int poll() {
     due = false;
     try {
@@ -98,7 +100,10 @@ final class Sockets implements IoHandlerContext {
     return -1;
   }
 
-  /** A selector that is being waited on sees no change of interest, and frees no closed socket. */
+  /**
+   * Takes the selector back from the watching thread: while a thread waits on it, it sees no change
+   * of interest and frees no closed socket.
+   */
   private void recall() {
     due = true;
     Selector open = selector;
@@ -111,7 +116,7 @@ final class Sockets implements IoHandlerContext {
     try {
       Objects.requireNonNull(selector).select(_ -> {});
     } catch (IOException | ClosedSelectorException _) {
-      // The loop finds that out for itself, unless it has ended.
+      // The loop meets the same failure in its own select, unless it has ended.
     } finally {
       watched = false;
       due = true;

@@ -55,7 +55,7 @@ final class StreamConfig extends RdmaConfig implements SocketChannelConfig {
     owner = channel;
   }
 
-  /** What to connect with, from an address that may have been bound. */
+  /** The options to connect with. {@code source} is the bound address, or null. */
   ChannelOptions dialOptions(@Nullable InetSocketAddress source) {
     int millis = getConnectTimeoutMillis();
     ChannelOptions options =
@@ -84,7 +84,10 @@ final class StreamConfig extends RdmaConfig implements SocketChannelConfig {
     return option.equals(TCP_NODELAY) || option.equals(IP_TOS) ? DEFAULTS.get(option) : null;
   }
 
-  /** Unless it is set, the channel's own, since Netty's 30 s are less than the patience. */
+  /**
+   * Defaults to the connect timeout of the RDMA options, since Netty's 30 s are less than a silent
+   * peer is allowed.
+   */
   @Override
   public int getConnectTimeoutMillis() {
     if (connectTimeoutSet) {

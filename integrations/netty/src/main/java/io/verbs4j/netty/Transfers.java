@@ -30,12 +30,12 @@ final class Transfers {
     copier = new Copier(link);
   }
 
-  /** Whether writes wait for the next turn. */
+  /** Whether writing is suspended until the loop next calls {@link #takeTurn}. */
   boolean isWriteBlocked() {
     return writeBlocked;
   }
 
-  /** Polls, then goes on with the writes that wait, and reads. */
+  /** Polls the link, resumes suspended writes, and reads. */
   void takeTurn(Runnable flush, RecvByteBufAllocator.Handle reads) {
     link.poll();
     inTurn = true;
@@ -57,7 +57,8 @@ final class Transfers {
   }
 
   void write(ChannelOutboundBuffer messages) throws IOException {
-    // A poll may be a system call, which an answer should not wait for.
+    // Skip the poll if the loop has just polled: it may be a system call, which would delay a
+    // reply.
     if (!inTurn && !polledSinceWrite && link.poll()) {
       channel.askForTurn();
     }
@@ -68,7 +69,7 @@ final class Transfers {
       channel.askForTurn();
       return;
     }
-    // Listeners that write more could keep it here for ever, and the loop from its other work.
+    // Without a limit, listeners that write more could keep the loop here for ever.
     int budget = messages.size() + config.getWriteSpinCount();
     Object message;
     // A listener of any message may close the channel or shut its output down.
@@ -110,7 +111,10 @@ final class Transfers {
     }
   }
 
-  /** A failed write closes the channel, which readers must not take for the end of input. */
+  /**
+   * Throws if the link takes no more data. The pipeline is told too: a failed write closes the
+   * channel, which readers must not take for the end of input.
+   */
   private void checkAlive() throws RdmaException {
     try {
       link.checkTakesData();
@@ -161,7 +165,10 @@ final class Transfers {
     }
   }
 
-  /** The channel's own void promise would report a loss to the pipeline a second time. */
+  /**
+   * Uses the unsafe's void promise, since the channel's would report a loss to the pipeline a
+   * second time.
+   */
   private void close() {
     channel.unsafe().close(channel.unsafe().voidPromise());
   }
