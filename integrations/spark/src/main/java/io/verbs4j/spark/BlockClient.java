@@ -58,7 +58,7 @@ final class BlockClient implements AutoCloseable {
     this.tickets = tickets;
   }
 
-  /** Returns at once. Each block ends in one call of the fetch's listener. */
+  /** Starts a fetch, and returns at once. Each block ends in one call of the fetch's listener. */
   void start(Executor from, Fetch fetch) {
     synchronized (this) {
       if (!closed) {
@@ -103,7 +103,10 @@ final class BlockClient implements AutoCloseable {
     }
   }
 
-  /** The handles outlive the connections, since Spark may still be parsing what was read. */
+  /**
+   * The shared device handles for these providers. They outlive the connections, since Spark may
+   * still be parsing what was read.
+   */
   private synchronized SharedDevices devicesFor(List<String> providers) throws IOException {
     if (closed) {
       throw new IOException(STOPPED);
@@ -119,8 +122,9 @@ final class BlockClient implements AutoCloseable {
   }
 
   /**
-   * Runs the fetches from one executor in turn, and has a thread only meanwhile. It ends when they
-   * stop or its connection fails. The client's lock guards what two threads use.
+   * Runs the fetches from one executor in turn, and holds a thread only while there are any. It
+   * ends when it has been idle for the timeout, or its connection fails. The client's lock guards
+   * the fields that two threads use.
    */
   private final class Worker {
     private final Executor executor;
@@ -165,7 +169,7 @@ final class BlockClient implements AutoCloseable {
       }
     }
 
-    /** A fetch stays first in the list while it runs. */
+    /** The next fetch to run, or null. A fetch stays first in the list while it runs. */
     private @Nullable Fetch next(boolean oneHasEnded) throws IOException {
       synchronized (BlockClient.this) {
         if (oneHasEnded) {

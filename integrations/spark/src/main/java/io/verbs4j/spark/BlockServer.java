@@ -45,10 +45,10 @@ final class BlockServer implements AutoCloseable {
   private final Acceptor acceptor;
   private final List<Device> devices;
 
-  // Only the caretaker writes it.
+  // Only the server's one thread writes this buffer.
   private final ByteBuffer outgoing = ByteBuffer.allocate(Messages.LONGEST);
 
-  /** It listens on the host, unless the settings choose another address. */
+  /** Listens on {@code host}, unless the settings choose another address. */
   BlockServer(
       InetAddress host,
       Settings settings,
@@ -104,7 +104,7 @@ final class BlockServer implements AutoCloseable {
         }
       }
     } catch (ClosedChannelException | InterruptedException _) {
-      // It has been closed, which disconnects those that were waiting.
+      // The server has been closed, which disconnects the clients that were waiting.
     }
   }
 
@@ -168,7 +168,10 @@ final class BlockServer implements AutoCloseable {
       }
     }
 
-    /** If a full heap stops it, the next progress finds the link ended and goes on. */
+    /**
+     * Ends the session. If a full heap interrupts this, the next {@link #progress} finds the link
+     * ended and calls it again.
+     */
     void close() {
       circuit.destroy();
       locator.close();

@@ -16,8 +16,9 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Registered memory of one device, which is handed out in slices and reused. It keeps to a share of
- * what may be locked, but for a little that lets each connection go on. Thread-safe.
+ * Registered memory of one device, which is handed out in slices and reused. The pool keeps to a
+ * share of the memory that may be locked, except for a little that lets each connection go on.
+ * Thread-safe.
  */
 final class Chunks {
   private static final int LARGEST_CHUNK = 1 << 20;
@@ -92,7 +93,10 @@ final class Chunks {
       Chunks.this.release(chunk);
     }
 
-    /** Itself, or where registered memory is scarce a copy that takes its place. */
+    /**
+     * This slice or, if registered memory is scarce, an unregistered copy, in which case the slice
+     * is released.
+     */
     Part toKeep() {
       if (!isHalfUsed()) {
         return this;
@@ -121,7 +125,7 @@ final class Chunks {
     mostBytes = shareOfLockedMemory(device);
     chunkBytes =
         Math.clamp(Long.highestOneBit(mostBytes / LEAST_CHUNKS), SMALLEST_CHUNK, LARGEST_CHUNK);
-    // Where memory is short, later connections could leave none.
+    // Where memory is short, register the chunks now, since later connections could leave none.
     for (int i = 0; i < LEAST_CHUNKS && chunkBytes < LARGEST_CHUNK; i++) {
       boolean modest = Headroom.LOCKED_BYTES.leavesHalfOr(Long.MAX_VALUE, chunkBytes);
       Chunk chunk = modest ? tryRegister(chunkBytes) : null;
@@ -131,13 +135,16 @@ final class Chunks {
     }
   }
 
-  /** An executor serves and fetches, and leaves the other half to its connections and groups. */
+  /**
+   * A quarter of the lockable memory: an executor has one share for serving and one for fetching,
+   * and leaves half to its connections and groups.
+   */
   static long shareOfLockedMemory(Device device) {
     return device.info().limit(Limit.LOCKED_BYTES) / 4;
   }
 
   /**
-   * At least one byte and at most these, or null if there is no room now.
+   * Takes a slice of 1 to {@code bytes} bytes; null if there is no room now.
    *
    * @param insist whether to go beyond the share, for a connection that holds nothing
    */
@@ -159,7 +166,9 @@ final class Chunks {
     return slice;
   }
 
-  /** Insists, and waits for other connections to release what they hold. */
+  /**
+   * Takes a slice, beyond the share if need be, and waits for other connections to release memory.
+   */
   synchronized Slice take(int bytes, Duration timeout) throws RdmaException, InterruptedException {
     long deadline = Times.deadline(timeout);
     Slice slice;
@@ -168,13 +177,16 @@ final class Chunks {
       if (Times.left(deadline).isZero()) {
         throw Objects.requireNonNull(refusal);
       }
-      // Memory that others deregister tells nobody.
+      // Wake up regularly: nothing signals when other code deregisters memory.
       wait(RETRY_MILLIS);
     }
     return slice;
   }
 
-  /** After insisting in vain: throws, unless that was only for want of memory. */
+  /**
+   * Throws why the last registration failed, unless it was for lack of memory, which waiting may
+   * cure.
+   */
   synchronized void checkWorthWaiting() throws RdmaException {
     if (refusal != null && refusal.reason() != RdmaException.Reason.OUT_OF_RESOURCES) {
       throw refusal;
@@ -188,7 +200,8 @@ final class Chunks {
       return chunk;
     } catch (RdmaException e) {
       refusal = e;
-      // Others have the rest of the share, so Spark must not hold on to more than half of this.
+      // Other users have the rest of the share. Shrink it, so that Spark keeps no more than half of
+      // what is really available.
       mostBytes = Math.min(mostBytes, Math.max(registered, chunkBytes));
       return null;
     }

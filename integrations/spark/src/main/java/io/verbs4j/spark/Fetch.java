@@ -39,13 +39,13 @@ final class Fetch {
     blocks = names.stream().map(Block::named).toList();
   }
 
-  /** Asks for what is still missing; for no blocks if nothing is. */
+  /** The request for the blocks that are still missing; it names none if the fetch has ended. */
   Messages.Question question() {
     int end = Math.min(blocks.size(), finished + Messages.MOST_ENTRIES);
     return new Messages.Question(arrived, blocks.subList(finished, end));
   }
 
-  /** Takes over the next part of the current block. */
+  /** Takes ownership of the next part of the current block. */
   void add(Chunks.Slice slice) {
     if (hasEnded()) {
       slice.release();
@@ -107,7 +107,9 @@ final class Fetch {
     }
   }
 
-  /** Fails the blocks that have not been handed over. If a full heap stops it, call it again. */
+  /**
+   * Fails the blocks that have not been handed over. If a full heap interrupts this, call it again.
+   */
   void fail(Throwable cause) {
     while (!parts.isEmpty()) {
       parts.removeLast().release();

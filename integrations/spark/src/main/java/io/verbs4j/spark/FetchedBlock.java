@@ -10,7 +10,10 @@ import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.spark.network.buffer.ManagedBuffer;
 
-/** A block in the memory that it was read into, unless that was needed for the next. */
+/**
+ * A fetched block, in the registered memory that it was read into, or in a copy if that memory was
+ * scarce.
+ */
 final class FetchedBlock extends ManagedBuffer {
   private final List<Chunks.Part> parts;
   private final long size;

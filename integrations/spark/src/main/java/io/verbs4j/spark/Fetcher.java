@@ -17,7 +17,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs fetches on one connection: asks where the data is, and reads it in batches. */
 final class Fetcher implements AutoCloseable {
-  /** Data that has been asked for, or with no slice the end of a block, after so many requests. */
+  /**
+   * A posted read or, with no slice, the end of a block. It is done once {@code requests} requests
+   * have completed.
+   */
   private record Step(long requests, Chunks.@Nullable Slice slice) {}
 
   private final Circuit circuit;
@@ -38,7 +41,10 @@ final class Fetcher implements AutoCloseable {
     batch = circuit.queuePair().newSendBatch(Frames.DEPTH);
   }
 
-  /** Throws only if the connection has failed; then close it. */
+  /**
+   * Runs a fetch to its end. Throws only if the connection has failed, and the caller must then
+   * close this.
+   */
   void run(Fetch fetch) throws IOException, InterruptedException {
     Messages.Question question;
     do {
@@ -89,7 +95,10 @@ final class Fetcher implements AutoCloseable {
     }
   }
 
-  /** Posts what is staged, and waits for the oldest step, or with none for a place to post in. */
+  /**
+   * Posts the staged reads, and waits for the oldest step or, if there is none, for room in the
+   * send queue.
+   */
   private void advance(Fetch fetch) throws IOException, InterruptedException {
     if (batch.size() > 0) {
       batch.post();
@@ -119,7 +128,7 @@ final class Fetcher implements AutoCloseable {
 
   @Override
   public void close() {
-    // After this, no read that it had posted touches memory.
+    // Destroy the circuit first, so that no posted read touches the slices.
     circuit.destroy();
     for (Step step = steps.poll(); step != null; step = steps.poll()) {
       if (step.slice != null) {

@@ -11,7 +11,7 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** A link on which the two ends take turns to send {@link Messages}. No call waits. */
+/** A link on which a client and a server take turns to send {@link Messages}. No call waits. */
 final class Line {
   private static final LinkOptions.Protocol V4JS = new LinkOptions.Protocol(0x7634_6a73, "shuffle");
   private static final int BACKLOG = 1024;
@@ -23,7 +23,10 @@ final class Line {
     this.link = link;
   }
 
-  /** Every client reads the same regions, so the links share a domain, and have no rooms in it. */
+  /**
+   * The options of a shuffle link. Every client reads the same regions, so the links share a
+   * protection domain, and have no window: no buffers that a peer may write.
+   */
   static LinkOptions options(Settings settings, SharedSecret secret) {
     return new LinkOptions(
         V4JS,
@@ -38,7 +41,10 @@ final class Line {
         /* sharesDomain= */ true);
   }
 
-  /** Sends what has been written. Polls go on with what the peer has no credit for. */
+  /**
+   * Sends the buffer up to its position. What the peer has no credit for is kept, and sent by later
+   * polls.
+   */
   void send(ByteBuffer written) throws IOException {
     if (!link.writer().tryKeep(cursor.over(written, 0, written.position()))) {
       throw new ProtocolException("the peer spoke out of turn");
@@ -46,7 +52,7 @@ final class Line {
     link.out().flush();
   }
 
-  /** The message, if all of it has come. */
+  /** The next message, or null until all of it has come. */
   @Nullable ByteBuffer tryReceive() throws IOException {
     MessageReader reader = link.reader();
     long length = reader.next();

@@ -13,12 +13,12 @@ import org.apache.spark.network.buffer.ManagedBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Answers one client's questions, and keeps what the last answer named registered.
+ * Answers one client's requests, and keeps the memory named in the last answer registered.
  *
  * <p>A network device sends straight from the mapped file. On {@code shm} that would pass through a
- * ring, with a wake-up at each end for every lap. So there the file is read into memory that the
- * client copies from by itself. So it is where a NIC cannot pin a mapped file, or only a few
- * windows.
+ * ring, with a wake-up at each end for every lap, so there the file is read into memory that the
+ * client copies from by itself. The file is also read where a NIC cannot pin a mapped file, or can
+ * pin only a few windows.
  */
 final class Locator implements AutoCloseable {
   private final Chunks stage;
@@ -35,7 +35,10 @@ final class Locator implements AutoCloseable {
     this.registrations = registrations;
   }
 
-  /** Null if other clients hold all the memory that it could answer from; ask again soon. */
+  /**
+   * Writes the answer to a request. Returns null if other clients hold all the usable memory; call
+   * again soon.
+   */
   @Nullable ByteBuffer answer(Messages.Question question, ByteBuffer out) {
     close();
     extents.clear();
@@ -74,7 +77,6 @@ final class Locator implements AutoCloseable {
       Path path = file.getFile().toPath();
       Messages.Extent extent =
           registrations.canMap(stage.device) ? map(block, path, position, left) : null;
-      // It may just have found out that it cannot.
       if (!registrations.canMap(stage.device) && extent == null) {
         extent = read(path, position, left);
       }
@@ -91,7 +93,9 @@ final class Locator implements AutoCloseable {
     return false;
   }
 
-  /** Null if no more may be registered. */
+  /**
+   * The next extent of a block, in a mapped window of its file; null if no more may be registered.
+   */
   private Messages.@Nullable Extent map(Block block, Path file, long position, long left)
       throws IOException {
     long inWindow = position % Registrations.WINDOW_BYTES;

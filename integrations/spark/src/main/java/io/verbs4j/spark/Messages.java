@@ -41,7 +41,7 @@ final class Messages {
     }
   }
 
-  /** The peer cannot serve a block. The connection goes on working. */
+  /** Thrown when the peer cannot serve a block. The connection goes on working. */
   static final class Refusal extends IOException {
     private static final long serialVersionUID = 1;
 
@@ -89,7 +89,10 @@ final class Messages {
     return out.put(REFUSAL).put(text, 0, Math.min(text.length, LONGEST_TEXT));
   }
 
-  /** Checks that the answer makes progress, and stays within the question and the limits. */
+  /**
+   * Parses an answer, and checks that it makes progress and stays within the request and the
+   * limits.
+   */
   static List<Extent> readAnswer(ByteBuffer in, Question question) throws IOException {
     check(in.hasRemaining(), "an answer is empty");
     if (in.get() != ANSWER) {

@@ -27,7 +27,7 @@ record Network(
   static final String INTERFACE = "spark.verbs4j.interface";
   static final String PORTS = "spark.verbs4j.ports";
 
-  /** The addresses that begin with so many bits of one. */
+  /** The addresses whose first {@code bits} bits are those of {@code base}. */
   record Subnet(InetAddress base, int bits) {
     static Subnet parse(String text) {
       String[] parts = text.split("/", 2);

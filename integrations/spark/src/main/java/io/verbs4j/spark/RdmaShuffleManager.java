@@ -23,7 +23,8 @@ import scala.Option;
 
 /**
  * Spark's sort shuffle, with remote blocks fetched by RDMA reads. Name it in {@code
- * spark.shuffle.manager}.
+ * spark.shuffle.manager}. Thread-safe. A fetched block stays in registered memory until Spark
+ * releases it, and a block that cannot be fetched is reported to Spark as a fetch failure.
  */
 public final class RdmaShuffleManager extends SortShuffleManager {
   /** Fetching this block through Spark's own transport gives the {@link Ticket}. */
@@ -37,7 +38,7 @@ public final class RdmaShuffleManager extends SortShuffleManager {
   private boolean stopped;
 
   /**
-   * Called by Spark.
+   * Called by Spark. Checks the settings; no device is opened until the first fetch.
    *
    * @throws IllegalArgumentException naming a setting that it cannot honour
    */
@@ -48,7 +49,12 @@ public final class RdmaShuffleManager extends SortShuffleManager {
     resolver = new TicketResolver(super.shuffleBlockResolver());
   }
 
-  /** The bytes that this executor has fetched so far, by provider. */
+  /**
+   * A snapshot of the bytes that this executor has fetched so far, by provider. It is empty under
+   * another shuffle manager.
+   *
+   * @throws IllegalStateException if the manager has been stopped
+   */
   public static Map<String, Long> bytesFetched() {
     if (!(SparkEnv.get().blockingShuffleManager() instanceof RdmaShuffleManager manager)) {
       // Tasks return this, and Kryo cannot read a Map.of() back.
@@ -88,7 +94,7 @@ public final class RdmaShuffleManager extends SortShuffleManager {
 
   @Override
   public boolean unregisterShuffle(int shuffleId) {
-    // The files go first, so that a late question cannot map them again.
+    // Delete the files first, so that a late request cannot map them again.
     boolean removed = super.unregisterShuffle(shuffleId);
     synchronized (this) {
       if (server != null) {
@@ -145,7 +151,9 @@ public final class RdmaShuffleManager extends SortShuffleManager {
         .nioByteBuffer();
   }
 
-  /** Serves one more block through Spark's own transport: the way to this executor's server. */
+  /**
+   * Serves one extra block through Spark's own transport: the address of this executor's server.
+   */
   private final class TicketResolver extends IndexShuffleBlockResolver {
     TicketResolver(IndexShuffleBlockResolver original) {
       super(conf, original._blockManager(), original.taskIdMapsForShuffle());

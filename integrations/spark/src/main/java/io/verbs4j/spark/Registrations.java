@@ -34,11 +34,12 @@ final class Registrations implements AutoCloseable {
   /** A NIC pins all that is registered, so a large file is taken a window at a time. */
   static final int WINDOW_BYTES = 16 << 20;
 
-  /** Each is a mapping, of which a process may have 65,530 by default. */
+  /** Each window is a mapping, of which a process may have 65,530 by default. */
   private static final int MOST_WINDOWS = 8192;
 
   /**
-   * With room for fewer, those that connections hold beyond the limit would soon use up the rest.
+   * The least windows that the limit must allow for mapping to be used. With fewer, those that
+   * connections hold beyond the limit would soon use up the rest.
    */
   private static final int LEAST_WINDOWS = 16;
 
@@ -90,9 +91,10 @@ final class Registrations implements AutoCloseable {
   }
 
   /**
-   * Keeps a window registered until it is released. Null too if the device proves unable to.
+   * Registers a window, or finds it registered, and keeps it so until it is released. Returns null
+   * if there is no room, or if the device proves unable to pin a mapped file.
    *
-   * @param insist whether to go beyond the limit if every window is in use, or else return null
+   * @param insist whether to go beyond the limit if every window is in use
    */
   @Nullable Window acquire(Key key, boolean insist) throws IOException {
     Window window = use(key);
@@ -144,7 +146,7 @@ final class Registrations implements AutoCloseable {
     forget(key -> key.shuffle == shuffle);
   }
 
-  /** What is registered, or about to be. */
+  /** The bytes that are registered, or about to be. */
   synchronized long bytes() {
     return bytes;
   }

@@ -59,7 +59,10 @@ record Settings(DeviceOptions devices, Duration timeout, long registeredBytes, N
         : devices;
   }
 
-  /** Unless it is set, twice the patience, which by default is also Spark's own value. */
+  /**
+   * Spark's network timeout if it is set, and otherwise twice the patience, which by default equals
+   * Spark's own default.
+   */
   static Duration timeoutOf(SparkConf conf) {
     return conf.contains(TIMEOUT)
         ? Duration.ofSeconds(conf.getTimeAsSeconds(TIMEOUT))
@@ -88,7 +91,10 @@ record Settings(DeviceOptions devices, Duration timeout, long registeredBytes, N
     return InetAddress.getByName(env.blockManager().blockManagerId().host());
   }
 
-  /** Spark's secret. Without authentication, the application's id keeps out only mistakes. */
+  /**
+   * Spark's secret. Without authentication it is the application's id, which guards only against
+   * connecting to the wrong application.
+   */
   static SharedSecret secretOf(SparkEnv env) {
     return SharedSecret.of(
         env.securityManager().isAuthenticationEnabled()

@@ -10,15 +10,21 @@ import java.util.Objects;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.SparkEnv;
 
-/** Collectives among the tasks of a barrier stage. They work with any shuffle manager. */
+/**
+ * Collectives among the tasks of a barrier stage. They work with any shuffle manager. Any thread of
+ * a task may call it.
+ */
 public final class SparkGroups {
   private SparkGroups() {}
 
   /**
-   * Joins every task of the stage, which must all call this. A task's rank is its partition. Close
-   * the group before the task ends.
+   * Waits until every task of the stage has called this, and returns their group. A task's rank is
+   * its partition. Close the group before the task ends.
    *
    * @throws IllegalArgumentException if Spark is set to encrypt its network traffic
+   * @throws IOException if this task cannot listen or the group cannot form, as for {@link
+   *     Group#open(Job, GroupOptions)}
+   * @throws InterruptedException if the thread is interrupted
    */
   public static Group open(BarrierTaskContext task) throws IOException, InterruptedException {
     SparkEnv env = SparkEnv.get();
