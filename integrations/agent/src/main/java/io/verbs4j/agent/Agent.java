@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 public final class Agent {
   private Agent() {}
 
-  /** Returns why the agent stays out, or null. */
+  /** Patches the JDK's sockets. Returns why the agent cannot start, or null if it has started. */
   public static @Nullable String start(String text, Instrumentation instrumentation)
       throws ReflectiveOperationException {
     Options options;
@@ -48,7 +48,9 @@ public final class Agent {
     return problem;
   }
 
-  /** Spares the program's first connect the time. */
+  /**
+   * Loads the classes that the program's first connect needs, to keep that time out of the connect.
+   */
   private static void preload() throws ReflectiveOperationException {
     for (Class<?> type :
         List.of(Dispatcher.Routes.class, Options.Peers.class, Subnet.class, Threads.class)) {

@@ -15,12 +15,17 @@ import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Applies the options, and tries shared memory before a NIC. */
+/**
+ * Chooses a path for each connection: applies the options, and tries shared memory before a NIC.
+ */
 final class Dispatcher implements Mover {
   private final Options options;
   private volatile @Nullable Routes routes;
 
-  /** What is made with the first socket, when the JDK's networking has started. */
+  /**
+   * The address filter and the NIC path. Created with the first socket, when the JDK's networking
+   * has started.
+   */
   record Routes(Options.Peers peers, @Nullable Nic nic) {}
 
   Dispatcher(Options options) {

@@ -17,7 +17,7 @@ public final class Launcher {
 
   private Launcher() {}
 
-  /** Returns why the agent stays out, or null. */
+  /** Starts the agent in its own module. Returns why it cannot start, or null if it has started. */
   public static @Nullable String launch(String options, Instrumentation instrumentation)
       throws ReflectiveOperationException, URISyntaxException {
     Path jar = Path.of(Launcher.class.getProtectionDomain().getCodeSource().getLocation().toURI());

@@ -47,7 +47,7 @@ final class Options {
   boolean eager;
   boolean report;
 
-  /** The addresses that the options let connections move with. */
+  /** The filter of peer addresses whose connections may move. */
   record Peers(List<Subnet> wanted, List<Subnet> skipped) {
     boolean test(InetAddress peer) {
       return (wanted.isEmpty() || Subnet.anyHas(wanted, peer)) && !Subnet.anyHas(skipped, peer);
@@ -56,7 +56,11 @@ final class Options {
 
   private Options() {}
 
-  /** Throws {@link IllegalArgumentException}, naming the option that is wrong. */
+  /**
+   * Parses the options.
+   *
+   * @throws IllegalArgumentException naming the option that is wrong
+   */
   static Options parse(String text) {
     Options options = new Options();
     String list = null;
@@ -89,7 +93,10 @@ final class Options {
     return (ports.isEmpty() || ports.get(port)) && !skippedPorts.get(port);
   }
 
-  /** Reads the addresses, which initialises {@link InetAddress}, and throws as parse does. */
+  /**
+   * Parses the address options, which initialises {@link InetAddress}. Throws as {@link #parse}
+   * does.
+   */
   Peers peers() {
     return new Peers(subnets("addresses", addresses), subnets("skip-addresses", skippedAddresses));
   }
@@ -136,7 +143,10 @@ final class Options {
     return range;
   }
 
-  /** A bare number is seconds, which nobody means here. */
+  /**
+   * Parses the spin time. It must be below a second, which catches a bare number that would be read
+   * as seconds.
+   */
   private static Duration spin(String text) {
     Duration time = Durations.parse(text);
     if (time.toMillis() >= 1000) {

@@ -15,18 +15,24 @@ import java.net.SocketOption;
 import java.net.StandardProtocolFamily;
 import java.util.function.BooleanSupplier;
 
-/** The JDK's own calls, as they were before the agent, with its constants for them. */
+/**
+ * Calls the JDK's original socket functions, bypassing the hooks, and has the JDK's constants for
+ * them.
+ */
 public final class Jdk {
-  /** From a read or a write: it would wait. The JDK then waits, if it should, and asks again. */
+  /**
+   * Returned by a read or a write that would block. The JDK then waits, if it should, and calls
+   * again.
+   */
   public static final int UNAVAILABLE = -2;
 
-  /** From a call that a signal has cut short. */
+  /** Returned by a call that a signal has cut short. */
   public static final int INTERRUPTED = -3;
 
-  /** From a hook at the start of a method: run the method. */
+  /** Returned by a hook at the start of a method, to have the method's own code run. */
   public static final int GO_ON = Integer.MIN_VALUE;
 
-  // These are the same to poll and to epoll.
+  // These bits have the same values for poll and for epoll.
   public static final int IN = 1;
   public static final int OUT = 4;
 

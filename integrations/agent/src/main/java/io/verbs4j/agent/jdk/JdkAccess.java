@@ -13,7 +13,7 @@ public final class JdkAccess {
 
   private JdkAccess() {}
 
-  /** Opens the packages that the agent uses to it, and to nobody else. */
+  /** Opens the JDK packages that the agent uses to its module, and to no other. */
   public static void open(Instrumentation instrumentation) {
     Set<Module> agent = Set.of(JdkAccess.class.getModule());
     instrumentation.redefineModule(
@@ -61,7 +61,7 @@ public final class JdkAccess {
     add.invoke(null, LAST_SHUTDOWN_SLOT, false, task);
   }
 
-  /** A class of {@code sun.nio.ch}, which this does not initialise. */
+  /** Finds a class of {@code sun.nio.ch}, without initialising it. */
   static Class<?> nio(String name) throws ClassNotFoundException {
     return Class.forName("sun.nio.ch." + name, false, null);
   }

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * @param method the method to change, or null for all
  * @param call the static method whose calls go to the hook; if null, the hook is called first thing
  *     with the method's arguments, and a result other than {@link Jdk#GO_ON} is the method's
- * @param places how many there are in the JDK that this was written for
+ * @param places how many such methods or calls there are in the JDK that this was written for
  */
 record Patch(String type, @Nullable String method, @Nullable String call, int places, String hook) {
   static final List<Patch> KNOWN =

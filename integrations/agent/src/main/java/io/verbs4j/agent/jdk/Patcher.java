@@ -29,7 +29,10 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** Applies every {@link Patch}, or none. It stays on, so that another agent's changes keep ours. */
+/**
+ * Applies every {@link Patch}, or none. It stays installed, so that our patches survive when
+ * another agent retransforms the classes.
+ */
 public final class Patcher implements ClassFileTransformer {
   private final Map<String, Method> hooks = new HashMap<>();
   private final Map<Class<?>, List<Patch>> patches = new HashMap<>();
@@ -46,7 +49,10 @@ public final class Patcher implements ClassFileTransformer {
     }
   }
 
-  /** Makes the JDK call a class's static methods. Returns why it cannot, or null. */
+  /**
+   * Patches the JDK to call a class's static methods. Returns why that is impossible, or null on
+   * success.
+   */
   public static @Nullable String divertTo(Class<?> hookClass, Instrumentation instrumentation) {
     String problem;
     try {

@@ -18,22 +18,22 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * How two agents agree over a channel to move a connection to it. Each message is the version, a
- * kind and a body. The marker goes over the TCP connection itself, while its writer is held up.
+ * kind and a body. The marker goes over the TCP connection itself, while its writer is paused.
  *
  * <pre>
- * client  OFFER      the connection's ends, 16 random bytes, and a seal
- * server  CHALLENGE  16 random bytes and a seal; or UNKNOWN, or REFUSE and a reason
+ * client  OFFER      the connection's ends, 16 random bytes, and an HMAC
+ * server  CHALLENGE  16 random bytes and an HMAC; or UNKNOWN, or REFUSE and a reason
  * client  PLACE      where its marker comes
  * server  READY
  * client  a marker of the challenge and 16 bytes of its own, which proves that it writes the socket
  * client  SENT       its {@link StartWords}; or REFUSE if it gave up
- * server  PROOF      those 16 bytes, which proves that it reads the socket, and its own words
+ * server  PROOF      those 16 bytes, which proves that it reads the socket, and its own StartOffsets
  * </pre>
  *
  * The channel is a stream from there on.
  *
- * <p>A seal shows the secret, for this connection and this port of the NIC. So nothing is added to
- * the TCP stream for a stranger, nor for one who passes messages on between two true agents.
+ * <p>The HMAC proves the secret, for this connection and this port of the NIC. So nothing is added
+ * to the TCP stream for a stranger, nor for a process that relays messages between two real agents.
  */
 final class Handshake implements AutoCloseable {
   static final int MAX_MESSAGE_BYTES = 128;
@@ -58,7 +58,7 @@ final class Handshake implements AutoCloseable {
   private final int port;
   private boolean carrierOwnsChannel;
 
-  /** Either end has a reason not to go on. */
+  /** Thrown when either end refuses to move the connection. */
   static final class Refusal extends IOException {
     private static final long serialVersionUID = 1;
 
@@ -75,7 +75,7 @@ final class Handshake implements AutoCloseable {
     }
   }
 
-  /** The port is the one that the server listens on. */
+  /** {@code port} is the NIC port that the server's agent listens on. */
   Handshake(MessageChannel channel, SharedSecret secret, int port) {
     this.channel = channel;
     this.secret = secret;
@@ -83,8 +83,8 @@ final class Handshake implements AutoCloseable {
   }
 
   /**
-   * The client's side. Returns false if this agent does not know the connection, and else tells the
-   * connection the result.
+   * Runs the client's side. Returns false if the server's agent does not know the connection;
+   * otherwise tells the connection the result.
    */
   boolean offer(Connection connection, Ends ends) throws IOException, InterruptedException {
     byte[] offer =
@@ -116,7 +116,7 @@ final class Handshake implements AutoCloseable {
       if (e.reason == Reason.PEER_WITHOUT_AGENT) {
         return false;
       } else if (e.reason == Reason.OTHER_VERSION || e.reason == Reason.NOT_PROVED) {
-        // The true agent may be at a later port.
+        // The right agent may be listening on a later port.
         throw e;
       } else if (e.reason == Reason.BUSY) {
         connection.tryLater(e.cause());
@@ -129,7 +129,7 @@ final class Handshake implements AutoCloseable {
     return true;
   }
 
-  /** The server's side. */
+  /** Runs the server's side. */
   void answer() {
     try {
       byte[] offer = receiveSealed(OFFER, OFFER_BYTES, null);
@@ -178,7 +178,7 @@ final class Handshake implements AutoCloseable {
     try {
       send(READY);
     } catch (IOException _) {
-      // The client has given up, and has said so.
+      // The client has given up. Its refusal is read next.
     }
     try {
       peersWords = receive(SENT, StartWords.ADDRESS_BYTES, ANSWER_NANOS);
@@ -212,7 +212,8 @@ final class Handshake implements AutoCloseable {
   }
 
   /**
-   * Holds up the writer and tells the peer where it stands. Returns the deadline for the marker.
+   * Pauses the program's writes, and tells the peer the stream offset at which the marker will
+   * come. Returns the deadline for sending the marker.
    */
   private long holdAndPlace(Markers markers) throws IOException, InterruptedException {
     long place = markers.hold();
@@ -254,7 +255,10 @@ final class Handshake implements AutoCloseable {
     send(kind, ByteBuffer.allocate(body.length + seal.length).put(body).put(seal).array());
   }
 
-  /** The offer is null when this is it. */
+  /**
+   * Receives a message and checks its HMAC. {@code offer} is null when the message is the offer
+   * itself.
+   */
   private byte[] receiveSealed(byte kind, int bodyBytes, byte @Nullable [] offer)
       throws IOException {
     byte[] message = receive(kind, bodyBytes + SharedSecret.RESPONSE_BYTES, ANSWER_NANOS);
@@ -280,12 +284,12 @@ final class Handshake implements AutoCloseable {
         send(REFUSE, reason.code());
       }
     } catch (IOException _) {
-      // It finds the channel ended.
+      // The peer learns of the failure when the channel ends.
     }
   }
 
   private void send(byte kind, byte... body) throws IOException {
-    // It never waits, and refuses only behind a message that the peer has had no room for.
+    // trySend never waits, and declines only behind a message that the peer has had no room for.
     if (!channel.trySend(
         ByteBuffer.allocate(2 + body.length).put(VERSION).put(kind).put(body).flip())) {
       throw busy();

@@ -37,14 +37,17 @@ public final class Nic {
   private final List<String> providers;
   private final int firstPort;
   private final SecretFile secret;
-  // Apart, so that two hosts that call each other never wait for each other's threads.
+  // Separate pools, so that two hosts that make offers to each other never wait for each other's
+  // threads.
   private final Workers calling = new Workers(Reason.LOG, "verbs4j-agent-call", THREADS);
   private final Workers answering = new Workers(Reason.LOG, "verbs4j-agent-answer", THREADS);
   private final Semaphore room = new Semaphore(THREADS);
   private final AtomicBoolean listening = new AtomicBoolean();
   private final LinkedHashMap<InetSocketAddress, LastSearch> servers = new LinkedHashMap<>();
 
-  /** What came of the last search for a server's agent: its slot, or else why there is none. */
+  /**
+   * The result of the last search for a server's agent: its port slot, or else why there is none.
+   */
   private record LastSearch(int slot, Reason reason, String cause, long time) {
     boolean rulesOut() {
       return slot < 0 && System.nanoTime() - time < REMEMBER_NANOS;
@@ -58,7 +61,8 @@ public final class Nic {
   }
 
   /**
-   * Takes offers from now on, for all of the program's listeners. The first call waits for that.
+   * Starts to accept offers, for all of the program's listeners. The first call waits until the NIC
+   * is listening.
    */
   public void listen() {
     if (!listening.getAndSet(true)) {
@@ -128,8 +132,8 @@ public final class Nic {
     } else if (reason == Reason.PEER_WITHOUT_AGENT && connection.isYoung()) {
       connection.tryLater(cause);
     } else {
-      // A known agent that does not know this one connection, or a shortage here, says nothing of
-      // the next.
+      // Do not remember a failure that says nothing about the next connection: a shortage here, or
+      // a known agent that does not know this one.
       if (reason != Reason.LIMIT && !(answered && known != null && known.slot >= 0)) {
         remember(server, new LastSearch(-1, reason, cause, System.nanoTime()));
       }

@@ -21,8 +21,9 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A channel, which the program's threads read and write themselves. When one is about to sleep, a
- * thread of the agent's watches the channel for it and rings a bell within this process.
+ * A carrier on a channel, which the program's threads read and write themselves. When one of them
+ * is about to sleep, an agent thread watches the channel for it and rings a bell within this
+ * process.
  */
 public final class NicCarrier implements Carrier {
   private static final int CLOSING_THREADS = 8;
@@ -82,7 +83,7 @@ public final class NicCarrier implements Carrier {
     try {
       channel.close();
     } catch (IOException e) {
-      // As on TCP, the peer is the one who is told.
+      // As on TCP, the loss is reported to the peer, not to this program.
       Reason.LOG.log(System.Logger.Level.DEBUG, "the peer may lack the last bytes", e);
     } finally {
       CLOSING.decrementAndGet();
@@ -181,7 +182,7 @@ public final class NicCarrier implements Carrier {
     try {
       change.run();
     } catch (IllegalStateException e) {
-      // Its lanes were stopped before it was closed, so nobody sleeps.
+      // The channel is closed. Its lanes were stopped first, so no thread waits for a bell.
       if (!ended.get()) {
         throw e;
       }
@@ -190,7 +191,7 @@ public final class NicCarrier implements Carrier {
 
   private static synchronized ChannelSelector selector() {
     if (shared == null) {
-      // The program's thread has spun already.
+      // No spinning: the program's thread has spun already.
       ChannelSelector made = ChannelSelector.open(Duration.ZERO);
       Threads.daemon(
               "verbs4j-agent-bells",

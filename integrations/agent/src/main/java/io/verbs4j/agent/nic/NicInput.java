@@ -39,7 +39,8 @@ final class NicInput extends NicLane {
     int count = length - target.remaining();
     inCall |= count > 0;
     if (!inCall && failed && !isStopped()) {
-      // Nothing tells what was lost with the channel, so this must not look like the end.
+      // We cannot know what was lost with the channel, so this must not look like the end of the
+      // stream.
       throw Jdk.connectionReset();
     }
     return count == 0 && (ended || failed) ? ENDED : count;

@@ -8,7 +8,7 @@ import io.verbs4j.linux.Bell;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** What both directions of a {@link NicCarrier} do. */
+/** The base of the two directions of a {@link NicCarrier}. */
 abstract class NicLane extends Lane {
   final NicCarrier carrier;
   final MessageChannel channel;

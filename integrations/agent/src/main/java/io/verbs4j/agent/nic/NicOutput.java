@@ -12,7 +12,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes a channel. */
 final class NicOutput extends NicLane {
-  /** Until it is set, the channel may still be needed for the last message of the handshake. */
+  /**
+   * Whether the peer may be reading the channel as a stream. Until then, the channel may still be
+   * needed for the last message of the handshake.
+   */
   volatile boolean mayBeRead;
 
   private final AtomicBoolean wantsBell = new AtomicBoolean();
@@ -34,7 +37,8 @@ final class NicOutput extends NicLane {
     int count;
     try {
       if (array == null && length > 0) {
-        // It may be a mapped file that has been cut short, of which nothing must be sent.
+        // Touch the last byte first: the memory may be a mapped file that was truncated, and then
+        // nothing must be sent.
         lastByte = ALL.get(JAVA_BYTE, at + length - 1);
         MemoryFaults.throwPending();
       }
@@ -82,11 +86,14 @@ final class NicOutput extends NicLane {
         channel.shutdownOutput();
       }
     } catch (IOException _) {
-      // The peer finds the channel failed.
+      // The peer will find that the channel has failed.
     }
   }
 
-  /** Returns whether to ring. Rings that nobody waits for would pile up. */
+  /**
+   * Marks the output writable, and returns whether to ring the bell. Rings that nobody waits for
+   * would pile up.
+   */
   private boolean unblock() {
     blocked = false;
     return wantsBell.getAndSet(false);

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The secret by which agents on two hosts know each other. Unless a file is named, it is one in the
- * user's home, which is made at first need: hosts that share the home then need no set-up.
+ * user's home, which is created on first use: hosts that share the home then need no set-up.
  */
 final class SecretFile {
   private final Path file;
@@ -47,7 +47,10 @@ final class SecretFile {
     return Text.quoted(file.toString());
   }
 
-  /** A link gives the file its name whole, and fails if another process was first. */
+  /**
+   * Creates the file through a hard link, so that it appears complete, and is not replaced if
+   * another process was first.
+   */
   private void make() throws IOException {
     Path made =
         Files.createTempFile(
@@ -59,7 +62,7 @@ final class SecretFile {
       Files.writeString(made, HexFormat.of().formatHex(SharedSecret.challenge()) + "\n");
       Files.createLink(file, made);
     } catch (FileAlreadyExistsException _) {
-      // Both then read the same.
+      // Another process was first, and both read its secret.
     } finally {
       Files.delete(made);
     }

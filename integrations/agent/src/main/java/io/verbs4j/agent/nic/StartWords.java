@@ -20,9 +20,9 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A few words at each end that the peer writes, to say where its TCP stream ends. A remote write is
- * known to have landed when it completes, and a NIC completes it while the peer's program is
- * paused.
+ * A small region at each end, into which the peer writes the offset at which its TCP stream ends. A
+ * remote write is known to have landed when it completes, and a NIC completes it while the peer's
+ * program is paused.
  *
  * <pre>
  *  0 start   1 + the bytes that come over TCP
@@ -73,8 +73,9 @@ final class StartWords {
   }
 
   /**
-   * Returns whether it has landed. If not, the channel has failed: a peer that got it all the same
-   * finds that, and its program gets a reset.
+   * Writes the offset at which this end's TCP stream ends to the peer, and returns whether the
+   * write completed. If not, the channel has failed: a peer that got the offset anyway finds the
+   * failure, and its program gets a reset.
    */
   boolean announce(long tcpBytes) {
     ByteBuffer words =
@@ -83,7 +84,7 @@ final class StartWords {
             .putLong(tcpBytes + 1)
             .putLong(~(tcpBytes + 1))
             .flip();
-    // Not on the program's thread, where an interrupt would fail the channel.
+    // Write on another thread: an interrupt of the program's thread would fail the channel.
     return CompletableFuture.supplyAsync(() -> hasWritten(words), WRITERS).join();
   }
 

@@ -15,7 +15,10 @@ import io.verbs4j.support.Text;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
-/** Offers a connection at every {@link Door} of its port at once, so that none can delay it. */
+/**
+ * Offers a connection to every {@link OfferListener} of its port at once, so that none of them can
+ * delay the others.
+ */
 public final class Caller {
   private static final long EAGER_PAUSE_NANOS = 1_000_000;
   private static final int EAGER_TRIES = 100;
@@ -34,7 +37,10 @@ public final class Caller {
     this.server = server;
   }
 
-  /** On the agent's thread. Returns false if the other end is not in this network namespace. */
+  /**
+   * Offers a connection to a server on this host. Returns false if the other end is not in this
+   * network namespace. Runs on the agent's thread.
+   */
   public static boolean offerIfNear(Connection connection) throws IOException {
     return offerIfNear(connection, connection.isEager() ? EAGER_TRIES : 0);
   }
@@ -85,7 +91,10 @@ public final class Caller {
     callEnded();
   }
 
-  /** Keeps the most telling reason among the doors: a refusal, before silence, before no door. */
+  /**
+   * Keeps the most informative reason among the listeners: a refusal, then silence, then no
+   * listener.
+   */
   private void note(Reason why, String text) {
     if (reason == Reason.PEER_WITHOUT_AGENT || reason == Reason.BUSY) {
       reason = why;
@@ -106,7 +115,7 @@ public final class Caller {
     }
   }
 
-  /** The client's end of an {@link Exchange}. */
+  /** The client's end of a {@link ShmHandshake}. */
   private final class Call extends Exchange {
     private final int slot;
     private boolean proved;
@@ -129,7 +138,7 @@ public final class Caller {
     @Override
     void onMessage(byte kind, ByteBuffer body) throws IOException {
       if (kind == UNKNOWN) {
-        // A new connection's accept may be about to return.
+        // For a new connection, try again later: the server's accept may be about to return.
         conclude(
             connection.isYoung() ? Reason.BUSY : Reason.PEER_WITHOUT_AGENT,
             "the server's agent does not know the connection");

@@ -5,9 +5,12 @@ import io.verbs4j.linux.Pages;
 import java.io.IOException;
 import java.util.BitSet;
 
-/** Which chunks of a {@link Ring} its writer uses. Those of a burst go back to the kernel. */
+/**
+ * Assigns the chunks of a {@link Ring} to its writer. The memory of chunks that only a burst needed
+ * goes back to the kernel.
+ */
 final class Chunks {
-  // The one that is being written.
+  // An idle ring keeps the memory of one chunk: the one that is being written.
   private static final int KEPT = 1;
   private static final long IDLE_NANOS = 1_000_000_000;
 
@@ -32,7 +35,10 @@ final class Chunks {
     }
   }
 
-  /** Finds a chunk for the stream from a chunk's boundary on, given how much has been read. */
+  /**
+   * Assigns a chunk to the stream at {@code position}, which is a chunk boundary. {@code read} is
+   * how much the peer has read.
+   */
   synchronized void provide(long position, long read) {
     if (position == end) {
       reclaim(read);
@@ -51,7 +57,7 @@ final class Chunks {
     return ring.address(table[Ring.slot(position)]);
   }
 
-  /** Call it before the ring is unmapped. */
+  /** Stops the sweeps. Call before the ring is unmapped. */
   synchronized void close() {
     closed = true;
   }
@@ -68,7 +74,7 @@ final class Chunks {
       AgentThread.get().schedule(IDLE_NANOS, sweep);
       sweepDue = true;
     } catch (IOException | OutOfMemoryError _) {
-      // The write is half done and must go on. The next chunk tries again.
+      // The write is half done and must go on. The sweep is scheduled again with the next chunk.
     }
   }
 
@@ -80,7 +86,7 @@ final class Chunks {
       for (int i = 1; i <= withMemory - (Ring.CHUNKS - freeCount); i++) {
         spare.set(Byte.toUnsignedInt(free[freeCount - i]));
       }
-      // In runs, since a page may be larger than a chunk.
+      // Discard runs of chunks, since a page may be larger than a chunk.
       for (int first = spare.nextSetBit(0); first >= 0; ) {
         int after = spare.nextClearBit(first);
         Pages.discardShared(ring.address((byte) first), (long) (after - first) * Ring.CHUNK_BYTES);

@@ -10,8 +10,9 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where a server takes offers for the connections to one port: a Unix socket named after it. There
- * are several names, since processes can share a port, and an old one may still hold connections.
+ * A server's listener for offers to move the connections to one TCP port: a Unix socket named after
+ * the port. There are several names, or slots, since processes can share a port, and an old process
+ * may still hold connections.
  */
 public final class Door {
   static final int SLOTS = 8;
@@ -39,7 +40,8 @@ public final class Door {
   }
 
   /**
-   * Call it before accepting: an earlier holder of the name could replay a proof that it was sent.
+   * Listens under the first free name. Call before accepting any TCP connection: an earlier holder
+   * of the name could replay a proof that it was sent.
    */
   public static Door open(int port) throws IOException {
     for (int slot = 0; ; slot++) {

@@ -43,7 +43,10 @@ abstract class Exchange {
 
   final UnixSocket socket;
 
-  /** Those that no carrier has taken are closed with the exchange. */
+  /**
+   * The bells received or created so far. Those that no carrier has taken are closed with the
+   * handshake.
+   */
   final List<Bell> bells = new ArrayList<>();
 
   private final byte[] received = new byte[UnixSocket.MAX_MESSAGE];
@@ -60,7 +63,10 @@ abstract class Exchange {
     this.socket = socket;
   }
 
-  /** What a proof is for: a door, and which side of it. One cannot be passed on to another door. */
+  /**
+   * The value that binds a proof to one listener and one side, so that it cannot be replayed to
+   * another.
+   */
   static long purpose(int port, int slot, boolean client) {
     return (long) port << 16 | slot << 8 | (client ? 1 : 2);
   }
@@ -71,7 +77,7 @@ abstract class Exchange {
 
   abstract void onFailure(Throwable cause);
 
-  /** Called once, however it ends. */
+  /** Called once, however the handshake ends. */
   abstract void onEnd();
 
   final void start(Step first) {
@@ -82,7 +88,7 @@ abstract class Exchange {
     });
   }
 
-  /** A peer that has gone shows at the next receive. */
+  /** Sends a message. If the peer has gone, that shows only at the next receive. */
   final void send(int descriptor, byte kind, byte... body) throws IOException {
     byte[] message = message(kind, body);
     var _ = socket.send(message, message.length, descriptor);

@@ -27,7 +27,10 @@ final class Ring {
   static final int CHUNK_BYTES = 16 << 10;
   static final int CHUNKS = 256;
 
-  /** A stream that does not start at a chunk's start needs one more. */
+  /**
+   * The most bytes in the ring. One chunk is spare, since the unread bytes need not start at a
+   * chunk's start.
+   */
   static final int MOST_BYTES = (CHUNKS - 1) * CHUNK_BYTES;
 
   static final long FINISHED = Long.MIN_VALUE;
@@ -45,7 +48,10 @@ final class Ring {
   private static final long LARGEST_PAGE = 64 << 10;
   private static final long DATA_BYTES = (long) CHUNKS * CHUNK_BYTES;
 
-  /** Both directions: their headers in the first page, and then their chunks. */
+  /**
+   * The size of the file for both directions: their headers in the first page, and then their
+   * chunks.
+   */
   static final long FILE_BYTES = LARGEST_PAGE + 2 * DATA_BYTES;
 
   private static final VarHandle WORD = JAVA_LONG.varHandle();

@@ -73,7 +73,8 @@ final class RingInput extends RingLane {
   }
 
   private int whenEmpty() throws IOException {
-    // The peer may have written between the two looks, and a vector's earlier bytes come first.
+    // Not the end yet if the peer wrote just before it went, or if this vectored read already has
+    // bytes to return.
     if (!isPeerGone() || hasNews() || position != published) {
       return 0;
     }

@@ -8,7 +8,7 @@ import io.verbs4j.support.MemoryFaults;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 
-/** What both ends of a {@link Ring} do. */
+/** The base of the reading and writing ends of a {@link Ring}. */
 abstract class RingLane extends Lane {
   private static final long NANOS_BETWEEN_CHECKS = 1_000_000;
 
@@ -20,7 +20,10 @@ abstract class RingLane extends Lane {
     this.ring = ring;
   }
 
-  /** Whether the peer has closed or died. A thread that never sleeps must find that out too. */
+  /**
+   * Whether the peer has closed or died. Asks the kernel at most once a millisecond, so that a
+   * thread that never sleeps finds out too.
+   */
   final boolean isPeerGone() {
     long now = System.nanoTime();
     if (now - checked >= NANOS_BETWEEN_CHECKS) {

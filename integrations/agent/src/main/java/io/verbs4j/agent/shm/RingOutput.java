@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
 final class RingOutput extends RingLane {
   // As on loopback TCP, a write of up to this much is seen whole or not at all.
   private static final int WHOLE_BYTES = 64 << 10;
-  // The kernel doubles each end's option, and counts in larger units still.
+  // Scales SO_SNDBUF and SO_RCVBUF to TCP's real capacity: the kernel doubles each option, and
+  // counts in larger units still.
   private static final int BYTES_PER_OPTION_BYTE = 4;
 
   final Chunks chunks;
@@ -78,7 +79,7 @@ final class RingOutput extends RingLane {
 
   @Override
   protected void commit() throws IOException {
-    // It fails if another thread has shut the output down, after which nothing may arrive.
+    // The swap fails if another thread has shut the output down, after which nothing may arrive.
     if (!ring.replace(Ring.WRITTEN, published, position)) {
       position = published;
       throw new IOException("Broken pipe");
@@ -109,7 +110,8 @@ final class RingOutput extends RingLane {
   }
 
   /**
-   * Like TCP, it waits for a good part of the room, so that a writer is not woken for each byte.
+   * The read position at which the ring counts as writable. As in TCP, a quarter must be free, so
+   * that a writer is not woken for each byte.
    */
   private long writableFrom() {
     return position - capacity + capacity / 4;

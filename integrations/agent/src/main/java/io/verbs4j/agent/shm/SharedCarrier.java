@@ -50,7 +50,8 @@ final class SharedCarrier implements Carrier {
       bells.clear();
       connection.prepareSelectors();
       carrier.prepared = true;
-      // Unless the program has shut the socket down already.
+      // Tell the peer that the ring has a reader, unless the program has shut the socket down
+      // already.
       var _ = carrier.input.ring.replace(Ring.READER, 0, Math.max(1, receiveBuffer));
       connection.dropMarkers();
       return carrier;

@@ -15,7 +15,7 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The server's end of an {@link Exchange}. */
+/** The server's end of a {@link ShmHandshake}. */
 final class Visit extends Exchange {
   private final Door door;
   private @Nullable Connection proved;
@@ -52,7 +52,7 @@ final class Visit extends Exchange {
     try {
       send(-1, REFUSE, Reason.of(cause).code());
     } catch (IOException _) {
-      // It finds the exchange ended.
+      // The client learns of the failure when the socket closes.
     }
   }
 
@@ -75,7 +75,8 @@ final class Visit extends Exchange {
     TcpSocketId client = TcpSocketId.find(ends.client(), ends.server());
     if (client == null
         || !SocketProof.cameOver(socket, client, purpose(door.port, door.slot, true))) {
-      // A client that has closed its socket since has no proof either, and did no wrong.
+      // Do not warn if the client has closed its socket meanwhile, which also leaves it without a
+      // proof.
       if (client != null && client.inode() != 0) {
         Reason.NOT_PROVED.logOnce(
             "refused a process that claimed the connection from " + HostPort.text(ends.client()));

@@ -7,7 +7,10 @@ import java.io.UncheckedIOException;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
-/** The thread that agrees on moves and gives memory back. It never waits for a peer. */
+/**
+ * The thread that runs the shared-memory handshakes and frees idle memory. It never waits for a
+ * peer.
+ */
 public final class AgentThread {
   private static @Nullable AgentThread running;
 
@@ -15,7 +18,7 @@ public final class AgentThread {
   private final TreeSet<Timer> timers = new TreeSet<>();
   private long serial;
 
-  /** A task that is to run. */
+  /** A scheduled task. */
   public final class Timer implements Comparable<Timer> {
     private final long due;
     private final long order = serial++;
@@ -42,7 +45,7 @@ public final class AgentThread {
     poller = new Poller();
   }
 
-  /** Starts it at the first call. */
+  /** The one instance, which is started at the first call. */
   public static synchronized AgentThread get() throws IOException {
     if (running == null) {
       AgentThread made = new AgentThread();

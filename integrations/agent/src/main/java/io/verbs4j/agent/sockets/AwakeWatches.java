@@ -20,7 +20,7 @@ final class AwakeWatches {
     return Objects.requireNonNull(first);
   }
 
-  /** Adds it at the end, unless it is there. */
+  /** Adds a watch at the end, unless it is queued already. */
   void add(Watch watch) {
     if (!watch.awake) {
       watch.awake = true;

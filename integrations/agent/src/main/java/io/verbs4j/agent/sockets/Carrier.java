@@ -1,11 +1,11 @@
 package io.verbs4j.agent.sockets;
 
-/** Another path for the bytes of one connection. */
+/** A path other than TCP, through shared memory or a NIC, for the bytes of one connection. */
 public interface Carrier {
-  /** From {@link #inputStart}: not known yet. */
+  /** Returned by {@link #inputStart} while the offset is not known. */
   long UNKNOWN = -1;
 
-  /** Its name in the counters. */
+  /** The name of this path in the counters. */
   String path();
 
   Lane input();
@@ -16,8 +16,8 @@ public interface Carrier {
   long inputStart();
 
   /**
-   * Tells the peer that {@link #output} follows so many bytes on TCP, which are not all written
-   * yet. A later call replaces the number.
+   * Tells the peer that {@link #output} starts after {@code tcpBytes} bytes on TCP, not all of
+   * which are written yet. A later call replaces the number.
    *
    * @return false if the output cannot move in this way, or not yet
    */
@@ -29,6 +29,6 @@ public interface Carrier {
   /** Starts to deliver what the JVM's exit would lose. */
   default void beforeExit() {}
 
-  /** Frees it, once both lanes are stopped and no thread is in them. */
+  /** Frees the carrier. Call once both lanes are stopped and no thread is using them. */
   void close();
 }

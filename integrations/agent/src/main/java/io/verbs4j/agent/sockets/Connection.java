@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
  * One TCP connection of the program's. Each direction starts on TCP, may move to a {@link Carrier}
  * at a byte that both ends agree on, and returns to TCP to end.
  *
- * <p>The JDK closes it only when no call of the program's is in it and no selector watches it. The
- * agent's own threads hold its lock while they use the socket.
+ * <p>The JDK closes the connection only when none of the program's calls is using it and no
+ * selector watches it. The agent's own threads hold its lock while they use the socket.
  */
 public final class Connection {
   // A moved connection has three descriptors. Half the limit is left for the program to grow into.
@@ -70,7 +70,7 @@ public final class Connection {
     return reason;
   }
 
-  /** Null if it cannot move to a NIC. */
+  /** The connection's markers; null if it cannot move to a NIC. */
   public @Nullable Markers markers() {
     return markers;
   }
@@ -92,14 +92,16 @@ public final class Connection {
     return client ? new Ends(local, peer) : new Ends(peer, local);
   }
 
-  /** Whether this end would move. If not, it has been told to {@link #stay}. */
+  /**
+   * Whether this end allows the connection to move. If not, this records why with {@link #stay}.
+   */
   public boolean mayMove() throws IOException {
     String selectors =
         System.getProperty("java.nio.channels.spi.SelectorProvider", KNOWN_SELECTORS);
     if (!covered) {
       stay(Reason.EXCLUDED, "the options leave it out");
     } else if (!selectors.equals(KNOWN_SELECTORS)) {
-      // They would go on watching the idle TCP socket.
+      // Another provider's selectors would go on watching the idle TCP socket.
       stay(Reason.FAILURE, "the program's selectors are " + Text.quoted(selectors));
     } else if (output.sentUrgent || takesUrgentData()) {
       stay(Reason.URGENT_DATA, "it carries urgent data");
@@ -113,7 +115,7 @@ public final class Connection {
     return false;
   }
 
-  /** Gives it a carrier, which it then owns, or throws if it cannot have one. */
+  /** Gives the connection a carrier, which it then owns. Throws if it cannot have one. */
   public synchronized void install(Carrier made) throws IOException {
     if (takesUrgentData() || carrier != null) {
       throw new ClosedChannelException();
@@ -133,7 +135,7 @@ public final class Connection {
     });
   }
 
-  /** Whether the program and its peer both still have it. */
+  /** Whether both the program and its peer still have the connection open. */
   public boolean isConnected() {
     try {
       var _ = withSocket(Jdk::remoteAddress);
@@ -143,12 +145,15 @@ public final class Connection {
     }
   }
 
-  /** Whether it is so new that its server may yet accept it, or be starting its agent. */
+  /**
+   * Whether the connection is so new that its server may not have accepted it, or started its
+   * agent, yet.
+   */
   public boolean isYoung() {
     return usage != null && usage.isYoung();
   }
 
-  /** It will not move to a NIC, so its reads need not look out for markers. */
+  /** Stops looking for markers in reads, since the connection will not move to a NIC. */
   public void dropMarkers() {
     Markers unused = markers;
     if (unused != null && unused.retire()) {
@@ -156,14 +161,14 @@ public final class Connection {
     }
   }
 
-  /** Its offer has had an answer. */
+  /** Notes that the connection's offer has been answered. */
   public void answered() {
     if (usage != null) {
       usage.answered();
     }
   }
 
-  /** Leaves it on TCP. */
+  /** Leaves the connection on TCP, and logs why. */
   public void stay(Reason why, String cause) {
     reason = why;
     if (usage != null && carrier == null) {
@@ -173,7 +178,10 @@ public final class Connection {
     why.logOnce("a connection with " + HostPort.text(peer) + " stays on TCP: " + cause);
   }
 
-  /** Leaves it on TCP until it has been used some more, a few times. */
+  /**
+   * Leaves the connection on TCP for now. It is offered again after more use, a limited number of
+   * times.
+   */
   public void tryLater(String cause) {
     reason = Reason.BUSY;
     if (usage != null && !usage.tryLater()) {
@@ -182,7 +190,10 @@ public final class Connection {
     answered();
   }
 
-  /** Leaves it on TCP because of an exception, which is not logged if the program has closed it. */
+  /**
+   * Leaves the connection on TCP because of an exception, which is not logged if the program has
+   * closed the socket.
+   */
   public void fail(Throwable cause) {
     if (closing || cause instanceof ClosedChannelException) {
       answered();
@@ -244,7 +255,7 @@ public final class Connection {
     }
   }
 
-  /** Wakes the threads that are in it, for the last of them to close it. */
+  /** Wakes the threads that are blocked on the connection, so that the last of them closes it. */
   void abort() {
     beginClose();
     synchronized (this) {
@@ -259,7 +270,8 @@ public final class Connection {
       watchers.forgetAll();
     } finally {
       try {
-        // First, so that a peer whose lane has ended finds the FIN or the reset there already.
+        // Close the socket first, so that a peer whose lane ends finds the FIN or the reset there
+        // already.
         Jdk.close(fd);
       } finally {
         release();
@@ -283,7 +295,9 @@ public final class Connection {
     }
   }
 
-  /** As the kernel does for a socket that is closed with bytes unread. */
+  /**
+   * Makes the close send a reset, as the kernel does for a socket that is closed with bytes unread.
+   */
   private void resetOnClose() {
     try {
       Jdk.setOption(fd, StandardSocketOptions.SO_LINGER, 0);
@@ -321,7 +335,10 @@ public final class Connection {
     return (boolean) withSocket(socket -> Jdk.option(socket, Jdk.URGENT_INLINE));
   }
 
-  /** It follows a transfer that has succeeded, and so must not throw. */
+  /**
+   * Starts an offer, and returns whether that worked. Never throws, since it follows a read or
+   * write that has succeeded.
+   */
   private boolean offer() {
     try {
       mover.offer(this);

@@ -125,7 +125,7 @@ public final class Connections {
     OPEN.put(connection.number, connection);
   }
 
-  /** Closes any socket of the JDK's. */
+  /** Closes a socket of the JDK's, whether or not the agent knows it. */
   static void close(FileDescriptor fd) throws IOException {
     int number = Jdk.number(fd);
     Connection connection = OPEN.get(number);

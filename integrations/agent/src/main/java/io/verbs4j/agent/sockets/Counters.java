@@ -38,7 +38,10 @@ public final class Counters {
     return paths;
   }
 
-  /** Takes a connection from the open ones, so that no reading misses it or counts it twice. */
+  /**
+   * Moves a connection from the open ones to the closed totals in one step, so that no reading
+   * misses it or counts it twice.
+   */
   static synchronized void retire(Connection connection, ByDescriptor<Connection> open) {
     open.remove(connection.number);
     OF_CLOSED.add(connection);

@@ -26,7 +26,10 @@ public final class Hooks {
 
   private Hooks() {}
 
-  /** Call it before the JDK is patched. A wait polls for up to {@code spin} before it sleeps. */
+  /**
+   * Sets up the hooks; call before the JDK is patched. A wait polls for up to {@code spin} before
+   * it sleeps.
+   */
   public static void configure(Mover chosen, Duration spin) {
     mover = chosen;
     Spinning.longest = spin;
@@ -146,7 +149,10 @@ public final class Hooks {
     }
   }
 
-  /** A platform thread's wait. Its caller ignores the result, and tries again. */
+  /**
+   * A platform thread's wait for a socket. The JDK ignores the result, and retries its read or
+   * write.
+   */
   public static int poll(FileDescriptor fd, int event, long millis) throws IOException {
     Lane lane = laneOf(Jdk.number(fd), event);
     if (lane == null) {
@@ -156,7 +162,7 @@ public final class Hooks {
     return event;
   }
 
-  /** A virtual thread's wait. */
+  /** A virtual thread's wait for a socket. */
   public static void park(int fd, int event, long nanos, BooleanSupplier isOpen)
       throws IOException {
     Lane lane = laneOf(fd, event);
@@ -206,7 +212,9 @@ public final class Hooks {
     Jdk.closeNumber(epoll);
   }
 
-  /** For a failure of the agent's that leaves a socket on TCP, and must not reach the program. */
+  /**
+   * Logs a failure of the agent that leaves a socket on TCP, and that must not reach the program.
+   */
   static void report(Throwable failure) {
     try {
       Reason.of(failure).logOnce("a socket stays on TCP: " + Text.escaped(failure.toString()));
@@ -215,7 +223,10 @@ public final class Hooks {
     }
   }
 
-  /** Null for the sockets that the agent itself opens. */
+  /**
+   * The mover for the calling thread's sockets; null on the agent's own threads, whose sockets
+   * never move.
+   */
   private static @Nullable Mover moverOfProgram() {
     return Threads.isOwn(Thread.currentThread()) ? null : mover;
   }

@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
-/** What a connection receives. The JDK lets one thread at a time read. */
+/** The receiving direction of a connection. The JDK lets one thread at a time read. */
 final class Input {
   private final Connection connection;
   volatile @Nullable Lane lane;
@@ -19,7 +19,7 @@ final class Input {
     this.connection = connection;
   }
 
-  /** Reads into an array, if it has moved. */
+  /** Reads into an array if this direction has moved, and otherwise returns {@link Jdk#GO_ON}. */
   int read(byte[] array, int offset, int length) throws IOException {
     Lane moved = lane;
     if (moved == null) {
@@ -29,7 +29,10 @@ final class Input {
     return count == Lane.ENDED ? Jdk.GO_ON : (int) taken(moved, count);
   }
 
-  /** Reads into memory: so many bytes at an address, or so many buffers of a vector. */
+  /**
+   * Reads into native memory: {@code size} bytes at an address or, with {@code vector}, {@code
+   * size} buffers of an {@code iovec} array.
+   */
   long read(long at, int size, boolean vector) throws IOException {
     inRead = true;
     try {
@@ -40,8 +43,8 @@ final class Input {
   }
 
   /**
-   * Call it once the connection is closing. The JDK's {@code transferTo} can close a channel under
-   * another thread's non-blocking read.
+   * Waits until no thread is reading; call once the connection is closing. The JDK's {@code
+   * transferTo} can close a channel during another thread's non-blocking read.
    */
   void awaitReader() {
     while (inRead) {
@@ -96,13 +99,14 @@ final class Input {
       return count;
     }
     connection.afterTcp(count);
-    // The peer says where TCP ends before it writes the last of it, so one look after is enough.
+    // The peer announces where TCP ends before it writes the last bytes, so one check after each
+    // read is enough.
     Carrier carrier = connection.carrier;
     if (carrier != null && !hasMoved && carrier.inputStart() == tcpBytes) {
       hasMoved = true;
       lane = carrier.input();
       connection.watchers.followMove();
-      // What available() has counted can be read in one call.
+      // Read on from the carrier, so that all that available() has counted comes in one call.
       count += takeMore(carrier.input(), at, size, vector, count);
     }
     return count;
@@ -115,7 +119,7 @@ final class Input {
           ? Math.max(0, taken(moved, take(moved, at, size, vector, skip)))
           : 0;
     } catch (OutOfMemoryError _) {
-      // The bytes before have left the socket, and must reach the program.
+      // The TCP bytes have left the socket already, and must reach the program.
       return 0;
     }
   }

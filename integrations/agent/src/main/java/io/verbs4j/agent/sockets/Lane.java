@@ -15,10 +15,10 @@ import org.jspecify.annotations.Nullable;
  * stream or the error just as it would have.
  */
 public abstract class Lane {
-  /** From {@link #transfer}: the rest is on TCP. */
+  /** Returned by {@link #transfer} when the lane has ended, and TCP takes over again. */
   public static final int ENDED = -1;
 
-  /** What it waits on. */
+  /** The descriptor that a sleeping thread or a selector waits on. */
   protected final Bell bell;
 
   private final SpinPolicy spin = Spinning.newPolicy();
@@ -38,16 +38,16 @@ public abstract class Lane {
    */
   protected abstract int transfer(byte @Nullable [] array, long at, int length) throws IOException;
 
-  /** Follows the transfers of one call. */
+  /** Publishes the transfers of one system call to the peer. */
   protected abstract void commit() throws IOException;
 
   /** Whether a transfer would move bytes or end. */
   protected abstract boolean hasNews();
 
-  /** Asks for a ring of the bell at the next news. */
+  /** Asks for the bell to be rung when the lane next becomes ready. */
   protected abstract void askForBell();
 
-  /** How many bytes an input has to be read. */
+  /** How many bytes an input lane has ready to be read. */
   protected abstract int available();
 
   /** Tells the peer that an output has ended. */
@@ -74,7 +74,9 @@ public abstract class Lane {
     return hasNews() || stopped || hungUp;
   }
 
-  /** Asks for a bell when it gets ready; false if it is ready already. */
+  /**
+   * Asks for the bell to ring when a transfer becomes possible; false if one is possible already.
+   */
   final boolean arm() {
     if (isReady()) {
       return false;
@@ -83,7 +85,7 @@ public abstract class Lane {
     return !isReady();
   }
 
-  /** Ends it, and wakes whoever waits. */
+  /** Ends the lane, and wakes any thread that waits on it. */
   public final void stop() {
     if (!stopped) {
       stopped = true;
@@ -94,16 +96,17 @@ public abstract class Lane {
 
   /** For a selector: silences the bell, and tells whether it had rung. */
   final synchronized boolean answerBell() {
-    // A channel can block while its cancelled key is still in a selector.
+    // Leave the ring to a sleeping thread: a channel can block while its cancelled key is still in
+    // a selector.
     return !hasSleeper && silence();
   }
 
   /**
-   * Waits until it may be ready.
+   * Waits until the lane may be ready.
    *
    * @param nanos negative for no limit
    * @param isOpen null for a platform thread
-   * @return false if a signal cut it short
+   * @return false if a signal cut the wait short
    */
   final boolean await(long nanos, @Nullable BooleanSupplier isOpen) throws IOException {
     long start = System.nanoTime();
@@ -132,7 +135,9 @@ public abstract class Lane {
     }
   }
 
-  /** Transfers the buffers of an array of {@code iovec}, but for so many bytes at its start. */
+  /**
+   * Transfers the buffers of an {@code iovec} array, after skipping the first {@code skip} bytes.
+   */
   final long transferVector(long vector, int count, long skip) throws IOException {
     long done = 0;
     for (int i = 0; i < count; i++) {

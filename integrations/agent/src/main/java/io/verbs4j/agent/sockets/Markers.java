@@ -33,7 +33,7 @@ public final class Markers {
   private static final long PAUSE_NANOS = 100_000;
   private static final int WRITABLE_WITHIN_MILLIS = 50;
 
-  /** Held by each write on TCP. Fair, or a streaming writer would never let go of it. */
+  /** Held by each write on TCP. It is fair, or a streaming writer would starve the handshake. */
   final ReentrantLock writing = new ReentrantLock(true);
 
   private final Connection connection;
@@ -61,9 +61,11 @@ public final class Markers {
   }
 
   /**
-   * Holds up the program's writes until {@link #release}, at a moment when a marker fits.
+   * Pauses the program's writes until {@link #release}, at a moment when the socket has room for a
+   * marker.
    *
-   * @return how many bytes it has written; -1, holding nothing, if there is no such moment soon
+   * @return how many bytes the program has written; -1, with nothing paused, if no such moment
+   *     comes soon
    */
   public long hold() throws IOException, InterruptedException {
     if (!writing.tryLock(SEND_WITHIN_NANOS / 4, NANOSECONDS)) {
@@ -82,13 +84,14 @@ public final class Markers {
     }
   }
 
-  /** Sends a marker while holding. */
+  /** Sends a marker, between {@link #hold} and {@link #release}. */
   public void send(byte[] marker) throws IOException {
     try (Arena arena = Arena.ofConfined()) {
       long address = arena.allocateFrom(JAVA_BYTE, marker).address();
       connection.withSocket(socket -> {
         int sent = Jdk.write(socket, address, BYTES);
-        // Only a kernel that is out of memory takes part of so little, having said it has room.
+        // A partial write of so few bytes, after the socket polled writable, happens only when the
+        // kernel is out of memory.
         while (sent > 0 && sent < BYTES) {
           Jdk.poll(socket, Jdk.OUT, WRITABLE_WITHIN_MILLIS);
           sent += Math.max(0, Jdk.write(socket, address + sent, BYTES - sent));
@@ -104,10 +107,10 @@ public final class Markers {
   }
 
   /**
-   * Looks for a marker after so many of the program's bytes.
+   * Starts to look for a marker after {@code offset} of the program's bytes.
    *
-   * @param start what it begins with
-   * @return null if it cannot, as while another may still come
+   * @param start the marker's first bytes
+   * @return null if that is impossible, as while another marker may still come
    */
   public @Nullable Marker expect(long offset, byte[] start) {
     reading.lock();
@@ -122,7 +125,7 @@ public final class Markers {
     }
   }
 
-  /** The writer has said that it did not send the marker. */
+  /** Stops looking for a marker, since the writer has said that it did not send it. */
   public void forget(Marker marker) {
     reading.lock();
     try {
@@ -132,7 +135,10 @@ public final class Markers {
     }
   }
 
-  /** Waits for a marker, which the program need not be reading for; null if it has not come. */
+  /**
+   * Waits for a marker and returns its bytes, whether or not the program is reading; null if it has
+   * not come.
+   */
   public byte @Nullable [] await(Marker marker, long nanos) throws IOException {
     long deadline = System.nanoTime() + nanos;
     while (!connection.withSocket(_ -> isSettled(marker)) && deadline - System.nanoTime() > 0) {
@@ -142,7 +148,7 @@ public final class Markers {
   }
 
   /**
-   * Takes no more markers, and waits for one that is next in the stream. If it came to a closed
+   * Refuses further markers, and waits for one that is next in the stream. If it reached a closed
    * socket, the kernel would reset the connection and drop what the program wrote last.
    */
   void awaitArrival() {
@@ -163,7 +169,7 @@ public final class Markers {
     }
   }
 
-  /** Takes no more markers, and tells whether none is on its way. */
+  /** Refuses further markers, and tells whether none is on its way. */
   boolean retire() {
     reading.lock();
     try {
@@ -235,7 +241,9 @@ public final class Markers {
     }
   }
 
-  /** If the marker is next in the stream: takes it, or forgets it on finding something else. */
+  /**
+   * If the marker is due next in the stream, takes it out, or forgets it if other bytes are there.
+   */
   private void settle() throws IOException {
     Marker marker = expected;
     FileDescriptor fd = connection.fd;
@@ -268,7 +276,10 @@ public final class Markers {
     }
   }
 
-  /** Returns what has come in the marker's place, and forgets the marker if that is not it. */
+  /**
+   * Returns the bytes that have come at the marker's offset, and forgets the marker if they do not
+   * match.
+   */
   private byte[] peek(int before, Marker marker) throws IOException {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment waiting = arena.allocate((long) before + BYTES);

@@ -5,7 +5,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
-/** Finds other paths for connections. Any of the program's threads may call it. */
+/** Moves connections from TCP to other paths. Any of the program's threads may call it. */
 public interface Mover {
   /** Whether a connection is offered at its first use, which then waits for the answer. */
   boolean isEager();
@@ -15,9 +15,12 @@ public interface Mover {
 
   boolean mayUseNic(InetAddress peer);
 
-  /** Starts to take offers for a listener's connections. Returns what ends that, if anything. */
+  /**
+   * Starts to accept offers for a listener's connections. Returns the task that stops accepting
+   * them, or null.
+   */
   @Nullable Runnable listen(InetSocketAddress address) throws IOException;
 
-  /** Offers a connection to its server in the background, and tells it the result. */
+  /** Offers a connection to its server in the background, and tells the connection the result. */
   void offer(Connection connection) throws IOException;
 }

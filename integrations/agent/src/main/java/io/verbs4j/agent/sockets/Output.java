@@ -8,7 +8,7 @@ import java.lang.foreign.Arena;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** What a connection sends. The JDK lets one thread at a time write. */
+/** The sending direction of a connection. The JDK lets one thread at a time write. */
 final class Output {
   private static final int FILE_PIECE_BYTES = 128 << 10;
 
@@ -21,11 +21,11 @@ final class Output {
 
   /** Where the bytes of a write are. */
   enum Source {
-    /** So many bytes at an address. */
+    /** A number of bytes at an address. */
     MEMORY,
-    /** So many buffers of a vector. */
+    /** A number of buffers in an {@code iovec} array. */
     VECTOR,
-    /** So many bytes at a position in a file. */
+    /** A number of bytes at a position in a file. */
     FILE
   }
 
@@ -33,7 +33,10 @@ final class Output {
     this.connection = connection;
   }
 
-  /** Writes from an array, if it has moved. The JDK calls again for what is left. */
+  /**
+   * Writes from an array if this direction has moved, and otherwise returns {@link Jdk#GO_ON}. The
+   * JDK calls again for what is left.
+   */
   int write(byte[] array, int offset, int length) throws IOException {
     Lane moved = lane;
     int count = moved == null ? Lane.ENDED : moved.transfer(array, offset, length);
@@ -49,7 +52,7 @@ final class Output {
   }
 
   /**
-   * As the system call would: all of the bytes, if the socket is blocking.
+   * Writes as the system call would: all of the bytes, if the socket is blocking.
    *
    * @param file the file if that is the source, and else the socket
    */
@@ -90,10 +93,12 @@ final class Output {
     try {
       Lane moved = lane;
       if (moved != null && moved.transfer(null, 0, 0) != Lane.ENDED) {
-        // The peer does not take urgent data, or it would not have moved. Its kernel would drop it.
+        // Report success: the peer does not take urgent data, or it would not have moved, so its
+        // kernel would drop the byte.
         return 1;
       }
-      // The two ends may count it differently, and so could not agree on where TCP ends.
+      // Never move after this: the two ends may count urgent data differently, and so disagree on
+      // where TCP ends.
       sentUrgent = true;
       return Jdk.sendUrgent(connection.fd, data);
     } finally {
@@ -104,8 +109,9 @@ final class Output {
   }
 
   /**
-   * The last write on TCP wakes the peer, wherever it waits, to find that TCP ends there. If it is
-   * cut short, the peer never gets that far and the next write tries again.
+   * Writes on TCP. With a carrier, this is announced as the last such write; it wakes the peer,
+   * wherever that waits, to find that TCP ends there. If the write is cut short, the peer never
+   * gets that far and the next write tries again.
    */
   private long writeTcp(Source source, FileDescriptor file, long at, long size) throws IOException {
     Carrier carrier = hasMoved || sentUrgent ? null : connection.carrier;

@@ -9,11 +9,11 @@ import java.util.Locale;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Why a connection is on TCP. Agents tell each other by position, so add new ones at the end. */
+/** Why a connection is on TCP. Agents send each other the ordinal, so add new ones at the end. */
 public enum Reason {
-  /** The client's: it has not been used enough to pay for a move. */
+  /** At the client: the connection has not been used enough to pay for a move. */
   LITTLE_USED(Level.TRACE),
-  /** The server's: the client lacks the agent, or has not used it enough. */
+  /** At the server: the client lacks the agent, or has not used the connection enough. */
   NOT_OFFERED(Level.TRACE),
   EXCLUDED(Level.DEBUG),
   PEER_WITHOUT_AGENT(Level.DEBUG),
@@ -28,7 +28,7 @@ public enum Reason {
 
   public static final System.Logger LOG = Logs.named("io.verbs4j.agent");
 
-  // By reason and not by text, which a peer could vary to fill the log.
+  // Keyed by reason and not by text, which a peer could vary to fill the log.
   private static final Set<Reason> LOGGED = ConcurrentHashMap.newKeySet();
 
   private final Level level;

@@ -15,15 +15,15 @@ import java.util.Objects;
 
 /**
  * Stands in for the epoll instance of one of the JDK's selectors. A direction that has moved is
- * watched through its bell in place of the socket. Those that were ready of late are awake: they
- * are looked at in each select, and need no bell until the selector sleeps.
+ * watched through its bell in place of the socket. Watches that were ready recently are
+ * <em>awake</em>: they are checked in each select, and need no bell until the selector sleeps.
  */
 final class Selection {
   private static final int ADD = 1;
   private static final int REMOVE = 2;
   private static final int CHANGE = 3;
   private static final int HUNG_UP = 0x2000;
-  // Edges, so that a bell can stay in the set whatever the interest.
+  // Edge-triggered, so that a bell can stay in the set whatever the interest.
   private static final int BELL = Jdk.IN | HUNG_UP | 1 << 31;
   private static final int ROUNDS_AWAKE = 64;
   private static final ByDescriptor<Selection> OPEN = new ByDescriptor<>();
@@ -50,7 +50,9 @@ final class Selection {
     return selection;
   }
 
-  /** Call it before closing a descriptor that may be a selector's. */
+  /**
+   * Forgets the selector with this descriptor, if there is one. Call before closing the descriptor.
+   */
   static void close(int epoll) {
     Selection selection = OPEN.remove(epoll);
     if (selection != null) {
@@ -120,7 +122,8 @@ final class Selection {
   }
 
   /**
-   * Makes the selecting thread look at a watch. It asks epoll for room in a bell, which is there.
+   * Makes the selecting thread check a watch, by asking epoll whether its bell is writable, which
+   * it always is.
    */
   synchronized void wake(Watch watch) throws IOException {
     if (!closed && watch.carrier != null) {
@@ -135,7 +138,9 @@ final class Selection {
     }
   }
 
-  /** Before its connection closes, which takes the bells out of the set. */
+  /**
+   * Forgets a watch. Call before its connection closes, which takes the bells out of the epoll set.
+   */
   synchronized void forget(Watch watch) {
     Carrier carrier = watch.carrier;
     if (carrier != null) {
@@ -208,7 +213,7 @@ final class Selection {
     }
     int fromKernel = count == 0 ? 0 : answerBells(events, count);
     count = fromKernel;
-    // Those that there is no room for come first next time.
+    // Watches that do not fit in this select's events come first in the next.
     for (int left = awake.size(); left > 0 && count < room; left--) {
       Watch watch = awake.first();
       int ready = watch.readyDirections();
@@ -240,7 +245,9 @@ final class Selection {
     return 1;
   }
 
-  /** Returns how many events are left. */
+  /**
+   * Handles the events of bells and removes them from the array. Returns how many events are left.
+   */
   private int answerBells(long events, int count) throws IOException {
     int kept = 0;
     for (int i = 0; i < count; i++) {

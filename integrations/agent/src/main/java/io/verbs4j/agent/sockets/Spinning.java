@@ -3,7 +3,9 @@ package io.verbs4j.agent.sockets;
 import io.verbs4j.support.SpinPolicy;
 import java.time.Duration;
 
-/** The library's spin, for calls that leave an interrupt to the JDK. */
+/**
+ * The library's spin policy, adapted for calls that leave the handling of interrupts to the JDK.
+ */
 final class Spinning {
   static volatile Duration longest = Duration.ZERO;
 

@@ -6,7 +6,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
  * Decides when a client offers its connection. A move costs about as much as dozens of round trips,
  * so a connection starts on TCP, and one that is soon closed pays nothing.
  *
- * <p>A reader and a writer may race on the counts, which only moves the moment.
+ * <p>A reader and a writer may race on the counts, which only shifts the time of the offer.
  */
 final class Usage {
   private static final int BUSY_CALLS = 128;
@@ -41,7 +41,7 @@ final class Usage {
     return (busy || now - born >= LASTING_NANOS) && now - notBefore >= 0 && beginOffer();
   }
 
-  /** Whether no offer has been made, which the caller then must. */
+  /** Claims the first offer; if this returns true, the caller must make it. */
   boolean beginFirstOffer() {
     return offers == 0 && beginOffer();
   }
@@ -50,7 +50,7 @@ final class Usage {
     return System.nanoTime() - born < YOUNG_NANOS;
   }
 
-  /** After an offer that came too soon: whether there will be another. */
+  /** Schedules another offer after one that came too soon; false if the offers are used up. */
   synchronized boolean tryLater() {
     notBefore = System.nanoTime() + (FIRST_PAUSE_NANOS << (3 * offers / 2));
     counting = offers < MOST_OFFERS;

@@ -4,18 +4,21 @@ import io.verbs4j.agent.jdk.Jdk;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** What one selector wants to know of one descriptor. Its {@link Selection} does the locking. */
+/** One selector's interest in one descriptor. Its {@link Selection} does the locking. */
 final class Watch {
   final Selection selection;
   final int fd;
 
-  /** What the JDK asked for. Only while that is something is the connection sure to stay open. */
+  /**
+   * The events that the JDK asked for. The connection is sure to stay open only while this is not
+   * 0.
+   */
   volatile int interest;
 
   /** What the kernel watches the descriptor for: the directions that have not moved. */
   volatile int inKernel;
 
-  /** Null until it has a carrier. */
+  /** Null until the connection has a carrier. */
   @Nullable Connection connection;
 
   @Nullable Carrier carrier;
@@ -46,7 +49,9 @@ final class Watch {
     return (in != null && in.isReady() ? Jdk.IN : 0) | (out != null && out.isReady() ? Jdk.OUT : 0);
   }
 
-  /** Asks for a bell when it gets ready; false if it is ready already. */
+  /**
+   * Asks for the bell to ring when a transfer becomes possible; false if one is possible already.
+   */
   boolean arm() throws IOException {
     answerMissedBells();
     Lane in = lane(Jdk.IN);
@@ -55,7 +60,8 @@ final class Watch {
   }
 
   /**
-   * Answers a bell. If its direction is on TCP or of no interest, that waits until this changes.
+   * Handles a ring of a direction's bell. If the direction is on TCP or of no interest, the ring is
+   * kept until that changes.
    */
   void answer(int direction, boolean mayBeHungUp) throws IOException {
     Lane lane = lane(direction);
@@ -72,7 +78,10 @@ final class Watch {
     }
   }
 
-  /** The kernel tells of each ring, and of the peer's death, only once. */
+  /**
+   * Handles the rings that were kept, since the kernel reports each ring, and the peer's death,
+   * only once.
+   */
   private void answerMissedBells() throws IOException {
     if ((unansweredBells & Jdk.IN) != 0) {
       answer(Jdk.IN, true);

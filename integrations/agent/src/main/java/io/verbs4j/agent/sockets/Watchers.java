@@ -3,7 +3,7 @@ package io.verbs4j.agent.sockets;
 import java.io.IOException;
 import java.util.Arrays;
 
-/** The selectors that know a moved connection. */
+/** The selectors' watches of one moved connection. */
 final class Watchers {
   private static final Watch[] NONE = {};
 
@@ -19,7 +19,7 @@ final class Watchers {
     all = Arrays.stream(all).filter(each -> !each.equals(watch)).toArray(Watch[]::new);
   }
 
-  /** After one has silenced a bell that the others may be waiting for too. */
+  /** Wakes the other selectors, after one has silenced a bell that they may be waiting for too. */
   void wakeOthers(Watch waker, int direction) throws IOException {
     for (Watch watch : all) {
       if (!watch.equals(waker) && (watch.interest & direction) != 0) {
@@ -28,7 +28,7 @@ final class Watchers {
     }
   }
 
-  /** After a direction has moved, or has come back to TCP. */
+  /** Updates every selector after a direction has moved, or has come back to TCP. */
   void followMove() throws IOException {
     for (Watch watch : all) {
       watch.selection.refresh(watch);
