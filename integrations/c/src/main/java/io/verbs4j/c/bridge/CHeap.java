@@ -13,7 +13,7 @@ public final class CHeap {
 
   private CHeap() {}
 
-  /** Zeroed. */
+  /** Allocates zeroed memory from the C heap. */
   public static long allocate(long bytes) {
     long address = CALLOC.call(1, bytes);
     if (address == 0) {
@@ -27,7 +27,10 @@ public final class CHeap {
     return 0;
   }
 
-  /** An array of the objects that ends in null. Stores its length, if there is a place for that. */
+  /**
+   * Allocates a null-terminated array of the objects' addresses. Stores its length at {@code
+   * count}, unless that is 0.
+   */
   public static long listOf(List<? extends CObject> objects, long count) {
     long list = allocate((objects.size() + 1L) * Long.BYTES);
     for (int i = 0; i < objects.size(); i++) {

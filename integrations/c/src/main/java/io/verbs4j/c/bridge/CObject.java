@@ -7,14 +7,15 @@ import io.verbs4j.support.NumberMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A C structure that a program holds, and the Java behind it. Any thread may look one up. All else
- * needs {@link #LOCK}, unless it says otherwise.
+ * A C structure that a program holds, with the Java state behind it. Any thread may look one up.
+ * Every other method needs {@link #LOCK}, unless it says otherwise.
  */
 public abstract class CObject {
   /** Held by every call off the data path, and while events are passed on. */
   public static final Object LOCK = new Object();
 
-  // Newer headers append to a structure, and vendors' libraries look behind it for their own mark.
+  // Spare zeroed bytes: newer headers append to a structure, and vendors' libraries look behind it
+  // for their own mark.
   private static final int SLACK = 256;
   private static final NumberMap<CObject> ALL = new NumberMap<>();
 
@@ -43,7 +44,10 @@ public abstract class CObject {
     return found;
   }
 
-  /** The same, or null. A pointer that a program has left behind may point to anything by now. */
+  /**
+   * As {@link #at}, but returns null if there is none. A stale pointer of the program's may point
+   * to anything by now.
+   */
   public static <T extends CObject> @Nullable T find(long address, Class<T> type) {
     CObject found = ALL.get(address);
     return type.isInstance(found) ? type.cast(found) : null;
@@ -55,7 +59,7 @@ public abstract class CObject {
         "there is no " + type.getSimpleName() + " at 0x" + Long.toHexString(address));
   }
 
-  /** An event that names it has been handed out. */
+  /** Notes that the program has read an event that names this object, and must acknowledge it. */
   public final void expectAcknowledgement() {
     unacknowledged++;
   }
@@ -66,14 +70,17 @@ public abstract class CObject {
     return 0;
   }
 
-  /** Gives up the lock meanwhile. As in C, it has no deadline. */
+  /**
+   * Waits, releasing the lock, until every event that names this object is acknowledged. As in C,
+   * there is no deadline.
+   */
   public final void awaitAcknowledgements() throws InterruptedException {
     while (unacknowledged > 0) {
       LOCK.wait();
     }
   }
 
-  /** Frees the structure. Twice is harmless. */
+  /** Frees the structure. Freeing twice is harmless. */
   public final void free() {
     if (this.equals(ALL.get(address))) {
       ALL.remove(address);

@@ -25,7 +25,9 @@ public final class EventQueue<T> implements AutoCloseable {
     return programs.descriptor();
   }
 
-  /** Each rings, so that an edge-triggered epoll hears of each. */
+  /**
+   * Adds an event. The bell rings for every event, so that an edge-triggered epoll reports each.
+   */
   public void add(T event) {
     if (!closed) {
       events.add(event);
@@ -41,12 +43,12 @@ public final class EventQueue<T> implements AutoCloseable {
     return event;
   }
 
-  /** What a call returns that has found none. */
+  /** The result for a call that found no event, which makes the C part wait on the descriptor. */
   public long await() {
     return closed ? Results.AWAIT_FOR_EVER : Results.await(descriptor());
   }
 
-  /** Takes out those that match. */
+  /** Removes and returns the events that match. */
   public List<T> extract(Predicate<T> matches) {
     List<T> found = events.stream().filter(matches).toList();
     if (events.removeIf(matches) && events.isEmpty()) {
@@ -65,7 +67,7 @@ public final class EventQueue<T> implements AutoCloseable {
 
   private void silence() {
     while (programs.silence() > 0) {
-      // One call takes a few hundred rings.
+      // One call drains only a few hundred rings.
     }
   }
 }

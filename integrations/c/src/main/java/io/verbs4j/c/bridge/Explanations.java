@@ -5,7 +5,7 @@ import static io.verbs4j.linux.Errno.EIO;
 import io.verbs4j.support.Text;
 import java.io.IOException;
 
-/** Says why something failed, where C has only a number for it. */
+/** Prints why a call or connection failed, since C has only an error number for it. */
 public final class Explanations {
   private static volatile boolean wanted;
 

@@ -45,12 +45,15 @@ public final class Pump {
     timer.schedule(() -> run(task), delay.toNanos(), NANOSECONDS);
   }
 
-  /** The process is ending, and its other threads are to hear nothing of what that closes. */
+  /**
+   * Stops passing events on: the process is ending, and its other threads must not see the events
+   * that closing causes.
+   */
   public static void stop() {
     stopped = true;
   }
 
-  /** Needs no lock. */
+  /** Whether the process is ending. Needs no lock. */
   public static boolean isStopped() {
     return stopped;
   }

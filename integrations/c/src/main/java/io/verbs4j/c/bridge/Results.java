@@ -22,20 +22,23 @@ import io.verbs4j.linux.ErrnoException;
  * No address or count looks like one of the last two.
  */
 public final class Results {
-  /** A result at or below this names a descriptor: this minus the result. */
+  /** A result at or below this value names a descriptor to wait on: {@code AWAIT - result}. */
   public static final long AWAIT = -4096;
 
-  /** It names no descriptor that can be open, which the C part takes for a destroyed channel. */
+  /**
+   * Names a descriptor that cannot be open. The C part takes that for a destroyed channel, and
+   * waits for ever.
+   */
   public static final long AWAIT_FOR_EVER = AWAIT - Integer.MAX_VALUE;
 
   private Results() {}
 
-  /** The call is to be made again once the descriptor is readable. */
+  /** The result that makes the C part repeat the call once the descriptor is readable. */
   public static long await(int descriptor) {
     return AWAIT - descriptor;
   }
 
-  /** An {@code int} that may be negative, and is no error number. */
+  /** Encodes an {@code int} that may be negative, so that it is not taken for an error number. */
   public static long of(int value) {
     return Integer.toUnsignedLong(value);
   }

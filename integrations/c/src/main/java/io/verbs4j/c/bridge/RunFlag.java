@@ -11,7 +11,7 @@ public enum RunFlag {
       "FOLDER",
       "Put the library and the jar there. With no program, print the environment for a shell."),
   EXPLAIN(null, "Say on standard error why each call or connection fails."),
-  // The test kit's, from here to the end.
+  // The flags from here to the end configure the testkit.
   STRICT(null, "Forgive as little as the least forgiving NIC."),
   LOSS("P", "Lose this share of messages, such as 0.01."),
   DELAY("P", "Hold this share of requests for a random time."),
@@ -34,7 +34,7 @@ public enum RunFlag {
     this.description = description;
   }
 
-  /** The one that is written so, in any letter case, if any. */
+  /** The flag with this spelling, in any letter case; null if there is none. */
   public static @Nullable RunFlag written(String text) {
     for (RunFlag flag : values()) {
       if (flag.toString().equalsIgnoreCase(text.replace('_', '-'))) {
@@ -44,7 +44,7 @@ public enum RunFlag {
     return null;
   }
 
-  /** What the help calls its value; null if it takes none. */
+  /** The name of the flag's value in the help; null if it takes none. */
   public @Nullable String label() {
     return label;
   }

@@ -29,7 +29,7 @@ public final class RunOptions {
   private static final List<String> PROVIDERS = List.of("shm", "iwarp", "roce");
   private static final String SETTING_PREFIX = "verbs4j.";
 
-  // Those of ibv_wc_status, by code.
+  // The names in ibv_wc_status, by code.
   private static final String C_STATUSES =
       "SUCCESS LOC_LEN_ERR LOC_QP_OP_ERR - LOC_PROT_ERR WR_FLUSH_ERR MW_BIND_ERR BAD_RESP_ERR"
           + " LOC_ACCESS_ERR REM_INV_REQ_ERR REM_ACCESS_ERR REM_OP_ERR RETRY_EXC_ERR"
@@ -72,13 +72,13 @@ public final class RunOptions {
     return options;
   }
 
-  /** Those that the command has left in this process's environment. */
+  /** The options that the command has left in this process's environment. */
   public static RunOptions inherited() {
     String text = Objects.requireNonNullElse(System.getenv(VARIABLE), "");
     return parse(text.isEmpty() ? List.of() : List.of(text.split(";")));
   }
 
-  /** The value of the variable. */
+  /** The options as the value of {@link #VARIABLE}. */
   public String text() {
     StringJoiner text = new StringJoiner(";");
     flags.forEach((flag, value) -> {
@@ -93,7 +93,8 @@ public final class RunOptions {
   /** Throws {@link IllegalArgumentException} for a value that a program's process would refuse. */
   public void check() {
     var _ = providers();
-    // The usual run has neither, and loads none of the library to start its program.
+    // Skip this for the usual run, with no faults or settings, which then loads none of the
+    // library.
     if (injects() || !settings.isEmpty()) {
       var _ = devices((_, _) -> {});
     }
@@ -112,7 +113,7 @@ public final class RunOptions {
     return flags.containsKey(RunFlag.EXPLAIN);
   }
 
-  /** Those of the flag, or else of {@code VERBS4J_PROVIDER}, or else all three. */
+  /** The providers named by the flag, or else by {@code VERBS4J_PROVIDER}, or else all three. */
   public List<String> providers() {
     String named = flags.get(RunFlag.PROVIDER);
     List<String> names = named != null ? ProviderNames.parse(named) : ProviderNames.preset();
@@ -126,7 +127,10 @@ public final class RunOptions {
     return names.isEmpty() ? PROVIDERS : names;
   }
 
-  /** The options that open devices with these settings and faults. It plans the timed ones. */
+  /**
+   * The options that open devices with these settings and faults. Timed faults are scheduled
+   * through {@code planner}.
+   */
   public DeviceOptions devices(BiConsumer<Duration, Runnable> planner) {
     DeviceOptions options = DeviceOptions.DEFAULT;
     for (Map.Entry<String, String> setting : settings.entrySet()) {

@@ -154,10 +154,10 @@ public enum Verb {
   /** For a symbol whose version changes with each release of rdma-core. */
   public static final String ANY_VERSION = "";
 
-  /** In place of a number: the process is ending. */
+  /** Passed instead of a verb's number when the process is ending. */
   public static final int EXIT = 1000;
 
-  /** Beside a number: the call has waited, and is made again to finish. */
+  /** Added to a verb's number when the call has waited, and is made again to finish. */
   public static final int AGAIN = 1 << 16;
 
   private static long functions;
@@ -188,18 +188,20 @@ public enum Verb {
     return convention;
   }
 
-  /** Its symbol's version, or null if programs reach it only through a structure. */
+  /**
+   * The version of the function's symbol, or null if programs reach it only through a structure.
+   */
   public @Nullable String version() {
     return version;
   }
 
-  /** Its name in C. */
+  /** The function's name in C. */
   public String symbol() {
     String name = name().toLowerCase(Locale.ROOT);
     return this == IBV_QUERY_GID_EX || this == IBV_QUERY_GID_TABLE ? "_" + name : name;
   }
 
-  /** Its address in the C part. */
+  /** The function's address in the C part. */
   public long function() {
     return Field.POINTER.get(functions + (long) Long.BYTES * number());
   }

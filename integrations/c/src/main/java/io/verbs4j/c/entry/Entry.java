@@ -77,7 +77,8 @@ final class Entry {
 
   private static long failed(long number, Throwable failure) {
     try {
-      // The devices have closed under the program's other threads, which a NIC's would not have.
+      // At exit we close the devices under the program's other threads. A NIC would still be open,
+      // so their calls must not fail.
       if (Pump.isStopped() && (isPost(number) || number == Verb.REQ_NOTIFY_CQ.number())) {
         return 0;
       }

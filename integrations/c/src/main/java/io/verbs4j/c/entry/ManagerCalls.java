@@ -21,7 +21,8 @@ final class ManagerCalls {
 
   static long call(Verb verb, boolean again, long a, long b, long c, long d, long e)
       throws IOException, InterruptedException {
-    // These two do nothing before they wait. The others have started their step by then.
+    // A repeated call only collects its result, since it started its step before waiting. The two
+    // exceptions do nothing before they wait.
     if (again && verb != Verb.RDMA_GET_CM_EVENT && verb != Verb.RDMA_GET_REQUEST) {
       return Id.at(a).finishCall();
     }
@@ -51,7 +52,7 @@ final class ManagerCalls {
       case RDMA_ESTABLISH -> Handshakes.establish(Id.at(a));
       case RDMA_DISCONNECT -> Handshakes.disconnect(Id.at(a));
       case RDMA_INIT_QP_ATTR -> Handshakes.attributes(Id.at(a), b, c);
-      // The manager sees the first message for itself.
+      // Nothing to do: our connection manager sees the first message itself.
       case RDMA_NOTIFY -> 0;
       case RDMA_CREATE_QP -> IdQueues.createQp(Id.at(a), b, c);
       case RDMA_CREATE_QP_EX -> IdQueues.createExtendedQp(Id.at(a), b);

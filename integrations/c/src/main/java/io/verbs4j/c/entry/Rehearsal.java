@@ -22,7 +22,10 @@ import java.util.jar.JarEntry;
 import java.util.jar.JarFile;
 import java.util.regex.Pattern;
 
-/** Uses what a program's JVM will, so that the JDK can archive those classes ready linked. */
+/**
+ * The training run for the JDK's ahead-of-time cache: uses what a program's JVM will, so that those
+ * classes are archived ready linked.
+ */
 final class Rehearsal {
   private static final Pattern SERVING =
       Pattern.compile(

@@ -20,10 +20,13 @@ final class Archive {
 
   private Archive() {}
 
-  /** The one for this JVM and these jars, made if it is missing. Null if there can be none. */
+  /**
+   * The archive for this JVM and these jars, created if it is missing. Null if there can be none.
+   */
   static @Nullable Path in(Path folder, List<Path> classPath)
       throws IOException, InterruptedException {
-    // The JVM ignores one whose jars have changed.
+    // The name covers the jars' sizes and times, since the JVM ignores an archive whose jars have
+    // changed.
     StringBuilder identity =
         new StringBuilder(
             System.getProperty("java.home")
@@ -65,14 +68,15 @@ final class Archive {
     classPath.forEach(jar -> command.add(jar.toString()));
     try (Build build = new Build(archive)) {
       if (!build.run(command) || !Files.exists(build.file(Build.PRODUCT))) {
-        // An empty one records the failure, so that the next runs do not each wait for a try.
+        // An empty archive records the failure, so that the next runs do not each wait for another
+        // attempt.
         Files.writeString(build.file(Build.PRODUCT), "");
       }
       build.install();
     }
   }
 
-  /** Each has tens of megabytes. */
+  /** Deletes all but the newest archives, since each takes tens of megabytes. */
   private static void removeOld(Path folder) {
     Stream.of(
             Objects.requireNonNull(

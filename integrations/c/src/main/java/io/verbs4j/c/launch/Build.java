@@ -28,7 +28,7 @@ final class Build implements AutoCloseable {
     scratch = Files.createTempDirectory(Objects.requireNonNull(target.getParent()), "build");
   }
 
-  /** For the name of a file that must change when these do. */
+  /** A checksum for the name of a file that must change when these texts do. */
   static String checksum(Collection<String> texts) {
     CRC32C sum = new CRC32C();
     texts.forEach(text -> sum.update(text.getBytes(UTF_8)));
@@ -46,7 +46,7 @@ final class Build implements AutoCloseable {
             .directory(scratch.toFile())
             .redirectErrorStream(true)
             .redirectOutput(file("log").toFile());
-    // What it makes serves every later run, whatever this one's settings are.
+    // Drop this run's settings, since the product serves every later run.
     builder.environment().keySet().removeIf(name -> name.startsWith("VERBS4J_"));
     Process process = builder.start();
     try {

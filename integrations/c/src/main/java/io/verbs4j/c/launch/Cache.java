@@ -17,7 +17,9 @@ final class Cache {
 
   private Cache() {}
 
-  /** The user's cache, or for one who has no home, as in many containers, a temporary folder. */
+  /**
+   * The user's cache folder or, for a user with no home, as in many containers, a temporary folder.
+   */
   static Path folder() throws IOException {
     Path usual = usual();
     Path temporary =
@@ -35,7 +37,8 @@ final class Cache {
   }
 
   /**
-   * Makes it if it is missing. Whoever can write to it, or replace it, can run code as this user.
+   * Creates the folder if it is missing, and tells whether it is safe: anyone who can write to it,
+   * or replace it, can run code as this user.
    */
   private static boolean isFit(Path folder) {
     try {

@@ -49,7 +49,8 @@ public final class Exec {
           1);
     }
     long arguments = Arena.global().allocate(JAVA_LONG, command.size() + 1L).address();
-    // The JVM has decoded the arguments, which loses the bytes that are not of its locale.
+    // Take the arguments' bytes from /proc: the JVM's decoding loses those that are invalid in its
+    // locale.
     String[] raw = Files.readString(Path.of("/proc/self/cmdline"), ISO_8859_1).split("\0", -1);
     for (int i = 0; i < command.size(); i++) {
       byte[] bytes = raw[Math.max(0, raw.length - 1 - command.size() + i)].getBytes(ISO_8859_1);
@@ -66,7 +67,10 @@ public final class Exec {
     }
   }
 
-  /** Descriptors that the command inherited go on to the program, and the JVM's own do not. */
+  /**
+   * Undoes what the JVM has done to the process. Inherited descriptors pass on to the program, and
+   * the JVM's own do not.
+   */
   private static void undoTheJvm() throws IOException {
     List<Path> own =
         new ArrayList<>(List.of(Path.of(System.getProperty("java.home")).toRealPath()));
@@ -82,7 +86,7 @@ public final class Exec {
         var _ = fcntl.call(Integer.parseInt(descriptor.getName()), F_SETFD, FD_CLOEXEC);
       }
     }
-    // The JVM blocks this one in every thread but one.
+    // The JVM blocks SIGQUIT in every thread but one.
     long signals = Arena.global().allocate(SIGNAL_SET_BYTES, Long.BYTES).address();
     Field.POINTER.set(signals, 1L << (SIGQUIT - 1));
     new CFunction("sigprocmask").check(SIG_UNBLOCK, signals, 0);

@@ -23,7 +23,10 @@ final class Library {
 
   private Library() {}
 
-  /** Builds it if it is missing. Its name changes with its sources, since they number the verbs. */
+  /**
+   * The library in a folder, built if it is missing. Its name changes with its sources, since they
+   * number the verbs.
+   */
   static Path in(Path folder) throws IOException, InterruptedException {
     Map<String, String> sources = Sources.all();
     Path library =

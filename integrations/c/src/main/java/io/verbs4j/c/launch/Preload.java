@@ -34,7 +34,7 @@ public final class Preload {
     this.classPath = classPath;
   }
 
-  /** The one in the user's cache, built there if it is missing. */
+  /** The library in the user's cache, built there if it is missing. */
   public static Preload cached() throws IOException, InterruptedException {
     Preload cached = new Preload(Cache.folder(), ownClassPath());
     // The loader would only warn, and the program would run on the real libraries.
@@ -45,7 +45,10 @@ public final class Preload {
     return cached;
   }
 
-  /** One in a folder that then has all but the JVM. It needs no compiler if it is there already. */
+  /**
+   * Puts the library and the jars, all but the JVM, into a folder. Needs no compiler if the library
+   * is there already.
+   */
   public static Preload exported(Path folder) throws IOException, InterruptedException {
     Path to = folder.toAbsolutePath().normalize();
     if (!Cache.fitsInPreload(to)) {
@@ -57,7 +60,7 @@ public final class Preload {
     for (Path jar : ownClassPath()) {
       Path copy = Files.isDirectory(jar) ? jar : to.resolve(jar.getFileName());
       if (!Files.exists(copy) || Files.mismatch(jar, copy) >= 0) {
-        // A running program keeps the jar that it has open.
+        // Replace by renaming, so that a running program keeps the jar that it has open.
         Path next =
             Files.copy(
                 jar,

@@ -24,18 +24,18 @@ final class Sources {
           "-Xrs",
           "-Xms32m",
           "-XX:+UseSerialGC",
-          // Spares each call from C its fences.
+          // Saves the memory fences in each call from C.
           "-XX:+UseSystemMemoryBarrier",
           "-XX:-UsePerfData",
           "-XX:+DisableAttachMechanism",
           "-XX:+DisplayVMOutputToStderr",
           "-Xlog:all=off:stdout",
-          // Or else the JVM cuts the main thread's stack down to that of a Java thread.
+          // Without this, the JVM cuts the main thread's stack down to that of a Java thread.
           "-Dsun.java.launcher=SUN_STANDARD");
 
   private Sources() {}
 
-  /** By name. */
+  /** The text of every file, by name. */
   static Map<String, String> all() throws IOException {
     Map<String, String> files = new LinkedHashMap<>();
     files.put("preload.h", resource("preload.h"));

@@ -34,7 +34,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 
-/** Resolves addresses and routes, and so gives an id that connects its device. */
+/** Resolves addresses and routes, which also gives a connecting id its device. */
 public final class Addressing {
   static final InetSocketAddress ANYWHERE =
       new InetSocketAddress(InetAddress.ofLiteral("0.0.0.0"), 0);
@@ -70,7 +70,8 @@ public final class Addressing {
         && context.adapter.isRoce()
         && Addresses.isLocal(chosen.getAddress())
         && Addresses.isLocal(peer.getAddress())) {
-      // The peer's process may have that address, so the device's private one stands in for it.
+      // The peer's process may hold the chosen address, so the device's private address is used
+      // instead.
       chosen = new InetSocketAddress(ANYWHERE.getAddress(), chosen.getPort());
       id.options = id.options.withSource(chosen);
     }
@@ -123,7 +124,7 @@ public final class Addressing {
               id.options.withAckTimeout(TimerCodes.ackTimeout(Objects.checkIndex(number, 32)));
       case RDMA_OPTION_ID_AFONLY -> id.ownFamilyOnly = number != 0;
       default -> {
-        // A port is free as soon as its listener has closed.
+        // REUSEADDR needs nothing: a port is free as soon as its listener has closed.
       }
     }
     return 0;

@@ -34,8 +34,9 @@ public final class CmChannel extends CObject {
   }
 
   /**
-   * A thread that loops on this call is often still running when another destroys the channel. It
-   * waits on, as it would have if it had come a moment sooner.
+   * {@code rdma_get_cm_event}. A thread that loops on this call is often still running when another
+   * destroys the channel. That thread then waits for ever, as it would have if it had come a moment
+   * sooner.
    */
   public static long takeEvent(long channel, long to) throws IOException {
     if (channel != 0 && find(channel, CmChannel.class) == null) {
@@ -49,7 +50,7 @@ public final class CmChannel extends CObject {
     return 0;
   }
 
-  /** The ids that are left on it end, as the kernel's do. */
+  /** Destroys the channel. The ids that are left on it end, as the kernel's do. */
   public long destroy() {
     List.copyOf(ids).forEach(Id::end);
     notices.close();

@@ -35,7 +35,10 @@ final class Dial {
     this.options = options.withManualTransitions(!id.space.isDatagram());
   }
 
-  /** C gives its options now, and the API takes them before resolving. So this resolves again. */
+  /**
+   * Starts one try. It resolves the address again, since C gives its options only now, and our API
+   * takes them before resolving.
+   */
   void start() throws RdmaException, InterruptedException {
     Device device = id.context().device;
     Connection connection = device.newConnection(id.space, options);
@@ -66,7 +69,10 @@ final class Dial {
     connection.establish();
   }
 
-  /** Whether the event is the end of a try that found no listener, and is not the last. */
+  /**
+   * Schedules another try if the event says that there was no listener and time remains, and
+   * returns whether it did.
+   */
   boolean triesAgain(ConnectionEvent event) {
     RdmaException failure = event.failure();
     if (failure == null || failure.reason() != RdmaException.Reason.NO_LISTENER) {
@@ -81,10 +87,10 @@ final class Dial {
   }
 
   /**
-   * The program is reading the peer's response. The peer may send only from now on, since programs
-   * post their receives as late as this.
+   * Establishes the connection when the program reads the peer's response. The peer may send only
+   * from now on, since programs post their receives as late as this.
    *
-   * @return false if the attempt has failed instead, which another event tells
+   * @return false if the attempt has failed instead, which another event reports
    */
   boolean respond(Notice response) {
     if (movedByProgram) {
@@ -122,7 +128,7 @@ final class Dial {
         queuePair.modify(QueuePairState.ERROR);
       }
     } catch (RdmaException | IllegalStateException _) {
-      // The program has reset or destroyed it, so it holds nothing.
+      // The program has reset or destroyed the queue pair, so there is nothing to flush.
     }
   }
 

@@ -17,7 +17,7 @@ public final class Endpoints {
   public static long create(long idTo, long info, long pd, long init)
       throws IOException, InterruptedException {
     Id id = Id.create(0, 0, AddrInfo.SPACE.getInt(info));
-    // It stays a failure if anything throws.
+    // The result stays a failure if anything throws.
     long result = -EIO;
     try {
       int type = AddrInfo.TYPE.getInt(info);

@@ -76,7 +76,7 @@ public final class Handshakes {
     id.showState();
     Notices.passOn();
     if (id.isSynchronous()) {
-      // Its event is there by now, unless an earlier call has had it.
+      // The disconnect's event is queued by now, unless an earlier call has taken it.
       id.nextEvent();
     }
     return 0;
@@ -128,8 +128,8 @@ public final class Handshakes {
     int depth = ConnParam.INITIATOR_DEPTH.getInt(parameters);
     int rnrRetries = Math.min(MOST_RETRIES, ConnParam.RNR_RETRIES.getInt(parameters));
     boolean isLegal = depth <= id.context().device.info().limit(Limit.INITIATOR_DEPTH);
-    // A count of RNR retries is chosen for Linux's long pause. With no limit, a short one is
-    // quicker.
+    // Programs choose a count of RNR retries for Linux's long RNR timer, so use that. With
+    // unlimited retries, our short timer is quicker.
     return (rnrRetries == Attribute.UNLIMITED_RNR_RETRIES
             ? options
             : options.withRnrTimer(TimerCodes.rnrTimer(0)))
@@ -138,7 +138,10 @@ public final class Handshakes {
         .withResponderResources(ConnParam.RESPONDER_RESOURCES.getInt(parameters));
   }
 
-  /** The id's own, or the one that the parameters name, or else one that stands in. */
+  /**
+   * The queue pair to connect: the id's own, or the one that the parameters name, or else a
+   * placeholder.
+   */
   private static QueuePair queuePair(Id id, long parameters) throws RdmaException {
     Qp qp = id.qp();
     if (qp == null && parameters == 0 && !id.space.isDatagram()) {

@@ -57,7 +57,7 @@ public final class HeldEvent extends CObject {
     return event.notice.owner().acknowledge(1);
   }
 
-  /** What a synchronous call returns that has ended in this event. */
+  /** The result of a synchronous call that has ended in this event. */
   long result() {
     return notice.status != 0 && notice.type == ConnectionEvent.Type.REJECTED
         ? -ECONNREFUSED

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * An {@code rdma_cm_id}: its channel, its device and its end. One with no channel is synchronous.
  */
 public final class Id extends CObject {
-  /** How far it has come with addresses. */
+  /** How far an id has come in binding and resolving. */
   enum Stage {
     NEW,
     BOUND,
@@ -102,7 +102,7 @@ public final class Id extends CObject {
     return at(address, Id.class);
   }
 
-  /** The port of one of its addresses, big-endian. */
+  /** The port of one of the id's addresses, big-endian. */
   public long portOf(Field socketAddress) {
     return Ipv4.PORT.get(socketAddress.address(address));
   }
@@ -162,7 +162,10 @@ public final class Id extends CObject {
     return context().adapter;
   }
 
-  /** Its queue pair. A program may have stored that itself. */
+  /**
+   * The id's queue pair, or null. It is read from the C structure, since a program may have stored
+   * it there itself.
+   */
   @Nullable Qp qp() {
     return find(CmId.QUEUE_PAIR.get(address), Qp.class);
   }
@@ -188,7 +191,9 @@ public final class Id extends CObject {
     }
   }
 
-  /** The manager moves queue pairs, and their structures are to show it. */
+  /**
+   * Copies the queue pair's state to its C structure, after the connection manager has changed it.
+   */
   void showState() {
     Qp qp = qp();
     if (qp != null) {
@@ -209,7 +214,10 @@ public final class Id extends CObject {
     withheld = null;
   }
 
-  /** Its request is being read. */
+  /**
+   * Called when the program reads this id's connection request: takes on the listener's context and
+   * its synchronous mode.
+   */
   void cameTo(Id listener) throws ErrnoException {
     CmId.USER_CONTEXT.set(address, CmId.USER_CONTEXT.get(listener.address));
     if (listener.synchronous) {
@@ -239,7 +247,7 @@ public final class Id extends CObject {
     }
   }
 
-  /** Stops all that it does, and drops its unread events. */
+  /** Releases the id's port, groups and connection, and drops its unread events. */
   void end() {
     stage = Stage.ENDED;
     releasePort();
@@ -273,7 +281,9 @@ public final class Id extends CObject {
     free();
   }
 
-  /** Takes its unread events along, and the requests among them. */
+  /**
+   * Moves the id to another channel, with its unread events and the ids of the requests among them.
+   */
   private void moveTo(CmChannel next, boolean own) {
     CmChannel old = channel;
     List<Notice> unread = old.notices.extract(notice -> notice.owner().equals(this));

@@ -145,7 +145,10 @@ public final class IdQueues {
     destroy(id, CmId.RECEIVE_CHANNEL, CqChannel.class);
   }
 
-  /** These calls cannot fail in C, so what another queue pair still uses is left to it. */
+  /**
+   * Destroys one of an id's queues. These calls cannot fail in C, so a queue that another queue
+   * pair still uses is left alone.
+   */
   private static long destroy(Id id, Field member, Class<? extends Child> type)
       throws InterruptedException {
     Child object = CObject.find(member.get(id.address), type);

@@ -30,7 +30,7 @@ final class Notice {
     this.type = type;
   }
 
-  /** Whose channel it goes to, and who waits for it to be acknowledged. */
+  /** The id whose channel gets the event, and whose destruction waits for the acknowledgement. */
   Id owner() {
     return listener != null ? listener : id;
   }

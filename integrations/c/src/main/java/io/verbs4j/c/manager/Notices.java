@@ -18,7 +18,7 @@ import java.time.Duration;
 final class Notices {
   static final EventChannel SOURCE = Rdma.newEventChannel();
 
-  // As on roce.
+  // The same time as on roce.
   private static final Duration TIME_WAIT = Duration.ofSeconds(2);
 
   static {
@@ -27,7 +27,7 @@ final class Notices {
 
   private Notices() {}
 
-  /** Passes on all that has happened. */
+  /** Translates every event that is waiting. */
   static void passOn() {
     for (ConnectionEvent event; (event = SOURCE.poll()) != null; ) {
       ConnectionRequest request = event.request();
@@ -48,7 +48,10 @@ final class Notices {
     }
   }
 
-  /** A request to a port that is only bound gets as long as one that finds no port. */
+  /**
+   * Delivers a connection request. If the port is bound but not listened on, the request waits as
+   * long as a connect waits for a port.
+   */
   private static void requested(ConnectionRequest request, long deadline) {
     Id listener = HeldPort.listenerFor(request);
     if (listener == null
@@ -77,8 +80,9 @@ final class Notices {
   }
 
   /**
-   * Destroying or resetting a queue pair ends its connection here, but not on RoCE. A program that
-   * goes on to destroy the id does not expect to hear of it, so the event waits for a moment.
+   * Posts an event, delaying a disconnect that destroying or resetting the queue pair has caused.
+   * That ends a connection here but not on RoCE, so a program that goes on to destroy the id does
+   * not expect the event.
    */
   private static void post(Notice notice, Connection connection) {
     Id id = notice.id;
@@ -114,7 +118,7 @@ final class Notices {
         if (failure != null) {
           Explanations.give("DISCONNECTED", failure);
         }
-        // shm has nothing to wait for, but a program takes it for RoCE, and may wait for this.
+        // shm has no time-wait state, but a program takes it for RoCE, and may wait for this event.
         if (id.adapter().isShm()) {
           Pump.after(TIME_WAIT, () -> id.postUnlessEnded(ConnectionEvent.Type.TIMEWAIT_EXIT));
         }

@@ -55,7 +55,7 @@ public final class Adapter extends CObject {
     return at(address, Adapter.class);
   }
 
-  /** What it can do. Strict mode shows only in the info of its {@link #device}. */
+  /** The device's capabilities. Strict mode shows only in the info of {@link #device}. */
   public DeviceInfo info() {
     return info;
   }
@@ -76,7 +76,7 @@ public final class Adapter extends CObject {
     return guid;
   }
 
-  /** Opens it on first use. */
+  /** The device handle, which is opened on first use. */
   public Device device() throws RdmaException {
     if (device == null) {
       Device opened = Rdma.open(Adapters.options().withProviders(info.provider()));
@@ -98,7 +98,9 @@ public final class Adapter extends CObject {
     return context.equals(managers);
   }
 
-  /** The channel of all its completion queues that have one in C. */
+  /**
+   * The one completion channel for all of the device's completion queues that have a channel in C.
+   */
   CompletionChannel announcements() throws RdmaException {
     if (announcements == null) {
       CompletionChannel made = device().newCompletionChannel();

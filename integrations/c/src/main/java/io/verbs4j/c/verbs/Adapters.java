@@ -20,12 +20,12 @@ public final class Adapters {
 
   private Adapters() {}
 
-  /** Before any call. */
+  /** Sets the options. Call before any verb. */
   public static void choose(RunOptions given) {
     chosen = given;
   }
 
-  /** In order of preference. */
+  /** The devices, in order of preference. */
   public static List<Adapter> all() {
     if (all == null) {
       List<Adapter> found = new ArrayList<>();
@@ -41,7 +41,7 @@ public final class Adapters {
     return all;
   }
 
-  /** The one that has opened a handle. */
+  /** The adapter that has opened a handle. */
   public static Adapter of(Device device) {
     return all().stream()
         .filter(adapter -> adapter.info().id().equals(device.info().id()))
@@ -49,7 +49,7 @@ public final class Adapters {
         .orElseThrow();
   }
 
-  /** The first use starts the clock of the timed faults. */
+  /** The options for opening devices. The first call starts the clock of the timed faults. */
   static DeviceOptions options() {
     if (options == null) {
       options = chosen.devices(Pump::after);
@@ -57,7 +57,10 @@ public final class Adapters {
     return options;
   }
 
-  /** Says goodbye to peers, and delivers what has completed but has not left. */
+  /**
+   * Closes every device, which disconnects from peers and delivers data that has completed but not
+   * yet left.
+   */
   public static void closeAll() {
     Pump.stop();
     for (Adapter adapter : Objects.requireNonNullElse(all, List.<Adapter>of())) {

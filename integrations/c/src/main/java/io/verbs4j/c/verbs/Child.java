@@ -8,7 +8,10 @@ import io.verbs4j.c.bridge.CObject;
 import io.verbs4j.c.bridge.Refusal;
 import io.verbs4j.ibverbs.abi.ControlLayout;
 
-/** What a context makes. Each such structure starts with a pointer to the context. */
+/**
+ * An object that is created from a context. Each such structure starts with a pointer to the
+ * context.
+ */
 public abstract class Child extends CObject {
   public final Context context;
 
@@ -20,10 +23,13 @@ public abstract class Child extends CObject {
     context.children.add(this);
   }
 
-  /** Closes what is behind it, or throws {@link IllegalStateException} if that is in use. */
+  /**
+   * Closes the Java object behind the structure, or throws {@link IllegalStateException} if that is
+   * in use.
+   */
   abstract void close();
 
-  /** Waits until the events that name it have been acknowledged. */
+  /** Destroys the object, and waits until the events that name it have been acknowledged. */
   public final long destroy() throws InterruptedException {
     if (!context.children.contains(this)) {
       throw new Refusal(ENOENT, "it is being destroyed already");
@@ -39,14 +45,14 @@ public abstract class Child extends CObject {
     return 0;
   }
 
-  /** Its context is closing. */
+  /** Destroys the object because its context is closing, without waiting for acknowledgements. */
   void abandon() throws RdmaException {
     close();
     context.forget(this);
     free();
   }
 
-  /** Another object that this one may be used with. */
+  /** Looks up another object, and checks that it belongs to the same context. */
   final <T extends Child> T sibling(long other, Class<T> type) {
     T found = at(other, type);
     if (!found.context.equals(context)) {

@@ -82,7 +82,8 @@ public final class Context extends CObject {
   /** Destroys what the program has left, as the kernel does. */
   public long close() throws IOException {
     if (!adapter.isManagers(this)) {
-      // Apart from these three kinds, an object uses only those that were made before it.
+      // Newest first, since an object uses only older ones, except that queue pairs and windows go
+      // first and domains last.
       List<Child> left = new ArrayList<>(children.reversed());
       left.sort(
           Comparator.comparingInt(child ->
@@ -113,7 +114,10 @@ public final class Context extends CObject {
     return 0;
   }
 
-  /** No port's number is an object's address. */
+  /**
+   * Acknowledges an event. A port's event finds no object, since no port number is an object's
+   * address.
+   */
   public static long acknowledgeEvent(long event) {
     Child subject = find(Event.OBJECT.get(event), Child.class);
     return subject == null ? 0 : subject.acknowledge(1);
@@ -132,7 +136,7 @@ public final class Context extends CObject {
   }
 
   void raise(int type, @Nullable Child subject, int port) {
-    // A queue pair of our own may stand in for the program's, and is not its business.
+    // Drop the events of placeholder queue pairs, which the program does not know.
     boolean ofDevice = type == IBV_EVENT_DEVICE_FATAL || port != 0;
     if (subject != null || ofDevice) {
       events.add(new Raised(type, subject, port));

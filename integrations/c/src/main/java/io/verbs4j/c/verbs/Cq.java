@@ -23,7 +23,8 @@ public final class Cq extends Child {
   private static final int TIMESTAMPS =
       IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK;
 
-  // On shm a look costs a tenth of a call from C, so a few more notice a message sooner.
+  // On shm a poll costs a tenth of a call from C, so polling a few times in each call notices a
+  // message sooner.
   private static final int LOOKS_AT_SHARED_MEMORY = 8;
 
   final CompletionQueue queue;
@@ -83,12 +84,12 @@ public final class Cq extends Child {
     return at(address, Cq.class);
   }
 
-  /** Needs no lock. */
+  /** The polling state of an extended queue. Needs no lock. */
   public CqCursor cursor() {
     return Objects.requireNonNull(cursor);
   }
 
-  /** Needs no lock. */
+  /** {@code ibv_poll_cq}. Needs no lock. */
   public long poll(int most, long to) {
     WcWriter writer = WcWriter.ofThisThread();
     int written = 0;
@@ -98,7 +99,10 @@ public final class Cq extends Child {
     return written;
   }
 
-  /** With no channel there is nobody to tell, and Linux's drivers succeed. Needs no lock. */
+  /**
+   * {@code ibv_req_notify_cq}. With no channel it does nothing and succeeds, as Linux's drivers do.
+   * Needs no lock.
+   */
   public long arm(boolean solicitedOnly) {
     if (channel != null && solicitedOnly) {
       queue.armSolicited();
@@ -126,7 +130,7 @@ public final class Cq extends Child {
     }
   }
 
-  /** Linux's drivers round a size up to one below a power of two, and programs lean on that. */
+  /** Rounds the size up to one below a power of two, as Linux's drivers do and programs rely on. */
   private static CompletionQueueBuilder builder(Context context, int entries) {
     long most = context.device.info().limit(Limit.COMPLETION_QUEUE_DEPTH);
     boolean legal = entries > 0 && entries <= most;

@@ -63,7 +63,7 @@ public final class CqCursor extends WcWriter {
     return 0;
   }
 
-  /** Programs also end a poll that did not start, and real drivers let them. */
+  /** Ends a poll. Programs also end a poll that did not start, and real drivers let them. */
   public long end() {
     if (lock.isHeldByCurrentThread()) {
       lock.unlock();
@@ -71,7 +71,7 @@ public final class CqCursor extends WcWriter {
     return 0;
   }
 
-  /** A member of {@code ibv_wc}. */
+  /** Reads a member of the current {@code ibv_wc}. */
   public long read(Field field) {
     return field.get(current.address());
   }

@@ -107,7 +107,7 @@ public final class DeviceQueries {
     }
   }
 
-  /** A software device's ticks are the nanoseconds of this clock. */
+  /** Reads the device's clock. A software device's ticks are those of {@link System#nanoTime}. */
   public static long readClock(long values) {
     if ((Values.MASK.get(values) & ~IBV_VALUES_MASK_RAW_CLOCK) != 0) {
       throw new IllegalArgumentException("only the raw clock can be read");

@@ -34,7 +34,7 @@ public final class Mr extends Child {
     publish();
   }
 
-  /** Requests call its first byte {@code start}. */
+  /** Registers memory. Requests address its first byte as {@code start}. */
   public static Mr register(Pd pd, long memory, long length, long start, int access)
       throws RdmaException {
     return new Mr(pd, borrow(pd, memory, length, start, access), access);
@@ -44,7 +44,7 @@ public final class Mr extends Child {
     return at(address, Mr.class);
   }
 
-  /** It gets new keys. If this throws, the old region is still there. */
+  /** Registers the region anew, with new keys. If this throws, the old region is still there. */
   public long reregister(int changes, long newPd, long newMemory, long newLength, int newAccess)
       throws RdmaException {
     int known =

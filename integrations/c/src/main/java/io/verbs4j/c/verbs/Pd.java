@@ -44,8 +44,9 @@ public final class Pd extends Child {
   }
 
   /**
-   * A region to stage a request with, and to close before the post. The API refuses a bad key at
-   * the call, but C has it complete in error, as the key of a closed region does. Needs no lock.
+   * A region to stage a request with, and to close before the post, so that the request has a bad
+   * key. Our API refuses a bad key at the call, but C has it complete in error, as the key of a
+   * closed region does. Needs no lock.
    */
   MemoryRegion doomedRegion(long length) throws RdmaException {
     return domain.registerBorrowed(

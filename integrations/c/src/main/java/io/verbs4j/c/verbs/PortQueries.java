@@ -45,7 +45,7 @@ public final class PortQueries {
   private final Context context;
   private final PortInfo port;
 
-  /** The number is a {@code uint8_t} or wider, in a register whose other bits are undefined. */
+  /** {@code number} is the port's, in a register of which only the low 8 bits are defined. */
   public PortQueries(Context context, long number) throws RdmaException {
     this.context = context;
     port = context.device.port((int) number & 0xFF);
@@ -72,14 +72,14 @@ public final class PortQueries {
     }
   }
 
-  /** An empty slot reads as zeros. */
+  /** Writes the GID at an index. An empty slot reads as zeros. */
   public long gid(int index, long to) {
     PortInfo.GidEntry entry = entry(index);
     GidAttr.GID.setBytes(to, (entry == null ? new Gid(0, 0) : entry.gid()).toBytes());
     return 0;
   }
 
-  /** In sysfs's numbering, which has only 1 for RoCEv2 and 0 for the others. */
+  /** Writes a GID's type in sysfs's numbering: 1 for RoCEv2 and 0 for the others. */
   public long gidType(int index, long to) {
     Field.INTEGER.set(to, entry(index) != null && gidType() == IBV_GID_TYPE_ROCE_V2 ? 1 : 0);
     return 0;
@@ -95,7 +95,7 @@ public final class PortQueries {
     return 0;
   }
 
-  /** Returns how many there are. */
+  /** Writes all GID entries, and returns their number. */
   public long gidTable(long to, long room, int flags, long bytes) {
     checkEntryShape(flags, bytes);
     List<PortInfo.GidEntry> entries = new ArrayList<>(port.gids());
@@ -120,7 +120,7 @@ public final class PortQueries {
     return index < 0 ? -ENOENT : index;
   }
 
-  /** The way back to the sender of a datagram. */
+  /** The address path back to the sender of a datagram. */
   public AddressPath replyPath(long completion, long header) {
     if ((Wc.FLAGS.get(completion) & IBV_WC_GRH) == 0) {
       throw new IllegalArgumentException("the completion has no global header");

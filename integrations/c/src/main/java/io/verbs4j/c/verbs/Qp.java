@@ -74,17 +74,17 @@ public final class Qp extends Child {
     return at(address, Qp.class);
   }
 
-  /** Needs no lock. */
+  /** {@code ibv_post_send}. Needs no lock. */
   public long postSends(long first, long refusedTo) throws RdmaException {
     return sends.post(first, refusedTo);
   }
 
-  /** Needs no lock. */
+  /** {@code ibv_post_recv}. Needs no lock. */
   public long postReceives(long first, long refusedTo) throws RdmaException {
     return receives.post(first, refusedTo);
   }
 
-  /** Needs no lock. */
+  /** The state of the {@code ibv_wr_*} calls. Needs no lock. */
   public WrBuilder builder() {
     if (builder == null) {
       throw new UnsupportedOperationException("the queue pair was created with no send operations");
@@ -113,7 +113,7 @@ public final class Qp extends Child {
     return 0;
   }
 
-  /** It gives every attribute, whatever was asked for. */
+  /** {@code ibv_query_qp}, which writes every attribute, whatever was asked for. */
   public long query(long to, long init) throws RdmaException {
     Attributes all = queuePair.query();
     QpAttr.STRUCT.clear(to);
@@ -159,7 +159,10 @@ public final class Qp extends Child {
     throw new IllegalArgumentException(code + " is not a queue pair's state");
   }
 
-  /** For a count of buffers, where C allows none. A count that is too large stays so. */
+  /**
+   * Turns a count of 0 buffers, which C allows and our API does not, into 1. Other counts pass
+   * unchanged, even invalid ones.
+   */
   static int atLeastOne(int count) {
     return count == 0 ? 1 : count;
   }
@@ -168,7 +171,9 @@ public final class Qp extends Child {
     return new IllegalArgumentException(count + " buffers are more than the queue's " + most);
   }
 
-  /** A request has completed in error. Needs no lock. */
+  /**
+   * Explains the queue pair's failure, once, after a request has completed in error. Needs no lock.
+   */
   @SuppressWarnings("ReferenceEquality") // Each failure is explained once.
   void explainFailure() {
     RdmaException failure = queuePair.failure();
@@ -187,7 +192,8 @@ public final class Qp extends Child {
   }
 
   /**
-   * In C nothing completes from here on, so what is outstanding is discarded and the rest hidden.
+   * In C nothing completes after a destroy, so this discards the outstanding requests, and hides
+   * the completions that are queued.
    */
   @Override
   void close() {
@@ -198,7 +204,7 @@ public final class Qp extends Child {
     try {
       queuePair.modify(QueuePairState.RESET);
     } catch (RdmaException | IllegalStateException _) {
-      // Its device has been removed or closed, which has flushed it.
+      // The device has been removed or closed, which has flushed the queue pair.
     }
     queuePair.close();
   }

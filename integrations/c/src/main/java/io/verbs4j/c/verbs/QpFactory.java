@@ -70,7 +70,8 @@ public final class QpFactory {
   }
 
   /**
-   * Writes an {@code ibv_qp_cap}, given the {@code ibv_qp_init_attr} that it is, or would be, in.
+   * Writes an {@code ibv_qp_cap}. {@code init} is the address of the {@code ibv_qp_init_attr} that
+   * contains it, or would.
    */
   static void writeCapacities(QueuePair queuePair, long init) {
     QpInit.SEND_DEPTH.set(init, queuePair.sendDepth());

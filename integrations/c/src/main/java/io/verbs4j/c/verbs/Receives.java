@@ -25,7 +25,10 @@ abstract class Receives {
 
   abstract ReceiveBatch newBatch();
 
-  /** Posts up to the first that fails, which it names. */
+  /**
+   * Posts a list up to the first request that fails, and stores that request's address at {@code
+   * refusedTo}.
+   */
   final long post(long first, long refusedTo) throws RdmaException {
     long request = first;
     try {
@@ -77,7 +80,10 @@ abstract class Receives {
     return batch.tryPost();
   }
 
-  /** A buffer of 2 GiB or more counts as a little less, which is still above any message. */
+  /**
+   * A buffer's length. One of 2 GiB or more counts as a little less, which is still above any
+   * message.
+   */
   private static int lengthOf(long buffer) {
     return (int) Math.min(Integer.MAX_VALUE, Sge.LENGTH.get(buffer));
   }

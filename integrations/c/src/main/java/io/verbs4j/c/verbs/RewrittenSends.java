@@ -17,7 +17,7 @@ import java.util.concurrent.atomic.AtomicLong;
 final class RewrittenSends {
   private record Original(long id, CompletionStatus ranAs, Field field, int value) {}
 
-  // Ids from a random start are none of the program's.
+  // Substitute ids count from a random start, so that they do not collide with the program's.
   private final AtomicLong next = new AtomicLong(Unpredictable.nextLong());
   private final NumberMap<Original> originals = new NumberMap<>();
   private volatile boolean any;
@@ -30,12 +30,12 @@ final class RewrittenSends {
     return add(new Original(id, CompletionStatus.LOCAL_PROTECTION_ERROR, Wc.STATUS, status.code()));
   }
 
-  /** The request was not posted after all. */
+  /** Forgets a substitute id whose request was not posted after all. */
   void drop(long substitute) {
     originals.remove(substitute);
   }
 
-  /** Corrects an {@code ibv_wc} of the send queue, if it is one of these. */
+  /** Corrects an {@code ibv_wc} of the send queue, if its request was rewritten. */
   void restore(long completion) {
     Original original = any ? originals.get(Wc.ID.get(completion)) : null;
     if (original != null) {

@@ -34,8 +34,9 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * Stages any {@code ibv_send_wr}, to be posted all or none. What C refuses at the call throws, and
- * what it has complete in error is staged so that it will. For one thread at a time.
+ * Stages any {@code ibv_send_wr} requests, to be posted all or none. A request that C refuses at
+ * the call throws, and one that C completes in error is staged so that it fails too. For one thread
+ * at a time.
  */
 final class SendRun implements AutoCloseable {
   private static final int WINDOW_RIGHTS =
@@ -59,7 +60,7 @@ final class SendRun implements AutoCloseable {
     return batch.size();
   }
 
-  /** After a throw, the run is good only for closing. */
+  /** Stages one request. If this throws, the run can only be closed. */
   void add(long request) throws RdmaException {
     int opcode = SendWr.OPCODE.getInt(request);
     int flags = SendWr.FLAGS.getInt(request);
@@ -163,7 +164,10 @@ final class SendRun implements AutoCloseable {
     }
   }
 
-  /** A software device stores an aligned word with one instruction. */
+  /**
+   * Stages an atomic write as a plain one, since a software device stores an aligned word with one
+   * instruction.
+   */
   private void atomicWrite(long id, long request, long length) {
     long target = SendWr.REMOTE_ADDRESS.get(request);
     if (length != Long.BYTES || target % Long.BYTES != 0) {

@@ -36,7 +36,10 @@ final class Sends {
     longestRun = Math.min(LONGEST_RUN, queuePair.sendDepth());
   }
 
-  /** Posts up to the first that fails, which it names. */
+  /**
+   * Posts a list up to the first request that fails, and stores that request's address at {@code
+   * refusedTo}.
+   */
   long post(long first, long refusedTo) throws RdmaException {
     long request = first;
     try {
@@ -54,7 +57,10 @@ final class Sends {
     }
   }
 
-  /** Posts one, unless the queue is full. What the API has a single call for needs no batch. */
+  /**
+   * Posts one request, unless the queue is full. A request for which our API has a single call
+   * bypasses the batch.
+   */
   boolean tryPost(long request) throws RdmaException {
     int opcode = SendWr.OPCODE.getInt(request);
     int flags = SendWr.FLAGS.getInt(request) | (qp.signalsAll ? IBV_SEND_SIGNALED : 0);
@@ -100,7 +106,10 @@ final class Sends {
     }
   }
 
-  /** Rings once for many, while all goes well. Returns the first of those that are left. */
+  /**
+   * Posts a list in batches, with one doorbell each, until a batch fails. Returns the first request
+   * that is not posted.
+   */
   private synchronized long postRuns(long first) {
     long posted = first;
     while (posted != 0 && longestRun > 0) {
@@ -114,7 +123,7 @@ final class Sends {
         }
         posted = request;
       } catch (RdmaException | RuntimeException _) {
-        // Posting them one by one finds which it was, and fails again.
+        // The caller posts the rest one by one, which finds the bad request and fails again.
         break;
       }
     }

@@ -63,12 +63,12 @@ public final class Srq extends Child {
     return at(address, Srq.class);
   }
 
-  /** Needs no lock. */
+  /** {@code ibv_post_srq_recv}. Needs no lock. */
   public long post(long first, long refusedTo) throws RdmaException {
     return receives.post(first, refusedTo);
   }
 
-  /** If this throws, nothing has changed. */
+  /** {@code ibv_modify_srq}. If this throws, nothing has changed. */
   public long modify(long attributes, int mask) throws RdmaException {
     int oldLimit = queue.limit();
     int depth = (mask & IBV_SRQ_MAX_WR) != 0 ? SrqAttr.DEPTH.getInt(attributes) : queue.depth();

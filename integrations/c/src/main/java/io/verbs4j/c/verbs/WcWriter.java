@@ -21,12 +21,12 @@ class WcWriter implements CompletionHandler {
     return OF_THREADS.get();
   }
 
-  /** Returns how many it wrote. */
+  /** Polls up to {@code most} completions into the array, and returns how many it wrote. */
   final int fill(CompletionQueue queue, long to, int most) {
     next = to;
     written = 0;
     try {
-      // It goes round again only for those that it has left out.
+      // Poll again only to replace completions that onCompletion has skipped.
       for (int taken = 0, passed = 1;
           passed > 0 && written < most && (taken == 0 || taken > written);
           taken += passed) {
@@ -40,7 +40,7 @@ class WcWriter implements CompletionHandler {
     return written;
   }
 
-  /** A completion is about to be written. */
+  /** Called for each completion that is written, so that a subclass can keep more of it. */
   void saw(Completion done) {}
 
   @Override

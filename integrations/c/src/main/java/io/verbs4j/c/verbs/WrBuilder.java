@@ -100,7 +100,7 @@ public final class WrBuilder {
     return 0;
   }
 
-  /** A send or an invalidation, with its immediate or key. */
+  /** Begins a send or an invalidation, with its immediate or key. */
   public long message(int opcode, long immediate) {
     begin(opcode);
     SendWr.IMMEDIATE.set(request, immediate);

@@ -28,7 +28,7 @@ static long enter(PARAMETERS, long verb) {
 
 /* Java never blocks for an event, and names a descriptor instead. So O_NONBLOCK, signals and
  * cancellation work as they do in the real library. There too, a thread that waits on a channel
- * waits on if another destroys it. */
+ * keeps waiting if another destroys the channel. */
 static long call(PARAMETERS, long verb) {
   long result = enter(ARGUMENTS, verb);
   while (result <= AWAIT) {
@@ -41,8 +41,8 @@ static long call(PARAMETERS, long verb) {
   return result;
 }
 
-/* Putting cancellation off costs as much as the call itself. So the data path does without until the
- * process first cancels a thread, and that waits for the thread to leave such a call. */
+/* Putting cancellation off costs as much as the call itself. So the data path skips that until the
+ * process first cancels a thread; pthread_cancel then waits for its target to leave such a call. */
 static inline long call_quickly(PARAMETERS, long verb) {
   unguarded++;
   if (cancels || !java || inside) {
@@ -58,12 +58,12 @@ static inline long call_quickly(PARAMETERS, long verb) {
 
 EXPORTED int pthread_cancel(pthread_t thread) {
   static int fenced;
-  /* A thread's variables lie at the same distance from its handle as ours do. */
+  /* The target's thread-local variables lie at the same distance from its handle as ours do. */
   volatile int *theirs = (int *)((char *)thread + ((char *)&unguarded - (char *)pthread_self()));
   cancels = 1;
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
   if (has_jvm() && !pthread_equal(thread, pthread_self())) {
-    /* A thread that relies on another's barrier must not have read the count before that. */
+    /* One process-wide barrier makes every thread see `cancels`. Read the target's count only after it. */
     if (!__atomic_load_n(&fenced, __ATOMIC_ACQUIRE) && syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0) != 0)
       usleep(1000);
     __atomic_store_n(&fenced, 1, __ATOMIC_RELEASE);
@@ -72,7 +72,7 @@ EXPORTED int pthread_cancel(pthread_t thread) {
   return NEXT(pthread_cancel)(thread);
 }
 
-/* Java reports a failure as minus its error number. These are the ways in which C does. */
+/* Java reports a failure as minus its error number. These convert it to each of C's conventions. */
 static inline int failed(long result) { return result < 0 && result > AWAIT && (errno = (int)-result); }
 static inline long POINTER(long result) { return failed(result) ? 0 : result; }
 static inline long STATUS(long result) { return failed(result) ? -result : result; }

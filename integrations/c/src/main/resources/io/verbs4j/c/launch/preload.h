@@ -12,7 +12,7 @@
 #define EXPORTED __attribute__((visibility("default")))
 #define PER_THREAD __thread __attribute__((tls_model("initial-exec")))
 
-/* The function that one of ours stands in front of. */
+/* The real function that one of ours replaces. */
 #define NEXT(name)                                                                                 \
   ({                                                                                               \
     static void *found;                                                                            \

@@ -53,7 +53,7 @@ void share_signals(void *jvm_handler) {
 }
 
 EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
-  /* The JVM is told that it has what it asks for. It may keep its two real-time signals. */
+  /* Report success to the JVM without installing its handlers, except for its two real-time signals. */
   if (inside && !java && number < SIGRTMIN) {
     if (old) memset(old, 0, sizeof *old);
     return 0;
@@ -86,7 +86,7 @@ EXPORTED sighandler_t __sysv_signal(int number, sighandler_t handler) {
   return set_handler(number, handler, SA_RESETHAND | SA_NODEFER);
 }
 
-/* A fault on a thread that blocks it ends the process, and the JVM makes them all the time. */
+/* Never block faults on a thread that runs Java: a blocked fault ends the process, and the JVM faults routinely. */
 static const sigset_t *less_faults(int how, const sigset_t *set, sigset_t *copy) {
   if (!java || !set || how == SIG_UNBLOCK) return set;
   *copy = *set;
