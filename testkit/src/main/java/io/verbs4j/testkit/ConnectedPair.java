@@ -19,7 +19,10 @@ import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
 
-/** Two ends of a reliable connection, in this process. Their {@link Testbed} closes them. */
+/**
+ * Two ends of a reliable connection, in this process. Their {@link Testbed} closes them. Any thread
+ * may use it.
+ */
 public final class ConnectedPair {
   private final End client;
   private final End server;
@@ -64,7 +67,10 @@ public final class ConnectedPair {
     }
   }
 
-  /** With a choice of providers, shared memory would be passed over while nothing listens. */
+  /**
+   * Narrows the options to their first provider. Given a choice, shared memory would be passed over
+   * while nothing listens.
+   */
   private static DeviceOptions firstProviderOf(Faults host) throws RdmaException {
     try (Device first = Rdma.open(host.options())) {
       return host.options().withProviders(first.info().provider());

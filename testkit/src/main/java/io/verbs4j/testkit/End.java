@@ -23,7 +23,10 @@ import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One end of a {@link ConnectedPair}. What a test makes from it, the test must close. */
+/**
+ * One end of a {@link ConnectedPair}. The testbed closes the device, queue pair, connection and
+ * region given here; the test must close whatever else it creates from them. Any thread may use it.
+ */
 public final class End {
   /** The size of {@link #region}. */
   public static final int REGION_BYTES = 64 << 10;
@@ -66,32 +69,38 @@ public final class End {
     peerRegion = peer.region.remote();
   }
 
-  /** What goes wrong at this end. */
+  /** The faults to inject at this end. */
   public Faults faults() {
     return faults;
   }
 
-  /** Its device handle. */
+  /** This end's device handle. */
   public Device device() {
     return device;
   }
 
-  /** The domain of its queue pair and region. */
+  /** The protection domain of this end's queue pair and region. */
   public ProtectionDomain domain() {
     return queuePair.domain();
   }
 
-  /** Its queue pair, which has required the immediates, atomics and windows that the device has. */
+  /**
+   * This end's connected queue pair, built with the immediates, atomics and windows that the device
+   * has.
+   */
   public QueuePair queuePair() {
     return queuePair;
   }
 
-  /** Its connection. */
+  /** This end's connection. */
   public Connection connection() {
     return Objects.requireNonNull(connection);
   }
 
-  /** A zeroed region for any local or remote use. */
+  /**
+   * A region of {@link #REGION_BYTES}, zeroed at first, for any local or remote use. It is freed
+   * with the testbed.
+   */
   public MemoryRegion region() {
     return region;
   }
@@ -102,10 +111,11 @@ public final class End {
   }
 
   /**
-   * Waits for the next entry of the queue pair's send completion queue, which unless others were
-   * chosen has its receives too.
+   * Waits for the next entry of the queue pair's send completion queue, and returns a copy. That
+   * queue gets the receives too, unless the test chose other queues.
    *
    * @throws AssertionError if none comes in 30 s
+   * @throws InterruptedException if the thread is interrupted
    */
   public Outcome awaitCompletion() throws InterruptedException {
     List<Outcome> taken = new ArrayList<>(1);

@@ -4,11 +4,11 @@ import io.verbs4j.CompletionStatus;
 import java.util.SplittableRandom;
 
 /**
- * What the faults have in store for one request.
+ * The fault drawn for one request: whether it runs, and after what delay.
  *
- * @param resends how often it is lost before it gets through or gives up
- * @param status for {@link Kind#FAIL}
- * @param why for {@link Kind#FAIL}
+ * @param resends how often the request is lost before it gets through or gives up
+ * @param status the completion status, for {@link Kind#FAIL}
+ * @param why the message of the failure, for {@link Kind#FAIL}
  */
 record Fate(Kind kind, long delayNanos, int resends, CompletionStatus status, String why) {
   private static final long RESEND_NANOS = 1_000_000;

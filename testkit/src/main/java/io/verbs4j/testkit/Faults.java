@@ -11,14 +11,14 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What goes wrong on one host of a {@link Testbed}: on every device that was opened with its {@link
- * #options}. Thread-safe.
+ * The faults to inject on one host of a {@link Testbed}: on every device that was opened with its
+ * {@link #options}. Thread-safe.
  *
- * <p>A probability applies to each request of a send queue as it is posted. Which requests are
- * struck depends only on the seed and on the order in which hosts and queue pairs are made.
+ * <p>A probability applies to each request of a send queue as it is posted. Which requests get a
+ * fault depends only on the seed and on the order in which hosts and queue pairs are made.
  */
 public final class Faults {
-  /** The chances that a request runs. */
+  /** The probability of each kind of fault, for every request. */
   record Odds(
       double delay,
       long longestDelayNanos,
@@ -44,12 +44,18 @@ public final class Faults {
     options = devices.withInterceptor(provider -> new InjectingProvider(provider, this));
   }
 
-  /** The options to open, connect or listen with, so as to be on this host. */
+  /** The device options that put a device on this host. Open, connect or listen with them. */
   public DeviceOptions options() {
     return options;
   }
 
-  /** Holds requests, and those behind them, for a random time up to the longest. */
+  /**
+   * Delays requests, and those queued behind them, by a random time up to {@code longest}. Replaces
+   * the previous delay, and returns this.
+   *
+   * @throws IllegalArgumentException if the probability is not from 0 to 1, or the time is negative
+   *     or a day or more
+   */
   public synchronized Faults delay(double probability, Duration longest) {
     if (longest.isNegative() || longest.toDays() > 0) {
       throw new IllegalArgumentException("a delay is from 0 to under a day, not " + longest);
@@ -62,8 +68,11 @@ public final class Faults {
   }
 
   /**
-   * Loses messages. An unreliable one still completes well. A reliable one is sent again after a
-   * millisecond, and ends with {@code RETRY_EXCEEDED} once the retry count is spent.
+   * Loses messages, and returns this. A lost unreliable request still completes successfully. A
+   * reliable one is sent again after a millisecond, and ends with {@code RETRY_EXCEEDED} once the
+   * retry count is spent.
+   *
+   * @throws IllegalArgumentException if the probability is not from 0 to 1
    */
   public synchronized Faults lose(double probability) {
     Odds now = odds;
@@ -78,7 +87,13 @@ public final class Faults {
     return this;
   }
 
-  /** Fails requests with a status, without running them. The queue pair fails with them. */
+  /**
+   * Makes requests complete with a status, without running them, and returns this. The queue pair
+   * fails with them.
+   *
+   * @throws IllegalArgumentException if the probability is not from 0 to 1, or the status is {@code
+   *     SUCCESS} or {@code FLUSHED}
+   */
   public synchronized Faults fail(double probability, CompletionStatus status) {
     Odds now = odds;
     odds =
@@ -92,13 +107,22 @@ public final class Faults {
     return this;
   }
 
-  /** Fails the next request that is posted. */
+  /**
+   * Makes the next request that is posted fail as in {@link #fail}, and returns this.
+   *
+   * @throws IllegalArgumentException if the status is {@code SUCCESS} or {@code FLUSHED}
+   */
   public Faults failNext(CompletionStatus status) {
     nextFailure.set(checked(status));
     return this;
   }
 
-  /** Cuts a request's connection, as {@link #cutConnections} does, just before the request runs. */
+  /**
+   * Cuts a request's connection, as {@link #cutConnections} does, just before the request runs.
+   * Returns this.
+   *
+   * @throws IllegalArgumentException if the probability is not from 0 to 1
+   */
   public synchronized Faults cut(double probability) {
     Odds now = odds;
     odds =

@@ -27,7 +27,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Stands between core and the driver of a connection, in both directions and whatever its role.
- * Guarded by the control lock, but for what its other end and its queue pair read.
+ * Guarded by the control lock, except the volatile fields, which the other end and the queue pair
+ * read.
  */
 final class InjectingConnection
     implements ConnectingDriver, LookUpDriver, MulticastDriver, AcceptingDriver, ConnectionSink {
@@ -60,11 +61,12 @@ final class InjectingConnection
     device.host.testbed.connections.add(this);
   }
 
-  /** Needs no lock, and must hold none. */
+  /** Ends the connection at both ends as lost. Call with no lock held. */
   void cut() {
     InjectingConnection other = twin;
     if (other != null) {
-      // The driver is about to say goodbye, which must not make it an orderly end there.
+      // The real driver is about to disconnect, which the other end must not report as an orderly
+      // end.
       other.isCut = true;
     }
     end(loss());
@@ -87,7 +89,10 @@ final class InjectingConnection
     }
   }
 
-  /** InfiniBand and RoCE do not tell how long private data was. */
+  /**
+   * Pads private data to its limit on a strict device, since InfiniBand and RoCE do not report its
+   * length.
+   */
   PeerOffer padded(PeerOffer offer, Limit limit) {
     return new PeerOffer(
         padded(offer.privateData(), limit), offer.initiatorDepth(), offer.responderResources());

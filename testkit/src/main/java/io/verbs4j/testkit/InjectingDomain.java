@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 final class InjectingDomain implements DomainDriver {
   private record Registered(MemorySegment segment, long address) {}
 
-  /** A shared receive queue. */
+  /** Forwards to the real shared receive queue, and tracks it for the leak check. */
   record SharedQueue(SharedQueueDriver real, Leaks.Entry entry) implements SharedQueueDriver {
     @Override
     public void receivesPosted() {
@@ -100,7 +100,7 @@ final class InjectingDomain implements DomainDriver {
 
     @Override
     public void revoke() {
-      // Boxed first, since a full heap must not have it revoked twice.
+      // Box the key first: a full heap after the revoke would make the caller revoke twice.
       Integer key = localKey();
       super.revoke();
       regions.remove(key);

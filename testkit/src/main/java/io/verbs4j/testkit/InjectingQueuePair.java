@@ -26,13 +26,13 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds each posted request until its {@link Fate} lets it run or end. Guarded by the queue lock,
- * but for what its peer reads.
+ * Holds each posted request until its {@link DrawnFault} lets it run or fail. Guarded by the queue
+ * lock, except the volatile fields, which the peer reads.
  */
 final class InjectingQueuePair implements QueuePairDriver {
   private static final long TICK_NANOS = 1_000_000;
 
-  /** How long a strict device puts off what nobody is waiting for. */
+  /** How long a strict device delays a request or a placement while nobody polls for it. */
   private static final long LATENESS_NANOS = 5_000_000;
 
   private static final String NO_RECEIVE =
@@ -72,7 +72,7 @@ final class InjectingQueuePair implements QueuePairDriver {
   }
 
   void join() {
-    // The driver is in mid-step when it reports, so what follows from a report is put off.
+    // The driver calls these in the middle of a step, so their consequences are deferred.
     shadow.onEmptied =
         () -> {
           if (!held.isEmpty()) {
@@ -91,7 +91,7 @@ final class InjectingQueuePair implements QueuePairDriver {
     release(true);
   }
 
-  /** Needs no queue lock. */
+  /** Fails the queue pair because its device was removed. Takes the queue lock itself. */
   void removed(RdmaException cause) {
     locked(() -> abort(cause));
   }
@@ -102,7 +102,8 @@ final class InjectingQueuePair implements QueuePairDriver {
         .map(InjectingCompletions.class::cast);
   }
 
-  // Every request is declined, so that it comes whole to sendsPosted and meets its fate.
+  // Every fast path is declined, so that each request reaches sendsPosted whole and has its fault
+  // drawn.
   @Override
   public boolean startSend(int flags, Registration memory, long offset, int length) {
     return false;
@@ -164,7 +165,10 @@ final class InjectingQueuePair implements QueuePairDriver {
     return drawn;
   }
 
-  /** Judged at the post, as the fastest NIC would, so that the answer does not depend on timing. */
+  /**
+   * Whether the peer has no receive for this message. Checked at the post, as the fastest NIC
+   * would, so that the answer does not depend on timing.
+   */
   private boolean peerLacksReceive() {
     InjectingConnection twin = twin();
     InjectingQueuePair peer = twin == null ? null : twin.queuePair;
@@ -250,7 +254,7 @@ final class InjectingQueuePair implements QueuePairDriver {
     return true;
   }
 
-  // A request ends only after those before it, so these wait for the driver to be idle.
+  // Requests complete in order, so drop and fail wait until the driver is idle.
   private boolean drop() {
     if (!shadow.isIdle()) {
       return false;
@@ -300,7 +304,7 @@ final class InjectingQueuePair implements QueuePairDriver {
   private void tick() {
     ticking = false;
     if (!shadow.isIdle()) {
-      // Nobody else may be asking the driver whether the requests ahead have finished.
+      // Poll the driver here, since the program may not be polling for the requests ahead.
       real.draining();
       shadow.sendCompletions().progress();
     }
@@ -354,7 +358,7 @@ final class InjectingQueuePair implements QueuePairDriver {
 
   @Override
   public void halt() {
-    // A write that has completed still arrives after a disconnect.
+    // A write that has completed must still arrive after a disconnect.
     if (placeLatePiece()) {
       real.sendsPosted();
     }

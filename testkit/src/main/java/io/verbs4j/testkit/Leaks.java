@@ -39,14 +39,16 @@ final class Leaks {
     return entry;
   }
 
-  /** What the host has made so far is not the test's to close. */
+  /** Excludes from the leak check all that the host has opened so far, which the testbed closes. */
   void excuse(Faults host) {
     synchronized (open) {
       open.removeIf(entry -> entry.host.equals(host));
     }
   }
 
-  /** Forgets what is open, and returns the failure that names it, if there is anything. */
+  /**
+   * Returns a failure that names the objects still open, and forgets them; null if there are none.
+   */
   @Nullable AssertionError takeReport() {
     synchronized (open) {
       if (open.isEmpty()) {

@@ -18,7 +18,10 @@ public final class Outcome {
     length = completion.isSuccess() ? completion.length() : 0;
   }
 
-  /** Copies a completion of a queue that has the field {@code LENGTH}. */
+  /**
+   * Copies a completion, so that it can be kept after the handler returns. Its queue must have the
+   * field {@code LENGTH}.
+   */
   public static Outcome of(Completion completion) {
     return new Outcome(completion);
   }
@@ -28,7 +31,7 @@ public final class Outcome {
     return id;
   }
 
-  /** How it ended. */
+  /** The request's completion status. */
   public CompletionStatus status() {
     return status;
   }

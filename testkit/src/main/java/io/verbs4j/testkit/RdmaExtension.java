@@ -12,7 +12,10 @@ import org.junit.jupiter.api.extension.ParameterResolver;
 import org.junit.jupiter.api.extension.TestExecutionExceptionHandler;
 import org.junit.platform.commons.support.AnnotationSupport;
 
-/** The JUnit extension behind {@link WithRdma}, which registers it. */
+/**
+ * The JUnit extension behind {@link WithRdma}, which registers it. JUnit may use it from any
+ * thread; each test has its own testbed.
+ */
 public final class RdmaExtension
     implements ParameterResolver, TestExecutionExceptionHandler, AfterEachCallback {
   private static final String SEED_PROPERTY = "verbs4j.testkit.seed";
@@ -29,7 +32,7 @@ public final class RdmaExtension
     }
   }
 
-  /** For JUnit. */
+  /** Called by JUnit; tests use {@link WithRdma}. */
   public RdmaExtension() {}
 
   @Override

@@ -24,7 +24,9 @@ import org.jspecify.annotations.Nullable;
 final class ShadowQueues implements QueuePairContext {
   private static final int MOST_LATE_BYTES = 64;
 
-  /** The start of a write, which lands after the write has completed. */
+  /**
+   * The first bytes of a write, which a strict device places only after the write has completed.
+   */
   @SuppressWarnings("ArrayRecordComponent") // never compared
   record LatePiece(byte[] bytes, long address, int key) {}
 
@@ -36,7 +38,8 @@ final class ShadowQueues implements QueuePairContext {
   private final WorkQueue running;
   private final int lateBytes;
 
-  // For each running request, whether core has one that finishes with it. A late piece has none.
+  // For each running request, whether one of core's requests finishes with it. False for a late
+  // piece.
   private final ArrayDeque<Boolean> known = new ArrayDeque<>();
 
   ShadowQueues(QueuePairContext core, InjectingDomain domain) {
@@ -67,7 +70,10 @@ final class ShadowQueues implements QueuePairContext {
     known.clear();
   }
 
-  /** Shows the driver one of core's requests, less the piece that is returned. */
+  /**
+   * Copies one of core's requests to the driver's queue. Returns the piece held back to be placed
+   * late, or null.
+   */
   @Nullable LatePiece add(long sequence) {
     WorkQueue posted = core.sends();
     int from = posted.at(sequence);
@@ -171,7 +177,7 @@ final class ShadowQueues implements QueuePairContext {
 
   @Override
   public void wantReceiveDoorbell(boolean wanted) {
-    // The wrapper hears of every receive, whatever the real driver wants.
+    // Ignored: the wrapper must hear of every receive, whatever the real driver wants.
   }
 
   @Override

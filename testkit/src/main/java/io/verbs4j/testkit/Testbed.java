@@ -32,35 +32,53 @@ public final class Testbed implements AutoCloseable {
     random = new SplittableRandom(seed);
   }
 
-  /** A testbed whose devices behave as usual until they are given faults. */
+  /**
+   * Creates a testbed whose devices behave as usual until they are given faults. The caller must
+   * close it.
+   */
   public static Testbed of(DeviceOptions devices, long seed) {
     return new Testbed(devices, seed, false);
   }
 
   /**
-   * A testbed whose devices forgive as little as the least forgiving NIC: tight limits, padded
-   * private data, no waiting for a receive, and data that is read and placed late.
+   * Creates a testbed whose devices behave like the least forgiving NIC: tight limits, padded
+   * private data, no waiting for a receive, and data that is read and placed late. The caller must
+   * close it.
    */
   public static Testbed strict(DeviceOptions devices, long seed) {
     return new Testbed(devices, seed, true);
   }
 
-  /** The seed that decides which requests the faults strike. */
+  /** The seed that decides which requests get a fault. */
   public long seed() {
     return seed;
   }
 
-  /** A host for code that opens its own devices: pass it {@link Faults#options}. */
+  /**
+   * Creates a simulated host, for code that opens its own devices with {@link Faults#options}. That
+   * code must close them before the testbed closes.
+   */
   public synchronized Faults newHost() {
     return new Faults(this, devices, random.split());
   }
 
-  /** Two new hosts with a reliable connection between them, on the loopback address. */
+  /**
+   * Creates two hosts with a reliable connection between them, on the options' source address or
+   * else on loopback, and waits until it is established. The testbed closes the pair.
+   *
+   * @throws RdmaException if no device opens, or the connection fails
+   * @throws InterruptedException if the thread is interrupted
+   */
   public ConnectedPair newPair() throws RdmaException, InterruptedException {
     return newPair(builder -> {});
   }
 
-  /** As {@link #newPair()}, with further choices for each of the two queue pairs. */
+  /**
+   * As {@link #newPair()}, with further choices for each of the two queue pairs.
+   *
+   * @throws RdmaException if no device opens, or the connection fails
+   * @throws InterruptedException if the thread is interrupted
+   */
   public ConnectedPair newPair(Consumer<QueuePairBuilder> choices)
       throws RdmaException, InterruptedException {
     Faults client = newHost();
@@ -75,7 +93,7 @@ public final class Testbed implements AutoCloseable {
   }
 
   /**
-   * Closes its pairs.
+   * Closes the testbed's pairs, and checks for leaks.
    *
    * @throws AssertionError if anything else that was made on its hosts is still open, with the
    *     stack trace of its creation
