@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ChannelListener implements Channel {
   /** Wakes the selector that this listener is in; null while it is in none. */
-  final AtomicReference<@Nullable Runnable> onNews = new AtomicReference<>();
+  private final AtomicReference<@Nullable Runnable> wakeSelector = new AtomicReference<>();
 
   private final Acceptor acceptor;
   private final ChannelOptions options;
@@ -107,6 +107,15 @@ public final class ChannelListener implements Channel {
     return acceptor.hasNews();
   }
 
+  /** Sets the task that wakes a selector; false if the listener is in another selector. */
+  boolean trySetSelector(Runnable wake) {
+    return wakeSelector.compareAndSet(null, wake);
+  }
+
+  void clearSelector() {
+    wakeSelector.set(null);
+  }
+
   private @Nullable MessageChannel take(Duration timeout) throws IOException {
     try {
       Circuit circuit = acceptor.take(timeout);
@@ -117,7 +126,7 @@ public final class ChannelListener implements Channel {
   }
 
   private void announce() {
-    Runnable selector = onNews.get();
+    Runnable selector = wakeSelector.get();
     if (selector != null) {
       selector.run();
     }

@@ -69,7 +69,7 @@ public final class ChannelSelector implements AutoCloseable {
     ChannelKey(MessageChannel channel) {
       this.channel = channel;
       driver = channel.driver;
-      try (var _ = driver.worker.lock.hold()) {
+      try (var _ = driver.hold()) {
         if (!channel.isOpen()) {
           throw new IllegalStateException(channel + " is closed");
         }
@@ -80,12 +80,12 @@ public final class ChannelSelector implements AutoCloseable {
 
     @Override
     int serve() throws IOException {
-      Link link = driver.link;
+      Link link = driver.link();
       boolean readable;
       boolean writable;
-      try (var _ = driver.worker.lock.hold()) {
+      try (var _ = driver.hold()) {
         try {
-          driver.worker.poll();
+          driver.pollForCaller();
         } finally {
           release(this);
         }
@@ -105,7 +105,7 @@ public final class ChannelSelector implements AutoCloseable {
 
     @Override
     void detach() {
-      try (var _ = driver.worker.lock.hold()) {
+      try (var _ = driver.hold()) {
         driver.watch(null);
         waits.remove(driver.waitable());
         onWritable.set(null);
@@ -118,7 +118,7 @@ public final class ChannelSelector implements AutoCloseable {
 
     ListenerKey(ChannelListener listener) {
       this.listener = listener;
-      if (!listener.onNews.compareAndSet(null, this)) {
+      if (!listener.trySetSelector(this)) {
         throw new IllegalStateException("the listener is in another selector");
       }
     }
@@ -138,7 +138,7 @@ public final class ChannelSelector implements AutoCloseable {
 
     @Override
     void detach() {
-      listener.onNews.set(null);
+      listener.clearSelector();
     }
   }
 

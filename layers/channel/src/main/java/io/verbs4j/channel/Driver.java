@@ -2,9 +2,12 @@ package io.verbs4j.channel;
 
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.MemoryRegion;
+import io.verbs4j.QueuePair;
 import io.verbs4j.RdmaException;
 import io.verbs4j.link.Link;
+import io.verbs4j.link.MessageReader;
 import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.connect.Regions;
 import io.verbs4j.link.work.Caretaker;
 import io.verbs4j.link.work.ExitHook;
 import io.verbs4j.link.work.Times;
@@ -38,9 +41,9 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
   // credits.
   private static final long TAKE_OVER_NANOS = 200_000;
 
-  final Circuit circuit;
-  final Link link;
-  final Worker worker;
+  private final Circuit circuit;
+  private final Link link;
+  private final Worker worker;
   private final WorkerLock lock;
   private final Duration linger;
   private final CountDownLatch freed = new CountDownLatch(1);
@@ -293,6 +296,42 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
       freed.countDown();
       ExitHook.remove(this);
     }
+  }
+
+  /** Takes the lock, whether or not the channel is closed. Close the result to release it. */
+  WorkerLock hold() {
+    return lock.hold();
+  }
+
+  /** Polls the link for a caller, and tells whether anything completed. Needs the lock. */
+  boolean pollForCaller() {
+    return worker.poll();
+  }
+
+  /** Creates a turn that this many calls may hold at once. */
+  Turn newTurn(int holders) {
+    return new Turn(worker, holders);
+  }
+
+  /** Fails the connection, and returns the exception to throw. */
+  RdmaException abort(RdmaException cause) {
+    return link.abort(cause);
+  }
+
+  Link link() {
+    return link;
+  }
+
+  MessageReader reader() {
+    return link.reader();
+  }
+
+  QueuePair queuePair() {
+    return circuit.queuePair();
+  }
+
+  Regions regions() {
+    return circuit.regions();
   }
 
   private long awaitTurn(Turn turn) throws IOException {

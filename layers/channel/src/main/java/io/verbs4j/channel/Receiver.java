@@ -29,8 +29,8 @@ final class Receiver {
 
   Receiver(Driver driver) {
     this.driver = driver;
-    reader = driver.link.reader();
-    turn = new Turn(driver.worker, 1);
+    reader = driver.reader();
+    turn = driver.newTurn(1);
   }
 
   long nextLength() throws IOException {
@@ -106,11 +106,11 @@ final class Receiver {
     }
     try {
       long length = wholeMessage(buffer.remaining());
-      if (length == NOTHING_YET && driver.worker.poll()) {
+      if (length == NOTHING_YET && driver.pollForCaller()) {
         length = wholeMessage(buffer.remaining());
       }
       if (length >= 0 && !reader.take(target.over(buffer, buffer.position(), length))) {
-        throw driver.link.abort(Frames.violation("it counted bytes that it has not sent"));
+        throw driver.abort(Frames.violation("it counted bytes that it has not sent"));
       }
       return (int) length;
     } finally {
@@ -124,7 +124,7 @@ final class Receiver {
     }
     try {
       int length = reader.read(target.over(buffer, buffer.position(), buffer.remaining()));
-      return length == 0 && driver.worker.poll() ? reader.read(target) : length;
+      return length == 0 && driver.pollForCaller() ? reader.read(target) : length;
     } finally {
       leave();
     }
@@ -135,7 +135,7 @@ final class Receiver {
       return 0;
     }
     try {
-      driver.worker.poll();
+      driver.pollForCaller();
       return reader.available();
     } finally {
       leave();

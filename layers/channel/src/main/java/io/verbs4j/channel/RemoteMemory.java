@@ -40,12 +40,12 @@ final class RemoteMemory {
 
   RemoteMemory(Driver driver) {
     this.driver = driver;
-    link = driver.link;
+    link = driver.link();
     out = link.out();
     ledger = link.ledger();
-    pair = driver.circuit.queuePair();
-    transfers = new Turn(driver.worker, CONCURRENT_TRANSFERS);
-    stageTurn = new Turn(driver.worker, 1);
+    pair = driver.queuePair();
+    transfers = driver.newTurn(CONCURRENT_TRANSFERS);
+    stageTurn = driver.newTurn(1);
     long limit = pair.device().info().limit(Limit.MESSAGE_BYTES);
     longestRequest = (int) Math.min(limit, 1 << 30);
   }
@@ -103,7 +103,7 @@ final class RemoteMemory {
     }
     long deadline = driver.enter(stageTurn);
     try {
-      MemoryRegion result = driver.circuit.regions().hasDeviceAtomics() ? stage().region() : null;
+      MemoryRegion result = driver.regions().hasDeviceAtomics() ? stage().region() : null;
       while (!out.canPost()) {
         deadline = driver.awaitAlive(deadline);
       }
@@ -223,7 +223,7 @@ final class RemoteMemory {
   }
 
   private long awaitCompletion(long requests, long deadline) throws IOException {
-    driver.worker.poll();
+    driver.pollForCaller();
     while (!ledger.hasCompleted(requests)) {
       deadline = driver.awaitAlive(deadline);
     }
@@ -232,7 +232,7 @@ final class RemoteMemory {
 
   private Block stage() throws RdmaException {
     if (stage == null) {
-      stage = Block.of(driver.circuit.regions().allocate(STAGE_BYTES, LOCAL_WRITE, READ_SINK));
+      stage = Block.of(driver.regions().allocate(STAGE_BYTES, LOCAL_WRITE, READ_SINK));
     }
     return stage;
   }

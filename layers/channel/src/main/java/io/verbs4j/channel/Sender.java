@@ -26,10 +26,10 @@ final class Sender {
 
   Sender(Driver driver) {
     this.driver = driver;
-    link = driver.link;
+    link = driver.link();
     writer = link.writer();
     peersLimit = link.peer().maxMessageBytes();
-    turn = new Turn(driver.worker, 1);
+    turn = driver.newTurn(1);
   }
 
   void send(Object memory, long offset, long length) throws IOException {
@@ -154,7 +154,7 @@ final class Sender {
 
   private void admit(long messageBytes) throws IOException {
     if (link.out().isShortOfCredits() || !writer.isWritable()) {
-      driver.worker.poll();
+      driver.pollForCaller();
     }
     link.checkTakesData();
     if (link.isFinished()) {

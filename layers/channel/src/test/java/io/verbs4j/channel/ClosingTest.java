@@ -27,7 +27,7 @@ class ClosingTest {
     try (Ends ends = Ends.connect(options.withDeviceAtomics(false))) {
       Ends.Call<Long> updating;
       // With its lock held, the server does not answer.
-      try (var _ = ends.server().driver.worker.lock.hold()) {
+      try (var _ = ends.server().driver.hold()) {
         updating =
             Ends.start(() -> ends.client().fetchAndAdd(new RemoteRegion(0, 0, 8), 0, 1)).blocked();
         for (int i = 0; i < FRAMES; i++) {
@@ -130,7 +130,7 @@ class ClosingTest {
       throws Exception {
     try (Ends ends = Ends.connect(options)) {
       // With its lock held, the client learns nothing of the close.
-      try (var _ = ends.client().driver.worker.lock.hold()) {
+      try (var _ = ends.client().driver.hold()) {
         ends.server().close();
         ends.client().send(bytes(1));
       }
