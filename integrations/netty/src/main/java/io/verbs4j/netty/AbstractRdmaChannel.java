@@ -48,7 +48,7 @@ abstract class AbstractRdmaChannel extends AbstractChannel {
    * Call before passing a read to the pipeline: the next read then needs auto-read or a new
    * request.
    */
-  final void satisfyRead() {
+  final void consumeReadRequest() {
     if (!config().isAutoRead()) {
       readRequested = false;
     }
@@ -56,9 +56,9 @@ abstract class AbstractRdmaChannel extends AbstractChannel {
 
   final void cancelRead() {
     if (isRegistered() && !eventLoop().inEventLoop()) {
-      eventLoop().execute(this::satisfyRead);
+      eventLoop().execute(this::consumeReadRequest);
     } else {
-      satisfyRead();
+      consumeReadRequest();
     }
   }
 
@@ -66,10 +66,10 @@ abstract class AbstractRdmaChannel extends AbstractChannel {
   abstract boolean hasInput();
 
   /** Called once the channel is registered with an event loop. */
-  abstract void joined();
+  abstract void onRegistered();
 
   /** Called when the channel is deregistered from its event loop. */
-  void left() {}
+  void onDeregistered() {}
 
   @Override
   protected final boolean isCompatible(EventLoop loop) {
@@ -83,7 +83,7 @@ abstract class AbstractRdmaChannel extends AbstractChannel {
     registering.addListener(done -> {
       if (done.isSuccess()) {
         registration = registering.getNow();
-        joined();
+        onRegistered();
         promise.setSuccess();
       } else {
         promise.setFailure(done.cause());
@@ -94,7 +94,7 @@ abstract class AbstractRdmaChannel extends AbstractChannel {
   @Override
   protected final void doDeregister() {
     if (registration != null) {
-      left();
+      onDeregistered();
       registration.cancel();
       registration = null;
     }

@@ -31,14 +31,14 @@ final class Closer {
   private final Duration linger;
   private final ExitDelivery atExit;
   private final ChannelPromise first;
-  private final Runnable nettysPart;
+  private final Runnable nettyClose;
   private final BooleanSupplier freeing = this::free;
   private final Runnable advancing = this::advance;
   private final Semaphore ended = new Semaphore(0);
   private volatile boolean freed;
   private @Nullable Throwable failure;
   private boolean started;
-  private boolean judged;
+  private boolean outcomeKnown;
   private boolean pipelineKnows;
   private boolean finished;
 
@@ -52,12 +52,12 @@ final class Closer {
       Circuit circuit,
       ExitDelivery atExit,
       ChannelPromise first,
-      Runnable nettysPart) {
+      Runnable nettyClose) {
     this.channel = channel;
     this.circuit = circuit;
     this.atExit = atExit;
     this.first = first;
-    this.nettysPart = nettysPart;
+    this.nettyClose = nettyClose;
     linger = atExit.linger();
   }
 
@@ -116,8 +116,8 @@ final class Closer {
   }
 
   private boolean free() {
-    if (!judged && !linger.isZero()) {
-      judged = true;
+    if (!outcomeKnown && !linger.isZero()) {
+      outcomeKnown = true;
       try {
         // start() has already waited for the peer.
         circuit.close(Duration.ZERO);
@@ -155,7 +155,7 @@ final class Closer {
       channel.pipeline().fireExceptionCaught(new RdmaException(e.reason(), text, null, e));
     }
     pipelineKnows = true;
-    nettysPart.run();
+    nettyClose.run();
     report(first);
     finished = true;
     // Netty fires no channelInactive, since the channel was already inactive when Netty's close

@@ -9,7 +9,7 @@ import java.util.concurrent.RejectedExecutionException;
 import org.jspecify.annotations.Nullable;
 
 /** Passes the outcome of an attempt to connect to the event loop. */
-record Dialer(EventLoop loop, Listener listener) implements Dial.Outcome {
+record ConnectCallback(EventLoop loop, Listener listener) implements Dial.Outcome {
   /** Is called on the event loop, and takes ownership of the circuit. */
   interface Listener {
     void connected(Circuit circuit);

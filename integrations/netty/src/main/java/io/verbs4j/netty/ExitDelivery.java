@@ -26,7 +26,7 @@ final class ExitDelivery implements ExitHook.Channel {
   }
 
   /** Called by the event loop that uses the link from now on. */
-  void joined() {
+  void onRegistered() {
     loop = Thread.currentThread();
     ExitHook.add(this);
   }

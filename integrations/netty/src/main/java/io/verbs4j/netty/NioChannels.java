@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * thread can sleep on a selector and on devices at once, so while the sockets are quiet a thread of
  * a pool waits on their selector, and wakes the loop.
  */
-final class Sockets implements IoHandlerContext {
+final class NioChannels implements IoHandlerContext {
   // One thread for each loop that has sockets.
   private static final Workers WATCHERS =
       new Workers(RdmaIoHandler.LOG, "verbs4j-netty-sockets", Integer.MAX_VALUE);
@@ -33,13 +33,13 @@ final class Sockets implements IoHandlerContext {
   private volatile boolean watched;
   private volatile boolean due;
 
-  Sockets(ThreadAwareExecutor executor, Runnable wakeLoop) {
+  NioChannels(ThreadAwareExecutor executor, Runnable wakeLoop) {
     nio = NioIoHandler.newFactory().newHandler(executor);
     this.wakeLoop = wakeLoop;
   }
 
   IoRegistration register(IoHandle handle) {
-    recall();
+    takeSelectorBack();
     IoRegistration registration;
     try {
       registration = nio.register(handle);
@@ -47,7 +47,7 @@ final class Sockets implements IoHandlerContext {
       throw new ChannelException("cannot register " + handle, e);
     }
     selector = registration.<SelectionKey>attachment().selector();
-    return new Recalling(registration);
+    return new WakingRegistration(registration);
   }
 
   /** Whether the loop must poll the sockets before it sleeps. */
@@ -71,13 +71,13 @@ final class Sockets implements IoHandlerContext {
       return handled;
     } catch (Error e) {
       watched = false;
-      recall();
+      takeSelectorBack();
       throw e;
     }
   }
 
   void closeAll() {
-    recall();
+    takeSelectorBack();
     nio.prepareToDestroy();
   }
 
@@ -104,7 +104,7 @@ final class Sockets implements IoHandlerContext {
    * Takes the selector back from the watching thread: while a thread waits on it, it sees no change
    * of interest and frees no closed socket.
    */
-  private void recall() {
+  private void takeSelectorBack() {
     due = true;
     Selector open = selector;
     if (watched && open != null) {
@@ -124,10 +124,10 @@ final class Sockets implements IoHandlerContext {
     }
   }
 
-  private final class Recalling implements IoRegistration {
+  private final class WakingRegistration implements IoRegistration {
     private final IoRegistration registration;
 
-    Recalling(IoRegistration registration) {
+    WakingRegistration(IoRegistration registration) {
       this.registration = registration;
     }
 
@@ -140,7 +140,7 @@ final class Sockets implements IoHandlerContext {
     @Override
     public long submit(IoOps ops) {
       long submitted = registration.submit(ops);
-      recall();
+      takeSelectorBack();
       return submitted;
     }
 
@@ -152,7 +152,7 @@ final class Sockets implements IoHandlerContext {
     @Override
     public boolean cancel() {
       boolean cancelled = registration.cancel();
-      recall();
+      takeSelectorBack();
       return cancelled;
     }
   }

@@ -153,7 +153,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
 
   @Override
   boolean hasInput() {
-    return transfers != null && !inputShutdown && transfers.link.reader().isReadable();
+    return transfers != null && !inputShutdown && transfers.isReadable();
   }
 
   /** Tells the pipeline that the peer has finished sending, while this end may go on writing. */
@@ -164,11 +164,11 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
   }
 
   @Override
-  void joined() {
+  void onRegistered() {
     if (transfers != null) {
-      submit(new Watch(transfers.circuit.waitable()));
+      submit(new Watch(transfers.waitable()));
       askForTurn();
-      Objects.requireNonNull(atExit).joined();
+      Objects.requireNonNull(atExit).onRegistered();
       askForTick();
       // Cancelled last, so that the connect timeout still closes the channel if a step above
       // throws.
@@ -177,7 +177,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
   }
 
   @Override
-  void left() {
+  void onDeregistered() {
     setConnectTimer(null);
   }
 
@@ -216,7 +216,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
   protected void doShutdownOutput() {
     outputShutdown = true;
     if (transfers != null) {
-      transfers.link.finish();
+      transfers.shutdownOutput();
     }
   }
 
@@ -229,7 +229,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
     Transfers last = transfers;
     detach();
     if (last != null) {
-      last.circuit.destroy();
+      last.destroy();
       Objects.requireNonNull(atExit).linkClosed();
     }
   }
@@ -256,7 +256,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
     link.onNeedOfTicks(this::askForTick);
     atExit = new ExitDelivery(this, link);
     transfers = new Transfers(this, circuit);
-    config.settle(options.withWindowBytes(Math.max(8 << 10, link.windowBytes())));
+    config.fixOptions(options.withWindowBytes(Math.max(8 << 10, link.windowBytes())));
     local = circuit.route().source();
     remote = circuit.route().destination();
     device = circuit.queuePair().device().info();
@@ -306,7 +306,8 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
   }
 
   @SuppressWarnings("try")
-  private final class Streaming extends AbstractUnsafe implements RdmaIoHandle, Dialer.Listener {
+  private final class Streaming extends AbstractUnsafe
+      implements RdmaIoHandle, ConnectCallback.Listener {
     private final Runnable flush = this::flush0;
 
     @Override
@@ -329,7 +330,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
                 resolved(to),
                 ChannelProtocol.linkOptions(dialled),
                 new byte[0],
-                new Dialer(eventLoop(), this));
+                new ConnectCallback(eventLoop(), this));
       } catch (BindException | RuntimeException e) {
         promise.tryFailure(e);
         close();
@@ -362,7 +363,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
       }
       adopt(circuit, dialled);
       invalidateLocalAddress();
-      joined();
+      onRegistered();
       boolean wanted = Objects.requireNonNull(connecting).trySuccess();
       pipeline().fireChannelActive();
       if (!wanted) {
@@ -399,14 +400,13 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
 
     @Override
     public long tickNanos() {
-      return transfers == null ? 0 : transfers.link.tickNanos();
+      return transfers == null ? 0 : transfers.tickNanos();
     }
 
     @Override
     public void tick(long now) {
       if (transfers != null) {
-        transfers.link.poll();
-        transfers.link.tick(now);
+        transfers.tick(now);
       }
     }
 
@@ -436,7 +436,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
         closer =
             new Closer(
                 RdmaChannel.this,
-                Objects.requireNonNull(transfers).circuit,
+                Objects.requireNonNull(transfers).circuit(),
                 Objects.requireNonNull(atExit),
                 promise,
                 () -> super.close(voidPromise(), cause, closed));

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 abstract class RdmaConfig extends DefaultChannelConfig {
   private final Map<ChannelOption<?>, Object> values;
-  private volatile @Nullable ChannelOptions settled;
+  private volatile @Nullable ChannelOptions fixedOptions;
 
   RdmaConfig(
       Channel channel, RecvByteBufAllocator buffers, Map<ChannelOption<?>, Object> defaults) {
@@ -46,17 +46,17 @@ abstract class RdmaConfig extends DefaultChannelConfig {
    * Fixes the options that the channel was bound or connected with; later settings do not change
    * them.
    */
-  final void settle(ChannelOptions options) {
-    settled = options;
+  final void fixOptions(ChannelOptions options) {
+    fixedOptions = options;
   }
 
-  final boolean isSettled() {
-    return settled != null;
+  final boolean hasFixedOptions() {
+    return fixedOptions != null;
   }
 
   /** The options in effect. */
   final ChannelOptions options() {
-    ChannelOptions fixed = settled;
+    ChannelOptions fixed = fixedOptions;
     return fixed != null ? fixed : asked(RdmaChannelOption.OPTIONS);
   }
 

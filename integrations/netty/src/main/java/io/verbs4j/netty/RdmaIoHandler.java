@@ -166,7 +166,7 @@ public final class RdmaIoHandler implements IoHandler {
   // Linked by hand, since asking for a turn or a tick must work on a full heap.
   private @Nullable Registration firstDue;
   private @Nullable Registration lastDue;
-  private @Nullable Sockets sockets;
+  private @Nullable NioChannels sockets;
   private @Nullable Registration firstTicking;
   private long nextTicksAt;
   private boolean timed;
@@ -281,7 +281,7 @@ public final class RdmaIoHandler implements IoHandler {
   @Override
   public IoRegistration register(IoHandle handle) {
     if (handle instanceof NioIoHandle) {
-      sockets = sockets != null ? sockets : new Sockets(executor, waits::wakeup);
+      sockets = sockets != null ? sockets : new NioChannels(executor, waits::wakeup);
       return sockets.register(handle);
     }
     if (!(handle instanceof RdmaIoHandle ours)) {

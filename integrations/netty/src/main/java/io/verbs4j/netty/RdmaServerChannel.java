@@ -51,7 +51,7 @@ public final class RdmaServerChannel extends AbstractRdmaChannel implements Serv
   }
 
   @Override
-  void joined() {
+  void onRegistered() {
     askForTurn();
   }
 
@@ -80,7 +80,7 @@ public final class RdmaServerChannel extends AbstractRdmaChannel implements Serv
     try {
       acceptor =
           Acceptor.listen(resolved(address), ChannelProtocol.linkOptions(options), this::announce);
-      config.settle(options);
+      config.fixOptions(options);
     } catch (RdmaException e) {
       throw SocketFailures.translate(e);
     }
@@ -159,7 +159,7 @@ public final class RdmaServerChannel extends AbstractRdmaChannel implements Serv
         Circuit circuit;
         while (open && (circuit = bound.take(Duration.ZERO)) != null) {
           reads.incMessagesRead(1);
-          satisfyRead();
+          consumeReadRequest();
           pipeline().fireChannelRead(childOf(circuit));
           if (!reads.continueReading()) {
             break;

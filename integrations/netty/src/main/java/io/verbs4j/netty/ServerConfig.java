@@ -37,7 +37,7 @@ final class ServerConfig extends RdmaConfig implements ServerSocketChannelConfig
 
   ChannelOptions listenOptions() {
     int backlog = asked(SO_BACKLOG);
-    return backlog > 0 && !isSettled()
+    return backlog > 0 && !hasFixedOptions()
         ? options().withBacklog(Math.min(backlog, 1 << 20))
         : options();
   }

@@ -73,7 +73,7 @@ final class StreamConfig extends RdmaConfig implements SocketChannelConfig {
   @Override
   @Nullable Object inEffect(ChannelOption<?> option) {
     if (option.equals(RdmaChannelOption.OPTIONS)) {
-      return isSettled() ? options().withLinger(linger()) : null;
+      return hasFixedOptions() ? options().withLinger(linger()) : null;
     }
     if (option.equals(SO_RCVBUF) || option.equals(SO_SNDBUF)) {
       return options().windowBytes();

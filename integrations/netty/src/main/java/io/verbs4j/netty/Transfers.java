@@ -5,6 +5,7 @@ import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.FileRegion;
 import io.netty.channel.RecvByteBufAllocator;
 import io.netty.channel.socket.SocketChannelConfig;
+import io.verbs4j.CompletionQueue;
 import io.verbs4j.RdmaException;
 import io.verbs4j.link.Link;
 import io.verbs4j.link.connect.Circuit;
@@ -13,8 +14,8 @@ import java.io.IOException;
 /** A connected channel's reads and writes, on its event loop. */
 @SuppressWarnings("deprecation") // Netty's own transports use RecvByteBufAllocator.Handle
 final class Transfers {
-  final Circuit circuit;
-  final Link link;
+  private final Circuit circuit;
+  private final Link link;
   private final RdmaChannel channel;
   private final SocketChannelConfig config;
   private final Copier copier;
@@ -111,6 +112,38 @@ final class Transfers {
     }
   }
 
+  /** The circuit, for the close that takes it over. */
+  Circuit circuit() {
+    return circuit;
+  }
+
+  CompletionQueue waitable() {
+    return circuit.waitable();
+  }
+
+  boolean isReadable() {
+    return link.reader().isReadable();
+  }
+
+  void shutdownOutput() {
+    link.finish();
+  }
+
+  long tickNanos() {
+    return link.tickNanos();
+  }
+
+  /** Polls the link, and runs its timers. */
+  void tick(long now) {
+    link.poll();
+    link.tick(now);
+  }
+
+  /** Frees the link at once, delivering nothing. */
+  void destroy() {
+    circuit.destroy();
+  }
+
   /**
    * Throws if the link takes no more data. The pipeline is told too: a failed write closes the
    * channel, which readers must not take for the end of input.
@@ -141,7 +174,7 @@ final class Transfers {
           break;
         }
         reads.incMessagesRead(1);
-        channel.satisfyRead();
+        channel.consumeReadRequest();
         ByteBuf filled = buffer;
         buffer = null;
         channel.pipeline().fireChannelRead(filled);
