@@ -14,7 +14,7 @@ import io.verbs4j.ConnectionRequest;
  */
 public final class ConnHandle {
 
-  final Offer offer;
+  private final Offer offer;
 
   private final NicHandle nic;
   private final ConnectionRequest request;
@@ -37,30 +37,29 @@ public final class ConnHandle {
   }
 
   ReturnCode accept(ViHandle vi) {
-    Attempt attempt;
-    try (var _ = nic.lock.hold()) {
-      if (answered || vi.nic != nic || !vi.open) {
+    ConnectAttempt attempt;
+    try (var _ = nic.hold()) {
+      if (answered || vi.nic() != nic || !vi.open) {
         return INVALID_PARAMETER;
       }
-      ReturnCode code =
-          vi.state == ViState.IDLE ? vi.attributes.match(offer.attributes()) : INVALID_STATE;
+      ReturnCode code = vi.state == ViState.IDLE ? vi.match(offer.attributes()) : INVALID_STATE;
       if (code != SUCCESS) {
         return code;
       }
-      nic.connector.takeEvents();
+      nic.takeConnectionEvents();
       answered = true;
       if (abandoned) {
         return TIMEOUT;
       }
       attempt =
-          Attempt.begin(vi, false, offer.to(), offer.from(), nic.device.patience().toMillis());
+          ConnectAttempt.begin(vi, false, offer.to(), offer.from(), nic.patience().toMillis());
       attempt.accept(request, offer);
     }
     return attempt.await(new Out<>());
   }
 
   ReturnCode reject() {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       if (answered || !nic.open) {
         return INVALID_PARAMETER;
       }
@@ -70,5 +69,13 @@ public final class ConnHandle {
       }
       return SUCCESS;
     }
+  }
+
+  NetAddress remoteAddress() {
+    return offer.from();
+  }
+
+  ViAttributes remoteAttributes() {
+    return offer.attributes();
   }
 }

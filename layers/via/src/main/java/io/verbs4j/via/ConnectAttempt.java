@@ -11,10 +11,8 @@ import io.verbs4j.Connection;
 import io.verbs4j.ConnectionEvent;
 import io.verbs4j.ConnectionOptions;
 import io.verbs4j.ConnectionRequest;
-import io.verbs4j.PortSpace;
 import io.verbs4j.RdmaException;
 import io.verbs4j.link.connect.Dialler;
-import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
@@ -24,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * One attempt to take a VI from {@code IDLE} to {@code CONNECTED}, by requesting or by accepting,
  * also for a peer-to-peer request. Guarded by the NIC handle's lock.
  */
-final class Attempt {
+final class ConnectAttempt {
 
   private static final long FIRST_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
   private static final long LONGEST_RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
@@ -37,27 +35,26 @@ final class Attempt {
   private ReturnCode outcome = NOT_DONE;
   private @Nullable ViAttributes theirs;
   private @Nullable Connection connection;
-  private @Nullable Link link;
+  private @Nullable ViConnection link;
   private boolean dials;
   private boolean awaitsGreeting;
   private int repeats;
   private long retryAt;
   private long retryAfter = FIRST_RETRY_NANOS;
 
-  private Attempt(ViHandle vi, Offer own, long timeout) {
+  private ConnectAttempt(ViHandle vi, Offer own, long timeout) {
     this.vi = vi;
     this.own = own;
-    nic = vi.nic;
+    nic = vi.nic();
     allowed = timeout < 0 ? Long.MAX_VALUE : TimeUnit.MILLISECONDS.toNanos(timeout);
   }
 
-  static Attempt begin(
+  static ConnectAttempt begin(
       ViHandle vi, boolean peerToPeer, NetAddress local, NetAddress remote, long timeout) {
-    Attempt attempt = new Attempt(vi, new Offer(peerToPeer, vi.attributes, local, remote), timeout);
-    vi.attempt = attempt;
-    vi.state = ViState.CONNECT_PENDING;
-    vi.nic.connector.attempts.add(attempt);
-    vi.nic.progress.watchTheClock();
+    ConnectAttempt attempt =
+        new ConnectAttempt(vi, new Offer(peerToPeer, vi.attributes(), local, remote), timeout);
+    vi.connecting(attempt);
+    vi.nic().beginAttempt(attempt);
     return attempt;
   }
 
@@ -79,13 +76,11 @@ final class Attempt {
   void dial() {
     dials = true;
     try {
-      link = Link.open(vi, true);
-      Connection made =
-          nic.device.newConnection(
-              PortSpace.RELIABLE, options().withSource(new InetSocketAddress(nic.ip, 0)));
+      link = ViConnection.open(vi, true);
+      Connection made = nic.newConnection(options());
       connection = made;
       made.attach(this);
-      made.migrate(nic.connector.events);
+      nic.routeEvents(made);
       made.startResolveAddress(Objects.requireNonNull(own.to().socketAddress()), left());
     } catch (RdmaException e) {
       failed(e);
@@ -93,7 +88,7 @@ final class Attempt {
   }
 
   void accept(ConnectionRequest request, Offer offer) {
-    ReturnCode match = vi.attributes.match(offer.attributes());
+    ReturnCode match = vi.match(offer.attributes());
     if (match != SUCCESS) {
       Connector.refuse(request, match);
       fail(match);
@@ -103,7 +98,7 @@ final class Attempt {
     connection = request.connection();
     connection.attach(this);
     try {
-      Link opened = Link.open(vi, false);
+      ViConnection opened = ViConnection.open(vi, false);
       link = opened;
       request.startAccept(opened.pair, options(), left());
     } catch (RdmaException e) {
@@ -138,7 +133,7 @@ final class Attempt {
     if (dials) {
       Offer reply = Offer.decode(made.privateData(), nic.ip, own.from());
       ReturnCode code =
-          reply == null ? ReturnCode.ERROR_NOT_SUPPORTED : vi.attributes.match(reply.attributes());
+          reply == null ? ReturnCode.ERROR_NOT_SUPPORTED : vi.match(reply.attributes());
       if (reply == null || code != SUCCESS) {
         fail(code);
         return;
@@ -147,7 +142,7 @@ final class Attempt {
       connect();
       // Keep getting ticks, to repeat the greeting until the peer answers it.
       retryAt = System.nanoTime() + Dialler.NUDGE_NANOS;
-      nic.connector.attempts.add(this);
+      nic.addAttempt(this);
     } else {
       awaitsGreeting = true;
       checkConfirmation();
@@ -159,8 +154,8 @@ final class Attempt {
    * a client that has gone; a live client sends its credits.
    */
   void checkConfirmation() {
-    Link opened = Objects.requireNonNull(link);
-    if (awaitsGreeting && opened.hasHeard()) {
+    ViConnection opened = Objects.requireNonNull(link);
+    if (awaitsGreeting && opened.hasReceived()) {
       connect();
       opened.greet();
     } else if (awaitsGreeting && opened.isLost()) {
@@ -169,16 +164,16 @@ final class Attempt {
   }
 
   private void connect() {
-    Link opened = Objects.requireNonNull(link);
+    ViConnection opened = Objects.requireNonNull(link);
     vi.link = opened;
     end(SUCCESS, ViState.CONNECTED);
     opened.established(Objects.requireNonNull(connection));
   }
 
   private void repeatGreeting(long now) {
-    Link opened = Objects.requireNonNull(link);
-    if (opened.hasHeard() || opened.isLost() || repeats == Dialler.MOST_NUDGES) {
-      nic.connector.attempts.remove(this);
+    ViConnection opened = Objects.requireNonNull(link);
+    if (opened.hasReceived() || opened.isLost() || repeats == Dialler.MOST_NUDGES) {
+      nic.removeAttempt(this);
     } else if (now - retryAt >= 0) {
       opened.greet();
       retryAt = now + Dialler.NUDGE_NANOS;
@@ -240,8 +235,8 @@ final class Attempt {
 
   /** Waits for the outcome; an interrupt fails the attempt. Call without the lock. */
   ReturnCode await(Out<ViAttributes> out) {
-    nic.progress.await(() -> outcome != NOT_DONE, Vip.INFINITE);
-    try (var _ = nic.lock.hold()) {
+    nic.await(() -> outcome != NOT_DONE, Vip.INFINITE);
+    try (var _ = nic.hold()) {
       fail(TIMEOUT);
       return result(out);
     }
@@ -250,8 +245,8 @@ final class Attempt {
   private void end(ReturnCode code, ViState state) {
     outcome = code;
     vi.state = state;
-    nic.connector.attempts.remove(this);
-    nic.progress.changed();
+    nic.removeAttempt(this);
+    nic.wakeWaiters();
   }
 
   private void release() {
@@ -271,7 +266,7 @@ final class Attempt {
     return ConnectionOptions.DEFAULT
         .withDeliveryAtClose(false)
         .withPrivateData(own.encode())
-        .withTypeOfService(vi.attributes.qos());
+        .withTypeOfService(vi.attributes().qos());
   }
 
   private Duration left() {

@@ -36,10 +36,10 @@ final class Connector {
     }
   }
 
-  final EventChannel events = Rdma.newEventChannel();
+  private final EventChannel events = Rdma.newEventChannel();
 
   // Guarded by the NIC handle's lock.
-  final Set<Attempt> attempts = new LinkedHashSet<>();
+  private final Set<ConnectAttempt> attempts = new LinkedHashSet<>();
 
   private final NicHandle nic;
   private final List<Waiter> waiters = new ArrayList<>();
@@ -63,6 +63,20 @@ final class Connector {
 
   NetAddress address() {
     return NetAddress.of(address.getAddress(), address.getPort());
+  }
+
+  /** The channel that has the events of the listener and of all connections. */
+  EventChannel events() {
+    return events;
+  }
+
+  /** Gives an attempt ticks, and the requests that it waits for. Needs the lock. */
+  void add(ConnectAttempt attempt) {
+    attempts.add(attempt);
+  }
+
+  void remove(ConnectAttempt attempt) {
+    attempts.remove(attempt);
   }
 
   private void bind() throws RdmaException {
@@ -89,15 +103,15 @@ final class Connector {
       Out<ViAttributes> attributes,
       Out<ConnHandle> out) {
     Waiter waiter = new Waiter(local);
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       ReturnCode code = nic.open && isLocal(local) ? listen() : INVALID_PARAMETER;
       if (code != SUCCESS) {
         return code;
       }
       waiters.add(waiter);
     }
-    nic.progress.await(() -> waiter.request != null || removal != null, timeout);
-    try (var _ = nic.lock.hold()) {
+    nic.await(() -> waiter.request != null || removal != null, timeout);
+    try (var _ = nic.hold()) {
       waiters.remove(waiter);
       ConnHandle request = waiter.request;
       if (nic.open && request == null && removal != null) {
@@ -106,8 +120,8 @@ final class Connector {
       if (!nic.open || request == null) {
         return nic.open ? TIMEOUT : INVALID_PARAMETER;
       }
-      remote.set(request.offer.from());
-      attributes.set(request.offer.attributes());
+      remote.set(request.remoteAddress());
+      attributes.set(request.remoteAttributes());
       out.set(request);
       return SUCCESS;
     }
@@ -115,20 +129,20 @@ final class Connector {
 
   ReturnCode request(
       ViHandle vi, NetAddress local, NetAddress remote, long timeout, Out<ViAttributes> out) {
-    Attempt attempt;
-    try (var _ = nic.lock.hold()) {
+    ConnectAttempt attempt;
+    try (var _ = nic.hold()) {
       ReturnCode code = check(vi, local, remote, timeout);
       if (code != SUCCESS) {
         return code;
       }
-      attempt = Attempt.begin(vi, false, local, remote, timeout);
+      attempt = ConnectAttempt.begin(vi, false, local, remote, timeout);
       attempt.dial();
     }
     return attempt.await(out);
   }
 
   ReturnCode peerRequest(ViHandle vi, NetAddress local, NetAddress remote, long timeout) {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       // The end with the lower address connects, and retries until the other is there.
       int order = Arrays.compareUnsigned(local.encode(), remote.encode());
       ReturnCode code = order == 0 ? INVALID_PARAMETER : check(vi, local, remote, timeout);
@@ -136,7 +150,7 @@ final class Connector {
         code = listen();
       }
       if (code == SUCCESS) {
-        Attempt attempt = Attempt.begin(vi, true, local, remote, timeout);
+        ConnectAttempt attempt = ConnectAttempt.begin(vi, true, local, remote, timeout);
         if (order < 0) {
           attempt.dial();
         }
@@ -146,8 +160,8 @@ final class Connector {
   }
 
   ReturnCode peerOutcome(ViHandle vi, boolean block, Out<ViAttributes> out) {
-    Attempt attempt;
-    try (var _ = nic.lock.hold()) {
+    ConnectAttempt attempt;
+    try (var _ = nic.hold()) {
       attempt = vi.attempt;
       if (!vi.open) {
         return INVALID_PARAMETER;
@@ -189,12 +203,12 @@ final class Connector {
         requested(request);
       } else if (event.listener() != null) {
         removal = event.failure();
-      } else if (owner instanceof Attempt attempt) {
+      } else if (owner instanceof ConnectAttempt attempt) {
         attempt.handle(event);
       } else if (owner instanceof ConnHandle pending) {
         pending.abandon();
-      } else if (owner instanceof Link link && ends(event)) {
-        nic.progress.poll();
+      } else if (owner instanceof ViConnection link && ends(event)) {
+        nic.drainCompletions();
         RdmaException failure = event.failure();
         link.lose(failure == null ? "the peer disconnected" : String.valueOf(failure.getMessage()));
         link.advance();
@@ -228,7 +242,7 @@ final class Connector {
       return;
     }
     if (offer.peerToPeer()) {
-      for (Attempt attempt : attempts) {
+      for (ConnectAttempt attempt : attempts) {
         if (attempt.awaits(offer)) {
           attempt.accept(request, offer);
           return;
@@ -238,7 +252,7 @@ final class Connector {
       for (Waiter waiter : waiters) {
         if (waiter.request == null && waiter.address.equals(offer.to())) {
           waiter.request = new ConnHandle(nic, request, offer);
-          nic.progress.changed();
+          nic.wakeWaiters();
           return;
         }
       }

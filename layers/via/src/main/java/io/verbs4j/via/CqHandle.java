@@ -19,11 +19,12 @@ import org.jspecify.annotations.Nullable;
 public final class CqHandle {
   static final int MOST_ENTRIES = 1 << 20;
 
-  final NicHandle nic;
+  private final NicHandle nic;
+  private final Dispatcher dispatcher;
 
   // Guarded by the NIC handle's lock.
   boolean open = true;
-  int users;
+  private int users;
 
   private final ArrayDeque<DescriptorQueue> entries = new ArrayDeque<>();
   private final ArrayDeque<Dispatcher.Call> notifications = new ArrayDeque<>();
@@ -33,6 +34,7 @@ public final class CqHandle {
   CqHandle(NicHandle nic, int capacity) {
     this.nic = nic;
     this.capacity = capacity;
+    dispatcher = nic.dispatcher();
   }
 
   static boolean isValidSize(int entries) {
@@ -41,11 +43,11 @@ public final class CqHandle {
 
   void add(DescriptorQueue queue) {
     if (!notifications.isEmpty()) {
-      nic.dispatcher.entryAdded(notifications.remove(), this, queue);
+      dispatcher.entryAdded(notifications.remove(), this, queue);
     } else if (entries.size() < capacity) {
       entries.add(queue);
     } else {
-      nic.dispatcher.raise(
+      nic.raise(
           new ErrorDescriptor(
               nic,
               queue.vi,
@@ -58,18 +60,26 @@ public final class CqHandle {
     }
   }
 
+  boolean isOpen() {
+    return open;
+  }
+
+  void attach() {
+    users++;
+  }
+
   void detach(DescriptorQueue queue) {
     users--;
     entries.removeIf(entry -> entry == queue);
   }
 
   ReturnCode done(Out<ViHandle> vi, Out<Boolean> isReceive) {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       if (!open) {
         return INVALID_PARAMETER;
       }
       if (entries.isEmpty()) {
-        nic.progress.worker.poll();
+        nic.poll();
       }
       DescriptorQueue entry = entries.poll();
       if (entry == null) {
@@ -89,7 +99,7 @@ public final class CqHandle {
     long start = System.nanoTime();
     ReturnCode code;
     while ((code = done(vi, isReceive)) == NOT_DONE) {
-      if (!nic.progress.await(answered, start, timeout)) {
+      if (!nic.await(answered, start, timeout)) {
         return TIMEOUT;
       }
     }
@@ -97,22 +107,22 @@ public final class CqHandle {
   }
 
   ReturnCode notifyOnce(@Nullable Object context, Vip.CqHandler handler) {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       if (!open) {
         return INVALID_PARAMETER;
       }
-      Dispatcher.Call call = nic.dispatcher.prepare(context, handler);
+      Dispatcher.Call call = dispatcher.prepare(context, handler);
       if (entries.isEmpty()) {
         notifications.add(call);
       } else {
-        nic.dispatcher.entryAdded(call, this, entries.remove());
+        dispatcher.entryAdded(call, this, entries.remove());
       }
       return SUCCESS;
     }
   }
 
   ReturnCode resize(int newCapacity) {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       if (!open) {
         return INVALID_PARAMETER;
       }
@@ -125,7 +135,7 @@ public final class CqHandle {
   }
 
   ReturnCode destroy() {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       if (!open) {
         return INVALID_PARAMETER;
       }
@@ -134,8 +144,8 @@ public final class CqHandle {
       }
       open = false;
       notifications.clear();
-      nic.cqs.remove(this);
-      nic.progress.changed();
+      nic.forget(this);
+      nic.wakeWaiters();
       return SUCCESS;
     }
   }

@@ -23,19 +23,20 @@ import org.jspecify.annotations.Nullable;
 final class DescriptorQueue implements BooleanSupplier {
   final ViHandle vi;
   final boolean receives;
-  final @Nullable CqHandle cq;
+  private final @Nullable CqHandle cq;
 
   /**
    * The oldest descriptor that has not finished. Guarded by the NIC handle's lock, like all the
    * fields.
    */
-  @Nullable Work unfinished;
+  private @Nullable PostedDescriptor unfinished;
 
   private final NicHandle nic;
+  private final Dispatcher dispatcher;
   private final ArrayDeque<Dispatcher.Call> notifications = new ArrayDeque<>(0);
-  private @Nullable Work head;
-  private @Nullable Work tail;
-  private @Nullable Work spare;
+  private @Nullable PostedDescriptor head;
+  private @Nullable PostedDescriptor tail;
+  private @Nullable PostedDescriptor spare;
   private int size;
 
   DescriptorQueue(ViHandle vi, NicHandle nic, boolean receives, @Nullable CqHandle cq) {
@@ -43,6 +44,24 @@ final class DescriptorQueue implements BooleanSupplier {
     this.nic = nic;
     this.receives = receives;
     this.cq = cq;
+    dispatcher = nic.dispatcher();
+  }
+
+  @Nullable PostedDescriptor oldestUnfinished() {
+    return unfinished;
+  }
+
+  /** Counts this queue as a user of its completion queue, if it has one. */
+  void joinCq() {
+    if (cq != null) {
+      cq.attach();
+    }
+  }
+
+  void leaveCq() {
+    if (cq != null) {
+      cq.detach(this);
+    }
   }
 
   boolean isEmpty() {
@@ -50,12 +69,12 @@ final class DescriptorQueue implements BooleanSupplier {
   }
 
   ReturnCode post(Descriptor descriptor, int handle) {
-    try (var _ = nic.lock.hold()) {
-      Region home = vi.open ? nic.regions.find(handle) : null;
+    try (var _ = nic.hold()) {
+      Region home = vi.open ? nic.findRegion(handle) : null;
       if (home == null) {
         return INVALID_PARAMETER;
       }
-      if (size == nic.attributes.maxDescriptorsPerQueue()) {
+      if (size == nic.attributes().maxDescriptorsPerQueue()) {
         return ERROR_RESOURCE;
       }
       long address = descriptor.address();
@@ -65,10 +84,10 @@ final class DescriptorQueue implements BooleanSupplier {
         refuse(descriptor);
         return SUCCESS;
       }
-      Work work = spare != null ? spare : new Work();
+      PostedDescriptor work = spare != null ? spare : new PostedDescriptor();
       work.load(vi, descriptor, home, receives);
       append(work);
-      Link link = vi.link;
+      ViConnection link = vi.link;
       if (link == null) {
         if (!receives || vi.state == ViState.ERROR) {
           flush();
@@ -76,14 +95,13 @@ final class DescriptorQueue implements BooleanSupplier {
       } else if (receives) {
         link.replenish();
       } else {
-        link.sender.posted(work);
-        link.advance();
+        link.post(work);
       }
       return SUCCESS;
     }
   }
 
-  private void append(Work work) {
+  private void append(PostedDescriptor work) {
     spare = work.next;
     work.next = null;
     if (tail == null) {
@@ -101,13 +119,11 @@ final class DescriptorQueue implements BooleanSupplier {
   private void refuse(Descriptor descriptor) {
     String why = "the " + descriptor + " is misaligned, outside its region, or under another tag";
     vi.raise(ErrorDescriptor.Code.POST_DESC, descriptor, receives ? STATUS_OP_RECEIVE : 0, why);
-    if (vi.link != null && vi.isReliable()) {
-      vi.link.close(0, why);
-    }
+    vi.closeIfReliable(why);
   }
 
   /** Finishes the oldest unfinished descriptor with these status bits. */
-  void finish(Work work, int bits) {
+  void finish(PostedDescriptor work, int bits) {
     unfinished = work.next;
     work.status = STATUS_DONE | bits | ((bits & STATUS_OP_MASK) == 0 ? work.statusOperation() : 0);
     if (!work.report(vi.tag)) {
@@ -123,23 +139,23 @@ final class DescriptorQueue implements BooleanSupplier {
     } else if (!notifications.isEmpty()) {
       notifyHandlers();
     }
-    nic.progress.changed();
+    nic.wakeWaiters();
   }
 
   void flush() {
-    for (Work work = unfinished; work != null; work = unfinished) {
+    for (PostedDescriptor work = unfinished; work != null; work = unfinished) {
       int partial = receives && work.moved > 0 ? STATUS_PARTIAL_ERROR : 0;
       finish(work, STATUS_DESC_FLUSHED_ERROR | partial | work.fault);
     }
   }
 
   ReturnCode done(Out<Descriptor> out) {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       if (!vi.open) {
         return INVALID_PARAMETER;
       }
       if (!getAsBoolean()) {
-        nic.progress.worker.poll();
+        nic.poll();
       }
       if (head == null) {
         out.set(null);
@@ -148,7 +164,7 @@ final class DescriptorQueue implements BooleanSupplier {
       if (head == unfinished) {
         return NOT_DONE;
       }
-      Work work = take();
+      PostedDescriptor work = take();
       out.set(work.descriptor);
       return (work.status & STATUS_ERROR_MASK) == 0 ? SUCCESS : DESCRIPTOR_ERROR;
     }
@@ -156,12 +172,12 @@ final class DescriptorQueue implements BooleanSupplier {
 
   ReturnCode await(long timeout, Out<Descriptor> out) {
     if (cq != null) {
-      return tied();
+      return refuseForCq();
     }
     long start = System.nanoTime();
     ReturnCode code;
     while ((code = done(out)) == NOT_DONE) {
-      if (!nic.progress.await(this, start, timeout)) {
+      if (!nic.await(this, start, timeout)) {
         return TIMEOUT;
       }
     }
@@ -170,13 +186,13 @@ final class DescriptorQueue implements BooleanSupplier {
 
   ReturnCode notifyOnce(@Nullable Object context, Vip.DescriptorHandler handler) {
     if (cq != null) {
-      return tied();
+      return refuseForCq();
     }
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       if (!vi.open) {
         return INVALID_PARAMETER;
       }
-      notifications.add(nic.dispatcher.prepare(context, handler));
+      notifications.add(dispatcher.prepare(context, handler));
       notifyHandlers();
       return SUCCESS;
     }
@@ -188,20 +204,20 @@ final class DescriptorQueue implements BooleanSupplier {
     return head == null || head != unfinished || !vi.open;
   }
 
-  private ReturnCode tied() {
-    try (var _ = nic.lock.hold()) {
+  private ReturnCode refuseForCq() {
+    try (var _ = nic.hold()) {
       return vi.open ? ERROR_RESOURCE : INVALID_PARAMETER;
     }
   }
 
   private void notifyHandlers() {
     while (head != null && head != unfinished && !notifications.isEmpty()) {
-      nic.dispatcher.descriptorDone(notifications.remove(), vi, take().descriptor);
+      dispatcher.descriptorDone(notifications.remove(), vi, take().descriptor);
     }
   }
 
-  private Work take() {
-    Work work = Objects.requireNonNull(head);
+  private PostedDescriptor take() {
+    PostedDescriptor work = Objects.requireNonNull(head);
     head = work.next;
     if (head == null) {
       tail = null;

@@ -102,7 +102,7 @@ final class Dispatcher {
     Call call = null;
     while (true) {
       boolean cancelled;
-      try (var _ = nic.lock.hold()) {
+      try (var _ = nic.hold()) {
         if (call != null) {
           recycle(call);
         }
@@ -110,7 +110,7 @@ final class Dispatcher {
           return false;
         }
         call = due.poll();
-        cancelled = call != null && call.cq != null && !call.cq.open;
+        cancelled = call != null && call.cq != null && !call.cq.isOpen();
       }
       // An interrupt that one handler left behind is not meant for the next, nor for the park.
       Thread.interrupted();

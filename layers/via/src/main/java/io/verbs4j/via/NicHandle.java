@@ -10,17 +10,25 @@ import static io.verbs4j.via.ReturnCode.INVALID_RDMAREAD;
 import static io.verbs4j.via.ReturnCode.INVALID_RELIABILITY_LEVEL;
 import static io.verbs4j.via.ReturnCode.SUCCESS;
 
+import io.verbs4j.Allocation;
+import io.verbs4j.CompletionQueue;
+import io.verbs4j.Connection;
+import io.verbs4j.ConnectionOptions;
 import io.verbs4j.Device;
+import io.verbs4j.PortSpace;
 import io.verbs4j.RdmaException;
 import io.verbs4j.link.work.WorkerLock;
 import java.io.IOException;
+import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -31,19 +39,19 @@ import org.jspecify.annotations.Nullable;
  * threads that should not wait for each other each open their own.
  */
 public final class NicHandle {
-  final WorkerLock lock;
-  final Device device;
+  private final WorkerLock lock;
+  private final Device device;
   final InetAddress ip;
-  final NicAttributes attributes;
-  final Regions regions;
-  final Progress progress;
-  final Connector connector;
-  final Dispatcher dispatcher;
+  private final NicAttributes attributes;
+  private final Regions regions;
+  private final Progress progress;
+  private final Connector connector;
+  private final Dispatcher dispatcher;
 
   // Written under the lock.
   volatile boolean open = true;
-  final Set<ViHandle> vis = new HashSet<>();
-  final Set<CqHandle> cqs = new HashSet<>();
+  private final Set<ViHandle> vis = new HashSet<>();
+  private final Set<CqHandle> cqs = new HashSet<>();
 
   private final Set<ProtectionTag> tags = new HashSet<>();
   private @Nullable NameService names;
@@ -53,7 +61,7 @@ public final class NicHandle {
     this.device = device;
     ip = address.getAddress();
     progress = new Progress(this, device);
-    lock = progress.worker.lock;
+    lock = progress.lock();
     regions = new Regions(this);
     dispatcher = new Dispatcher(this);
     connector = new Connector(this, device, address);
@@ -66,7 +74,7 @@ public final class NicHandle {
       NicName parsed = NicName.parse(name);
       device = parsed.open();
       NicHandle nic = new NicHandle(device, parsed.address());
-      nic.progress.start(nic.connector.events);
+      nic.start();
       out.set(nic);
       return SUCCESS;
     } catch (IOException | IllegalArgumentException e) {
@@ -78,8 +86,12 @@ public final class NicHandle {
     }
   }
 
+  private void start() {
+    progress.start(connector.events());
+  }
+
   ReturnCode close() {
-    List<Link> closing;
+    List<ViConnection> closing;
     try (var _ = lock.hold()) {
       if (!open) {
         return INVALID_PARAMETER;
@@ -90,7 +102,7 @@ public final class NicHandle {
       closing.forEach(link -> link.close(0, "closed"));
     }
     boolean delivered = true;
-    for (Link link : closing) {
+    for (ViConnection link : closing) {
       delivered &= link.awaitClosed();
     }
     try (var _ = lock.hold()) {
@@ -145,6 +157,159 @@ public final class NicHandle {
     }
   }
 
+  /** Takes the lock that guards all of this handle. Close the result to release it. */
+  WorkerLock hold() {
+    return lock.hold();
+  }
+
+  Device device() {
+    return device;
+  }
+
+  NicAttributes attributes() {
+    return attributes;
+  }
+
+  Duration patience() {
+    return device.patience();
+  }
+
+  Connector connector() {
+    return connector;
+  }
+
+  Dispatcher dispatcher() {
+    return dispatcher;
+  }
+
+  /** Polls for a caller that wants a descriptor. Needs the lock. */
+  void poll() {
+    progress.pollForCaller();
+  }
+
+  /** Handles the completions so far, before a step that must follow them. Needs the lock. */
+  void drainCompletions() {
+    progress.poll();
+  }
+
+  /** See {@link Progress#await(BooleanSupplier, long, long)}. */
+  boolean await(BooleanSupplier condition, long start, long timeout) {
+    return progress.await(condition, start, timeout);
+  }
+
+  void await(BooleanSupplier condition, long timeout) {
+    progress.await(condition, System.nanoTime(), timeout);
+  }
+
+  void wakeWaiters() {
+    progress.changed();
+  }
+
+  CompletionQueue roomForLink() throws RdmaException {
+    return progress.roomForLink();
+  }
+
+  void addLink(ViConnection link) {
+    progress.add(link);
+  }
+
+  void removeLink(ViConnection link) {
+    progress.remove(link);
+  }
+
+  /** Has the deadline of a closing link checked. */
+  void linger(ViConnection link) {
+    progress.lingering(link);
+  }
+
+  List<ViConnection> links() {
+    return progress.links();
+  }
+
+  /** Creates a connection from this handle's address. */
+  Connection newConnection(ConnectionOptions options) throws RdmaException {
+    return device.newConnection(
+        PortSpace.RELIABLE, options.withSource(new InetSocketAddress(ip, 0)));
+  }
+
+  /** Sends a connection's events to this handle's connector. */
+  void routeEvents(Connection connection) {
+    connection.migrate(connector.events());
+  }
+
+  /** Adds an attempt, and starts the ticks that check its deadline. */
+  void beginAttempt(ConnectAttempt attempt) {
+    connector.add(attempt);
+    progress.requestTick();
+  }
+
+  void addAttempt(ConnectAttempt attempt) {
+    connector.add(attempt);
+  }
+
+  void removeAttempt(ConnectAttempt attempt) {
+    connector.remove(attempt);
+  }
+
+  void takeConnectionEvents() {
+    connector.takeEvents();
+  }
+
+  /** See {@link Connector#expire}. */
+  boolean tickAttempts(long now) {
+    return connector.expire(now);
+  }
+
+  ReturnCode awaitRequest(
+      NetAddress local,
+      long timeout,
+      Out<NetAddress> remote,
+      Out<ViAttributes> remoteAttributes,
+      Out<ConnHandle> out) {
+    return connector.await(local, timeout, remote, remoteAttributes, out);
+  }
+
+  /** Queues an error for the error handler. Needs the lock. */
+  void raise(ErrorDescriptor error) {
+    dispatcher.raise(error);
+  }
+
+  ReturnCode setErrorHandler(@Nullable Object context, Vip.@Nullable ErrorHandler handler) {
+    return ifOpen(() -> dispatcher.onError(context, handler));
+  }
+
+  @Nullable Region findRegion(int handle) {
+    return regions.find(handle);
+  }
+
+  ReturnCode registerMemory(
+      MemorySegment memory,
+      @Nullable Allocation allocation,
+      MemAttributes wanted,
+      Out<Integer> out) {
+    return regions.register(memory, allocation, wanted, out);
+  }
+
+  ReturnCode deregisterMemory(long address, int handle) {
+    return regions.deregister(address, handle);
+  }
+
+  ReturnCode queryMemory(long address, int handle, Out<MemAttributes> out) {
+    return regions.query(address, handle, out);
+  }
+
+  ReturnCode changeMemory(long address, int handle, MemAttributes wanted) {
+    return regions.change(address, handle, wanted);
+  }
+
+  void forget(ViHandle destroyed) {
+    vis.remove(destroyed);
+  }
+
+  void forget(CqHandle destroyed) {
+    cqs.remove(destroyed);
+  }
+
   boolean owns(ProtectionTag tag) {
     return tags.contains(tag);
   }
@@ -181,7 +346,7 @@ public final class NicHandle {
         return ERROR_RESOURCE;
       }
       tags.remove(tag);
-      tag.domain.close();
+      tag.close();
       return SUCCESS;
     }
   }

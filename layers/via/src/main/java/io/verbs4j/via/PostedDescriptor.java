@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * queue reuses these. Guarded by the NIC handle's lock.
  */
 @SuppressWarnings("NullAway.Init") // load() comes first
-final class Work {
+final class PostedDescriptor {
   /** One data segment. */
   static final class Piece {
     Region region;
@@ -34,7 +34,7 @@ final class Work {
     int length;
   }
 
-  @Nullable Work next;
+  @Nullable PostedDescriptor next;
   Descriptor descriptor;
   int control;
   int immediate;
@@ -84,8 +84,9 @@ final class Work {
     endsInMessage = false;
     hasKey = false;
     rewind();
-    fault = parse(vi, region.memory);
-    region.memory.set(Descriptor.I32, at + Descriptor.STATUS, 0);
+    MemorySegment memory = region.memory;
+    fault = parse(vi, memory);
+    memory.set(Descriptor.I32, at + Descriptor.STATUS, 0);
   }
 
   private int parse(ViHandle vi, MemorySegment memory) {
@@ -94,7 +95,7 @@ final class Work {
     immediate = memory.get(Descriptor.I32, at + Descriptor.IMMEDIATE_DATA);
     if ((control & CONTROL_RESERVED) != 0
         || memory.get(Descriptor.I32, at + Descriptor.RESERVED) != 0
-        || segments > vi.nic.attributes.maxSegmentsPerDesc()
+        || segments > vi.maxSegments()
         || (operation() != CONTROL_OP_SENDRECV && !isValidRdma(vi, segments))) {
       return STATUS_FORMAT_ERROR;
     }
@@ -122,7 +123,7 @@ final class Work {
     length = (int) Math.min(total, Integer.MAX_VALUE);
     boolean fits =
         receive
-            || (total <= vi.attributes.maxTransferSize()
+            || (total <= vi.maxTransferSize()
                 && total == memory.get(Descriptor.I32, at + Descriptor.LENGTH));
     return fits ? 0 : STATUS_LENGTH_ERROR;
   }
@@ -131,12 +132,12 @@ final class Work {
     if (receive || segments == 0 || operation() == CONTROL_OP_RESERVED) {
       return false;
     }
-    return !isRead() || (!hasImmediate() && vi.nic.offersRead(vi.attributes.reliabilityLevel()));
+    return !isRead() || (!hasImmediate() && vi.offersRead());
   }
 
   private boolean addPiece(ViHandle vi, MemorySegment memory, long segment, long bytes) {
     long address = memory.get(Descriptor.I64, segment);
-    Region region = vi.nic.regions.find(memory.get(Descriptor.I32, segment + 8));
+    Region region = vi.findRegion(memory.get(Descriptor.I32, segment + 8));
     if (region == null || !region.contains(address, bytes)) {
       return false;
     }
@@ -180,7 +181,7 @@ final class Work {
    * Whether the descriptor has no fault and its remaining memory is still usable. Memory may be
    * deregistered or retagged at any time, so ask before each use.
    */
-  boolean isSound(ProtectionTag tag) {
+  boolean isUsable(ProtectionTag tag) {
     for (int i = current; i < count && fault == 0; i++) {
       if (!pieces[i].region.isUsableBy(tag)) {
         fault = STATUS_PROTECTION_ERROR;

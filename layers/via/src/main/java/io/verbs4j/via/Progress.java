@@ -11,6 +11,7 @@ import io.verbs4j.Limit;
 import io.verbs4j.RdmaException;
 import io.verbs4j.link.work.Caretaker;
 import io.verbs4j.link.work.Worker;
+import io.verbs4j.link.work.WorkerLock;
 import io.verbs4j.support.SpinPolicy;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -30,18 +31,19 @@ import java.util.function.BooleanSupplier;
  * in the calls that wait.
  */
 final class Progress implements Worker.Owner, Worker.Source {
-  private static final int ENTRIES_PER_LINK = 2 * Link.SLOTS;
+  private static final int ENTRIES_PER_LINK = 2 * ViConnection.SLOTS;
   private static final int MOST_LINKS = 1024;
   private static final long TICK_NANOS = 2_000_000;
 
   private final Caretaker caretaker = new Caretaker("verbs4j-via-progress", Duration.ZERO);
-  final Worker worker = new Worker(this, caretaker, SpinPolicy.USUAL);
+  private final Worker worker = new Worker(this, caretaker, SpinPolicy.USUAL);
+  private final WorkerLock lock = worker.lock;
   private final NicHandle nic;
   private final CompletionQueue completions;
   private final CompletionHandler handler = this::completed;
-  private final Set<Link> links = new LinkedHashSet<>();
-  private final List<Link> lingering = new ArrayList<>();
-  private final ArrayDeque<Link> touched = new ArrayDeque<>(MOST_LINKS);
+  private final Set<ViConnection> links = new LinkedHashSet<>();
+  private final List<ViConnection> lingering = new ArrayList<>();
+  private final ArrayDeque<ViConnection> touched = new ArrayDeque<>(MOST_LINKS);
   // How often links are probed; 0 if the device watches their peers.
   private final long probeNanos;
   private long probedAt = System.nanoTime();
@@ -60,20 +62,30 @@ final class Progress implements Worker.Owner, Worker.Source {
     return (int) Math.min(Math.min(MOST_LINKS, room), device.limit(Limit.QUEUE_PAIRS));
   }
 
+  /** The lock that guards the NIC handle. */
+  WorkerLock lock() {
+    return lock;
+  }
+
+  /** Polls for a caller, which keeps the background thread from taking over. */
+  void pollForCaller() {
+    worker.poll();
+  }
+
   void start(EventChannel events) {
-    try (var _ = worker.lock.hold()) {
+    try (var _ = lock.hold()) {
       worker.add(this);
       worker.tickOn(events);
-      watchTheClock();
+      requestTick();
     }
   }
 
   /** Stops the background thread. Call without the lock, once the NIC handle is marked closed. */
   void stop() {
-    try (var _ = worker.lock.hold()) {
+    try (var _ = lock.hold()) {
       worker.stop();
     }
-    caretaker.join(nic.device.patience());
+    caretaker.join(nic.patience());
   }
 
   CompletionQueue roomForLink() throws RdmaException {
@@ -86,25 +98,25 @@ final class Progress implements Worker.Owner, Worker.Source {
     return completions;
   }
 
-  void add(Link link) {
+  void add(ViConnection link) {
     links.add(link);
   }
 
-  void remove(Link link) {
+  void remove(ViConnection link) {
     links.remove(link);
   }
 
-  List<Link> links() {
+  List<ViConnection> links() {
     return List.copyOf(links);
   }
 
-  void lingering(Link link) {
+  void lingering(ViConnection link) {
     lingering.add(link);
-    watchTheClock();
+    requestTick();
   }
 
   /** Asks the background thread for a {@link #tick} soon, because a deadline is pending. */
-  void watchTheClock() {
+  void requestTick() {
     worker.tickWithin(TICK_NANOS);
   }
 
@@ -124,16 +136,12 @@ final class Progress implements Worker.Owner, Worker.Source {
         timeout < 0
             ? Long.MAX_VALUE
             : TimeUnit.MILLISECONDS.toNanos(timeout) - (System.nanoTime() - start);
-    try (var _ = worker.lock.hold()) {
+    try (var _ = lock.hold()) {
       return worker.await(condition, nanos);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       return false;
     }
-  }
-
-  void await(BooleanSupplier condition, long timeout) {
-    await(condition, System.nanoTime(), timeout);
   }
 
   @Override
@@ -144,7 +152,7 @@ final class Progress implements Worker.Owner, Worker.Source {
   @Override
   public boolean poll() {
     int count = completions.poll(handler, Integer.MAX_VALUE);
-    for (Link link = touched.poll(); link != null; link = touched.poll()) {
+    for (ViConnection link = touched.poll(); link != null; link = touched.poll()) {
       link.touched = false;
       try {
         link.advance();
@@ -152,7 +160,7 @@ final class Progress implements Worker.Owner, Worker.Source {
         // The background thread tries again, since ending a link may have to wait for memory.
         link.touched = true;
         touched.addFirst(link);
-        watchTheClock();
+        requestTick();
         throw e;
       }
     }
@@ -164,18 +172,18 @@ final class Progress implements Worker.Owner, Worker.Source {
     if (!nic.open) {
       return;
     }
-    nic.connector.takeEvents();
+    nic.takeConnectionEvents();
     if (probeNanos > 0) {
       if (now - probedAt >= probeNanos) {
         // A device that gets no acknowledgement for a packet fails its queue pair.
         probedAt = now;
-        links().forEach(Link::greet);
+        links().forEach(ViConnection::greet);
       }
       worker.tickWithin(probedAt + probeNanos - now);
     }
     lingering.removeIf(link -> link.expire(now));
-    if (nic.connector.expire(now) || !lingering.isEmpty()) {
-      watchTheClock();
+    if (nic.tickAttempts(now) || !lingering.isEmpty()) {
+      requestTick();
     }
   }
 
@@ -186,7 +194,7 @@ final class Progress implements Worker.Owner, Worker.Source {
   }
 
   private void completed(Completion completion) {
-    if (completion.queuePair().attachment() instanceof Link link) {
+    if (completion.queuePair().attachment() instanceof ViConnection link) {
       if (!link.touched) {
         link.touched = true;
         touched.add(link);

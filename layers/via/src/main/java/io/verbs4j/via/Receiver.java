@@ -12,15 +12,17 @@ import org.jspecify.annotations.Nullable;
 
 /** Gives the messages that arrive on a link to the descriptors of a receive queue. */
 final class Receiver {
-  private final Link link;
+  private final ViConnection link;
   private final ViHandle vi;
+  private final DescriptorQueue receives;
   private int taken;
   private int missing;
   private boolean dropping;
 
-  Receiver(Link link, ViHandle vi) {
+  Receiver(ViConnection link, ViHandle vi) {
     this.link = link;
     this.vi = vi;
+    receives = vi.receiveQueue();
   }
 
   /** How many messages have been dealt with. It wraps around. */
@@ -32,7 +34,7 @@ final class Receiver {
     int immediate = Packet.word(ring, at);
     if ((type & Packet.FIRST) != 0) {
       missing = Packet.length(ring, at);
-      if (missing < bytes || missing > vi.attributes.maxTransferSize()) {
+      if (missing < bytes || missing > vi.maxTransferSize()) {
         link.violated("a message of " + missing + " bytes");
         return;
       }
@@ -41,7 +43,7 @@ final class Receiver {
       link.violated("a fragment that belongs to no message");
       return;
     }
-    Work work = dropping ? null : usableReceive(missing, STATUS_OP_RECEIVE);
+    PostedDescriptor work = dropping ? null : usableReceive(missing, STATUS_OP_RECEIVE);
     missing -= bytes;
     if (work != null) {
       work.scatter(ring, at + Packet.HEADER_BYTES, bytes);
@@ -52,13 +54,13 @@ final class Receiver {
   }
 
   void written(int immediate, int length) {
-    if (length < 0 || length > vi.attributes.maxTransferSize()) {
+    if (length < 0 || length > vi.maxTransferSize()) {
       link.violated("notice of a write of " + length + " bytes");
       return;
     }
     missing = 0;
     begin();
-    Work work = usableReceive(0, STATUS_OP_REMOTE_RDMA_WRITE);
+    PostedDescriptor work = usableReceive(0, STATUS_OP_REMOTE_RDMA_WRITE);
     if (work != null) {
       work.moved = length;
     }
@@ -72,22 +74,22 @@ final class Receiver {
   private void begin() {
     dropping = false;
     // An unreliable sender abandons a message whose memory is deregistered half way.
-    Work work = vi.receives.unfinished;
+    PostedDescriptor work = receives.oldestUnfinished();
     if (work != null && work.moved > 0) {
-      vi.receives.finish(work, STATUS_PARTIAL_ERROR);
+      receives.finish(work, STATUS_PARTIAL_ERROR);
     }
   }
 
   /** The receive that can take this many more bytes; null if the message is to be dropped. */
-  private @Nullable Work usableReceive(int bytes, int operation) {
-    Work work = vi.receives.unfinished;
-    if (work != null && work.isSound(link.tag) && bytes <= work.length - work.moved) {
+  private @Nullable PostedDescriptor usableReceive(int bytes, int operation) {
+    PostedDescriptor work = receives.oldestUnfinished();
+    if (work != null && work.isUsable(link.tag) && bytes <= work.length - work.moved) {
       return work;
     }
     dropping = true;
     String why = work == null ? "a message found no receive" : "a receive was short or faulty";
     if (work != null) {
-      vi.receives.finish(work, operation | (work.fault != 0 ? work.fault : STATUS_LENGTH_ERROR));
+      receives.finish(work, operation | (work.fault != 0 ? work.fault : STATUS_LENGTH_ERROR));
     } else if (vi.isReliable()) {
       vi.raise(ErrorDescriptor.Code.RECVQ_EMPTY, null, operation, why);
     }
@@ -97,11 +99,11 @@ final class Receiver {
     return null;
   }
 
-  private void end(@Nullable Work work, int bits, int immediate) {
+  private void end(@Nullable PostedDescriptor work, int bits, int immediate) {
     taken++;
     if (work != null) {
       work.immediate = immediate;
-      vi.receives.finish(work, bits);
+      receives.finish(work, bits);
     }
   }
 }

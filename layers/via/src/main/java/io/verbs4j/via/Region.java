@@ -74,7 +74,7 @@ final class Region {
     try {
       if (newLocal == null) {
         newLocal =
-            Link.readsInPlace(newTag.domain.device().info())
+            ViConnection.readsInPlace(newTag.deviceInfo())
                 ? register(newTag, Access.LOCAL_WRITE, Access.READ_SINK)
                 : register(newTag, Access.LOCAL_WRITE);
       }
@@ -114,9 +114,7 @@ final class Region {
   }
 
   private MemoryRegion register(ProtectionTag in, Access... access) throws RdmaException {
-    return allocation != null
-        ? in.domain.register(allocation, access)
-        : in.domain.registerBorrowed(memory, access);
+    return in.register(memory, allocation, access);
   }
 
   private static @Nullable MemoryRegion closeUnlessKept(

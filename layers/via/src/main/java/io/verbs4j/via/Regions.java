@@ -46,11 +46,11 @@ final class Regions {
       @Nullable Allocation allocation,
       MemAttributes wanted,
       Out<Integer> out) {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       if (!nic.open || memory.byteSize() == 0) {
         return INVALID_PARAMETER;
       }
-      if (memory.byteSize() > nic.attributes.maxRegisterBlockBytes() || !reserveHandle()) {
+      if (memory.byteSize() > nic.attributes().maxRegisterBlockBytes() || !reserveHandle()) {
         return ERROR_RESOURCE;
       }
       Region region = new Region(free.getFirst(), memory, allocation);
@@ -64,7 +64,7 @@ final class Regions {
   }
 
   ReturnCode deregister(long address, int handle) {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       Region region = named(address, handle);
       if (region == null) {
         return INVALID_PARAMETER;
@@ -79,7 +79,7 @@ final class Regions {
   }
 
   ReturnCode query(long address, int handle, Out<MemAttributes> out) {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       Region region = named(address, handle);
       if (region == null) {
         return INVALID_PARAMETER;
@@ -90,7 +90,7 @@ final class Regions {
   }
 
   ReturnCode change(long address, int handle, MemAttributes wanted) {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       Region region = named(address, handle);
       if (region == null) {
         return INVALID_PARAMETER;
@@ -110,7 +110,7 @@ final class Regions {
   }
 
   private boolean reserveHandle() {
-    if (free.isEmpty() && places < nic.attributes.maxRegisterRegions()) {
+    if (free.isEmpty() && places < nic.attributes().maxRegisterRegions()) {
       if (++places == table.length) {
         table = Arrays.copyOf(table, 2 * places);
       }
@@ -124,7 +124,7 @@ final class Regions {
     if (tag == null || !nic.owns(tag)) {
       return INVALID_PTAG;
     }
-    if (wanted.enableRdmaRead() && nic.attributes.rdmaReadSupport().isEmpty()) {
+    if (wanted.enableRdmaRead() && nic.attributes().rdmaReadSupport().isEmpty()) {
       return INVALID_RDMAREAD;
     }
     try {
@@ -139,10 +139,9 @@ final class Regions {
 
   private void revoke(int handle, MemAttributes old) {
     if (old.enableRdmaRead() || old.enableRdmaWrite()) {
-      for (Link link : nic.progress.links()) {
+      for (ViConnection link : nic.links()) {
         if (link.tag == old.ptag()) {
-          link.keys.revoke(handle);
-          link.advance();
+          link.revokeKeys(handle);
         }
       }
     }

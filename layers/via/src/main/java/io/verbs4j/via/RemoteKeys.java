@@ -16,27 +16,27 @@ import org.jspecify.annotations.Nullable;
  * The first access to a region asks for its key; later ones are one-sided. An access that the
  * cached grant does not cover asks again, so a refusal is known before any byte moves.
  */
-final class Keys {
+final class RemoteKeys {
   private static final int CACHED = 256;
   private static final int ALL = -1;
 
-  private record Question(boolean read, int handle, long address, int length) {}
+  private record KeyRequest(boolean read, int handle, long address, int length) {}
 
   private record Grant(int handle, int key, long base, long size) {}
 
-  private final Link link;
+  private final ViConnection link;
   private final @Nullable Grant[] cache = new Grant[2 * CACHED];
-  private @Nullable Work asking;
-  private @Nullable Question asked;
+  private @Nullable PostedDescriptor asking;
+  private @Nullable KeyRequest asked;
   private boolean hasGranted;
   private int revoked;
 
-  Keys(Link link) {
+  RemoteKeys(ViConnection link) {
     this.link = link;
   }
 
   /** Gives a descriptor its cached key. If there is none, asks the peer and returns false. */
-  boolean find(Work work) {
+  boolean find(PostedDescriptor work) {
     Grant grant = cache[place(work.remoteHandle, work.isRead())];
     if (grant != null
         && grant.handle == work.remoteHandle
@@ -45,7 +45,7 @@ final class Keys {
       work.hasKey = true;
     } else if (asking == null && link.hasCredit()) {
       asking = work;
-      link.outgoing.segment().set(Descriptor.I64, link.nextPayload(), work.remoteAddress);
+      link.outgoingRing().set(Descriptor.I64, link.nextPayload(), work.remoteAddress);
       link.send(Packet.ASK | (work.isRead() ? Packet.READ : 0), work.remoteHandle, work.length, 8);
     }
     return work.hasKey;
@@ -55,7 +55,7 @@ final class Keys {
    * Whether a key request for this descriptor is unanswered. It must stay unfinished until then,
    * since the answer is applied to it.
    */
-  boolean isAskingFor(Work work) {
+  boolean isAskingFor(PostedDescriptor work) {
     return asking == work;
   }
 
@@ -70,9 +70,9 @@ final class Keys {
     int kind = Packet.kind(type);
     int word = Packet.word(ring, at);
     long first = ring.get(Descriptor.I64, at + Packet.HEADER_BYTES);
-    Work work = asking;
+    PostedDescriptor work = asking;
     if (kind == Packet.ASK && payload == 8 && asked == null) {
-      asked = new Question((type & Packet.READ) != 0, word, first, Packet.length(ring, at));
+      asked = new KeyRequest((type & Packet.READ) != 0, word, first, Packet.length(ring, at));
     } else if (kind == Packet.GRANT && payload == 16 && work != null) {
       long size = ring.get(Descriptor.I64, at + Packet.HEADER_BYTES + 8);
       cache[place(work.remoteHandle, work.isRead())] =
@@ -105,18 +105,18 @@ final class Keys {
     }
   }
 
-  private void decide(Question access) {
+  private void decide(KeyRequest access) {
     ViHandle vi = link.vi;
     boolean enabled =
-        access.read ? vi.attributes.enableRdmaRead() : vi.attributes.enableRdmaWrite();
-    Region region = vi.nic.regions.find(access.handle);
+        access.read ? vi.attributes().enableRdmaRead() : vi.attributes().enableRdmaWrite();
+    Region region = vi.findRegion(access.handle);
     MemoryRegion remote = region == null ? null : region.remote(access.read);
     if (enabled
         && region != null
         && remote != null
         && region.isUsableBy(link.tag)
         && region.contains(access.address, access.length)) {
-      MemorySegment ring = link.outgoing.segment();
+      MemorySegment ring = link.outgoingRing();
       ring.set(Descriptor.I64, link.nextPayload(), region.base);
       ring.set(Descriptor.I64, link.nextPayload() + 8, region.size);
       link.send(Packet.GRANT, remote.remoteKey(), 0, 16);

@@ -26,40 +26,40 @@ final class Sender {
    * bytes go.
    */
   private static final class Request {
-    @Nullable Work work;
+    @Nullable PostedDescriptor work;
     @Nullable Region sink;
     long offset;
     int length;
   }
 
-  private final Link link;
+  private final ViConnection link;
   private final DescriptorQueue queue;
   private final SendBatch batch;
   private final boolean readsInPlace;
   private final boolean writesAreProbed;
-  private final Request[] requests = new Request[Link.SLOTS];
+  private final Request[] requests = new Request[ViConnection.SLOTS];
 
   /** The oldest descriptor that is not wholly posted. */
-  private @Nullable Work issuing;
+  private @Nullable PostedDescriptor issuing;
 
-  private @Nullable Work culprit;
+  private @Nullable PostedDescriptor firstFailed;
   private int sent;
   private int taken;
   private long lastRead;
   private boolean hasWritten;
   private int sentBeforeWrite;
 
-  Sender(Link link, DescriptorQueue queue, QueuePair pair) {
+  Sender(ViConnection link, DescriptorQueue queue, QueuePair pair) {
     this.link = link;
     this.queue = queue;
     batch = pair.newSendBatch(1);
     DeviceInfo device = pair.device().info();
-    readsInPlace = Link.readsInPlace(device);
+    readsInPlace = ViConnection.readsInPlace(device);
     writesAreProbed = link.acknowledges && !device.has(Feature.COMPLETED_MEANS_PLACED);
     Arrays.setAll(requests, slot -> new Request());
   }
 
-  void posted(Work work) {
+  void posted(PostedDescriptor work) {
     if (issuing == null) {
       issuing = work;
     }
@@ -88,18 +88,18 @@ final class Sender {
 
   void run() {
     retire();
-    for (Work work = issuing; work != null; work = issuing) {
-      if (work.isSound(link.tag) && issue(work)) {
+    for (PostedDescriptor work = issuing; work != null; work = issuing) {
+      if (work.isUsable(link.tag) && issue(work)) {
         issuing = work.next;
         work.messages = work.endsInMessage ? ++sent : sent + 1;
         retire();
-      } else if (work.fault == 0 || !isAtRest(work)) {
+      } else if (work.fault == 0 || !canFinishFaulty(work)) {
         return;
       } else {
         issuing = work.next;
         int fault = work.fault;
         queue.finish(work, fault);
-        if (link.vi.isReliable()) {
+        if (link.isReliable()) {
           link.close(0, "a descriptor failed with status 0x" + Integer.toHexString(fault));
           return;
         }
@@ -111,14 +111,16 @@ final class Sender {
    * Whether a faulty descriptor can finish now: it is the oldest, and no verbs request or key
    * request refers to it.
    */
-  private boolean isAtRest(Work work) {
-    return work == queue.unfinished
+  private boolean canFinishFaulty(PostedDescriptor work) {
+    return work == queue.oldestUnfinished()
         && work.requests <= link.finished()
-        && !link.keys.isAskingFor(work);
+        && !link.isAskingKeyFor(work);
   }
 
   private void retire() {
-    for (Work work = queue.unfinished; work != null && work != issuing; work = queue.unfinished) {
+    for (PostedDescriptor work = queue.oldestUnfinished();
+        work != null && work != issuing;
+        work = queue.oldestUnfinished()) {
       if (work.fault != 0 || !isFinished(work)) {
         return;
       }
@@ -126,20 +128,20 @@ final class Sender {
     }
   }
 
-  private boolean isFinished(Work work) {
+  private boolean isFinished(PostedDescriptor work) {
     return work.requests <= link.finished()
         && !(link.acknowledges && work.endsInMessage && taken - work.messages < 0);
   }
 
   /** Posts as much of a descriptor as there is room for, and returns whether that was all. */
-  private boolean issue(Work work) {
+  private boolean issue(PostedDescriptor work) {
     if (work.moved == 0 && (work.control & CONTROL_QFENCE) != 0 && lastRead > link.finished()) {
       return false;
     }
     return work.operation() == CONTROL_OP_SENDRECV ? issueSend(work) : issueRdma(work);
   }
 
-  private boolean issueSend(Work work) {
+  private boolean issueSend(PostedDescriptor work) {
     int flags = work.hasImmediate() ? Packet.IMMEDIATE : 0;
     do {
       if (!link.hasCredit()) {
@@ -148,7 +150,7 @@ final class Sender {
       int type = Packet.DATA | flags | (work.moved == 0 ? Packet.FIRST : 0);
       if (work.contiguous() < GATHER_FROM) {
         int bytes = Math.min(work.length - work.moved, Packet.PAYLOAD_BYTES);
-        work.gather(link.outgoing.segment(), link.nextPayload(), bytes);
+        work.gather(link.outgoingRing(), link.nextPayload(), bytes);
         link.send(type, work.immediate, work.length, bytes);
       } else {
         long header = link.stamp(type, work.immediate, work.length);
@@ -161,13 +163,13 @@ final class Sender {
     return true;
   }
 
-  private boolean issueRdma(Work work) {
+  private boolean issueRdma(PostedDescriptor work) {
     // Wait until earlier sends are acknowledged: the device would run this transfer even if the
     // peer refused one of them.
     if (link.acknowledges && work.moved == 0 && taken != sent) {
       return false;
     }
-    if (work.length > 0 && !work.hasKey && !link.keys.find(work)) {
+    if (work.length > 0 && !work.hasKey && !link.findKey(work)) {
       return false;
     }
     while (work.moved < work.length) {
@@ -187,7 +189,7 @@ final class Sender {
     return true;
   }
 
-  private void transfer(Work work) {
+  private void transfer(PostedDescriptor work) {
     long address = work.remoteAddress + work.moved;
     long id = link.nextRequest();
     if (!work.isRead()) {
@@ -199,12 +201,14 @@ final class Sender {
       batch.read(id, address, work.key);
       postInPlace(work, work.contiguous());
     } else {
-      Request request = requests[Link.slot(id)];
+      Request request = requests[ViConnection.slot(id)];
       request.sink = work.region();
       request.offset = work.offset();
       request.length = Math.min(work.contiguous(), Packet.PAYLOAD_BYTES);
       batch.read(id, address, work.key);
-      batch.buffer(link.outgoing, Link.offset(Link.slot(id)), request.length).post();
+      batch
+          .buffer(link.outgoing, ViConnection.offset(ViConnection.slot(id)), request.length)
+          .post();
       work.skip(request.length);
     }
     claim(work);
@@ -213,7 +217,7 @@ final class Sender {
     }
   }
 
-  private void postInPlace(Work work, int bytes) {
+  private void postInPlace(PostedDescriptor work, int bytes) {
     batch.buffer(work.region().local(), work.offset(), bytes).post();
     work.skip(bytes);
   }
@@ -222,9 +226,9 @@ final class Sender {
    * Notes that the request just posted uses the descriptor's memory, so the descriptor cannot
    * finish before it.
    */
-  private void claim(Work work) {
+  private void claim(PostedDescriptor work) {
     work.requests = link.issued();
-    requests[Link.slot(work.requests - 1)].work = work;
+    requests[ViConnection.slot(work.requests - 1)].work = work;
   }
 
   /** Whether a descriptor has a request whose completion is still to come. */
@@ -248,7 +252,11 @@ final class Sender {
   private boolean copyOut(int slot, Region sink, Request request) {
     try {
       MemorySegment.copy(
-          link.outgoing.segment(), Link.offset(slot), sink.memory, request.offset, request.length);
+          link.outgoingRing(),
+          ViConnection.offset(slot),
+          sink.memory,
+          request.offset,
+          request.length);
       return true;
     } catch (IllegalStateException freedMeanwhile) {
       return false;
@@ -273,7 +281,7 @@ final class Sender {
    * acknowledged.
    */
   void messageRefused() {
-    for (Work work = queue.unfinished; work != null; work = work.next) {
+    for (PostedDescriptor work = queue.oldestUnfinished(); work != null; work = work.next) {
       if (work == issuing) {
         blame(taken == sent && work.moved > 0 ? work : null, STATUS_REMOTE_DESC_ERROR);
         return;
@@ -285,17 +293,19 @@ final class Sender {
     }
   }
 
-  private void blame(@Nullable Work work, int fault) {
-    if (work != null && culprit == null) {
-      culprit = work;
+  private void blame(@Nullable PostedDescriptor work, int fault) {
+    if (work != null && firstFailed == null) {
+      firstFailed = work;
       work.fault = fault;
     }
   }
 
   /** Once the link is closed, finishes the descriptors whose outcome is known. */
   void settle() {
-    for (Work work = queue.unfinished; work != null; work = queue.unfinished) {
-      if (work == culprit) {
+    for (PostedDescriptor work = queue.oldestUnfinished();
+        work != null;
+        work = queue.oldestUnfinished()) {
+      if (work == firstFailed) {
         queue.finish(work, work.fault);
         return;
       }

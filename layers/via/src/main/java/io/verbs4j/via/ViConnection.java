@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * is this layer that finds a VIPL receive missing or short, and it does the same on every device.
  * Guarded by the NIC handle's lock.
  */
-final class Link {
+final class ViConnection {
   static final int SLOTS = 32;
 
   // One slot of each ring is kept for CLOSE, which must never wait.
@@ -46,14 +46,16 @@ final class Link {
   final ViHandle vi;
   final ProtectionTag tag;
   final QueuePair pair;
-  final Sender sender;
-  final Keys keys;
+
   final MemoryRegion outgoing;
   final boolean acknowledges;
   boolean touched;
 
   private final boolean completedMeansPlaced;
   private final boolean promisesDelivery;
+  private final NicHandle nic;
+  private final Sender sender;
+  private final RemoteKeys keys;
   private final Receiver receiver;
   private final MemoryRegion incoming;
   private final int[] arrivedBytes = new int[SLOTS];
@@ -78,24 +80,25 @@ final class Link {
   private boolean wasConnected;
   private boolean released;
 
-  private Link(ViHandle vi, QueuePair pair, MemoryRegion outgoing, MemoryRegion incoming) {
+  private ViConnection(ViHandle vi, QueuePair pair, MemoryRegion outgoing, MemoryRegion incoming) {
     this.vi = vi;
     this.pair = pair;
     this.outgoing = outgoing;
     this.incoming = incoming;
+    nic = vi.nic();
     tag = vi.tag;
-    acknowledges = vi.attributes.reliabilityLevel() == RELIABLE_RECEPTION;
-    promisesDelivery = vi.attributes.reliabilityLevel() == Reliability.RELIABLE_DELIVERY;
+    acknowledges = vi.attributes().reliabilityLevel() == RELIABLE_RECEPTION;
+    promisesDelivery = vi.attributes().reliabilityLevel() == Reliability.RELIABLE_DELIVERY;
     completedMeansPlaced = pair.device().info().has(Feature.COMPLETED_MEANS_PLACED);
-    keys = new Keys(this);
-    sender = new Sender(this, vi.sends, pair);
+    keys = new RemoteKeys(this);
+    sender = new Sender(this, vi.sendQueue(), pair);
     receiver = new Receiver(this, vi);
   }
 
   /** Creates a link, with its rings and queue pair, ready to be connected. */
-  static Link open(ViHandle vi, boolean active) throws RdmaException {
-    ProtectionDomain domain = vi.tag.domain;
-    CompletionQueue completions = vi.nic.progress.roomForLink();
+  static ViConnection open(ViHandle vi, boolean active) throws RdmaException {
+    ProtectionDomain domain = vi.domain();
+    CompletionQueue completions = vi.nic().roomForLink();
     MemoryRegion outgoing = null;
     MemoryRegion incoming = null;
     QueuePair pair = null;
@@ -103,14 +106,14 @@ final class Link {
       outgoing = domain.allocate((long) SLOTS * SLOT_BYTES, Access.LOCAL_WRITE, Access.READ_SINK);
       incoming = domain.allocate((long) SLOTS * SLOT_BYTES, Access.LOCAL_WRITE);
       pair = domain.queuePair().completions(completions).depth(SLOTS).gatherEntries(2, 1).build();
-      Link link = new Link(vi, pair, outgoing, incoming);
+      ViConnection link = new ViConnection(vi, pair, outgoing, incoming);
       pair.attach(link);
       link.postReceives();
       // On iWARP the accepting end must not send first, so it starts with no credit.
       link.maySend = active;
       link.credits = active ? WINDOW : 0;
       link.owed = active ? WINDOW : 0;
-      vi.nic.progress.add(link);
+      vi.nic().addLink(link);
       return link;
     } catch (RdmaException | RuntimeException e) {
       release(pair, outgoing, incoming);
@@ -126,8 +129,39 @@ final class Link {
     return device.transport() != Transport.IWARP;
   }
 
+  boolean isReliable() {
+    return vi.isReliable();
+  }
+
+  /** The memory of the outgoing ring. */
+  MemorySegment outgoingRing() {
+    return outgoing.segment();
+  }
+
+  /** Starts a descriptor that has been appended to the send queue. */
+  void post(PostedDescriptor work) {
+    sender.posted(work);
+    advance();
+  }
+
+  /** See {@link RemoteKeys#find}. */
+  boolean findKey(PostedDescriptor work) {
+    return keys.find(work);
+  }
+
+  /** See {@link RemoteKeys#isAskingFor}. */
+  boolean isAskingKeyFor(PostedDescriptor work) {
+    return keys.isAskingFor(work);
+  }
+
+  /** Tells the peer that the keys of a memory handle may be invalid. */
+  void revokeKeys(int handle) {
+    keys.revoke(handle);
+    advance();
+  }
+
   /** Whether any packet has come from the peer. */
-  boolean hasHeard() {
+  boolean hasReceived() {
     return arrived > 0;
   }
 
@@ -379,10 +413,10 @@ final class Link {
     // The peer may be in mid-message. If we left first, its device would fail before it heard why.
     refusing = errorBits != 0;
     reason = why;
-    closeBy = System.nanoTime() + vi.nic.device.patience().toNanos();
-    vi.breaking();
+    closeBy = System.nanoTime() + nic.patience().toNanos();
+    vi.markBroken();
     send(Packet.CLOSE, errorBits, 0, 0);
-    vi.nic.progress.lingering(this);
+    nic.linger(this);
   }
 
   /** Aborts a closing link whose deadline has passed, and returns whether the link is closed. */
@@ -403,12 +437,12 @@ final class Link {
     boolean interrupted = false;
     do {
       interrupted |= Thread.interrupted();
-      vi.nic.progress.await(() -> phase == Phase.CLOSED, Vip.INFINITE);
+      nic.await(() -> phase == Phase.CLOSED, Vip.INFINITE);
     } while (Thread.currentThread().isInterrupted());
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
-    try (var _ = vi.nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       abort(reason);
       return !promisesDelivery || delivered || sender.isAcknowledged();
     }
@@ -428,13 +462,13 @@ final class Link {
       connection.close();
     }
     release(pair, outgoing, incoming);
-    vi.nic.progress.remove(this);
+    nic.removeLink(this);
     if (wasConnected) {
       sender.settle();
       vi.disconnected(reason);
     }
     released = true;
-    vi.nic.progress.changed();
+    nic.wakeWaiters();
   }
 
   private static void release(

@@ -5,7 +5,7 @@ import static io.verbs4j.via.ReturnCode.INVALID_PARAMETER;
 import static io.verbs4j.via.ReturnCode.INVALID_STATE;
 import static io.verbs4j.via.ReturnCode.SUCCESS;
 
-import java.util.List;
+import io.verbs4j.ProtectionDomain;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -14,17 +14,17 @@ import org.jspecify.annotations.Nullable;
  * thread may pass it to {@link Vip}.
  */
 public final class ViHandle {
-  final NicHandle nic;
-  final DescriptorQueue sends;
-  final DescriptorQueue receives;
+  private final NicHandle nic;
+  private final DescriptorQueue sends;
+  private final DescriptorQueue receives;
 
   // Guarded by the NIC handle's lock.
   boolean open = true;
   ViState state = ViState.IDLE;
-  ViAttributes attributes;
+  private ViAttributes attributes;
   ProtectionTag tag;
-  @Nullable Link link;
-  @Nullable Attempt attempt;
+  @Nullable ViConnection link;
+  @Nullable ConnectAttempt attempt;
 
   private boolean leaving;
 
@@ -39,10 +39,73 @@ public final class ViHandle {
     sends = new DescriptorQueue(this, nic, false, sendCq);
     receives = new DescriptorQueue(this, nic, true, recvCq);
     tag.users++;
-    for (DescriptorQueue queue : List.of(sends, receives)) {
-      if (queue.cq != null) {
-        queue.cq.users++;
-      }
+    sends.joinCq();
+    receives.joinCq();
+  }
+
+  NicHandle nic() {
+    return nic;
+  }
+
+  DescriptorQueue sendQueue() {
+    return sends;
+  }
+
+  DescriptorQueue receiveQueue() {
+    return receives;
+  }
+
+  ViAttributes attributes() {
+    return attributes;
+  }
+
+  ProtectionDomain domain() {
+    return tag.domain();
+  }
+
+  /** See {@link ViAttributes#match}. */
+  ReturnCode match(ViAttributes peers) {
+    return attributes.match(peers);
+  }
+
+  int maxTransferSize() {
+    return attributes.maxTransferSize();
+  }
+
+  int maxSegments() {
+    return nic.attributes().maxSegmentsPerDesc();
+  }
+
+  boolean offersRead() {
+    return nic.offersRead(attributes.reliabilityLevel());
+  }
+
+  @Nullable Region findRegion(int handle) {
+    return nic.findRegion(handle);
+  }
+
+  ReturnCode connect(NetAddress local, NetAddress remote, long timeout, Out<ViAttributes> out) {
+    return nic.connector().request(this, local, remote, timeout, out);
+  }
+
+  ReturnCode connectPeer(NetAddress local, NetAddress remote, long timeout) {
+    return nic.connector().peerRequest(this, local, remote, timeout);
+  }
+
+  ReturnCode peerOutcome(boolean block, Out<ViAttributes> out) {
+    return nic.connector().peerOutcome(this, block, out);
+  }
+
+  /** Notes that an attempt to connect has begun. */
+  void connecting(ConnectAttempt begun) {
+    attempt = begun;
+    state = ViState.CONNECT_PENDING;
+  }
+
+  /** Ends the connection after a local error, as the reliable levels require. */
+  void closeIfReliable(String why) {
+    if (link != null && isReliable()) {
+      link.close(0, why);
     }
   }
 
@@ -55,7 +118,7 @@ public final class ViHandle {
       Out<ViAttributes> attributesOut,
       Out<Boolean> sendQueueEmpty,
       Out<Boolean> recvQueueEmpty) {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       if (!open) {
         return INVALID_PARAMETER;
       }
@@ -68,7 +131,7 @@ public final class ViHandle {
   }
 
   ReturnCode change(ViAttributes wanted) {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       ReturnCode code = open ? nic.check(wanted) : INVALID_PARAMETER;
       if (code != SUCCESS) {
         return code;
@@ -96,7 +159,7 @@ public final class ViHandle {
   }
 
   ReturnCode destroy() {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       if (!open) {
         return INVALID_PARAMETER;
       }
@@ -105,19 +168,16 @@ public final class ViHandle {
       }
       open = false;
       tag.users--;
-      for (DescriptorQueue queue : List.of(sends, receives)) {
-        if (queue.cq != null) {
-          queue.cq.detach(queue);
-        }
-      }
-      nic.vis.remove(this);
+      sends.leaveCq();
+      receives.leaveCq();
+      nic.forget(this);
       return SUCCESS;
     }
   }
 
   ReturnCode disconnect() {
-    Link closing;
-    try (var _ = nic.lock.hold()) {
+    ViConnection closing;
+    try (var _ = nic.hold()) {
       if (!open) {
         return INVALID_PARAMETER;
       }
@@ -127,14 +187,14 @@ public final class ViHandle {
   }
 
   /** Starts to disconnect, and returns the link that has yet to close, if there is one. */
-  @Nullable Link leave() {
+  @Nullable ViConnection leave() {
     if (attempt != null) {
       attempt.fail(INVALID_STATE);
       attempt = null;
     }
-    nic.progress.poll();
+    nic.drainCompletions();
     leaving = true;
-    Link current = link;
+    ViConnection current = link;
     if (current == null) {
       disconnected("");
     } else {
@@ -147,7 +207,7 @@ public final class ViHandle {
    * Notes that the link is closing. Unless the user disconnected, the state becomes {@code ERROR}
    * at once.
    */
-  void breaking() {
+  void markBroken() {
     if (!leaving) {
       state = ViState.ERROR;
     }
@@ -168,7 +228,6 @@ public final class ViHandle {
       ErrorDescriptor.Code code, @Nullable Descriptor descriptor, int operation, String why) {
     ErrorDescriptor.Resource resource =
         descriptor == null ? ErrorDescriptor.Resource.VI : ErrorDescriptor.Resource.DESCRIPTOR;
-    nic.dispatcher.raise(
-        new ErrorDescriptor(nic, this, null, descriptor, operation, resource, code, why));
+    nic.raise(new ErrorDescriptor(nic, this, null, descriptor, operation, resource, code, why));
   }
 }

@@ -87,7 +87,7 @@ public final class Vip {
   public static ReturnCode queryNic(NicHandle nic, Out<NicAttributes> attributes) {
     return nic == null || attributes == null
         ? INVALID_PARAMETER
-        : nic.ifOpen(() -> attributes.set(nic.attributes));
+        : nic.ifOpen(() -> attributes.set(nic.attributes()));
   }
 
   /**
@@ -109,9 +109,7 @@ public final class Vip {
    */
   public static ReturnCode errorCallback(
       NicHandle nic, @Nullable Object context, @Nullable ErrorHandler handler) {
-    return nic == null
-        ? INVALID_PARAMETER
-        : nic.ifOpen(() -> nic.dispatcher.onError(context, handler));
+    return nic == null ? INVALID_PARAMETER : nic.setErrorHandler(context, handler);
   }
 
   /**
@@ -194,7 +192,7 @@ public final class Vip {
             || remoteAttributes == null
             || conn == null
         ? INVALID_PARAMETER
-        : nic.connector.await(local, timeout, remote, remoteAttributes, conn);
+        : nic.awaitRequest(local, timeout, remote, remoteAttributes, conn);
   }
 
   /**
@@ -238,7 +236,7 @@ public final class Vip {
             || timeout < INFINITE
             || remoteAttributes == null
         ? INVALID_PARAMETER
-        : vi.nic.connector.request(vi, local, remote, timeout, remoteAttributes);
+        : vi.connect(local, remote, timeout, remoteAttributes);
   }
 
   /**
@@ -264,7 +262,7 @@ public final class Vip {
       ViHandle vi, NetAddress local, NetAddress remote, long timeout) {
     return vi == null || local == null || remote == null || timeout < INFINITE
         ? INVALID_PARAMETER
-        : vi.nic.connector.peerRequest(vi, local, remote, timeout);
+        : vi.connectPeer(local, remote, timeout);
   }
 
   /**
@@ -277,7 +275,7 @@ public final class Vip {
   public static ReturnCode connectPeerDone(ViHandle vi, Out<ViAttributes> remoteAttributes) {
     return vi == null || remoteAttributes == null
         ? INVALID_PARAMETER
-        : vi.nic.connector.peerOutcome(vi, false, remoteAttributes);
+        : vi.peerOutcome(false, remoteAttributes);
   }
 
   /**
@@ -289,7 +287,7 @@ public final class Vip {
   public static ReturnCode connectPeerWait(ViHandle vi, Out<ViAttributes> remoteAttributes) {
     return vi == null || remoteAttributes == null
         ? INVALID_PARAMETER
-        : vi.nic.connector.peerOutcome(vi, true, remoteAttributes);
+        : vi.peerOutcome(true, remoteAttributes);
   }
 
   /**
@@ -322,7 +320,7 @@ public final class Vip {
       NicHandle nic, MemorySegment memory, MemAttributes attributes, Out<Integer> handle) {
     return nic == null || memory == null || attributes == null || handle == null
         ? INVALID_PARAMETER
-        : nic.regions.register(memory, null, attributes, handle);
+        : nic.registerMemory(memory, null, attributes, handle);
   }
 
   /**
@@ -337,7 +335,7 @@ public final class Vip {
       NicHandle nic, Allocation memory, MemAttributes attributes, Out<Integer> handle) {
     return nic == null || memory == null || attributes == null || handle == null
         ? INVALID_PARAMETER
-        : nic.regions.register(memory.segment(), memory, attributes, handle);
+        : nic.registerMemory(memory.segment(), memory, attributes, handle);
   }
 
   /**
@@ -348,7 +346,7 @@ public final class Vip {
    *     memory
    */
   public static ReturnCode deregisterMem(NicHandle nic, long address, int handle) {
-    return nic == null ? INVALID_PARAMETER : nic.regions.deregister(address, handle);
+    return nic == null ? INVALID_PARAMETER : nic.deregisterMemory(address, handle);
   }
 
   /**
@@ -361,7 +359,7 @@ public final class Vip {
       NicHandle nic, long address, int handle, Out<MemAttributes> attributes) {
     return nic == null || attributes == null
         ? INVALID_PARAMETER
-        : nic.regions.query(address, handle, attributes);
+        : nic.queryMemory(address, handle, attributes);
   }
 
   /**
@@ -375,7 +373,7 @@ public final class Vip {
       NicHandle nic, long address, int handle, MemAttributes attributes) {
     return nic == null || attributes == null
         ? INVALID_PARAMETER
-        : nic.regions.change(address, handle, attributes);
+        : nic.changeMemory(address, handle, attributes);
   }
 
   /**
@@ -388,7 +386,9 @@ public final class Vip {
    *     One that is misaligned or outside its region is not queued, and goes to the error handler.
    */
   public static ReturnCode postSend(ViHandle vi, Descriptor descriptor, int handle) {
-    return vi == null || descriptor == null ? INVALID_PARAMETER : vi.sends.post(descriptor, handle);
+    return vi == null || descriptor == null
+        ? INVALID_PARAMETER
+        : vi.sendQueue().post(descriptor, handle);
   }
 
   /**
@@ -399,7 +399,7 @@ public final class Vip {
    *     or, with no descriptor, if the queue is empty
    */
   public static ReturnCode sendDone(ViHandle vi, Out<Descriptor> descriptor) {
-    return vi == null || descriptor == null ? INVALID_PARAMETER : vi.sends.done(descriptor);
+    return vi == null || descriptor == null ? INVALID_PARAMETER : vi.sendQueue().done(descriptor);
   }
 
   /**
@@ -411,7 +411,7 @@ public final class Vip {
   public static ReturnCode sendWait(ViHandle vi, long timeout, Out<Descriptor> descriptor) {
     return vi == null || timeout < INFINITE || descriptor == null
         ? INVALID_PARAMETER
-        : vi.sends.await(timeout, descriptor);
+        : vi.sendQueue().await(timeout, descriptor);
   }
 
   /**
@@ -424,7 +424,7 @@ public final class Vip {
       ViHandle vi, @Nullable Object context, DescriptorHandler handler) {
     return vi == null || handler == null
         ? INVALID_PARAMETER
-        : vi.sends.notifyOnce(context, handler);
+        : vi.sendQueue().notifyOnce(context, handler);
   }
 
   /**
@@ -439,19 +439,21 @@ public final class Vip {
   public static ReturnCode postRecv(ViHandle vi, Descriptor descriptor, int handle) {
     return vi == null || descriptor == null
         ? INVALID_PARAMETER
-        : vi.receives.post(descriptor, handle);
+        : vi.receiveQueue().post(descriptor, handle);
   }
 
   /** As {@link #sendDone}, for the receive queue. */
   public static ReturnCode recvDone(ViHandle vi, Out<Descriptor> descriptor) {
-    return vi == null || descriptor == null ? INVALID_PARAMETER : vi.receives.done(descriptor);
+    return vi == null || descriptor == null
+        ? INVALID_PARAMETER
+        : vi.receiveQueue().done(descriptor);
   }
 
   /** As {@link #sendWait}, for the receive queue. */
   public static ReturnCode recvWait(ViHandle vi, long timeout, Out<Descriptor> descriptor) {
     return vi == null || timeout < INFINITE || descriptor == null
         ? INVALID_PARAMETER
-        : vi.receives.await(timeout, descriptor);
+        : vi.receiveQueue().await(timeout, descriptor);
   }
 
   /** As {@link #sendNotify}, for the receive queue. */
@@ -459,7 +461,7 @@ public final class Vip {
       ViHandle vi, @Nullable Object context, DescriptorHandler handler) {
     return vi == null || handler == null
         ? INVALID_PARAMETER
-        : vi.receives.notifyOnce(context, handler);
+        : vi.receiveQueue().notifyOnce(context, handler);
   }
 
   /**

@@ -194,7 +194,7 @@ class FaultTest extends TwoEnds {
     assertThat(a.run(a.rdma(CONTROL_OP_RDMAWRITE, target, a.buffer(8)))).isZero();
     Descriptor late = a.rdma(CONTROL_OP_RDMAWRITE, target, a.buffer(8).randomized());
 
-    try (var _ = a.nic.lock.hold()) {
+    try (var _ = a.nic.hold()) {
       End.ok(Vip.deregisterMem(b.nic, target.address(), target.handle()));
       a.postSend(late);
     }
@@ -203,7 +203,7 @@ class FaultTest extends TwoEnds {
     assertThat(End.faults(a.sent()))
         .isIn(
             STATUS_RDMA_PROT_ERROR,
-            a.nic.device.info().has(Feature.COMPLETED_MEANS_PLACED)
+            a.nic.device().info().has(Feature.COMPLETED_MEANS_PLACED)
                 ? -1
                 : STATUS_DESC_FLUSHED_ERROR);
     assertBothEndsAreBroken();

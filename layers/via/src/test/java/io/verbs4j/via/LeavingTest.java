@@ -30,9 +30,9 @@ class LeavingTest extends TwoEnds {
     connect(RELIABLE_DELIVERY);
 
     // The lock keeps A from learning of the end before it has sent and begun to leave.
-    Link leaving;
-    try (var _ = a.nic.lock.hold();
-        var _ = b.nic.lock.hold()) {
+    ViConnection leaving;
+    try (var _ = a.nic.hold();
+        var _ = b.nic.hold()) {
       leaving = a.vi.link;
       b.vi.link.abort("it has crashed");
       a.send(a.buffer(8));

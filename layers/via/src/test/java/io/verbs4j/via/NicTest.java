@@ -88,7 +88,7 @@ class NicTest extends TwoEnds {
 
     assertThat(request.get()).isEqualTo(REJECT);
     assertThat(a.nextError()).isEqualTo(ErrorDescriptor.Code.CONN_LOST);
-    assertThat(b.nic.device.isOpen()).isFalse();
+    assertThat(b.nic.device().isOpen()).isFalse();
     Vip.DescriptorHandler onDone = (context, nic, vi, descriptor) -> {};
     Vip.CqHandler onEntry = (context, nic, vi, isReceive) -> {};
     List<Object> stale =
@@ -166,7 +166,7 @@ class NicTest extends TwoEnds {
     a.create(UNRELIABLE);
 
     assertThat(End.<NicAttributes>result(out -> Vip.queryNic(a.nic, out))).isEqualTo(a.limits);
-    assertThat(a.limits.name()).isEqualTo(a.nic.device.info().id());
+    assertThat(a.limits.name()).isEqualTo(a.nic.device().info().id());
     assertThat(a.limits.nicAddressLen()).isEqualTo(6);
     assertThat(a.limits.localNicAddress()).isNotEqualTo(b.limits.localNicAddress());
     assertThat(a.limits.reliabilityLevelSupport()).containsExactlyInAnyOrder(Reliability.values());

@@ -54,7 +54,7 @@ final class ScriptedPeer implements AutoCloseable {
   private final End.Buffer first = local.part(BYTES, BYTES / 4);
   private final End.Buffer second = local.part(3 * BYTES, BYTES - first.size());
 
-  private final ProtectionDomain domain = end.nic.device.defaultDomain();
+  private final ProtectionDomain domain = end.nic.device().defaultDomain();
   private final CompletionQueue completions;
   private final MemoryRegion outbox;
   private final MemoryRegion inbox;
@@ -63,9 +63,9 @@ final class ScriptedPeer implements AutoCloseable {
   private boolean answered;
 
   ScriptedPeer() throws RdmaException {
-    completions = end.nic.device.newCompletionQueue(4 * MOST_STEPS);
+    completions = end.nic.device().newCompletionQueue(4 * MOST_STEPS);
     outbox = domain.allocate(MOST_STEPS * SLOT);
-    inbox = domain.allocate(Link.SLOTS * SLOT, Access.LOCAL_WRITE);
+    inbox = domain.allocate(ViConnection.SLOTS * SLOT, Access.LOCAL_WRITE);
     target = domain.allocate(BYTES, Access.LOCAL_WRITE, Access.REMOTE_WRITE, Access.REMOTE_READ);
   }
 
@@ -76,9 +76,9 @@ final class ScriptedPeer implements AutoCloseable {
     boolean readable = level != Reliability.UNRELIABLE;
     ViHandle vi = end.create(new ViAttributes(level, MTU, 0, end.tag, true, readable), null, null);
     // The lock keeps the background thread out, so that a script always runs the same way.
-    try (var _ = end.nic.lock.hold();
+    try (var _ = end.nic.hold();
         QueuePair pair = domain.queuePair().completions(completions).depth(MOST_STEPS).build()) {
-      Link link = connect(vi, pair);
+      ViConnection link = connect(vi, pair);
       for (int step = 0; step < MOST_STEPS && script.hasRemaining() && !link.isLost(); step++) {
         take(script, step, pair);
         exchange(pair, link);
@@ -101,16 +101,16 @@ final class ScriptedPeer implements AutoCloseable {
   }
 
   /** By hand, because the connection manager's threads and timers would take most of a run. */
-  private Link connect(ViHandle vi, QueuePair pair) throws RdmaException {
+  private ViConnection connect(ViHandle vi, QueuePair pair) throws RdmaException {
     for (long at = 0; at < inbox.length(); at += SLOT) {
       pair.postReceive(at, inbox, at, SLOT);
     }
-    Link link = Link.open(vi, true);
+    ViConnection link = ViConnection.open(vi, true);
     link.pair.connect(pair.address());
     pair.connect(link.pair.address());
     vi.link = link;
     vi.state = ViState.CONNECTED;
-    link.established(end.nic.device.newConnection(PortSpace.RELIABLE, ConnectionOptions.DEFAULT));
+    link.established(end.nic.device().newConnection(PortSpace.RELIABLE, ConnectionOptions.DEFAULT));
     return link;
   }
 
@@ -168,15 +168,15 @@ final class ScriptedPeer implements AutoCloseable {
    * Lets both ends run until the VI's device has answered, and a few rounds have then brought the
    * peer nothing. Quiet alone would not do: the device's own thread links the two queue pairs.
    */
-  private void exchange(QueuePair pair, Link link) {
+  private void exchange(QueuePair pair, ViConnection link) {
     long deadline = System.nanoTime() + End.PATIENCE * 1_000_000;
     answered = false;
     pair.postWrite(EMPTY_WRITE, outbox, 0, 0, 0, 0);
     int quiet = 0;
     while (quiet < 3) {
       assertThat(deadline - System.nanoTime()).as("time left for an answer").isPositive();
-      end.nic.progress.worker.poll();
-      boolean heard = completions.poll(done -> heard(done, pair), Link.SLOTS) > 0;
+      end.nic.poll();
+      boolean heard = completions.poll(done -> heard(done, pair), ViConnection.SLOTS) > 0;
       quiet = !heard && (answered || link.isLost()) ? quiet + 1 : 0;
     }
   }

@@ -244,7 +244,7 @@ class TransferTest extends TwoEnds {
       assertThat(a.run(a.rdma(CONTROL_OP_RDMAWRITE, target, source))).isZero();
       assertThat(a.run(a.rdma(CONTROL_OP_RDMAREAD, target, copy))).isZero();
 
-      try (var _ = b.nic.lock.hold()) {
+      try (var _ = b.nic.hold()) {
         assertThat(a.run(a.rdma(CONTROL_OP_RDMAWRITE, target, source.randomized()))).isZero();
         assertThat(a.run(a.rdma(CONTROL_OP_RDMAREAD, target, copy))).isZero();
       }
@@ -289,7 +289,7 @@ class TransferTest extends TwoEnds {
     End.Buffer source = a.buffer(64).randomized();
     End.Buffer target = b.buffer(64);
     b.receive(target);
-    try (var _ = b.nic.lock.hold()) {
+    try (var _ = b.nic.hold()) {
       a.send(source);
       assertThat(Vip.sendWait(a.vi, End.PAUSE, out)).isEqualTo(TIMEOUT);
     }

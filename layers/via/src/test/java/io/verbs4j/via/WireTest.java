@@ -35,7 +35,7 @@ class WireTest extends TwoEnds {
   private MemoryRegion buffer;
 
   private Connection dial(String offer) throws Exception {
-    ProtectionDomain domain = a.nic.device.defaultDomain();
+    ProtectionDomain domain = a.nic.device().defaultDomain();
     pair = domain.queuePair().build();
     buffer = domain.allocate(4096, Access.LOCAL_WRITE);
     pair.postReceive(0, buffer, 2048, 64);
@@ -115,7 +115,7 @@ class WireTest extends TwoEnds {
   @Test
   void aClientRepeatsItsFirstPacketToAServerThatDoesNotAnswer() throws Exception {
     Duration patience = Duration.ofMillis(End.PATIENCE);
-    Device device = b.nic.device;
+    Device device = b.nic.device();
     Listener listener = device.listen(new InetSocketAddress(b.nic.ip, 0));
     CompletionQueue queue = device.newCompletionQueue(32);
     pair = device.defaultDomain().queuePair().completions(queue).depth(16).build();
