@@ -10,7 +10,7 @@ import java.util.SplittableRandom;
  * @param status the completion status, for {@link Kind#FAIL}
  * @param why the message of the failure, for {@link Kind#FAIL}
  */
-record Fate(Kind kind, long delayNanos, int resends, CompletionStatus status, String why) {
+record DrawnFault(Kind kind, long delayNanos, int resends, CompletionStatus status, String why) {
   private static final long RESEND_NANOS = 1_000_000;
 
   enum Kind {
@@ -20,28 +20,31 @@ record Fate(Kind kind, long delayNanos, int resends, CompletionStatus status, St
     CUT
   }
 
-  static Fate failure(CompletionStatus status, String why) {
-    return new Fate(Kind.FAIL, 0, 0, status, why);
+  static DrawnFault failure(CompletionStatus status, String why) {
+    return new DrawnFault(Kind.FAIL, 0, 0, status, why);
   }
 
   /** Each request has a generator of its own, so one fault does not shift the draws of another. */
-  static Fate draw(Faults.Odds odds, SplittableRandom random, boolean reliable, int retries) {
-    boolean fails = random.nextDouble() < odds.failure();
-    boolean cuts = random.nextDouble() < odds.cut();
-    boolean delayed = random.nextDouble() < odds.delay();
+  static DrawnFault draw(
+      Faults.Probabilities probabilities, SplittableRandom random, boolean reliable, int retries) {
+    boolean fails = random.nextDouble() < probabilities.failure();
+    boolean cuts = random.nextDouble() < probabilities.cut();
+    boolean delayed = random.nextDouble() < probabilities.delay();
     double share = random.nextDouble();
-    long delay = delayed ? (long) (share * odds.longestDelayNanos()) : 0;
+    long delay = delayed ? (long) (share * probabilities.longestDelayNanos()) : 0;
     if (fails || cuts) {
-      return new Fate(fails ? Kind.FAIL : Kind.CUT, delay, 0, odds.status(), "injected");
+      return new DrawnFault(
+          fails ? Kind.FAIL : Kind.CUT, delay, 0, probabilities.status(), "injected");
     }
     int losses = 0;
-    while (losses <= retries && random.nextDouble() < odds.loss()) {
+    while (losses <= retries && random.nextDouble() < probabilities.loss()) {
       losses++;
     }
     if (!reliable) {
-      return new Fate(losses > 0 ? Kind.DROP : Kind.RUN, delay, 0, CompletionStatus.SUCCESS, "");
+      return new DrawnFault(
+          losses > 0 ? Kind.DROP : Kind.RUN, delay, 0, CompletionStatus.SUCCESS, "");
     }
-    return new Fate(
+    return new DrawnFault(
         losses > retries ? Kind.FAIL : Kind.RUN,
         delay + losses * RESEND_NANOS,
         Math.min(losses, retries),

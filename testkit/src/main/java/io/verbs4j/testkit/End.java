@@ -66,7 +66,7 @@ public final class End {
 
   void connected(Connection made, End peer) {
     connection = made;
-    peerRegion = peer.region.remote();
+    peerRegion = peer.region().remote();
   }
 
   /** The faults to inject at this end. */

@@ -19,21 +19,22 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Faults {
   /** The probability of each kind of fault, for every request. */
-  record Odds(
+  record Probabilities(
       double delay,
       long longestDelayNanos,
       double loss,
       double failure,
       CompletionStatus status,
       double cut) {
-    static final Odds NONE = new Odds(0, 0, 0, 0, CompletionStatus.GENERAL_ERROR, 0);
+    static final Probabilities NONE =
+        new Probabilities(0, 0, 0, 0, CompletionStatus.GENERAL_ERROR, 0);
   }
 
-  final Testbed testbed;
-  final Set<InjectingDevice> devices = ConcurrentHashMap.newKeySet();
-  volatile Odds odds = Odds.NONE;
-  volatile boolean portIsDown;
-  volatile boolean deviceIsRemoved;
+  private final Testbed testbed;
+  private final Set<InjectingDevice> devices = ConcurrentHashMap.newKeySet();
+  private volatile Probabilities probabilities = Probabilities.NONE;
+  private volatile boolean portIsDown;
+  private volatile boolean deviceIsRemoved;
   private final DeviceOptions options;
   private final SplittableRandom random;
   private final AtomicReference<@Nullable CompletionStatus> nextFailure = new AtomicReference<>();
@@ -60,9 +61,9 @@ public final class Faults {
     if (longest.isNegative() || longest.toDays() > 0) {
       throw new IllegalArgumentException("a delay is from 0 to under a day, not " + longest);
     }
-    Odds now = odds;
-    odds =
-        new Odds(
+    Probabilities now = probabilities;
+    probabilities =
+        new Probabilities(
             checked(probability), longest.toNanos(), now.loss, now.failure, now.status, now.cut);
     return this;
   }
@@ -75,9 +76,9 @@ public final class Faults {
    * @throws IllegalArgumentException if the probability is not from 0 to 1
    */
   public synchronized Faults lose(double probability) {
-    Odds now = odds;
-    odds =
-        new Odds(
+    Probabilities now = probabilities;
+    probabilities =
+        new Probabilities(
             now.delay,
             now.longestDelayNanos,
             checked(probability),
@@ -95,9 +96,9 @@ public final class Faults {
    *     SUCCESS} or {@code FLUSHED}
    */
   public synchronized Faults fail(double probability, CompletionStatus status) {
-    Odds now = odds;
-    odds =
-        new Odds(
+    Probabilities now = probabilities;
+    probabilities =
+        new Probabilities(
             now.delay,
             now.longestDelayNanos,
             now.loss,
@@ -124,9 +125,9 @@ public final class Faults {
    * @throws IllegalArgumentException if the probability is not from 0 to 1
    */
   public synchronized Faults cut(double probability) {
-    Odds now = odds;
-    odds =
-        new Odds(
+    Probabilities now = probabilities;
+    probabilities =
+        new Probabilities(
             now.delay,
             now.longestDelayNanos,
             now.loss,
@@ -166,7 +167,7 @@ public final class Faults {
 
   /** Ends every fault for what is posted or opened from now on. What has failed stays failed. */
   public synchronized void heal() {
-    odds = Odds.NONE;
+    probabilities = Probabilities.NONE;
     nextFailure.set(null);
     deviceIsRemoved = false;
     portUp();
@@ -178,6 +179,39 @@ public final class Faults {
 
   @Nullable CompletionStatus takeNextFailure() {
     return nextFailure.getAndSet(null);
+  }
+
+  Probabilities probabilities() {
+    return probabilities;
+  }
+
+  boolean isPortDown() {
+    return portIsDown;
+  }
+
+  boolean isDeviceRemoved() {
+    return deviceIsRemoved;
+  }
+
+  boolean isStrict() {
+    return testbed.isStrict();
+  }
+
+  /** Starts the leak check of an object that was opened on this host. */
+  Leaks.Entry track(String kind) {
+    return testbed.track(this, kind);
+  }
+
+  Set<InjectingConnection> testbedConnections() {
+    return testbed.connections();
+  }
+
+  void add(InjectingDevice opened) {
+    devices.add(opened);
+  }
+
+  void remove(InjectingDevice closed) {
+    devices.remove(closed);
   }
 
   private synchronized void setPortDown(boolean down) {

@@ -8,12 +8,20 @@ import java.util.List;
 /** A completion queue whose polls start the requests that were held back for them. */
 final class InjectingCompletions implements CompletionDriver {
   final CompletionDriver real;
-  final List<InjectingQueuePair> members = new ArrayList<>();
+  private final List<InjectingQueuePair> members = new ArrayList<>();
   private final Leaks.Entry entry;
 
   InjectingCompletions(CompletionDriver real, Leaks.Entry entry) {
     this.real = real;
     this.entry = entry;
+  }
+
+  void add(InjectingQueuePair member) {
+    members.add(member);
+  }
+
+  void remove(InjectingQueuePair member) {
+    members.remove(member);
   }
 
   @Override

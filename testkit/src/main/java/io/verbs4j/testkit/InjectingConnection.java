@@ -32,10 +32,10 @@ import org.jspecify.annotations.Nullable;
  */
 final class InjectingConnection
     implements ConnectingDriver, LookUpDriver, MulticastDriver, AcceptingDriver, ConnectionSink {
-  final InjectingDevice device;
+  private final InjectingDevice device;
 
   /** The other end, if that is in the same testbed. */
-  volatile @Nullable InjectingConnection twin;
+  volatile @Nullable InjectingConnection otherEnd;
 
   volatile @Nullable InjectingQueuePair queuePair;
   private final PortSpace space;
@@ -51,6 +51,14 @@ final class InjectingConnection
     this.space = space;
   }
 
+  boolean isOn(InjectingDevice other) {
+    return device.equals(other);
+  }
+
+  boolean isPortDown() {
+    return device.isPortDown();
+  }
+
   void drive(ConnectionDriver driver) {
     real = driver;
   }
@@ -58,12 +66,12 @@ final class InjectingConnection
   void reportTo(ConnectionSink core) {
     sink = core;
     entry = device.track("connection");
-    device.host.testbed.connections.add(this);
+    device.add(this);
   }
 
   /** Ends the connection at both ends as lost. Call with no lock held. */
   void cut() {
-    InjectingConnection other = twin;
+    InjectingConnection other = otherEnd;
     if (other != null) {
       // The real driver is about to disconnect, which the other end must not report as an orderly
       // end.
@@ -76,7 +84,7 @@ final class InjectingConnection
   }
 
   void end(RdmaException cause) {
-    synchronized (device.context.controlLock()) {
+    synchronized (device.controlLock()) {
       if (!closed && queuePair != null) {
         sink().disconnected(cause);
       }
@@ -100,8 +108,7 @@ final class InjectingConnection
 
   private byte[] padded(byte[] data, Limit limit) {
     return device.isStrict() && !space.isDatagram()
-        ? Arrays.copyOf(
-            data, (int) Math.max(data.length, new StrictInfo(device.realInfo).limit(limit)))
+        ? Arrays.copyOf(data, (int) Math.max(data.length, device.strictLimit(limit)))
         : data;
   }
 
@@ -126,16 +133,16 @@ final class InjectingConnection
     return own.real;
   }
 
-  private void findTwin() {
+  private void findOtherEnd() {
     Route own = route();
-    for (InjectingConnection other : device.host.testbed.connections) {
+    for (InjectingConnection other : device.testbedConnections()) {
       Route theirs = other.knownRoute;
       if (theirs != null
-          && other.twin == null
+          && other.otherEnd == null
           && theirs.source().equals(own.destination())
           && theirs.destination().equals(own.source())) {
-        twin = other;
-        other.twin = this;
+        otherEnd = other;
+        other.otherEnd = this;
         return;
       }
     }
@@ -145,7 +152,7 @@ final class InjectingConnection
   public void resolveAddress(
       @Nullable InetSocketAddress source, InetSocketAddress destination, Duration timeout)
       throws RdmaException {
-    if (device.host.portIsDown) {
+    if (device.isPortDown()) {
       failed(
           ConnectionEvent.Type.ADDRESS_ERROR,
           new RdmaException(Reason.UNREACHABLE, "the port is down (injected)"));
@@ -215,7 +222,7 @@ final class InjectingConnection
   @Override
   public void close() {
     closed = true;
-    device.host.testbed.connections.remove(this);
+    device.forget(this);
     real().close();
     Objects.requireNonNull(entry).closed();
   }
@@ -232,7 +239,7 @@ final class InjectingConnection
 
   @Override
   public void responded(PeerOffer offer) {
-    findTwin();
+    findOtherEnd();
     sink().responded(padded(offer, Limit.ACCEPT_DATA_BYTES));
   }
 

@@ -1,6 +1,7 @@
 package io.verbs4j.testkit;
 
 import io.verbs4j.AsyncEvent;
+import io.verbs4j.CompletionStatus;
 import io.verbs4j.ConnectionOptions;
 import io.verbs4j.DeviceInfo;
 import io.verbs4j.Limit;
@@ -28,6 +29,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.SplittableRandom;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -50,10 +52,10 @@ final class InjectingDevice implements DeviceDriver {
     }
   }
 
-  final Faults host;
-  final DeviceInfo realInfo;
-  final DeviceContext context;
-  final Set<InjectingQueuePair> queuePairs = ConcurrentHashMap.newKeySet();
+  private final Faults host;
+  private final DeviceInfo realInfo;
+  private final DeviceContext context;
+  private final Set<InjectingQueuePair> queuePairs = ConcurrentHashMap.newKeySet();
   private final DeviceDriver real;
   private final Leaks.Entry entry;
   private final ScheduledThreadPoolExecutor timer =
@@ -73,17 +75,55 @@ final class InjectingDevice implements DeviceDriver {
   }
 
   Leaks.Entry track(String kind) {
-    return host.testbed.leaks.opened(host, kind);
+    return host.track(kind);
+  }
+
+  Object controlLock() {
+    return context.controlLock();
+  }
+
+  boolean isPortDown() {
+    return host.isPortDown();
+  }
+
+  Faults.Probabilities probabilities() {
+    return host.probabilities();
+  }
+
+  SplittableRandom newRandom() {
+    return host.newRandom();
+  }
+
+  @Nullable CompletionStatus takeNextFailure() {
+    return host.takeNextFailure();
+  }
+
+  long realLimit(Limit limit) {
+    return realInfo.limit(limit);
+  }
+
+  long strictLimit(Limit limit) {
+    return new StrictInfo(realInfo).limit(limit);
+  }
+
+  void add(InjectingQueuePair opened) {
+    queuePairs.add(opened);
+  }
+
+  void add(InjectingConnection opened) {
+    testbedConnections().add(opened);
+  }
+
+  Set<InjectingConnection> testbedConnections() {
+    return host.testbedConnections();
   }
 
   boolean isStrict() {
-    return host.testbed.strict;
+    return host.isStrict();
   }
 
   List<InjectingConnection> connections() {
-    return host.testbed.connections.stream()
-        .filter(connection -> connection.device.equals(this))
-        .toList();
+    return testbedConnections().stream().filter(connection -> connection.isOn(this)).toList();
   }
 
   /** Runs a task under no lock, unless the device is closed first. */
@@ -119,6 +159,14 @@ final class InjectingDevice implements DeviceDriver {
     }
   }
 
+  void forget(InjectingQueuePair closed) {
+    queuePairs.remove(closed);
+  }
+
+  void forget(InjectingConnection closed) {
+    testbedConnections().remove(closed);
+  }
+
   void checkPresent() throws RdmaException {
     if (removed) {
       throw removal();
@@ -133,7 +181,7 @@ final class InjectingDevice implements DeviceDriver {
   public PortInfo port(int number) throws RdmaException {
     checkPresent();
     PortInfo port = real.port(number);
-    return host.portIsDown
+    return host.isPortDown()
         ? new DownPort(
             number,
             port.mtu(),
@@ -218,7 +266,7 @@ final class InjectingDevice implements DeviceDriver {
 
   private @Nullable ConnectionSink requested(
       PortSpace space, ListenerSink listener, AcceptingDriver peer, PeerOffer offer) {
-    if (removed || host.portIsDown) {
+    if (removed || host.isPortDown()) {
       return null;
     }
     InjectingConnection connection = new InjectingConnection(this, space);
@@ -239,7 +287,7 @@ final class InjectingDevice implements DeviceDriver {
 
   @Override
   public void close() {
-    host.devices.remove(this);
+    host.remove(this);
     timer.setExecuteExistingDelayedTasksAfterShutdownPolicy(false);
     timer.close();
     try {

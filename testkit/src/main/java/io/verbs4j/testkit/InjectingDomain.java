@@ -3,6 +3,7 @@ package io.verbs4j.testkit;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.verbs4j.AddressPath;
+import io.verbs4j.Limit;
 import io.verbs4j.RdmaException;
 import io.verbs4j.spi.AddressDriver;
 import io.verbs4j.spi.DomainDriver;
@@ -129,7 +130,7 @@ final class InjectingDomain implements DomainDriver {
     }
   }
 
-  final InjectingDevice device;
+  private final InjectingDevice device;
   private final DomainDriver real;
   private final Leaks.Entry entry;
   private final Map<Integer, Registered> regions = new ConcurrentHashMap<>();
@@ -138,6 +139,14 @@ final class InjectingDomain implements DomainDriver {
     this.real = real;
     this.device = device;
     entry = device.track("protection domain");
+  }
+
+  boolean isStrict() {
+    return device.isStrict();
+  }
+
+  long realLimit(Limit limit) {
+    return device.realLimit(limit);
   }
 
   /** A copy of local memory, or null if it is gone. Needs the lock of one of its queue pairs. */

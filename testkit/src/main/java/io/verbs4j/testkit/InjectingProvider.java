@@ -43,11 +43,11 @@ record InjectingProvider(Provider real, Faults host) implements Provider {
 
   @Override
   public List<DeviceInfo> devices(Consumer<String> skipped) throws RdmaException {
-    if (host.deviceIsRemoved) {
+    if (host.isDeviceRemoved()) {
       throw new RdmaException(Reason.NO_DEVICE, "its devices were removed (injected)");
     }
     return real.devices(skipped).stream()
-        .map(device -> host.testbed.strict ? new StrictInfo(device) : device)
+        .map(device -> host.isStrict() ? new StrictInfo(device) : device)
         .toList();
   }
 
@@ -67,7 +67,7 @@ record InjectingProvider(Provider real, Faults host) implements Provider {
     InjectingDevice opened =
         new InjectingDevice(
             real.open(unwrap(device), options, context), unwrap(device), context, host);
-    host.devices.add(opened);
+    host.add(opened);
     return opened;
   }
 

@@ -38,7 +38,7 @@ final class InjectingQueuePair implements QueuePairDriver {
   private static final String NO_RECEIVE =
       "a message came before its receive was posted, and a strict device does not wait";
 
-  private record Held(long sequence, Fate fate, long postedAt) {}
+  private record Held(long sequence, DrawnFault fault, long postedAt) {}
 
   final QueuePairDriver real;
   volatile @Nullable InjectingConnection connection;
@@ -67,7 +67,7 @@ final class InjectingQueuePair implements QueuePairDriver {
     this.device = device;
     core = shadow.core;
     entry = device.track("queue pair");
-    random = device.host.newRandom();
+    random = device.newRandom();
     reliable = core.type() == QueuePairType.RELIABLE_CONNECTED;
   }
 
@@ -83,8 +83,8 @@ final class InjectingQueuePair implements QueuePairDriver {
     if (device.isStrict()) {
       shadow.onMissingReceive = () -> core.lock().defer(this::refuseToWait);
     }
-    device.queuePairs.add(this);
-    completionQueues().forEach(queue -> queue.members.add(this));
+    device.add(this);
+    completionQueues().forEach(queue -> queue.add(this));
   }
 
   void polled() {
@@ -139,27 +139,28 @@ final class InjectingQueuePair implements QueuePairDriver {
   public void sendsPosted() {
     WorkQueue posted = core.sends();
     for (admitted = Math.max(admitted, posted.finished()); admitted < posted.posted(); admitted++) {
-      held.add(new Held(admitted, fateOf(posted.opcode(posted.at(admitted))), System.nanoTime()));
+      held.add(
+          new Held(admitted, drawFault(posted.opcode(posted.at(admitted))), System.nanoTime()));
     }
     release(false);
   }
 
-  private Fate fateOf(int opcode) {
+  private DrawnFault drawFault(int opcode) {
     boolean local = opcode == Opcodes.BIND_WINDOW || opcode == Opcodes.LOCAL_INVALIDATE;
-    Fate drawn =
-        Fate.draw(
-            device.host.odds,
+    DrawnFault drawn =
+        DrawnFault.draw(
+            device.probabilities(),
             random.split(),
             reliable || local,
             attributes.getOrDefault(Attribute.RETRY_COUNT, 7));
-    CompletionStatus chosen = device.host.takeNextFailure();
+    CompletionStatus chosen = device.takeNextFailure();
     if (chosen != null) {
-      return Fate.failure(chosen, "injected");
+      return DrawnFault.failure(chosen, "injected");
     }
     if (Opcodes.isSend(opcode) || opcode == Opcodes.WRITE_WITH_IMMEDIATE) {
       receivesUsedAtPeer++;
       if (device.isStrict() && peerLacksReceive()) {
-        return Fate.failure(CompletionStatus.RNR_RETRY_EXCEEDED, NO_RECEIVE);
+        return DrawnFault.failure(CompletionStatus.RNR_RETRY_EXCEEDED, NO_RECEIVE);
       }
     }
     return drawn;
@@ -170,22 +171,25 @@ final class InjectingQueuePair implements QueuePairDriver {
    * would, so that the answer does not depend on timing.
    */
   private boolean peerLacksReceive() {
-    InjectingConnection twin = twin();
-    InjectingQueuePair peer = twin == null ? null : twin.queuePair;
-    return peer != null
-        && peer.core.sharedQueue() == null
-        && peer.core.state() == QueuePairState.READY_TO_SEND
-        && peer.receivesOffered < receivesUsedAtPeer;
+    InjectingConnection otherEnd = otherEnd();
+    InjectingQueuePair peer = otherEnd == null ? null : otherEnd.queuePair;
+    return peer != null && peer.hasFewerReceivesThan(receivesUsedAtPeer);
   }
 
-  private @Nullable InjectingConnection twin() {
+  private boolean hasFewerReceivesThan(long needed) {
+    return core.sharedQueue() == null
+        && core.state() == QueuePairState.READY_TO_SEND
+        && receivesOffered < needed;
+  }
+
+  private @Nullable InjectingConnection otherEnd() {
     InjectingConnection own = connection;
-    return own == null ? null : own.twin;
+    return own == null ? null : own.otherEnd;
   }
 
   private boolean isCutOff() {
-    InjectingConnection twin = twin();
-    return device.host.portIsDown || (twin != null && twin.device.host.portIsDown);
+    InjectingConnection otherEnd = otherEnd();
+    return device.isPortDown() || (otherEnd != null && otherEnd.isPortDown());
   }
 
   /** Starts or ends each held request whose time has come, in order. */
@@ -208,7 +212,8 @@ final class InjectingQueuePair implements QueuePairDriver {
     long now = System.nanoTime();
     Held next = held.peek();
     long lateness = device.isStrict() && !awaited ? LATENESS_NANOS : 0;
-    boolean due = next != null && now - next.postedAt >= Math.max(lateness, next.fate.delayNanos());
+    boolean due =
+        next != null && now - next.postedAt >= Math.max(lateness, next.fault.delayNanos());
     if (late != null) {
       return (due || now - lateSince >= LATENESS_NANOS) && placeLatePiece();
     }
@@ -221,10 +226,10 @@ final class InjectingQueuePair implements QueuePairDriver {
               && fail(CompletionStatus.RETRY_EXCEEDED, "a port is down (injected)")
           : drop();
     }
-    return switch (next.fate.kind()) {
+    return switch (next.fault.kind()) {
       case RUN -> run(next, now);
       case DROP -> drop();
-      case FAIL -> fail(next.fate.status(), next.fate.why());
+      case FAIL -> fail(next.fault.status(), next.fault.why());
       case CUT -> cut();
     };
   }
@@ -296,7 +301,7 @@ final class InjectingQueuePair implements QueuePairDriver {
   }
 
   private void takeOldest() {
-    for (int resends = held.remove().fate.resends(); resends > 0; resends--) {
+    for (int resends = held.remove().fault.resends(); resends > 0; resends--) {
       core.count(Incident.RETRANSMISSIONS);
     }
   }
@@ -448,8 +453,8 @@ final class InjectingQueuePair implements QueuePairDriver {
   public void close() {
     closed = true;
     forgetHeld();
-    device.queuePairs.remove(this);
-    completionQueues().forEach(queue -> queue.members.remove(this));
+    device.forget(this);
+    completionQueues().forEach(queue -> queue.remove(this));
     real.close();
     entry.closed();
   }

@@ -40,7 +40,7 @@ final class Leaks {
   }
 
   /** Excludes from the leak check all that the host has opened so far, which the testbed closes. */
-  void excuse(Faults host) {
+  void exempt(Faults host) {
     synchronized (open) {
       open.removeIf(entry -> entry.host.equals(host));
     }

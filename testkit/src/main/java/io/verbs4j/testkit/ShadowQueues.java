@@ -45,12 +45,9 @@ final class ShadowQueues implements QueuePairContext {
   ShadowQueues(QueuePairContext core, InjectingDomain domain) {
     this.core = core;
     this.domain = domain;
-    boolean placesLate =
-        domain.device.isStrict() && core.type() == QueuePairType.RELIABLE_CONNECTED;
+    boolean placesLate = domain.isStrict() && core.type() == QueuePairType.RELIABLE_CONNECTED;
     lateBytes =
-        placesLate
-            ? (int) Math.min(MOST_LATE_BYTES, domain.device.realInfo.limit(Limit.INLINE_BYTES))
-            : 0;
+        placesLate ? (int) Math.min(MOST_LATE_BYTES, domain.realLimit(Limit.INLINE_BYTES)) : 0;
     WorkQueue shape = core.sends();
     running =
         WorkQueue.forSends(

@@ -17,9 +17,9 @@ import java.util.function.Consumer;
  * needs no JUnit. Thread-safe.
  */
 public final class Testbed implements AutoCloseable {
-  final boolean strict;
-  final Leaks leaks = new Leaks();
-  final Set<InjectingConnection> connections = ConcurrentHashMap.newKeySet();
+  private final boolean strict;
+  private final Leaks leaks = new Leaks();
+  private final Set<InjectingConnection> connections = ConcurrentHashMap.newKeySet();
   private final DeviceOptions devices;
   private final long seed;
   private final SplittableRandom random;
@@ -86,8 +86,8 @@ public final class Testbed implements AutoCloseable {
     InetAddress address =
         Objects.requireNonNullElse(devices.source(), InetAddress.getLoopbackAddress());
     ConnectedPair pair = ConnectedPair.connect(client, server, address, choices);
-    leaks.excuse(client);
-    leaks.excuse(server);
+    leaks.exempt(client);
+    leaks.exempt(server);
     pairs.add(pair);
     return pair;
   }
@@ -106,5 +106,18 @@ public final class Testbed implements AutoCloseable {
     if (leaked != null) {
       throw leaked;
     }
+  }
+
+  boolean isStrict() {
+    return strict;
+  }
+
+  Leaks.Entry track(Faults host, String kind) {
+    return leaks.opened(host, kind);
+  }
+
+  /** The open connections of all hosts, in which each looks for its other end. */
+  Set<InjectingConnection> connections() {
+    return connections;
   }
 }
