@@ -39,23 +39,23 @@ final class BlockClient implements AutoCloseable {
   /** An executor as Spark knows it: the port is that of its block manager. */
   record Executor(String id, String host, int port) {}
 
-  interface Tickets {
+  interface AddressLookup {
     ByteBuffer fetch(Executor from) throws IOException;
   }
 
   private final Settings settings;
   private final LinkOptions options;
-  private final Tickets tickets;
+  private final AddressLookup lookup;
   private final Map<Executor, Worker> workers = new HashMap<>();
   private final Map<List<String>, SharedDevices> devicesByProviders = new HashMap<>();
-  private final Map<Device, Chunks> sinksByDevice = new HashMap<>();
+  private final Map<Device, ChunkPool> sinksByDevice = new HashMap<>();
   private final Workers pool = new Workers(THREAD_LOG, "verbs4j-spark-fetch", 64);
   private boolean closed;
 
-  BlockClient(Settings settings, SharedSecret secret, Tickets tickets) {
+  BlockClient(Settings settings, SharedSecret secret, AddressLookup lookup) {
     this.settings = settings;
-    options = Line.options(settings, secret);
-    this.tickets = tickets;
+    options = ShuffleConnection.options(settings, secret);
+    this.lookup = lookup;
   }
 
   /** Starts a fetch, and returns at once. Each block ends in one call of the fetch's listener. */
@@ -71,9 +71,9 @@ final class BlockClient implements AutoCloseable {
 
   synchronized Map<String, Long> bytesFetched() {
     Map<String, Long> totals = new TreeMap<>();
-    for (Chunks sinks : sinksByDevice.values()) {
-      long bytes = sinks.device.counters().getOrDefault("bytes_read", 0L);
-      totals.merge(sinks.device.info().provider(), bytes, Long::sum);
+    for (Device device : sinksByDevice.keySet()) {
+      long bytes = device.counters().getOrDefault("bytes_read", 0L);
+      totals.merge(device.info().provider(), bytes, Long::sum);
     }
     return totals;
   }
@@ -86,13 +86,13 @@ final class BlockClient implements AutoCloseable {
   }
 
   private Fetcher connect(Executor executor) throws IOException, InterruptedException {
-    Ticket ticket = Ticket.decode(tickets.fetch(executor));
+    ServerAddress serverAddress = ServerAddress.decode(lookup.fetch(executor));
     InetSocketAddress address =
-        ticket.address() == null
-            ? new InetSocketAddress(executor.host, ticket.port())
-            : new InetSocketAddress(ticket.address(), ticket.port());
+        serverAddress.address() == null
+            ? new InetSocketAddress(executor.host, serverAddress.port())
+            : new InetSocketAddress(serverAddress.address(), serverAddress.port());
     Circuit circuit =
-        Dialler.connect(address, options, new byte[0], devicesFor(ticket.providers()));
+        Dialler.connect(address, options, new byte[0], devicesFor(serverAddress.providers()));
     try {
       Device device = circuit.queuePair().device();
       LOG.info("Fetching from executor {} at {} on {}", executor.id, address, device);
@@ -116,9 +116,9 @@ final class BlockClient implements AutoCloseable {
         _ -> Rdma.share(settings.devices().withProviders(providers.toArray(String[]::new))));
   }
 
-  private synchronized Chunks sinksOn(Device device) {
+  private synchronized ChunkPool sinksOn(Device device) {
     return sinksByDevice.computeIfAbsent(
-        device, _ -> new Chunks(device, Access.LOCAL_WRITE, Access.READ_SINK));
+        device, _ -> new ChunkPool(device, Access.LOCAL_WRITE, Access.READ_SINK));
   }
 
   /**

@@ -20,16 +20,16 @@ import org.jspecify.annotations.Nullable;
  * client copies from by itself. The file is also read where a NIC cannot pin a mapped file, or can
  * pin only a few windows.
  */
-final class Locator implements AutoCloseable {
-  private final Chunks stage;
+final class BlockLocator implements AutoCloseable {
+  private final ChunkPool stage;
   private final Function<Block, ManagedBuffer> files;
   private final Registrations registrations;
   private final List<Registrations.Window> held = new ArrayList<>();
-  private final List<Chunks.Slice> staged = new ArrayList<>();
+  private final List<ChunkPool.Slice> staged = new ArrayList<>();
   private final List<Messages.Extent> extents = new ArrayList<>();
   private long room;
 
-  Locator(Chunks stage, Function<Block, ManagedBuffer> files, Registrations registrations) {
+  BlockLocator(ChunkPool stage, Function<Block, ManagedBuffer> files, Registrations registrations) {
     this.stage = stage;
     this.files = files;
     this.registrations = registrations;
@@ -39,12 +39,12 @@ final class Locator implements AutoCloseable {
    * Writes the answer to a request. Returns null if other clients hold all the usable memory; call
    * again soon.
    */
-  @Nullable ByteBuffer answer(Messages.Question question, ByteBuffer out) {
+  @Nullable ByteBuffer answer(Messages.LocateRequest request, ByteBuffer out) {
     close();
     extents.clear();
     room = Messages.MOST_DATA_BYTES;
-    long skip = question.skip();
-    for (Block block : question.blocks()) {
+    long skip = request.skip();
+    for (Block block : request.blocks()) {
       try {
         if (!add(block, skip)) {
           break;
@@ -57,7 +57,7 @@ final class Locator implements AutoCloseable {
       }
       skip = 0;
     }
-    return extents.isEmpty() && !question.blocks().isEmpty()
+    return extents.isEmpty() && !request.blocks().isEmpty()
         ? null
         : Messages.writeAnswer(extents, out);
   }
@@ -75,11 +75,7 @@ final class Locator implements AutoCloseable {
     while (room > 0 && extents.size() < Messages.MOST_ENTRIES) {
       long position = file.getOffset() + file.getLength() - left;
       Path path = file.getFile().toPath();
-      Messages.Extent extent =
-          registrations.canMap(stage.device) ? map(block, path, position, left) : null;
-      if (!registrations.canMap(stage.device) && extent == null) {
-        extent = read(path, position, left);
-      }
+      Messages.Extent extent = locate(block, path, position, left);
       if (extent == null) {
         return false;
       }
@@ -91,6 +87,22 @@ final class Locator implements AutoCloseable {
       }
     }
     return false;
+  }
+
+  /**
+   * The next extent of a block, mapped if the device allows and else read; null if there is no
+   * room.
+   */
+  private Messages.@Nullable Extent locate(Block block, Path file, long position, long left)
+      throws IOException {
+    if (registrations.canMap(stage.device)) {
+      try {
+        return map(block, file, position, left);
+      } catch (Registrations.CannotPin _) {
+        // From now on canMap is false for this device.
+      }
+    }
+    return read(file, position, left);
   }
 
   /**
@@ -115,7 +127,7 @@ final class Locator implements AutoCloseable {
   }
 
   private Messages.@Nullable Extent read(Path file, long position, long left) throws IOException {
-    Chunks.Slice slice = stage.tryTake((int) Math.min(left, room), staged.isEmpty());
+    ChunkPool.Slice slice = stage.tryTake((int) Math.min(left, room), staged.isEmpty());
     if (slice == null) {
       stage.checkWorthWaiting();
       return null;

@@ -5,11 +5,12 @@ import io.verbs4j.Device;
 import io.verbs4j.Listener;
 import io.verbs4j.RdmaException;
 import io.verbs4j.channel.SharedSecret;
-import io.verbs4j.fabric.link.OwnName;
+import io.verbs4j.fabric.link.OwnHostName;
 import io.verbs4j.link.connect.Acceptor;
 import io.verbs4j.link.connect.Circuit;
 import io.verbs4j.link.work.Caretaker;
 import io.verbs4j.link.work.Worker;
+import io.verbs4j.link.work.WorkerLock;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -35,13 +36,13 @@ final class BlockServer implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(BlockServer.class);
   private static final long RETRY_NANOS = 5_000_000;
 
-  final Registrations registrations;
-  final Ticket ticket;
+  private final Registrations registrations;
+  private final ServerAddress serverAddress;
 
   private final Function<Block, ManagedBuffer> files;
   private final Caretaker caretaker = new Caretaker("verbs4j-spark-server", Duration.ZERO);
   private final Set<Session> sessions = new HashSet<>();
-  private final Map<Device, Chunks> stages = new HashMap<>();
+  private final Map<Device, ChunkPool> stages = new HashMap<>();
   private final Acceptor acceptor;
   private final List<Device> devices;
 
@@ -61,20 +62,39 @@ final class BlockServer implements AutoCloseable {
     InetAddress chosen = network.address();
     InetSocketAddress address =
         chosen == null
-            ? OwnName.toListenAt(new InetSocketAddress(host, network.firstPort()))
+            ? OwnHostName.toListenAt(new InetSocketAddress(host, network.firstPort()))
             : new InetSocketAddress(chosen, network.firstPort());
     synchronized (this) {
       acceptor =
-          Acceptor.listen(address, network.lastPort(), Line.options(settings, secret), this::admit);
+          Acceptor.listen(
+              address,
+              network.lastPort(),
+              ShuffleConnection.options(settings, secret),
+              this::admit);
     }
     Listener listener = acceptor.listener();
     devices = listener.devices();
-    ticket =
-        new Ticket(
+    serverAddress =
+        new ServerAddress(
             chosen,
             listener.address().getPort(),
             devices.stream().map(device -> device.info().provider()).distinct().toList());
     LOG.info("Serving shuffle blocks at {} on {}", listener.address(), devices);
+  }
+
+  /** What a client needs to connect to this server. */
+  ServerAddress serverAddress() {
+    return serverAddress;
+  }
+
+  /** How much map output is registered. */
+  long registeredBytes() {
+    return registrations.bytes();
+  }
+
+  /** Unmaps the files of a shuffle, each as soon as no client reads it. */
+  void forget(int shuffle) {
+    registrations.forget(shuffle);
   }
 
   @Override
@@ -85,9 +105,7 @@ final class BlockServer implements AutoCloseable {
       open = List.copyOf(sessions);
     }
     for (Session session : open) {
-      try (var _ = session.worker.lock.hold()) {
-        session.close();
-      }
+      session.lockAndClose();
     }
     devices.forEach(Device::close);
     registrations.close();
@@ -110,24 +128,26 @@ final class BlockServer implements AutoCloseable {
 
   /** One client, under its worker's lock. */
   private final class Session implements Worker.Owner {
-    final Worker worker = new Worker(this, caretaker, Duration.ZERO);
+    private final Worker worker = new Worker(this, caretaker, Duration.ZERO);
+    private final WorkerLock lock = worker.lock;
 
     private final Circuit circuit;
-    private final Line line;
-    private final Locator locator;
-    private Messages.@Nullable Question question;
+    private final ShuffleConnection connection;
+    private final BlockLocator locator;
+    private Messages.@Nullable LocateRequest request;
 
     Session(Circuit circuit) {
       this.circuit = circuit;
-      line = new Line(circuit.link());
+      connection = new ShuffleConnection(circuit.link());
       Device device = circuit.queuePair().device();
-      Chunks stage = stages.computeIfAbsent(device, _ -> new Chunks(device, Access.REMOTE_READ));
-      locator = new Locator(stage, files, registrations);
+      ChunkPool stage =
+          stages.computeIfAbsent(device, _ -> new ChunkPool(device, Access.REMOTE_READ));
+      locator = new BlockLocator(stage, files, registrations);
     }
 
     void start() {
       sessions.add(this);
-      try (var _ = worker.lock.hold()) {
+      try (var _ = lock.hold()) {
         worker.add(circuit);
         worker.tickWithin(0);
       }
@@ -136,15 +156,15 @@ final class BlockServer implements AutoCloseable {
     @Override
     public boolean progress() {
       try {
-        ByteBuffer received = line.tryReceive();
+        ByteBuffer received = connection.tryReceive();
         if (received != null) {
-          question = Messages.readQuestion(received);
+          request = Messages.readRequest(received);
         }
-        ByteBuffer answer = question == null ? null : locator.answer(question, outgoing.clear());
+        ByteBuffer answer = request == null ? null : locator.answer(request, outgoing.clear());
         if (answer != null) {
-          question = null;
-          line.send(answer);
-        } else if (question != null) {
+          request = null;
+          connection.send(answer);
+        } else if (request != null) {
           worker.tickWithin(RETRY_NANOS);
         }
         return received != null || answer != null;
@@ -165,6 +185,12 @@ final class BlockServer implements AutoCloseable {
       long nanos = circuit.link().tickNanos();
       if (nanos > 0) {
         worker.tickWithin(nanos);
+      }
+    }
+
+    void lockAndClose() {
+      try (var _ = lock.hold()) {
+        close();
       }
     }
 

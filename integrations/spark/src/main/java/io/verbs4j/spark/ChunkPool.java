@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * share of the memory that may be locked, except for a little that lets each connection go on.
  * Thread-safe.
  */
-final class Chunks {
+final class ChunkPool {
   private static final int LARGEST_CHUNK = 1 << 20;
   private static final int SMALLEST_CHUNK = 32 << 10;
   private static final int LEAST_CHUNKS = 16;
@@ -90,7 +90,7 @@ final class Chunks {
 
     @Override
     public void release() {
-      Chunks.this.release(chunk);
+      ChunkPool.this.release(chunk);
     }
 
     /**
@@ -119,7 +119,7 @@ final class Chunks {
   private long registered;
   private @Nullable RdmaException refusal;
 
-  Chunks(Device device, Access... access) {
+  ChunkPool(Device device, Access... access) {
     this.device = device;
     this.access = access;
     mostBytes = shareOfLockedMemory(device);
@@ -146,14 +146,14 @@ final class Chunks {
   /**
    * Takes a slice of 1 to {@code bytes} bytes; null if there is no room now.
    *
-   * @param insist whether to go beyond the share, for a connection that holds nothing
+   * @param mayExceedLimit whether to go beyond the share, for a connection that holds nothing
    */
-  synchronized @Nullable Slice tryTake(int bytes, boolean insist) {
+  synchronized @Nullable Slice tryTake(int bytes, boolean mayExceedLimit) {
     Chunk chunk = filling != null ? filling : idle.pollLast();
     if (chunk == null && registered + chunkBytes <= mostBytes) {
       chunk = tryRegister(chunkBytes);
     }
-    if (chunk == null && insist) {
+    if (chunk == null && mayExceedLimit) {
       chunk = tryRegister(SMALLEST_CHUNK);
     }
     if (chunk == null) {

@@ -27,7 +27,7 @@ final class Fetch {
   private final List<Block> blocks;
   private final BlockFetchingListener listener;
   private final @Nullable Disk disk;
-  private final List<Chunks.Part> parts = new ArrayList<>();
+  private final List<ChunkPool.Part> parts = new ArrayList<>();
   private @Nullable DownloadFileWritableChannel file;
   private int finished;
   private long arrived;
@@ -40,13 +40,13 @@ final class Fetch {
   }
 
   /** The request for the blocks that are still missing; it names none if the fetch has ended. */
-  Messages.Question question() {
+  Messages.LocateRequest request() {
     int end = Math.min(blocks.size(), finished + Messages.MOST_ENTRIES);
-    return new Messages.Question(arrived, blocks.subList(finished, end));
+    return new Messages.LocateRequest(arrived, blocks.subList(finished, end));
   }
 
   /** Takes ownership of the next part of the current block. */
-  void add(Chunks.Slice slice) {
+  void add(ChunkPool.Slice slice) {
     if (hasEnded()) {
       slice.release();
       return;
@@ -73,7 +73,7 @@ final class Fetch {
     return finished == names.size();
   }
 
-  private void keep(Chunks.Slice slice) throws IOException {
+  private void keep(ChunkPool.Slice slice) throws IOException {
     arrived += slice.length();
     if (disk == null) {
       parts.add(slice.toKeep());

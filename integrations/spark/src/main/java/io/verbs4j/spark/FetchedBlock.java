@@ -15,13 +15,13 @@ import org.apache.spark.network.buffer.ManagedBuffer;
  * scarce.
  */
 final class FetchedBlock extends ManagedBuffer {
-  private final List<Chunks.Part> parts;
+  private final List<ChunkPool.Part> parts;
   private final long size;
   private final AtomicInteger references = new AtomicInteger(1);
 
-  FetchedBlock(List<Chunks.Part> parts) {
+  FetchedBlock(List<ChunkPool.Part> parts) {
     this.parts = parts;
-    size = parts.stream().mapToLong(Chunks.Part::length).sum();
+    size = parts.stream().mapToLong(ChunkPool.Part::length).sum();
   }
 
   @Override
@@ -58,13 +58,13 @@ final class FetchedBlock extends ManagedBuffer {
   @Override
   public ManagedBuffer release() {
     if (references.decrementAndGet() == 0) {
-      parts.forEach(Chunks.Part::release);
+      parts.forEach(ChunkPool.Part::release);
     }
     return this;
   }
 
   private final class Input extends InputStream {
-    private final Iterator<Chunks.Part> rest = parts.iterator();
+    private final Iterator<ChunkPool.Part> rest = parts.iterator();
     private ByteBuffer current = ByteBuffer.allocate(0);
 
     @Override

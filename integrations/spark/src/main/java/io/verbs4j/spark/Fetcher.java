@@ -21,23 +21,23 @@ final class Fetcher implements AutoCloseable {
    * A posted read or, with no slice, the end of a block. It is done once {@code requests} requests
    * have completed.
    */
-  private record Step(long requests, Chunks.@Nullable Slice slice) {}
+  private record Step(long requests, ChunkPool.@Nullable Slice slice) {}
 
   private final Circuit circuit;
   private final Link link;
-  private final Line line;
-  private final Chunks sinks;
+  private final ShuffleConnection connection;
+  private final ChunkPool sinks;
   private final Duration timeout;
   private final SendBatch batch;
   private final ByteBuffer outgoing = ByteBuffer.allocate(Messages.LONGEST);
   private final ArrayDeque<Step> steps = new ArrayDeque<>();
 
-  Fetcher(Circuit circuit, Chunks sinks, Duration timeout) {
+  Fetcher(Circuit circuit, ChunkPool sinks, Duration timeout) {
     this.circuit = circuit;
     this.sinks = sinks;
     this.timeout = timeout;
     link = circuit.link();
-    line = new Line(link);
+    connection = new ShuffleConnection(link);
     batch = circuit.queuePair().newSendBatch(Frames.DEPTH);
   }
 
@@ -46,21 +46,21 @@ final class Fetcher implements AutoCloseable {
    * close this.
    */
   void run(Fetch fetch) throws IOException, InterruptedException {
-    Messages.Question question;
+    Messages.LocateRequest request;
     do {
-      question = fetch.question();
-      line.send(Messages.write(question, outgoing.clear()));
+      request = fetch.request();
+      connection.send(Messages.write(request, outgoing.clear()));
       ByteBuffer answer;
-      while ((answer = line.tryReceive()) == null) {
+      while ((answer = connection.tryReceive()) == null) {
         long frames = link.ledger().arrived();
         await(() -> link.ledger().arrived() > frames);
       }
       try {
-        read(Messages.readAnswer(answer, question), fetch);
+        read(Messages.readAnswer(answer, request), fetch);
       } catch (Messages.Refusal e) {
         fetch.fail(e);
       }
-    } while (!question.blocks().isEmpty());
+    } while (!request.blocks().isEmpty());
   }
 
   private void read(List<Messages.Extent> extents, Fetch fetch)
@@ -73,7 +73,7 @@ final class Fetcher implements AutoCloseable {
           advance(fetch);
         }
         int wanted = extent.length() - done;
-        Chunks.Slice slice =
+        ChunkPool.Slice slice =
             steps.isEmpty() ? sinks.take(wanted, timeout) : sinks.tryTake(wanted, false);
         if (slice == null) {
           advance(fetch);
@@ -105,7 +105,7 @@ final class Fetcher implements AutoCloseable {
     }
     await(() -> steps.isEmpty() ? link.ledger().hasPlace() : isFirstStepDone());
     while (!steps.isEmpty() && isFirstStepDone()) {
-      Chunks.Slice slice = steps.removeFirst().slice;
+      ChunkPool.Slice slice = steps.removeFirst().slice;
       if (slice != null) {
         fetch.add(slice);
       } else {

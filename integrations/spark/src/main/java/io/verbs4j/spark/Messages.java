@@ -9,11 +9,11 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A client asks where blocks are, and the server answers for as many bytes as it likes. Those stay
- * registered until the next question, so a question with no blocks releases them. Big-endian.
+ * A client asks where blocks are, and the server answers for as many bytes as it likes. Those bytes
+ * stay registered until the next request, so a request with no blocks releases them. Big-endian.
  *
  * <pre>
- * question:  bytes to skip of the first block 8; for each block: shuffle 4, map 8, reducers 4 and 4
+ * request:  bytes to skip of the first block 8; for each block: shuffle 4, map 8, reducers 4 and 4
  * answer:    0 in 1 byte; for each extent: bytes left of its block 8, length 4, address 8, key 4
  * refusal:   1 in 1 byte; text
  * </pre>
@@ -32,7 +32,7 @@ final class Messages {
   private static final byte REFUSAL = 1;
   private static final int LONGEST_TEXT = 1000;
 
-  record Question(long skip, List<Block> blocks) {}
+  record LocateRequest(long skip, List<Block> blocks) {}
 
   /** A stretch of a block. It is the last one if it is as long as what was left. */
   record Extent(long left, int length, long address, int key) {
@@ -52,16 +52,16 @@ final class Messages {
 
   private Messages() {}
 
-  static ByteBuffer write(Question question, ByteBuffer out) {
-    out.putLong(question.skip);
-    for (Block block : question.blocks) {
+  static ByteBuffer write(LocateRequest request, ByteBuffer out) {
+    out.putLong(request.skip);
+    for (Block block : request.blocks) {
       out.putInt(block.shuffle()).putLong(block.map());
       out.putInt(block.firstReducer()).putInt(block.endReducer());
     }
     return out;
   }
 
-  static Question readQuestion(ByteBuffer in) throws ProtocolException {
+  static LocateRequest readRequest(ByteBuffer in) throws ProtocolException {
     int count = entries(in.remaining() - Long.BYTES, BLOCK_BYTES);
     long skip = in.getLong();
     List<Block> blocks = new ArrayList<>();
@@ -73,7 +73,7 @@ final class Messages {
       blocks.add(block);
     }
     check(skip >= 0, "a question skips a negative length");
-    return new Question(skip, blocks);
+    return new LocateRequest(skip, blocks);
   }
 
   static ByteBuffer writeAnswer(List<Extent> extents, ByteBuffer out) {
@@ -93,20 +93,20 @@ final class Messages {
    * Parses an answer, and checks that it makes progress and stays within the request and the
    * limits.
    */
-  static List<Extent> readAnswer(ByteBuffer in, Question question) throws IOException {
+  static List<Extent> readAnswer(ByteBuffer in, LocateRequest request) throws IOException {
     check(in.hasRemaining(), "an answer is empty");
     if (in.get() != ANSWER) {
       String text = US_ASCII.decode(in).toString().replaceAll("[^ -~]", "?");
       throw new Refusal(text);
     }
     int count = entries(in.remaining(), EXTENT_BYTES);
-    check(count > 0 || question.blocks.isEmpty(), "an answer has no extent");
+    check(count > 0 || request.blocks.isEmpty(), "an answer has no extent");
     List<Extent> extents = new ArrayList<>();
     long data = 0;
     int ended = 0;
     for (int i = 0; i < count; i++) {
       Extent extent = new Extent(in.getLong(), in.getInt(), in.getLong(), in.getInt());
-      check(ended < question.blocks.size(), "an answer has more blocks than its question");
+      check(ended < request.blocks.size(), "an answer has more blocks than its question");
       check(
           extent.length <= extent.left && extent.length >= (extent.endsBlock() ? 0 : 1),
           "an extent has a wrong length");

@@ -27,8 +27,8 @@ import scala.Option;
  * releases it, and a block that cannot be fetched is reported to Spark as a fetch failure.
  */
 public final class RdmaShuffleManager extends SortShuffleManager {
-  /** Fetching this block through Spark's own transport gives the {@link Ticket}. */
-  private static final BlockId TICKET = new ShuffleBlockId(Integer.MAX_VALUE, 0, 0);
+  /** Fetching this block through Spark's own transport gives the {@link ServerAddress}. */
+  private static final BlockId ADDRESS_BLOCK = new ShuffleBlockId(Integer.MAX_VALUE, 0, 0);
 
   private final SparkConf conf;
   private final Settings settings;
@@ -46,7 +46,7 @@ public final class RdmaShuffleManager extends SortShuffleManager {
     super(conf);
     this.conf = conf;
     settings = Settings.of(conf);
-    resolver = new TicketResolver(super.shuffleBlockResolver());
+    resolver = new AddressResolver(super.shuffleBlockResolver());
   }
 
   /**
@@ -98,7 +98,7 @@ public final class RdmaShuffleManager extends SortShuffleManager {
     boolean removed = super.unregisterShuffle(shuffleId);
     synchronized (this) {
       if (server != null) {
-        server.registrations.forget(shuffleId);
+        server.forget(shuffleId);
       }
     }
     return removed;
@@ -132,7 +132,8 @@ public final class RdmaShuffleManager extends SortShuffleManager {
   private synchronized BlockClient client() {
     checkRunning();
     if (client == null) {
-      client = new BlockClient(settings, Settings.secretOf(SparkEnv.get()), this::fetchTicket);
+      client =
+          new BlockClient(settings, Settings.secretOf(SparkEnv.get()), this::fetchServerAddress);
     }
     return client;
   }
@@ -143,29 +144,29 @@ public final class RdmaShuffleManager extends SortShuffleManager {
     }
   }
 
-  private ByteBuffer fetchTicket(BlockClient.Executor executor) throws IOException {
+  private ByteBuffer fetchServerAddress(BlockClient.Executor executor) throws IOException {
     return SparkEnv.get()
         .blockManager()
         .blockTransferService()
-        .fetchBlockSync(executor.host(), executor.port(), executor.id(), TICKET.name(), null)
+        .fetchBlockSync(executor.host(), executor.port(), executor.id(), ADDRESS_BLOCK.name(), null)
         .nioByteBuffer();
   }
 
   /**
    * Serves one extra block through Spark's own transport: the address of this executor's server.
    */
-  private final class TicketResolver extends IndexShuffleBlockResolver {
-    TicketResolver(IndexShuffleBlockResolver original) {
+  private final class AddressResolver extends IndexShuffleBlockResolver {
+    AddressResolver(IndexShuffleBlockResolver original) {
       super(conf, original._blockManager(), original.taskIdMapsForShuffle());
     }
 
     @Override
     public ManagedBuffer getBlockData(BlockId block, Option<String[]> folders) {
-      if (!block.equals(TICKET)) {
+      if (!block.equals(ADDRESS_BLOCK)) {
         return super.getBlockData(block, folders);
       }
       try {
-        return new NioManagedBuffer(server().ticket.encode());
+        return new NioManagedBuffer(server().serverAddress().encode());
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }

@@ -48,6 +48,15 @@ final class Registrations implements AutoCloseable {
   /** The window of a file that starts at a multiple of the window size. */
   record Key(Device device, int shuffle, Path file, long start) {}
 
+  /** Thrown when a device cannot register a mapped file, so that copies must be served on it. */
+  static final class CannotPin extends IOException {
+    private static final long serialVersionUID = 1;
+
+    CannotPin(RdmaException cause) {
+      super(cause);
+    }
+  }
+
   static final class Window {
     private final long length;
     private @Nullable MemoryRegion region;
@@ -87,16 +96,17 @@ final class Registrations implements AutoCloseable {
   boolean canMap(Device device) {
     return device.info().transport() != Transport.SHARED_MEMORY
         && !unableToPin.contains(device)
-        && Chunks.shareOfLockedMemory(device) >= (long) LEAST_WINDOWS * WINDOW_BYTES;
+        && ChunkPool.shareOfLockedMemory(device) >= (long) LEAST_WINDOWS * WINDOW_BYTES;
   }
 
   /**
    * Registers a window, or finds it registered, and keeps it so until it is released. Returns null
-   * if there is no room, or if the device proves unable to pin a mapped file.
+   * if there is no room.
    *
-   * @param insist whether to go beyond the limit if every window is in use
+   * @param mayExceedLimit whether to go beyond the limit if every window is in use
+   * @throws CannotPin if the device proves unable to pin a mapped file
    */
-  @Nullable Window acquire(Key key, boolean insist) throws IOException {
+  @Nullable Window acquire(Key key, boolean mayExceedLimit) throws IOException {
     Window window = use(key);
     if (window != null) {
       return window;
@@ -106,7 +116,7 @@ final class Registrations implements AutoCloseable {
       if (length <= 0) {
         throw tooShort(key.file);
       }
-      window = reserve(key, length, insist);
+      window = reserve(key, length, mayExceedLimit);
       closeDropped();
       if (window != null) {
         register(window, key, file);
@@ -119,7 +129,7 @@ final class Registrations implements AutoCloseable {
       if (e instanceof RdmaException known && known.reason() == RdmaException.Reason.UNSUPPORTED) {
         unableToPin.add(key.device);
         LOG.info("Serving copies of map output on {}: {}", key.device, e.getMessage());
-        return null;
+        throw new CannotPin(known);
       }
       throw e;
     }
@@ -177,9 +187,9 @@ final class Registrations implements AutoCloseable {
     return window;
   }
 
-  private synchronized @Nullable Window reserve(Key key, long length, boolean insist) {
-    mostBytes = Math.min(mostBytes, Chunks.shareOfLockedMemory(key.device));
-    if (!makeRoom(length, 1) && !insist) {
+  private synchronized @Nullable Window reserve(Key key, long length, boolean mayExceedLimit) {
+    mostBytes = Math.min(mostBytes, ChunkPool.shareOfLockedMemory(key.device));
+    if (!makeRoom(length, 1) && !mayExceedLimit) {
       return null;
     }
     Window window = new Window(length);

@@ -11,7 +11,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where an executor's server listens. It admits nobody: the link does that, by the secret.
+ * Where an executor's server listens. Errors call it a ticket, but it admits nobody: the link does
+ * that, by the secret.
  *
  * <pre>
  * version 1, port 2, length of the address 1, address, provider names with commas between
@@ -19,10 +20,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param address null for that of the executor's block manager
  */
-record Ticket(@Nullable InetAddress address, int port, List<String> providers) {
+record ServerAddress(@Nullable InetAddress address, int port, List<String> providers) {
   private static final int FIXED_BYTES = 4;
 
-  static Ticket decode(ByteBuffer bytes) throws IOException {
+  static ServerAddress decode(ByteBuffer bytes) throws IOException {
     if (bytes.remaining() < FIXED_BYTES) {
       throw new ProtocolException("a ticket of " + bytes.remaining() + " bytes is too short");
     }
@@ -38,7 +39,7 @@ record Ticket(@Nullable InetAddress address, int port, List<String> providers) {
     if (port == 0 || !names.matches("[\\w,-]{1,200}")) {
       throw new ProtocolException("a ticket names no port or no providers");
     }
-    return new Ticket(
+    return new ServerAddress(
         address.length == 0 ? null : InetAddress.getByAddress(address),
         port,
         List.of(names.split(",", -1)));

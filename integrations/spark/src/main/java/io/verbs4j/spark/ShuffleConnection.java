@@ -12,14 +12,14 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** A link on which a client and a server take turns to send {@link Messages}. No call waits. */
-final class Line {
+final class ShuffleConnection {
   private static final LinkOptions.Protocol V4JS = new LinkOptions.Protocol(0x7634_6a73, "shuffle");
   private static final int BACKLOG = 1024;
 
   private final Link link;
   private final Cursor cursor = new Cursor();
 
-  Line(Link link) {
+  ShuffleConnection(Link link) {
     this.link = link;
   }
 

@@ -67,7 +67,7 @@ class FetchTest {
     DeviceOptions devices = DeviceOptions.DEFAULT.withProviders(provider);
     settings = new Settings(devices, Duration.ofSeconds(30), WINDOW, ANY_NETWORK);
     server = new BlockServer(InetAddress.ofLiteral("127.0.0.1"), settings, SECRET, this::find);
-    client = client(SECRET, _ -> server.ticket.encode());
+    client = client(SECRET, _ -> server.serverAddress().encode());
   }
 
   @AfterEach
@@ -96,7 +96,7 @@ class FetchTest {
     for (int map = 0; map < expected.size(); map++) {
       assertThat(Arrays.mismatch(fetched.get(map).get(30, SECONDS), expected.get(map)))
           .isEqualTo(-1);
-      assertThat(server.registrations.bytes()).isLessThanOrEqualTo(WINDOW);
+      assertThat(server.registeredBytes()).isLessThanOrEqualTo(WINDOW);
     }
     assertThat(client.bytesFetched()).isEqualTo(Map.of(provider, (long) offset));
   }
@@ -128,10 +128,10 @@ class FetchTest {
     fetch(client, 1, null).getFirst().get(30, SECONDS);
     // On shm nothing is mapped in the first place.
     assertThat(Files.readAllLines(Path.of("/proc/self/maps")))
-        .filteredOn(line -> line.matches(".* r--s.*" + file))
+        .filteredOn(connection -> connection.matches(".* r--s.*" + file))
         .hasSize(provider.equals("shm") ? 0 : 1);
 
-    server.registrations.forget(0);
+    server.forget(0);
 
     // The client's release of the window may still be on its way.
     long deadline = System.nanoTime() + SECONDS.toNanos(30);
@@ -140,7 +140,7 @@ class FetchTest {
       Thread.sleep(1);
     }
     assertThat(Files.readString(Path.of("/proc/self/maps"))).doesNotContain(file.toString());
-    assertThat(server.registrations.bytes()).isZero();
+    assertThat(server.registeredBytes()).isZero();
   }
 
   @Test
@@ -166,7 +166,7 @@ class FetchTest {
             SECRET,
             _ -> {
               allQueued.join();
-              return server.ticket.encode();
+              return server.serverAddress().encode();
             });
     Fetch.Disk ofAKilledTask =
         () -> {
@@ -189,7 +189,7 @@ class FetchTest {
     // Earlier tests' connections are let go by threads that their closes do not wait for.
     awaitNoConnections();
     Settings brief = new Settings(settings.devices(), Duration.ofSeconds(3), WINDOW, ANY_NETWORK);
-    try (BlockClient idle = new BlockClient(brief, SECRET, _ -> server.ticket.encode())) {
+    try (BlockClient idle = new BlockClient(brief, SECRET, _ -> server.serverAddress().encode())) {
       fetch(idle, 1, null).getFirst().get(30, SECONDS);
       assertThat(liveConnections()).isEqualTo(2);
 
@@ -206,11 +206,11 @@ class FetchTest {
             DeviceOptions.DEFAULT.withProviders("shm"), settings.timeout(), WINDOW, ANY_NETWORK);
     try (BlockServer near = new BlockServer(host, onShm, SECRET, this::find);
         Socket deaf = new Socket()) {
-      int port = near.ticket.port();
+      int port = near.serverAddress().port();
       // A socket that is bound and does not listen refuses iwarp.
       deaf.bind(new InetSocketAddress(host, port));
-      Ticket ticket = new Ticket(null, port, List.of("iwarp", "shm"));
-      BlockClient choosing = client(SECRET, _ -> ticket.encode());
+      ServerAddress serverAddress = new ServerAddress(null, port, List.of("iwarp", "shm"));
+      BlockClient choosing = client(SECRET, _ -> serverAddress.encode());
 
       assertThat(fetch(choosing, 1, null).getFirst().get(30, SECONDS)).containsExactly(1, 2, 3);
       assertThat(choosing.bytesFetched()).containsEntry("shm", 3L);
@@ -228,19 +228,20 @@ class FetchTest {
   @Test
   void onlyTheSecretAdmitsAClientAndATicketServesAnyNumber() throws Exception {
     putOne();
-    BlockClient stranger = client(SharedSecret.of("another"), _ -> server.ticket.encode());
+    BlockClient stranger = client(SharedSecret.of("another"), _ -> server.serverAddress().encode());
 
     assertThatThrownBy(() -> fetch(stranger, 1, null).getFirst().get(30, SECONDS))
         .hasMessageContaining("secrets differ");
-    assertThat(server.registrations.bytes()).isZero();
-    for (BlockClient member : List.of(client, client(SECRET, _ -> server.ticket.encode()))) {
+    assertThat(server.registeredBytes()).isZero();
+    for (BlockClient member :
+        List.of(client, client(SECRET, _ -> server.serverAddress().encode()))) {
       assertThat(fetch(member, 1, null).getFirst().get(30, SECONDS)).hasSize(3);
     }
   }
 
   @Test
   void aTicketOfTheFirstVersionIsRefusedByName() {
-    BlockClient newer = client(SECRET, _ -> server.ticket.encode().put(0, (byte) 1));
+    BlockClient newer = client(SECRET, _ -> server.serverAddress().encode().put(0, (byte) 1));
 
     assertThatThrownBy(() -> fetch(newer, 1, null).getFirst().get(30, SECONDS))
         .hasMessageContaining("has version 1, and ours 2");
@@ -249,7 +250,7 @@ class FetchTest {
   @Test
   void serversTakeTheChosenAddressAndTheFreePortsOfTheirRange() throws Exception {
     putOne();
-    int taken = server.ticket.port();
+    int taken = server.serverAddress().port();
     // The block manager's address, which is not where they listen.
     InetAddress host = InetAddress.ofLiteral("127.0.0.2");
     BlockClient.Executor executor = new BlockClient.Executor("2", "127.0.0.2", 0);
@@ -258,9 +259,9 @@ class FetchTest {
         .hasFieldOrPropertyWithValue("reason", RdmaException.Reason.ADDRESS_IN_USE);
     try (BlockServer second =
         new BlockServer(host, onLoopback(taken, taken + 99), SECRET, this::find)) {
-      assertThat(second.ticket.port()).isBetween(taken + 1, taken + 99);
+      assertThat(second.serverAddress().port()).isBetween(taken + 1, taken + 99);
       assertThat(
-              fetch(client(SECRET, _ -> second.ticket.encode()), executor, 1, null)
+              fetch(client(SECRET, _ -> second.serverAddress().encode()), executor, 1, null)
                   .getFirst()
                   .get(30, SECONDS))
           .hasSize(3);
@@ -307,8 +308,8 @@ class FetchTest {
     return row.find() ? Long.parseLong(row.group(1)) : 0;
   }
 
-  private BlockClient client(SharedSecret secret, BlockClient.Tickets tickets) {
-    clients.add(new BlockClient(settings, secret, tickets));
+  private BlockClient client(SharedSecret secret, BlockClient.AddressLookup lookup) {
+    clients.add(new BlockClient(settings, secret, lookup));
     return clients.getLast();
   }
 

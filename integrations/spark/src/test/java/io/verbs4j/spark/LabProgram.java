@@ -53,7 +53,8 @@ final class LabProgram {
     try (BlockServer server =
             new BlockServer(
                 InetAddress.ofLiteral(address), settings, secret, block -> find(block, file));
-        BlockClient client = new BlockClient(settings, secret, _ -> server.ticket.encode());
+        BlockClient client =
+            new BlockClient(settings, secret, _ -> server.serverAddress().encode());
         Device other = Rdma.open(NIC)) {
       var executors =
           List.of(

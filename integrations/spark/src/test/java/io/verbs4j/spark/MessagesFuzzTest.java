@@ -12,8 +12,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Every parser takes any bytes, and either names a fault or gives what is within its limits. */
 class MessagesFuzzTest {
-  private static final Messages.Question ASKED =
-      new Messages.Question(5, List.of(new Block(1, 2, 3, 4), new Block(1, 3, 0, 9)));
+  private static final Messages.LocateRequest ASKED =
+      new Messages.LocateRequest(5, List.of(new Block(1, 2, 3, 4), new Block(1, 3, 0, 9)));
 
   static List<byte[]> ownMessages() {
     List<Messages.Extent> extents =
@@ -22,7 +22,8 @@ class MessagesFuzzTest {
             Messages.write(ASKED, buffer()).flip(),
             Messages.writeAnswer(extents, buffer()).flip(),
             Messages.writeRefusal("no such block", buffer()).flip(),
-            new Ticket(InetAddress.ofLiteral("10.1.2.3"), 7471, List.of("shm", "iwarp")).encode())
+            new ServerAddress(InetAddress.ofLiteral("10.1.2.3"), 7471, List.of("shm", "iwarp"))
+                .encode())
         .map(message -> {
           byte[] bytes = new byte[message.remaining()];
           message.get(bytes);
@@ -38,8 +39,8 @@ class MessagesFuzzTest {
       return;
     }
     parses(() -> {
-      Messages.Question question = Messages.readQuestion(ByteBuffer.wrap(bytes));
-      assertThat(Messages.write(question, buffer()).flip()).isEqualTo(ByteBuffer.wrap(bytes));
+      Messages.LocateRequest request = Messages.readRequest(ByteBuffer.wrap(bytes));
+      assertThat(Messages.write(request, buffer()).flip()).isEqualTo(ByteBuffer.wrap(bytes));
     });
     parses(() -> {
       List<Messages.Extent> extents = Messages.readAnswer(ByteBuffer.wrap(bytes), ASKED);
@@ -49,8 +50,8 @@ class MessagesFuzzTest {
           .isLessThanOrEqualTo(Messages.MOST_DATA_BYTES);
     });
     parses(() -> {
-      Ticket ticket = Ticket.decode(ByteBuffer.wrap(bytes));
-      assertThat(Ticket.decode(ticket.encode())).isEqualTo(ticket);
+      ServerAddress serverAddress = ServerAddress.decode(ByteBuffer.wrap(bytes));
+      assertThat(ServerAddress.decode(serverAddress.encode())).isEqualTo(serverAddress);
     });
   }
 

@@ -4,7 +4,7 @@ import io.verbs4j.DeviceInfo;
 import io.verbs4j.RdmaException;
 import io.verbs4j.fabric.aggregation.Server;
 import io.verbs4j.fabric.link.Hub;
-import io.verbs4j.fabric.link.OwnName;
+import io.verbs4j.fabric.link.OwnHostName;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
@@ -57,9 +57,9 @@ public final class Aggregator implements AutoCloseable {
     if (address.equals(options.parent())) {
       throw new IllegalArgumentException("an aggregator cannot be its own parent");
     }
-    Aggregator aggregator =
-        new Aggregator(new Server(OwnName.toListenAt(address), options, options.secret()));
-    aggregator.hub.start();
+    Server server = new Server(OwnHostName.toListenAt(address), options, options.secret());
+    Aggregator aggregator = new Aggregator(server);
+    server.start();
     return aggregator;
   }
 
@@ -75,7 +75,7 @@ public final class Aggregator implements AutoCloseable {
 
   /** A snapshot of the aggregator's counters. */
   public Usage usage() {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       return server.usage();
     }
   }
@@ -89,7 +89,7 @@ public final class Aggregator implements AutoCloseable {
    */
   public boolean awaitClose(Duration timeout) throws InterruptedException {
     boolean ended = hub.awaitStop(timeout);
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       server.checkNotCrashed();
     }
     return ended;
@@ -101,7 +101,7 @@ public final class Aggregator implements AutoCloseable {
    */
   @Override
   public void close() {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       server.stop();
     }
     hub.close();

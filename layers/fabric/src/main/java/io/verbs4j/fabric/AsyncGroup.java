@@ -176,7 +176,7 @@ public final class AsyncGroup {
   public CompletableFuture<@Nullable Void> start(
       Collective collective, Data input, Data output, Operator operator, int root) {
     Call call = new Call(member);
-    call.arguments.set(collective, input, output, operator, root);
+    call.set(collective, input, output, operator, root);
     BufferChecks.checkShared(call.input());
     BufferChecks.checkShared(call.output());
     return member.start(future -> {

@@ -4,7 +4,7 @@ import java.lang.foreign.MemorySegment;
 
 /** The checks of one buffer that can be made at the call. */
 final class BufferChecks {
-  private static final Thread STRANGER = Thread.ofPlatform().unstarted(() -> {});
+  private static final Thread OTHER_THREAD = Thread.ofPlatform().unstarted(() -> {});
 
   // A heap segment's class tells its array's type. heapBase would too, but it allocates, and hides
   // the array of a read-only segment.
@@ -20,7 +20,7 @@ final class BufferChecks {
 
   /** Whether only one thread may access the buffer. */
   static boolean isConfined(MemorySegment buffer) {
-    return !buffer.isAccessibleBy(STRANGER);
+    return !buffer.isAccessibleBy(OTHER_THREAD);
   }
 
   /** Throws for a confined buffer, which the background thread could not use. */

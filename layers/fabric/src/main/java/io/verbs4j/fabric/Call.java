@@ -15,8 +15,8 @@ import org.jspecify.annotations.Nullable;
  * #getAsBoolean} tells whether it has ended.
  */
 final class Call implements Operation, BooleanSupplier {
-  final Member member;
-  final Arguments arguments;
+  private final Member member;
+  private final Arguments arguments;
   long id;
   long tag;
   boolean done = true;
@@ -43,6 +43,45 @@ final class Call implements Operation, BooleanSupplier {
   Call(Member member) {
     this.member = member;
     arguments = new Arguments(member.rank(), member.size());
+  }
+
+  /** Checks and stores the arguments of an operation whose slices are of one size. */
+  void set(
+      Collective collective,
+      MemorySegment input,
+      MemorySegment output,
+      DataType type,
+      Operator operator,
+      int root) {
+    arguments.set(collective, input, output, type, operator, root);
+  }
+
+  /** Checks and stores the arguments of an operation whose slices may be uneven. */
+  void set(Collective collective, Data input, Data output, Operator operator, int root) {
+    arguments.set(collective, input, output, operator, root);
+  }
+
+  /** Marks the call as the first step of a split. */
+  void markSplit() {
+    arguments.shape = Shape.ofSplit(arguments.shape);
+  }
+
+  Group group() {
+    return member.group;
+  }
+
+  /** Gives a posted call back to its member, for reuse. */
+  void recycle() {
+    member.recycle(this);
+  }
+
+  /** Tells {@link #then} of the end, and returns false if it is not set. */
+  boolean tellListener(@Nullable CollectiveException why) {
+    Consumer<@Nullable CollectiveException> listener = then;
+    if (listener != null) {
+      listener.accept(why);
+    }
+    return listener != null;
   }
 
   /**

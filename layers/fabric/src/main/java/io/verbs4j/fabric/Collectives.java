@@ -12,7 +12,7 @@ final class Collectives {
 
   Collectives(Member member) {
     this.member = member;
-    hub = member.endpoint.hub;
+    hub = member.hub();
     blocking = new Call(member);
   }
 
@@ -24,24 +24,24 @@ final class Collectives {
       Reduction reduction,
       int root)
       throws CollectiveException, InterruptedException {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       checkFree();
-      blocking.arguments.set(collective, input, output, type, reduction, root);
+      blocking.set(collective, input, output, type, reduction, root);
       runBlocking();
     }
   }
 
   void run(Collective collective, Data input, Data output, Operator operator, int root)
       throws CollectiveException, InterruptedException {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       checkFree();
-      blocking.arguments.set(collective, input, output, operator, root);
+      blocking.set(collective, input, output, operator, root);
       runBlocking();
     }
   }
 
   Group split(int colour, int key) throws CollectiveException, InterruptedException {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       checkFree();
       Split split = new Split(member, colour, key, (_, _) -> {});
       split.start();
@@ -65,14 +65,14 @@ final class Collectives {
       int root) {
     BufferChecks.checkShared(input);
     BufferChecks.checkShared(output);
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       member.checkReady();
       Call call = member.borrow();
       if (call == null) {
         return false;
       }
       try {
-        call.arguments.set(collective, input, output, type, reduction, root);
+        call.set(collective, input, output, type, reduction, root);
       } catch (RuntimeException e) {
         member.recycle(call);
         throw e;

@@ -46,7 +46,7 @@ public final class Completions {
     if (limit < 0) {
       throw new IllegalArgumentException("the limit cannot be " + limit);
     }
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       hub.poll();
     }
     return deliver(handler, limit);
@@ -77,7 +77,7 @@ public final class Completions {
   }
 
   private boolean awaitAny(long nanos) throws InterruptedException {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       return hub.await(hasAny, nanos);
     }
   }
@@ -91,16 +91,16 @@ public final class Completions {
       Call call;
       long id;
       CollectiveException failure;
-      try (var _ = hub.lock.hold()) {
+      try (var _ = hub.hold()) {
         call = ended.poll();
         if (call == null) {
           return passed;
         }
         id = call.id;
         failure = call.failure;
-        call.member.recycle(call);
+        call.recycle();
       }
-      handler.onCompletion(call.member.group, id, failure);
+      handler.onCompletion(call.group(), id, failure);
     }
     return limit;
   }

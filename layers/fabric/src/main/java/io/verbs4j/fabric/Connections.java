@@ -2,6 +2,7 @@ package io.verbs4j.fabric;
 
 import static io.verbs4j.fabric.CollectiveException.NONE;
 
+import io.verbs4j.Allocation;
 import io.verbs4j.fabric.CollectiveException.Reason;
 import io.verbs4j.fabric.link.Buffers;
 import io.verbs4j.fabric.link.Hello;
@@ -11,6 +12,7 @@ import io.verbs4j.fabric.spi.Shape;
 import io.verbs4j.fabric.spi.Tags;
 import io.verbs4j.fabric.tagged.Mailbox;
 import io.verbs4j.support.HostPort;
+import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -24,7 +26,7 @@ final class Connections implements Mailbox.Members {
   // report the real cause.
   private static final Duration DIAL_GRACE = Duration.ofMillis(250);
 
-  final Buffers buffers = new Buffers();
+  private final Buffers buffers = new Buffers();
   private final Endpoint endpoint;
   private final Hub hub;
   private final long key;
@@ -33,14 +35,14 @@ final class Connections implements Mailbox.Members {
   private final @Nullable LinkedPeer[] toRanks;
   private final BitSet awaited = new BitSet();
   private final List<LinkedPeer> needed = new ArrayList<>();
-  private final List<LinkedPeer> onTrial = new ArrayList<>();
+  private final List<LinkedPeer> provisional = new ArrayList<>();
 
   Connections(Endpoint endpoint, long key, int[] jobRanks, int rank) {
     this.endpoint = endpoint;
     this.key = key;
     this.jobRanks = jobRanks;
     this.rank = rank;
-    hub = endpoint.hub;
+    hub = endpoint.hub();
     toRanks = new LinkedPeer[jobRanks.length];
   }
 
@@ -105,17 +107,30 @@ final class Connections implements Mailbox.Members {
     String name = "aggregator " + HostPort.text(address);
     LinkedPeer link = hub.dial(address, name, NONE, hello(Hello.Purpose.AGGREGATION), timeout);
     link.use(buffers);
-    onTrial.add(link);
+    provisional.add(link);
     return link;
   }
 
-  void endTrials(boolean keep) {
+  void settleProvisional(boolean keep) {
     if (keep) {
-      needed.addAll(onTrial);
+      needed.addAll(provisional);
     } else {
-      onTrial.forEach(LinkedPeer::close);
+      provisional.forEach(LinkedPeer::close);
     }
-    onTrial.clear();
+    provisional.clear();
+  }
+
+  /** Takes ownership of memory that the links can move with no copy. */
+  MemorySegment adopt(Allocation memory) {
+    return buffers.add(memory);
+  }
+
+  boolean free(MemorySegment buffer) {
+    return buffers.free(buffer);
+  }
+
+  void freeBuffers() {
+    buffers.close();
   }
 
   List<LinkedPeer> links() {
@@ -145,7 +160,7 @@ final class Connections implements Mailbox.Members {
   }
 
   /** The job rank of a member that should have dialled and has not, or {@code NONE}. */
-  int absentee() {
+  int missingRank() {
     return awaited.isEmpty() ? NONE : jobRanks[awaited.nextSetBit(0)];
   }
 
@@ -153,7 +168,7 @@ final class Connections implements Mailbox.Members {
    * Throws a mismatch if another rank has sent a software message for an operation that is
    * offloaded here, since that rank must have called a different operation.
    */
-  void checkNoneSpeaksOf(Call offloaded) throws CollectiveException {
+  void checkNoneRunsInSoftware(Call offloaded) throws CollectiveException {
     for (LinkedPeer link : toRanks) {
       if (link != null && link.hasMessage() && Tags.sameOperation(link.tag(), offloaded.tag)) {
         throw Shape.mismatch(offloaded.tag, offloaded.shape(), offloaded.count(), link);
@@ -166,13 +181,13 @@ final class Connections implements Mailbox.Members {
    * every member.
    */
   void close(@Nullable CollectiveException failure) {
-    endTrials(true);
+    settleProvisional(true);
     needed.forEach(failure == null ? LinkedPeer::close : link -> link.abort(failure));
   }
 
   private LinkedPeer dial(int peer, Hello.Purpose purpose) {
     int jobRank = jobRanks[peer];
-    Duration timeout = endpoint.options.timeout().dividedBy(2);
+    Duration timeout = endpoint.timeout().dividedBy(2);
     LinkedPeer link =
         hub.dial(endpoint.address(jobRank), "rank " + jobRank, jobRank, hello(purpose), timeout);
     link.use(buffers);
@@ -187,7 +202,7 @@ final class Connections implements Mailbox.Members {
 
   private Hello hello(Hello.Purpose purpose) {
     int jobRank = jobRanks[rank];
-    Duration timeout = endpoint.options.timeout();
+    Duration timeout = endpoint.timeout();
     return new Hello(
         purpose, endpoint.jobId(), key, rank, jobRanks.length, jobRank, timeout, "rank " + jobRank);
   }

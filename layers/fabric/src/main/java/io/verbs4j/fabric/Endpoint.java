@@ -1,17 +1,23 @@
 package io.verbs4j.fabric;
 
+import io.verbs4j.Allocation;
+import io.verbs4j.AllocationOptions;
+import io.verbs4j.Rdma;
+import io.verbs4j.RdmaException;
 import io.verbs4j.fabric.link.Hub;
 import io.verbs4j.fabric.link.LinkedPeer;
-import io.verbs4j.fabric.link.OwnName;
-import io.verbs4j.fabric.rendezvous.Cards;
-import io.verbs4j.fabric.rendezvous.Guest;
-import io.verbs4j.fabric.rendezvous.Host;
+import io.verbs4j.fabric.link.OwnHostName;
+import io.verbs4j.fabric.plan.SplitMix;
+import io.verbs4j.fabric.rendezvous.AddressTable;
+import io.verbs4j.fabric.rendezvous.RendezvousClient;
+import io.verbs4j.fabric.rendezvous.RendezvousServer;
 import io.verbs4j.support.HostPort;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -19,7 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.SplittableRandom;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,17 +38,17 @@ public final class Endpoint implements AutoCloseable {
   /** How many groups a rank can be in at once. */
   static final int GROUP_IDS = 256;
 
-  final GroupOptions options;
-  final Providers providers;
-  final Roster roster;
-  final Hub hub;
-  final Futures futures;
+  private final GroupOptions options;
+  private final Providers providers;
+  private final GroupRegistry registry;
+  private final Hub hub;
+  private final Futures futures;
   private final Job job;
   private final Completions completions;
   private final Map<Long, Integer> joinsOfSet = new HashMap<>();
   private final List<LinkedPeer> unconfirmed = new ArrayList<>();
   private final Set<Integer> shownLost = new HashSet<>();
-  private volatile Cards cards = new Cards(0, List.of());
+  private volatile AddressTable table = new AddressTable(0, List.of());
   private @Nullable EventQueue events;
   private boolean closed;
 
@@ -50,14 +56,14 @@ public final class Endpoint implements AutoCloseable {
     this.job = job;
     this.options = options;
     this.providers = providers;
-    roster = new Roster(job.rank(), options.timeout());
+    registry = new GroupRegistry(job.rank(), options.timeout());
     hub =
         new Hub(
             ownAddress(job, options),
             job.rendezvous != null && job.rank() == 0 ? 0 : options.lastPort(),
             options.devices(),
             options.secret(),
-            roster,
+            registry,
             "verbs4j-fabric-rank-" + job.rank());
     hub.limitLinger(options.timeout());
     completions = new Completions(hub);
@@ -78,7 +84,7 @@ public final class Endpoint implements AutoCloseable {
     Endpoint endpoint = null;
     try {
       endpoint = new Endpoint(job, options, providers);
-      endpoint.meet();
+      endpoint.exchangeAddresses();
       return endpoint;
     } catch (IOException | InterruptedException | RuntimeException e) {
       if (endpoint == null) {
@@ -106,7 +112,7 @@ public final class Endpoint implements AutoCloseable {
    * @throws IndexOutOfBoundsException if the job has no such rank
    */
   public InetSocketAddress address(int jobRank) {
-    return cards.addresses().get(jobRank);
+    return table.addresses().get(jobRank);
   }
 
   /**
@@ -116,7 +122,7 @@ public final class Endpoint implements AutoCloseable {
    * @throws IllegalStateException if a queue is bound already, or the endpoint is closed
    */
   public void bind(EventQueue queue) {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       checkOpen();
       if (events != null) {
         throw new IllegalStateException("the endpoint has an event queue already");
@@ -132,7 +138,7 @@ public final class Endpoint implements AutoCloseable {
    * @throws IllegalStateException if none was
    */
   public EventQueue events() {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       if (events == null) {
         throw new IllegalStateException("the endpoint has no event queue; bind one first");
       }
@@ -187,10 +193,10 @@ public final class Endpoint implements AutoCloseable {
     if (set.jobSize() != size() || !ranks.contains(rank())) {
       throw new IllegalArgumentException("rank " + rank() + " of this job is not in the set");
     }
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       checkOpen();
       events();
-      Group group = add(ranks, jobId(), set, roster.takeTurn(), context);
+      Group group = add(ranks, jobId(), set, registry.takeTurn(), context);
       hub.begin();
       return group;
     }
@@ -207,7 +213,7 @@ public final class Endpoint implements AutoCloseable {
     if (providers.offloads(collective)) {
       return Optional.of(providers.offloadName());
     }
-    return offloadOnly ? Optional.empty() : Optional.of(providers.software.name());
+    return offloadOnly ? Optional.empty() : Optional.of(providers.softwareName());
   }
 
   /**
@@ -222,14 +228,14 @@ public final class Endpoint implements AutoCloseable {
   @Override
   public void close() {
     boolean first;
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       hub.checkNotReentered();
       first = !closed;
       closed = true;
-      roster.members().forEach(Member::leave);
+      registry.members().forEach(Member::leave);
     }
     hub.close();
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       if (first) {
         providers.close();
       }
@@ -259,16 +265,16 @@ public final class Endpoint implements AutoCloseable {
       @Nullable Object context) {
     long key = seed;
     for (int rank : ranks) {
-      key = mix(key + rank);
+      key = SplitMix.next(key + rank);
     }
     // The key is the same on every member, and differs for each join in each job. A split brings a
     // fresh seed, so only joins of a set are counted.
-    key = mix(key - (set == null ? 0 : joinsOfSet.merge(key, 1, Integer::sum)));
+    key = SplitMix.next(key - (set == null ? 0 : joinsOfSet.merge(key, 1, Integer::sum)));
     Group group = new Group(this, set, key, ranks, turn, context);
     if (set != null) {
       set.addUser(group);
     }
-    roster.add(group.member);
+    registry.add(group.member());
     return group;
   }
 
@@ -276,7 +282,7 @@ public final class Endpoint implements AutoCloseable {
    * Remembers the links of a closed group, so that {@link #close} throws if their data is never
    * confirmed.
    */
-  void answerFor(List<LinkedPeer> links) {
+  void confirmAtClose(List<LinkedPeer> links) {
     unconfirmed.addAll(links);
     unconfirmed.removeIf(link -> !link.hasUnconfirmed());
   }
@@ -286,33 +292,64 @@ public final class Endpoint implements AutoCloseable {
     shownLost.add(jobRank);
   }
 
-  long jobId() {
-    return cards.jobId();
+  Hub hub() {
+    return hub;
   }
 
-  private void meet() throws IOException, InterruptedException {
-    String card = Cards.write(rank(), size(), hub.address());
+  Providers providers() {
+    return providers;
+  }
+
+  GroupRegistry registry() {
+    return registry;
+  }
+
+  Duration timeout() {
+    return options.timeout();
+  }
+
+  /** Allocates memory that this endpoint's devices can register. */
+  Allocation allocate(long bytes) throws RdmaException {
+    return Rdma.allocate(bytes, AllocationOptions.DEFAULT, options.devices());
+  }
+
+  /** See {@link Futures#start}. */
+  <T extends @Nullable Object> OperationFuture<T> startFuture(
+      Consumer<OperationFuture<T>> operation) {
+    return futures.start(operation);
+  }
+
+  /** Forgets a group that this rank has left. */
+  void remove(Member member) {
+    registry.remove(member);
+  }
+
+  long jobId() {
+    return table.jobId();
+  }
+
+  private void exchangeAddresses() throws IOException, InterruptedException {
+    String line = AddressTable.write(rank(), size(), hub.address());
     InetSocketAddress rendezvous = job.rendezvous;
-    Host host = rendezvous != null && rank() == 0 ? new Host(size(), card) : null;
-    roster.host = host;
+    RendezvousServer host =
+        rendezvous != null && rank() == 0 ? new RendezvousServer(size(), line) : null;
+    registry.serveRendezvous(host);
     hub.start();
     String[] all;
     if (host != null) {
       all = host.await(hub, options.timeout());
-      try (var _ = hub.lock.hold()) {
-        roster.host = null;
+      try (var _ = hub.hold()) {
+        registry.serveRendezvous(null);
       }
     } else if (rendezvous != null) {
-      all = new Guest(hub, rank(), size(), card).meet(rendezvous, options.timeout());
+      all =
+          new RendezvousClient(hub, rank(), size(), line)
+              .exchangeAddresses(rendezvous, options.timeout());
     } else {
-      all = job.exchange != null ? job.exchange.allGather(card) : new String[] {card};
+      all = job.allGather(line);
     }
-    Cards read = Cards.read(all, size());
-    cards = rendezvous == null ? read : read.withWildcardsAt(rendezvous.getAddress());
-  }
-
-  static long mix(long value) {
-    return new SplittableRandom(value).nextLong();
+    AddressTable read = AddressTable.read(all, size());
+    table = rendezvous == null ? read : read.withWildcardsAt(rendezvous.getAddress());
   }
 
   private void checkOpen() {
@@ -326,7 +363,7 @@ public final class Endpoint implements AutoCloseable {
     InetAddress host = options.host();
     if (rendezvous != null && job.rank() == 0) {
       return host == null
-          ? OwnName.toListenAt(rendezvous)
+          ? OwnHostName.toListenAt(rendezvous)
           : new InetSocketAddress(host, rendezvous.getPort());
     }
     if (host == null
@@ -342,7 +379,8 @@ public final class Endpoint implements AutoCloseable {
         host = probe.getLocalAddress();
       }
     } else if (host == null) {
-      host = job.exchange == null ? InetAddress.getLoopbackAddress() : OwnName.reachableAddress();
+      host =
+          job.exchange == null ? InetAddress.getLoopbackAddress() : OwnHostName.reachableAddress();
     }
     return new InetSocketAddress(host, options.firstPort());
   }

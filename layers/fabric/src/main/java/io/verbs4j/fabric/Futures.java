@@ -35,8 +35,8 @@ final class Futures {
 
   private final Hub hub;
   private final Executor completer;
-  private final ArrayDeque<Pending<?>> ended = new ArrayDeque<>();
-  private int helpers;
+  private final ArrayDeque<OperationFuture<?>> ended = new ArrayDeque<>();
+  private int completingCallers;
 
   Futures(Hub hub, String threadName) {
     this.hub = hub;
@@ -58,15 +58,15 @@ final class Futures {
    * Creates a future, runs {@code operation} with it under the lock, and returns it. The operation
    * must end the future.
    */
-  <T extends @Nullable Object> Pending<T> start(Consumer<Pending<T>> operation) {
-    Pending<T> future = new Pending<>(this);
-    try (var _ = hub.lock.hold()) {
-      helpers++;
+  <T extends @Nullable Object> OperationFuture<T> start(Consumer<OperationFuture<T>> operation) {
+    OperationFuture<T> future = new OperationFuture<>(this);
+    try (var _ = hub.hold()) {
+      completingCallers++;
       try {
         operation.accept(future);
         hub.begin(TAKE_OVER_NANOS);
       } finally {
-        helpers--;
+        completingCallers--;
       }
     } finally {
       publishEnded(future);
@@ -75,17 +75,17 @@ final class Futures {
   }
 
   /** Drives the endpoint until the future is done or {@code nanos} have passed. */
-  void drive(Pending<?> future, long nanos) throws InterruptedException {
+  void drive(OperationFuture<?> future, long nanos) throws InterruptedException {
     long start = System.nanoTime();
     BooleanSupplier hasNews = () -> future.hasEnded() || future.isDone() || !ended.isEmpty();
     for (boolean inTime = true; inTime && !future.isDone(); ) {
-      try (var _ = hub.lock.hold()) {
+      try (var _ = hub.hold()) {
         hub.checkNotReentered();
-        helpers++;
+        completingCallers++;
         try {
           inTime = hub.await(hasNews, Math.max(0, nanos) - (System.nanoTime() - start));
         } finally {
-          helpers--;
+          completingCallers--;
         }
       } finally {
         publishEnded(future);
@@ -94,24 +94,24 @@ final class Futures {
   }
 
   boolean underLock(BooleanSupplier step) {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       hub.checkNotReentered();
       return step.getAsBoolean();
     }
   }
 
   /** Queues a future that has ended, to be completed outside the lock. Needs the lock. */
-  void add(Pending<?> future) {
-    if (helpers > 0) {
+  void add(OperationFuture<?> future) {
+    if (completingCallers > 0) {
       ended.add(future);
-      hub.signal();
+      hub.wakeWaiters();
     } else {
       completer.execute(future::publish);
     }
   }
 
-  private void publishEnded(Pending<?> own) {
-    for (Pending<?> next; (next = takeEnded()) != null; ) {
+  private void publishEnded(OperationFuture<?> own) {
+    for (OperationFuture<?> next; (next = takeEnded()) != null; ) {
       if (next.getNumberOfDependents() == 0) {
         next.publish();
       } else if (!next.equals(own)) {
@@ -123,8 +123,8 @@ final class Futures {
     }
   }
 
-  private @Nullable Pending<?> takeEnded() {
-    try (var _ = hub.lock.hold()) {
+  private @Nullable OperationFuture<?> takeEnded() {
+    try (var _ = hub.hold()) {
       return ended.poll();
     }
   }

@@ -2,8 +2,6 @@ package io.verbs4j.fabric;
 
 import static io.verbs4j.fabric.Reduction.SUM;
 
-import io.verbs4j.AllocationOptions;
-import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.fabric.link.Hub;
 import io.verbs4j.fabric.spi.Shape;
@@ -67,7 +65,7 @@ public final class Group implements AutoCloseable {
 
   private static final int EVENTS = 1024;
 
-  final Member member;
+  private final Member member;
   private final Endpoint endpoint;
   private final Hub hub;
   private final Collectives collectives;
@@ -86,7 +84,7 @@ public final class Group implements AutoCloseable {
       Object turn,
       @Nullable Object context) {
     this.endpoint = endpoint;
-    hub = endpoint.hub;
+    hub = endpoint.hub();
     int[] jobRanks = ranks.stream().mapToInt(Integer::intValue).toArray();
     member =
         new Member(
@@ -137,9 +135,9 @@ public final class Group implements AutoCloseable {
    * @throws InterruptedException if the thread is interrupted; the join goes on
    */
   public void awaitJoin() throws CollectiveException, InterruptedException {
-    try (var _ = hub.lock.hold()) {
-      hub.await(() -> member.join.isComplete() || member.failure() != null, Long.MAX_VALUE);
-      if (!member.join.isComplete()) {
+    try (var _ = hub.hold()) {
+      hub.await(() -> member.hasJoined() || member.failure() != null, Long.MAX_VALUE);
+      if (!member.hasJoined()) {
         CollectiveException.throwAny(member.failure());
       }
     }
@@ -167,7 +165,7 @@ public final class Group implements AutoCloseable {
    * @throws IllegalStateException if the group is closed or has not joined
    */
   public int id() {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       member.checkReady();
       return member.id;
     }
@@ -175,8 +173,8 @@ public final class Group implements AutoCloseable {
 
   /** How many connections to ranks and aggregators this member has needed. */
   public int connections() {
-    try (var _ = hub.lock.hold()) {
-      return member.connections.count();
+    try (var _ = hub.hold()) {
+      return member.connectionCount();
     }
   }
 
@@ -197,12 +195,9 @@ public final class Group implements AutoCloseable {
    * @throws IllegalStateException if the group is closed or has not joined
    */
   public String carrier(Collective collective, DataType type, Reduction reduction, long count) {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       member.checkReady();
-      return member.join.isOffload(
-              member.join.carrier(Shape.of(collective, type, reduction, 0), count))
-          ? endpoint.providers.offloadName()
-          : endpoint.providers.software.name();
+      return member.carrierName(Shape.of(collective, type, reduction, 0), count);
     }
   }
 
@@ -218,10 +213,9 @@ public final class Group implements AutoCloseable {
    * @throws IllegalStateException if the group is closed or has not joined
    */
   public MemorySegment allocate(long bytes) throws RdmaException {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       member.checkReady();
-      return member.connections.buffers.add(
-          Rdma.allocate(bytes, AllocationOptions.DEFAULT, endpoint.options.devices()));
+      return member.adopt(endpoint.allocate(bytes));
     }
   }
 
@@ -232,12 +226,12 @@ public final class Group implements AutoCloseable {
    * @throws IllegalStateException if an operation of this group is under way
    */
   public void free(MemorySegment buffer) {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       member.checkReady();
       if (member.isBusy()) {
         throw new IllegalStateException(this + " has an operation under way");
       }
-      if (!member.connections.buffers.free(buffer)) {
+      if (!member.free(buffer)) {
         throw new IllegalArgumentException("the segment is not one that this group has allocated");
       }
     }
@@ -702,7 +696,7 @@ public final class Group implements AutoCloseable {
    */
   @Override
   public void close() {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       hub.checkNotReentered();
       member.leave();
     }
@@ -717,5 +711,19 @@ public final class Group implements AutoCloseable {
   @Override
   public String toString() {
     return "the group of " + size() + " that rank " + endpoint.rank() + " is in";
+  }
+
+  Member member() {
+    return member;
+  }
+
+  /** The key by which the members' links name this group. */
+  long key() {
+    return member.key;
+  }
+
+  /** Leaves the group. Needs the lock. */
+  void leave() {
+    member.leave();
   }
 }

@@ -4,7 +4,7 @@ import io.verbs4j.fabric.CollectiveException.Reason;
 import io.verbs4j.fabric.link.Hello;
 import io.verbs4j.fabric.link.Hub;
 import io.verbs4j.fabric.link.LinkedPeer;
-import io.verbs4j.fabric.rendezvous.Host;
+import io.verbs4j.fabric.rendezvous.RendezvousServer;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.BitSet;
@@ -15,7 +15,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** An endpoint's groups, and the links that have come for groups that it has yet to join. */
-final class Roster implements Hub.Owner {
+final class GroupRegistry implements Hub.Owner {
   private static final int MOST_EARLY_LINKS = 4096;
   private static final int CLOSED_GROUPS_KEPT = 1024;
 
@@ -28,11 +28,16 @@ final class Roster implements Hub.Owner {
   private final ArrayDeque<Object> turns = new ArrayDeque<>();
   private final long patienceNanos;
   private final int rank;
-  @Nullable Host host;
+  private @Nullable RendezvousServer rendezvous;
 
-  Roster(int rank, Duration timeout) {
+  GroupRegistry(int rank, Duration timeout) {
     this.rank = rank;
     patienceNanos = 2 * timeout.toNanos();
+  }
+
+  /** Sets the server that gets the links to the rendezvous; null once the job has formed. */
+  void serveRendezvous(@Nullable RendezvousServer server) {
+    rendezvous = server;
   }
 
   void add(Member member) {
@@ -87,16 +92,16 @@ final class Roster implements Hub.Owner {
       admitMember(link, hello);
     } else if (hello.purpose() == Hello.Purpose.AGGREGATION) {
       refuse(link, Reason.REFUSED, "is not an aggregator");
-    } else if (host == null) {
+    } else if (rendezvous == null) {
       refuse(link, Reason.PEER_LEFT, "of another job, which has formed already, has this address");
     } else {
-      host.admit(link, hello);
+      rendezvous.admit(link, hello);
     }
   }
 
   @Override
   public boolean progress() {
-    boolean moved = host != null && host.progress();
+    boolean moved = rendezvous != null && rendezvous.progress();
     for (Member member : members) {
       moved |= member.progress();
     }
@@ -106,7 +111,7 @@ final class Roster implements Hub.Owner {
   @Override
   public boolean isBusy() {
     for (Member member : members) {
-      if (member.isBusy() || member.join.isUnderWay()) {
+      if (member.isBusy() || member.isJoining()) {
         return true;
       }
     }

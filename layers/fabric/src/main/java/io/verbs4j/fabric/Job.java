@@ -79,6 +79,14 @@ public final class Job {
     return new Job(0, 1, null, null);
   }
 
+  /**
+   * Gives this rank's line to all ranks through the exchange, if there is one, and returns all
+   * lines.
+   */
+  String[] allGather(String own) throws IOException, InterruptedException {
+    return exchange != null ? exchange.allGather(own) : new String[] {own};
+  }
+
   /** This process's number, from 0. */
   public int rank() {
     return rank;

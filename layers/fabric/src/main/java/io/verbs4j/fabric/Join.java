@@ -31,10 +31,10 @@ final class Join {
   }
 
   /** The view of this member that one provider is given. */
-  private final class Loan implements Membership {
+  private final class ProviderView implements Membership {
     private final boolean toOffload;
 
-    Loan(boolean toOffload) {
+    ProviderView(boolean toOffload) {
       this.toOffload = toOffload;
     }
 
@@ -50,22 +50,22 @@ final class Join {
 
     @Override
     public int jobRank(int rank) {
-      return member.jobRanks[rank];
+      return member.jobRank(rank);
     }
 
     @Override
     public InetSocketAddress address(int rank) {
-      return member.endpoint.address(jobRank(rank));
+      return endpoint.address(jobRank(rank));
     }
 
     @Override
     public @Nullable Pipe pipe(int rank) {
-      return member.connections.to(rank);
+      return connections.to(rank);
     }
 
     @Override
     public Pipe dial(InetSocketAddress aggregator, Duration timeout) {
-      return member.connections.dialAggregator(aggregator, timeout);
+      return connections.dialAggregator(aggregator, timeout);
     }
 
     @Override
@@ -74,7 +74,7 @@ final class Join {
         throw new IllegalStateException("the join is over");
       }
       Call call = new Call(member);
-      call.arguments.set(Collective.ALLREDUCE, values, values, type, reduction, 0);
+      call.set(Collective.ALLREDUCE, values, values, type, reduction, 0);
       call.then =
           failure -> {
             if (failure == null) {
@@ -99,7 +99,10 @@ final class Join {
     }
   }
 
+  private final Endpoint endpoint;
   private final Member member;
+  private final Connections connections;
+  private final GroupRegistry registry;
   private final Object turn;
   private final @Nullable Object context;
   private final Providers providers;
@@ -111,11 +114,19 @@ final class Join {
   private boolean outOfIds;
   private @Nullable Consumer<@Nullable CollectiveException> listener;
 
-  Join(Member member, Object turn, @Nullable Object context) {
+  Join(
+      Endpoint endpoint,
+      Member member,
+      Connections connections,
+      Object turn,
+      @Nullable Object context) {
     this.turn = turn;
     this.member = member;
     this.context = context;
-    providers = member.endpoint.providers;
+    this.endpoint = endpoint;
+    this.connections = connections;
+    providers = endpoint.providers();
+    registry = endpoint.registry();
   }
 
   /** Sets the listener that is told when the join ends, with the failure if there is one. */
@@ -137,7 +148,7 @@ final class Join {
           CollectiveException.Reason.REFUSED,
           "none of the " + Endpoint.GROUP_IDS + " group ids is free on every member");
     }
-    if (stage == Stage.QUEUED && member.endpoint.roster.isTurnOf(turn)) {
+    if (stage == Stage.QUEUED && registry.isTurnOf(turn)) {
       begin();
       return true;
     }
@@ -155,6 +166,10 @@ final class Join {
     return providers.offloads(collective) && candidate.carries(collective, type, elements)
         ? candidate
         : Objects.requireNonNull(software);
+  }
+
+  String carrierName(long shape, long count) {
+    return isOffload(carrier(shape, count)) ? providers.offloadName() : providers.softwareName();
   }
 
   @SuppressWarnings("ReferenceEquality") // a provider's objects may be equal records
@@ -179,9 +194,9 @@ final class Join {
 
   private void begin() {
     stage = Stage.AGREEING;
-    Loan loan = new Loan(false);
-    software = providers.software.join(loan);
-    BitSet free = member.endpoint.roster.freeIds();
+    ProviderView view = new ProviderView(false);
+    software = providers.joinSoftware(view);
+    BitSet free = registry.freeIds();
     if (!isWorld()) {
       free.clear(0);
     }
@@ -190,7 +205,7 @@ final class Join {
     // A word and its complement both survive the AND only if every member gave the same.
     votes[ID_WORDS] = providers.offloadName().hashCode();
     votes[ID_WORDS + 1] = ~votes[ID_WORDS];
-    loan.allreduce(
+    view.allreduce(
         MemorySegment.ofArray(votes), DataType.INT64, Reduction.BITWISE_AND, this::agreed);
   }
 
@@ -208,15 +223,15 @@ final class Join {
       complete(false, providers.whyNoOffload);
     } else {
       stage = Stage.OFFLOADING;
-      offload = provider.join(new Loan(true));
+      offload = provider.join(new ProviderView(true));
     }
   }
 
   private void complete(boolean accepted, @Nullable String why) {
     stage = Stage.COMPLETE;
     offloaded = accepted;
-    member.connections.endTrials(accepted);
-    member.lookAtLinks();
+    connections.settleProvisional(accepted);
+    member.recheckLinks();
     if (why != null) {
       byte[] text = ("not offloaded: " + why).getBytes(UTF_8);
       providers
@@ -230,7 +245,7 @@ final class Join {
   }
 
   private void tell(@Nullable CollectiveException failure) {
-    member.endpoint.roster.endTurn(turn);
+    registry.endTurn(turn);
     Consumer<@Nullable CollectiveException> told = listener;
     listener = null;
     if (told != null) {
@@ -240,10 +255,10 @@ final class Join {
 
   private boolean isWorld() {
     for (int rank = 0; rank < member.size(); rank++) {
-      if (member.jobRanks[rank] != rank) {
+      if (member.jobRank(rank) != rank) {
         return false;
       }
     }
-    return member.size() == member.endpoint.size();
+    return member.size() == endpoint.size();
   }
 }

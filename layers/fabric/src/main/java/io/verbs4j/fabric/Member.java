@@ -2,15 +2,19 @@ package io.verbs4j.fabric;
 
 import static io.verbs4j.fabric.CollectiveException.NONE;
 
+import io.verbs4j.Allocation;
 import io.verbs4j.fabric.CollectiveException.Reason;
 import io.verbs4j.fabric.link.Hello;
+import io.verbs4j.fabric.link.Hub;
 import io.verbs4j.fabric.link.LinkedPeer;
+import io.verbs4j.fabric.plan.SplitMix;
 import io.verbs4j.fabric.reduce.Averages;
 import io.verbs4j.fabric.spi.PeerGroup;
 import io.verbs4j.fabric.spi.Shape;
 import io.verbs4j.fabric.spi.Tags;
 import io.verbs4j.fabric.tagged.Mailbox;
 import io.verbs4j.fabric.tagged.Request;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,19 +31,20 @@ import org.jspecify.annotations.Nullable;
 final class Member {
   static final int NO_ID = 0xFFFF;
 
-  final Endpoint endpoint;
+  private final Endpoint endpoint;
+  private final Hub hub;
   final Group group;
   final long key;
-  final int[] jobRanks;
-  final Connections connections;
+  private final int[] jobRanks;
+  private final Connections connections;
   final Mailbox mailbox;
-  final Join join;
+  private final Join join;
 
   /**
    * The groups that this one has split into, until they have joined. This group's links detect lost
    * ranks for them meanwhile.
    */
-  final List<Member> joining = new ArrayList<>(0);
+  private final List<Member> joining = new ArrayList<>(0);
 
   int id = NO_ID;
   private final @Nullable AddressSet set;
@@ -52,7 +57,7 @@ final class Member {
   private int splits;
   private @Nullable Averages averages;
   private boolean closed;
-  private @Nullable CollectiveException coming;
+  private @Nullable CollectiveException pendingFailure;
   private int endingsSeen = -1;
   private boolean busy = true;
   private long movedAt;
@@ -71,15 +76,16 @@ final class Member {
       Object turn,
       @Nullable Object context) {
     this.endpoint = endpoint;
+    hub = endpoint.hub();
     this.group = group;
     this.set = set;
     this.key = key;
     this.jobRanks = jobRanks;
     this.rank = rank;
-    timeoutNanos = endpoint.options.timeout().toNanos();
+    timeoutNanos = endpoint.timeout().toNanos();
     connections = new Connections(endpoint, key, jobRanks, rank);
     mailbox = new Mailbox(connections, rank, jobRanks.length);
-    join = new Join(this, turn, context);
+    join = new Join(endpoint, this, connections, turn, context);
   }
 
   int rank() {
@@ -103,14 +109,66 @@ final class Member {
     return averages;
   }
 
-  /** The key of the next split, which is the same on every member. */
-  long nextChildKey() {
-    return Endpoint.mix(key + ++splits);
+  Hub hub() {
+    return hub;
+  }
+
+  int jobRank(int member) {
+    return jobRanks[member];
+  }
+
+  boolean hasJoined() {
+    return join.isComplete();
+  }
+
+  boolean isJoining() {
+    return join.isUnderWay();
+  }
+
+  int connectionCount() {
+    return connections.count();
+  }
+
+  /** The name of the provider that would carry an operation. */
+  String carrierName(long shape, long count) {
+    return join.carrierName(shape, count);
+  }
+
+  /** Takes ownership of memory, as a buffer of the group. */
+  MemorySegment adopt(Allocation memory) {
+    return connections.adopt(memory);
+  }
+
+  boolean free(MemorySegment buffer) {
+    return connections.free(buffer);
+  }
+
+  /**
+   * Queues the join of a group that this one will split into. See {@link GroupRegistry#takeTurn}.
+   */
+  Object takeJoinTurn() {
+    return endpoint.registry().takeTurn();
+  }
+
+  void endJoinTurn(Object turn) {
+    endpoint.registry().endTurn(turn);
+  }
+
+  /** Starts to join a group that this one splits into. Its key is the same on every member. */
+  Group joinChild(List<Integer> ranks, Object turn, Consumer<@Nullable CollectiveException> onEnd) {
+    Group child = endpoint.add(ranks, SplitMix.next(key + ++splits), null, turn, null);
+    child.member().watchJoin(onEnd);
+    joining.add(child.member());
+    return child;
+  }
+
+  void childJoinEnded(Group child) {
+    joining.remove(child.member());
   }
 
   /** Throws unless the group can take a call from the user. Needs the lock. */
   void checkReady() {
-    endpoint.hub.checkNotReentered();
+    hub.checkNotReentered();
     if (closed) {
       throw new IllegalStateException(group + " is closed");
     }
@@ -120,8 +178,8 @@ final class Member {
   }
 
   /** Starts an operation under the lock, and returns the future that the operation will end. */
-  <T extends @Nullable Object> CompletableFuture<T> start(Consumer<Pending<T>> operation) {
-    return endpoint.futures.start(future -> {
+  <T extends @Nullable Object> CompletableFuture<T> start(Consumer<OperationFuture<T>> operation) {
+    return endpoint.startFuture(future -> {
       checkReady();
       future.giveUp = () -> abandon("gave up on a future in the middle of its operation", null);
       operation.accept(future);
@@ -132,7 +190,7 @@ final class Member {
   void await(BooleanSupplier ended) throws InterruptedException {
     try {
       // No deadline here: tick() fails an operation that makes no progress for the timeout.
-      endpoint.hub.await(ended, Long.MAX_VALUE);
+      hub.await(ended, Long.MAX_VALUE);
     } catch (InterruptedException e) {
       if (!ended.getAsBoolean()) {
         throw e;
@@ -151,15 +209,15 @@ final class Member {
     busy |= waits;
     if (failure != null) {
       failureShown = true;
-      Mailbox.refuse(request, failure);
+      request.end(failure);
     }
     return failure == null;
   }
 
   /** Whether a short message may be sent or received with no request. */
-  boolean admitsShortCut() {
+  boolean admitsFastPath() {
     busy = true;
-    endpoint.hub.visit();
+    hub.noteDirectPoll();
     return failure == null;
   }
 
@@ -168,11 +226,11 @@ final class Member {
    * ended.
    */
   void failSoon(CollectiveException why) {
-    coming = coming == null ? why : coming;
+    pendingFailure = pendingFailure == null ? why : pendingFailure;
   }
 
-  @Nullable CollectiveException coming() {
-    return coming;
+  @Nullable CollectiveException pendingFailure() {
+    return pendingFailure;
   }
 
   /** A call that is to be set and posted, or null if as many as allowed are outstanding. */
@@ -204,14 +262,14 @@ final class Member {
   void attach(LinkedPeer link, Hello hello) {
     if (failure == null) {
       connections.attach(link, hello, mailbox);
-      lookAtLinks();
+      recheckLinks();
     } else {
       link.abort(failure);
     }
   }
 
   /** Makes the next step check the links, since new ones may have failed already. */
-  void lookAtLinks() {
+  void recheckLinks() {
     endingsSeen = -1;
   }
 
@@ -229,10 +287,10 @@ final class Member {
         moved = true;
       }
       moved |= mailbox.progress();
-      if (coming != null) {
-        throw coming;
+      if (pendingFailure != null) {
+        throw pendingFailure;
       }
-      if (endingsSeen != endpoint.hub.endings()) {
+      if (endingsSeen != hub.endings()) {
         checkLinks();
       }
       if (moved) {
@@ -276,7 +334,7 @@ final class Member {
     }
     try {
       if (current != null && current.carrier != null && join.isOffload(current.carrier)) {
-        connections.checkNoneSpeaksOf(current);
+        connections.checkNoneRunsInSoftware(current);
       }
       checkDeadline(current, now - movedAt);
     } catch (CollectiveException e) {
@@ -309,16 +367,20 @@ final class Member {
       mailbox.close(failure, false);
     }
     if (!failureShown && join.isComplete()) {
-      endpoint.answerFor(connections.links());
+      endpoint.confirmAtClose(connections.links());
     } else if (failure != null && failure.reason() == Reason.PEER_LOST && failure.rank() != NONE) {
       endpoint.noteLossShown(failure.rank());
     }
     join.close();
-    connections.buffers.close();
-    endpoint.roster.remove(this);
+    connections.freeBuffers();
+    endpoint.remove(this);
     if (set != null) {
       set.removeUser(group);
     }
+  }
+
+  private void watchJoin(Consumer<@Nullable CollectiveException> onEnd) {
+    join.onEnd(onEnd);
   }
 
   private boolean advance() throws CollectiveException {
@@ -351,9 +413,7 @@ final class Member {
     call.failure = failure;
     failureShown |= failure != null;
     call.clear();
-    if (call.then != null) {
-      call.then.accept(failure);
-    } else if (call.thread == 0) {
+    if (!call.tellListener(failure) && call.thread == 0) {
       endpoint.completions().add(call);
     }
   }
@@ -362,7 +422,7 @@ final class Member {
     CollectiveException found = connections.failure();
     Call current = queue.peek();
     if (found == null) {
-      endingsSeen = endpoint.hub.endings();
+      endingsSeen = hub.endings();
     } else if (found.sequence() == NONE
         || current == null
         || (short) (found.sequence() - Tags.sequence(current.tag)) <= 0) {
@@ -374,10 +434,10 @@ final class Member {
   private void checkDeadline(@Nullable Call current, long stalled) throws CollectiveException {
     // A rank that can name the missing member times out a little before those that only wait, so
     // that its message wins.
-    int absentee = stalled >= timeoutNanos / 4 * 3 ? connections.absentee() : NONE;
-    if (absentee != NONE) {
+    int missingRank = stalled >= timeoutNanos / 4 * 3 ? connections.missingRank() : NONE;
+    if (missingRank != NONE) {
       throw new CollectiveException(
-          Reason.TIMED_OUT, "rank " + absentee + " did not connect in time", absentee, NONE);
+          Reason.TIMED_OUT, "rank " + missingRank + " did not connect in time", missingRank, NONE);
     }
     if (stalled >= timeoutNanos && current == null && join.isComplete()) {
       throw new CollectiveException(
@@ -419,7 +479,7 @@ final class Member {
    */
   private boolean passOn(CollectiveException why) {
     connections.close(why);
-    failureShown |= mailbox.isBusy() || !joining.isEmpty() || coming != null;
+    failureShown |= mailbox.isBusy() || !joining.isEmpty() || pendingFailure != null;
     mailbox.close(why, true);
     while (!queue.isEmpty()) {
       end(Objects.requireNonNull(queue.poll()));
@@ -429,7 +489,7 @@ final class Member {
     }
     join.failed(why);
     failing = false;
-    endpoint.hub.signal();
+    hub.wakeWaiters();
     return true;
   }
 }

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * completed afterwards, since completing runs the user's code. A thread that waits for the future
  * drives the endpoint.
  */
-final class Pending<T extends @Nullable Object> extends CompletableFuture<T> {
+final class OperationFuture<T extends @Nullable Object> extends CompletableFuture<T> {
   private final Futures futures;
 
   /**
@@ -29,7 +29,7 @@ final class Pending<T extends @Nullable Object> extends CompletableFuture<T> {
   private @Nullable T value;
   private @Nullable Throwable failure;
 
-  Pending(Futures futures) {
+  OperationFuture(Futures futures) {
     this.futures = futures;
   }
 

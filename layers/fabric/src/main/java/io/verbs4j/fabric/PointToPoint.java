@@ -5,9 +5,9 @@ import static io.verbs4j.fabric.Group.ANY_TAG;
 import static io.verbs4j.fabric.Group.NO_RANK;
 
 import io.verbs4j.fabric.link.Hub;
+import io.verbs4j.fabric.tagged.FastPath;
 import io.verbs4j.fabric.tagged.Mailbox;
 import io.verbs4j.fabric.tagged.Request;
-import io.verbs4j.fabric.tagged.ShortCut;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
@@ -24,7 +24,7 @@ final class PointToPoint {
   private final class Exchange implements BooleanSupplier, Consumer<Request> {
     final Request send;
     final Request receive;
-    @Nullable Pending<Envelope> future;
+    @Nullable OperationFuture<Envelope> future;
     private int unfinished = 2;
 
     Exchange(Data message, int destination, int sendTag, Data buffer, int source, int receiveTag) {
@@ -66,7 +66,7 @@ final class PointToPoint {
     @Nullable CollectiveException failure() {
       CollectiveException why = receive.failure() == null ? send.failure() : receive.failure();
       return why != null && why.reason() == CollectiveException.Reason.DOES_NOT_FIT
-          ? member.coming()
+          ? member.pendingFailure()
           : why;
     }
   }
@@ -78,15 +78,15 @@ final class PointToPoint {
   PointToPoint(Member member) {
     this.member = member;
     mailbox = member.mailbox;
-    hub = member.endpoint.hub;
+    hub = member.hub();
   }
 
   void send(Data message, int destination, int tag)
       throws CollectiveException, InterruptedException {
     checkSend(message, destination, tag);
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       member.checkReady();
-      ShortCut way = shortCut(destination);
+      FastPath way = fastPath(destination);
       if (way == null || !way.trySend(message, tag)) {
         Request send = newSend(message, destination, tag);
         startSend(send);
@@ -99,9 +99,9 @@ final class PointToPoint {
   Envelope receive(Data buffer, int source, int tag)
       throws CollectiveException, InterruptedException {
     checkReceive(buffer, source, tag);
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       member.checkReady();
-      ShortCut way = shortCut(source);
+      FastPath way = fastPath(source);
       Envelope taken = way == null ? null : way.tryReceive(buffer, tag);
       return taken != null ? taken : awaitMessage(buffer, source, tag);
     }
@@ -112,11 +112,11 @@ final class PointToPoint {
       throws CollectiveException, InterruptedException {
     checkSend(message, destination, sendTag);
     checkReceive(buffer, source, receiveTag);
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       member.checkReady();
-      ShortCut out = shortCut(destination);
+      FastPath out = fastPath(destination);
       boolean sent = out != null && out.trySend(message, sendTag);
-      ShortCut in = sent || destination == NO_RANK ? shortCut(source) : null;
+      FastPath in = sent || destination == NO_RANK ? fastPath(source) : null;
       Envelope taken = in == null ? null : in.tryReceive(buffer, receiveTag);
       if (taken != null) {
         return taken;
@@ -128,7 +128,7 @@ final class PointToPoint {
 
   Envelope probe(int source, int tag) throws CollectiveException, InterruptedException {
     Request probe = newProbe(source, tag);
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       member.checkReady();
       startProbe(probe, true);
       member.await(probe);
@@ -139,7 +139,7 @@ final class PointToPoint {
 
   Optional<Envelope> tryProbe(int source, int tag) throws CollectiveException {
     Request probe = newProbe(source, tag);
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       member.checkReady();
       mailbox.poll(source);
       hub.poll();
@@ -182,13 +182,13 @@ final class PointToPoint {
     });
   }
 
-  private Request reportTo(Pending<Envelope> future, Request request) {
+  private Request reportTo(OperationFuture<Envelope> future, Request request) {
     future.withdrawal = () -> mailbox.withdraw(request);
     return request.onEnd(ended -> future.end(ended.envelope(), ended.failure()));
   }
 
-  private @Nullable ShortCut shortCut(int rank) {
-    return member.admitsShortCut() ? mailbox.shortCut(rank) : null;
+  private @Nullable FastPath fastPath(int rank) {
+    return member.admitsFastPath() ? mailbox.fastPath(rank) : null;
   }
 
   private Envelope awaitMessage(Data buffer, int source, int tag)

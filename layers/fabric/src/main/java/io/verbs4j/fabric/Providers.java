@@ -1,7 +1,9 @@
 package io.verbs4j.fabric;
 
 import io.verbs4j.fabric.software.SoftwareProvider;
+import io.verbs4j.fabric.spi.Membership;
 import io.verbs4j.fabric.spi.PeerEventQueue;
+import io.verbs4j.fabric.spi.PeerGroup;
 import io.verbs4j.fabric.spi.PeerProvider;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -17,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 final class Providers {
   private record Peer(PeerEventQueue queue, EventQueue.Binding reporter) {}
 
-  final PeerProvider software;
+  private final PeerProvider software;
   final @Nullable PeerProvider offload;
   final @Nullable String whyNoOffload;
   private final Set<Collective> mask = EnumSet.noneOf(Collective.class);
@@ -37,6 +39,14 @@ final class Providers {
 
   boolean offloads(Collective collective) {
     return mask.contains(collective);
+  }
+
+  String softwareName() {
+    return software.name();
+  }
+
+  PeerGroup joinSoftware(Membership membership) {
+    return software.join(membership);
   }
 
   String offloadName() {

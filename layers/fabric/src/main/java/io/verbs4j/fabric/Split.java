@@ -1,6 +1,5 @@
 package io.verbs4j.fabric;
 
-import io.verbs4j.fabric.spi.Shape;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -35,9 +34,9 @@ final class Split {
     choices = new int[2 * parent.size()];
     gathering = new Call(parent);
     Data own = Data.of(new int[] {colour, key});
-    gathering.arguments.set(Collective.ALLGATHER, own, Data.of(choices), Reduction.SUM, 0);
-    gathering.arguments.shape = Shape.ofSplit(gathering.shape());
-    turn = parent.endpoint.roster.takeTurn();
+    gathering.set(Collective.ALLGATHER, own, Data.of(choices), Reduction.SUM, 0);
+    gathering.markSplit();
+    turn = parent.takeJoinTurn();
   }
 
   void start() {
@@ -65,21 +64,19 @@ final class Split {
             .filter(rank -> choices[2 * rank] == colour)
             .boxed()
             .sorted(Comparator.comparingInt(rank -> choices[2 * rank + 1]))
-            .map(rank -> parent.jobRanks[rank])
+            .map(rank -> parent.jobRank(rank))
             .toList();
-    child = parent.endpoint.add(jobRanks, parent.nextChildKey(), null, turn, null);
-    child.member.join.onEnd(this::end);
-    parent.joining.add(child.member);
+    child = parent.joinChild(jobRanks, turn, this::end);
   }
 
   private void end(@Nullable CollectiveException why) {
-    parent.endpoint.roster.endTurn(turn);
+    parent.endJoinTurn(turn);
     ended = true;
     failure = why;
     if (child != null) {
-      parent.joining.remove(child.member);
+      parent.childJoinEnded(child);
       if (why != null) {
-        child.member.leave();
+        child.leave();
         // Drop the sequence number, which is the new group's and means nothing to the parent.
         String what = String.valueOf(why.getMessage());
         parent.failSoon(

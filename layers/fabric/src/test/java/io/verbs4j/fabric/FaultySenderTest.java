@@ -84,8 +84,8 @@ class FaultySenderTest {
       CompletableFuture<Envelope> receiving =
           group.async().receive(Data.of(memory).range(0, 1), Group.ANY_SOURCE, 0);
       Hello hello =
-          new Hello(Hello.Purpose.TAGGED, 0, group.member.key, 1, 2, 1, Ranks.PATIENCE, "rank 1");
-      try (var _ = hub.lock.hold()) {
+          new Hello(Hello.Purpose.TAGGED, 0, group.key(), 1, 2, 1, Ranks.PATIENCE, "rank 1");
+      try (var _ = hub.hold()) {
         LinkedPeer link = hub.dial(group.endpoint().address(0), "rank 0", 0, hello, Ranks.PATIENCE);
         send(hub, link, new Step(CREDIT, 0, 1 << 20));
         for (Step step : steps) {

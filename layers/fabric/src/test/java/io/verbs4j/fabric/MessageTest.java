@@ -297,15 +297,15 @@ class MessageTest {
     FutureTask<Boolean> receiving =
         new FutureTask<>(() -> second.receive(got, 0, 0).count() == 1 && Thread.interrupted());
     Thread receiver = Thread.ofPlatform().daemon().start(receiving);
-    Hub hub = second.endpoint().hub;
+    Hub hub = second.endpoint().hub();
     // The lock keeps the receiver from seeing the message before the interrupt.
     for (boolean posted = false; !posted; Thread.sleep(20)) {
-      try (var _ = hub.lock.hold()) {
-        posted = second.member.isBusy();
+      try (var _ = hub.hold()) {
+        posted = second.member().isBusy();
       }
     }
     first.send(Data.NONE, 1, 1);
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       receiver.interrupt();
       first.send(new int[] {42}, 1, 0);
       while (got[0] == 0) {

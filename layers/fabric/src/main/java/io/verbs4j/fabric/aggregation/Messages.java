@@ -12,7 +12,7 @@ import java.util.BitSet;
  *
  * <pre>
  *          way   tag            count                    body
- * READY    down  Terms.types    Terms.mostBytes                         the path to the root is up
+ * READY    down  limits.types   limits.mostBytes                        the path to the root is up
  * CENSUS   up    0              the lowest's job rank    bit per rank   these ranks are below
  * SEALED   down  0              0                                       the root has each rank once
  * </pre>
@@ -31,15 +31,15 @@ final class Messages {
 
   private Messages() {}
 
-  static void sendReady(Pipe pipe, Terms terms) {
-    pipe.send(terms.types(), READY, terms.mostBytes(), 0);
+  static void sendReady(Pipe pipe, TreeLimits limits) {
+    pipe.send(limits.types(), READY, limits.mostBytes(), 0);
   }
 
-  static Terms takeReady(Pipe pipe) throws CollectiveException {
+  static TreeLimits takeReady(Pipe pipe) throws CollectiveException {
     expect(pipe, READY);
-    Terms terms = new Terms(pipe.tag(), pipe.count());
+    TreeLimits limits = new TreeLimits(pipe.tag(), pipe.count());
     pipe.release();
-    return terms;
+    return limits;
   }
 
   static void sendCensus(Pipe pipe, BitSet ranks, long lowestJobRank) {

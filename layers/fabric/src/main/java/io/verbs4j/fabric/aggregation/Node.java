@@ -44,19 +44,19 @@ public final class Node {
   private final @Nullable Pipe parent;
   private final int size;
   private final Reducer reducer;
-  private final Terms own;
-  private @Nullable Terms terms;
+  private final TreeLimits own;
+  private @Nullable TreeLimits limits;
   private Stage stage = Stage.ATTACHING;
   private long bytesReduced;
   private boolean inStep;
 
   /** A node for a group of this size. The root has no parent. Nodes may share a reducer. */
-  public Node(@Nullable Pipe parent, int size, Terms own, Reducer reducer) {
+  public Node(@Nullable Pipe parent, int size, TreeLimits own, Reducer reducer) {
     this.parent = parent;
     this.size = size;
     this.own = own;
     this.reducer = reducer;
-    terms = parent == null ? own : null;
+    limits = parent == null ? own : null;
   }
 
   /** Adds a rank or an aggregator below this one; false if it comes too late. */
@@ -75,7 +75,7 @@ public final class Node {
   }
 
   /** Whether every child has closed its pipe in good order. */
-  public boolean isDeserted() {
+  public boolean haveAllLeft() {
     for (int i = 0; i < children.size(); i++) {
       if (!children.get(i).pipe.hasLeft()) {
         return false;
@@ -110,12 +110,12 @@ public final class Node {
 
   private boolean setUp() throws CollectiveException {
     boolean moved = false;
-    if (terms == null && parent != null && parent.hasMessage()) {
-      terms = own.and(Messages.takeReady(parent));
+    if (limits == null && parent != null && parent.hasMessage()) {
+      limits = own.and(Messages.takeReady(parent));
     }
     for (Child child : children) {
-      if (terms != null && !child.greeted && child.pipe.canSend()) {
-        Messages.sendReady(child.pipe, terms);
+      if (limits != null && !child.greeted && child.pipe.canSend()) {
+        Messages.sendReady(child.pipe, limits);
         child.greeted = true;
         moved = true;
       }

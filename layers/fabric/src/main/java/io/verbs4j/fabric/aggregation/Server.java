@@ -32,7 +32,7 @@ public final class Server implements Hub.Owner {
   private record Session(Hello first, Node node, List<LinkedPeer> links, long since) {}
 
   private final AggregatorOptions options;
-  private final Terms terms;
+  private final TreeLimits limits;
   private final Reducer reducer = new Reducer();
   private final List<Session> sessions = new ArrayList<>();
   private final Hub hub;
@@ -44,12 +44,12 @@ public final class Server implements Hub.Owner {
   private long failed;
   private long bytesReduced;
 
-  /** Starts to listen. Nothing is served until the hub is started. */
+  /** Starts to listen. Nothing is served until {@link #start}. */
   public Server(InetSocketAddress address, AggregatorOptions options, @Nullable SharedSecret secret)
       throws RdmaException {
     this.options = options;
     setUpNanos = 2 * options.devices().patience().toNanos();
-    terms = Terms.of(options.types(), options.maxBytes());
+    limits = TreeLimits.of(options.types(), options.maxBytes());
     hub = new Hub(address, 0, options.devices(), secret, this, "verbs4j-aggregator");
     name = "aggregator " + HostPort.text(hub.address());
   }
@@ -57,6 +57,11 @@ public final class Server implements Hub.Owner {
   /** The hub that has the aggregator's listener and links. */
   public Hub hub() {
     return hub;
+  }
+
+  /** Starts to serve. */
+  public void start() {
+    hub.start();
   }
 
   /** A snapshot of the counters. */
@@ -118,7 +123,7 @@ public final class Server implements Hub.Owner {
       }
       try {
         moved |= node.progress();
-        if (node.isDeserted()) {
+        if (node.haveAllLeft()) {
           end(i, null);
         }
       } catch (CollectiveException e) {
@@ -200,7 +205,7 @@ public final class Server implements Hub.Owner {
     }
     Session session =
         new Session(
-            first, new Node(parent, first.size(), terms, reducer), links, System.nanoTime());
+            first, new Node(parent, first.size(), limits, reducer), links, System.nanoTime());
     sessions.add(session);
     return session;
   }

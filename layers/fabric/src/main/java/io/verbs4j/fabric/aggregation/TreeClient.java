@@ -12,21 +12,21 @@ import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
 /** A rank's end of the protocol with its aggregator. It holds no socket, thread or clock. */
-public final class Branch implements Runner.Planner {
+public final class TreeClient implements Runner.Planner {
   private final Pipe pipe;
   private final int rank;
   private final int jobRank;
   private boolean counted;
 
   /** Creates the client of a rank that has this pipe to its aggregator. */
-  public Branch(Pipe pipe, int rank, int jobRank) {
+  public TreeClient(Pipe pipe, int rank, int jobRank) {
     this.pipe = pipe;
     this.rank = rank;
     this.jobRank = jobRank;
   }
 
   /** The tree's limits, once the aggregator has a path to the root; until then null. */
-  public @Nullable Terms pollReady() throws CollectiveException {
+  public @Nullable TreeLimits pollReady() throws CollectiveException {
     return hasAnswer() ? Messages.takeReady(pipe) : null;
   }
 
@@ -59,9 +59,9 @@ public final class Branch implements Runner.Planner {
     Collective collective = Shape.collective(shape);
     boolean atRoot = Shape.root(shape) == rank;
     long bytes = operation.count() * Shape.elementBytes(shape);
-    plan.send(0, collective.inputSlices(1, atRoot) > 0 ? Buffer.INPUT : Buffer.HOLLOW, 0, bytes);
+    plan.send(0, collective.inputSlices(1, atRoot) > 0 ? Buffer.INPUT : Buffer.EMPTY, 0, bytes);
     plan.receive(
-        0, collective.outputSlices(1, atRoot) > 0 ? Buffer.OUTPUT : Buffer.HOLLOW, 0, bytes);
+        0, collective.outputSlices(1, atRoot) > 0 ? Buffer.OUTPUT : Buffer.EMPTY, 0, bytes);
   }
 
   @Override

@@ -9,17 +9,17 @@ import java.util.Set;
  * @param types a bit for each {@link DataType#code}
  * @param mostBytes the size of the largest vector
  */
-public record Terms(long types, long mostBytes) {
+public record TreeLimits(long types, long mostBytes) {
   /** Every type and size. */
-  public static final Terms ALL = of(Set.of(DataType.values()), Long.MAX_VALUE);
+  public static final TreeLimits ALL = of(Set.of(DataType.values()), Long.MAX_VALUE);
 
   /** The limits that allow these types, up to a size. */
-  public static Terms of(Set<DataType> types, long mostBytes) {
-    return new Terms(types.stream().mapToLong(type -> 1L << type.code()).sum(), mostBytes);
+  public static TreeLimits of(Set<DataType> types, long mostBytes) {
+    return new TreeLimits(types.stream().mapToLong(type -> 1L << type.code()).sum(), mostBytes);
   }
 
-  Terms and(Terms other) {
-    return new Terms(types & other.types, Math.min(mostBytes, other.mostBytes));
+  TreeLimits and(TreeLimits other) {
+    return new TreeLimits(types & other.types, Math.min(mostBytes, other.mostBytes));
   }
 
   boolean has(DataType type) {

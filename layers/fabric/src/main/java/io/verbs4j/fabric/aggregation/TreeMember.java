@@ -35,10 +35,10 @@ final class TreeMember implements PeerGroup {
 
   private final Membership membership;
   private final Duration patience;
-  private final @Nullable Branch branch;
+  private final @Nullable TreeClient client;
   private @Nullable Runner runner;
   private Stage stage = Stage.ATTACHING;
-  private Terms terms = Terms.ALL;
+  private TreeLimits limits = TreeLimits.ALL;
   private long deadline;
 
   TreeMember(Membership membership, InetSocketAddress leaf, Duration patience) {
@@ -46,11 +46,11 @@ final class TreeMember implements PeerGroup {
     this.patience = patience;
     deadline = System.nanoTime() + patience.toNanos();
     int rank = membership.rank();
-    branch =
+    client =
         leaf.isUnresolved()
             ? null
-            : new Branch(membership.dial(leaf, patience), rank, membership.jobRank(rank));
-    if (branch == null) {
+            : new TreeClient(membership.dial(leaf, patience), rank, membership.jobRank(rank));
+    if (client == null) {
       vote("the aggregator's host " + leaf.getHostString() + " is unknown");
     }
   }
@@ -58,7 +58,7 @@ final class TreeMember implements PeerGroup {
   @Override
   public boolean carries(Collective collective, DataType type, long count) {
     // For a single member, the tree would only hand its input back.
-    return membership.size() > 1 && (collective == Collective.BARRIER || terms.allow(type, count));
+    return membership.size() > 1 && (collective == Collective.BARRIER || limits.allow(type, count));
   }
 
   @Override
@@ -71,14 +71,14 @@ final class TreeMember implements PeerGroup {
     if (runner != null) {
       return runner.progress();
     }
-    if (stage == Stage.VOTING || branch == null) {
+    if (stage == Stage.VOTING || client == null) {
       return false;
     }
     try {
-      if (takeAnswer(branch)) {
+      if (takeAnswer(client)) {
         vote(null);
       } else if (System.nanoTime() - deadline >= 0) {
-        vote(branch + " did not answer in time");
+        vote(client + " did not answer in time");
       }
     } catch (CollectiveException e) {
       vote(String.valueOf(e.getMessage()));
@@ -88,15 +88,15 @@ final class TreeMember implements PeerGroup {
 
   @Override
   public String awaited() {
-    return String.valueOf(branch);
+    return String.valueOf(client);
   }
 
-  private boolean takeAnswer(Branch tree) throws CollectiveException {
+  private boolean takeAnswer(TreeClient tree) throws CollectiveException {
     if (stage == Stage.COUNTING) {
       return tree.pollSealed();
     }
-    Terms offered = tree.pollReady();
-    terms = offered == null ? terms : offered;
+    TreeLimits offered = tree.pollReady();
+    limits = offered == null ? limits : offered;
     return offered != null;
   }
 
@@ -105,9 +105,9 @@ final class TreeMember implements PeerGroup {
     stage = Stage.VOTING;
     long[] least = new long[TYPES.length + 2];
     for (int i = 0; i < TYPES.length; i++) {
-      least[i] = terms.has(TYPES[i]) ? 1 : 0;
+      least[i] = limits.has(TYPES[i]) ? 1 : 0;
     }
-    least[TYPES.length] = terms.mostBytes();
+    least[TYPES.length] = limits.mostBytes();
     least[TYPES.length + 1] = objection == null ? Long.MAX_VALUE : membership.rank();
     membership.allreduce(
         MemorySegment.ofArray(least),
@@ -126,11 +126,11 @@ final class TreeMember implements PeerGroup {
     for (int i = 0; i < TYPES.length; i++) {
       types |= least[i] << TYPES[i].code();
     }
-    terms = new Terms(types, least[TYPES.length]);
+    limits = new TreeLimits(types, least[TYPES.length]);
     stage = next;
     deadline = System.nanoTime() + patience.toNanos();
     if (next == Stage.RUNNING) {
-      runner = Objects.requireNonNull(branch).runner();
+      runner = Objects.requireNonNull(client).runner();
       membership.accept();
     }
   }

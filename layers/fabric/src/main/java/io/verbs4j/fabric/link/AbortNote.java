@@ -14,11 +14,11 @@ import java.util.Arrays;
  * Encodes why a peer gives up, as the note in a link's last frame: {@code reason (1) | rank (4) |
  * sequence number (4) | text}. An orderly close has an empty note.
  */
-final class Farewell {
+final class AbortNote {
   private static final int FIXED_BYTES = 9;
   private static final Reason[] REASONS = Reason.values();
 
-  private Farewell() {}
+  private AbortNote() {}
 
   @SuppressWarnings("EnumOrdinal") // reasons are only ever added at the end
   static byte[] encode(CollectiveException why) {

@@ -5,6 +5,7 @@ import io.verbs4j.Allocation;
 import io.verbs4j.MemoryRegion;
 import io.verbs4j.RdmaException;
 import io.verbs4j.link.Block;
+import io.verbs4j.link.Cursor;
 import io.verbs4j.link.connect.Circuit;
 import io.verbs4j.link.work.Caretaker;
 import io.verbs4j.link.work.Chore;
@@ -21,10 +22,29 @@ public final class Buffers {
   /** One allocation, and its region on each link. A link that could not register it has none. */
   private record Buffer(Allocation memory, Map<Circuit, Optional<Block>> regions) {}
 
+  /** Below this size, a copy is cheaper than a signalled write from registered memory. */
+  public static final int LENT_BYTES = 4 << 10;
+
   private final List<Buffer> all = new ArrayList<>();
 
   /** Creates an empty set of buffers. */
   public Buffers() {}
+
+  /**
+   * Points a cursor at a range of a segment: to be sent with no copy if the segment lies in a
+   * registered block, and to be copied if the block is null.
+   */
+  public static Cursor aim(
+      Cursor cursor, @Nullable Block block, MemorySegment segment, long offset, int bytes) {
+    return block == null
+        ? cursor.over(segment, offset, bytes)
+        : cursor.lend(block, offsetIn(block, segment) + offset, bytes);
+  }
+
+  /** The address by which a peer writes the start of a segment that lies in a block. */
+  public static long remoteAddress(Block block, MemorySegment segment) {
+    return block.address() + offsetIn(block, segment);
+  }
 
   /** Takes ownership of an allocation, and returns its memory. */
   public MemorySegment add(Allocation memory) {
@@ -86,6 +106,10 @@ public final class Buffers {
       }
     }
     return null;
+  }
+
+  private static long offsetIn(Block block, MemorySegment segment) {
+    return segment.address() - block.segment().address();
   }
 
   private static void revoke(Buffer buffer) {

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A listener and all the links of a rank or an aggregator, with the thread that drives them while
- * no caller does. Everything here, and all that it calls, runs under its {@link #lock}.
+ * no caller does. Everything here, and all that it calls, runs under its {@linkplain #hold lock}.
  */
 public final class Hub implements Worker.Owner, AutoCloseable {
   /** The user of the pipes. */
@@ -58,10 +58,9 @@ public final class Hub implements Worker.Owner, AutoCloseable {
   // A long spin, since ranks wait for each other's computing, which takes longer than a reply.
   private static final Duration SPIN = Duration.ofNanos(300_000);
 
-  /** Guards the hub, its pipes and its owner. */
-  public final WorkerLock lock;
+  private final WorkerLock lock;
 
-  final Worker worker;
+  private final Worker worker;
   final Duration patience;
 
   /** How long a link's last frame may take to arrive. */
@@ -105,6 +104,13 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     lock = worker.lock;
     acceptor = Acceptor.listen(address, lastPort, options(patience), this::tickAtOnce);
     listenedOn = acceptor.listener().devices().stream().map(Device::info).toList();
+  }
+
+  /**
+   * Takes the lock that guards the hub, its pipes and its owner. Close the result to release it.
+   */
+  public WorkerLock hold() {
+    return lock.hold();
   }
 
   /** Starts the background thread. Takes the lock. */
@@ -169,7 +175,7 @@ public final class Hub implements Worker.Owner, AutoCloseable {
    * Notes that the caller is about to poll one link itself, so that the background thread does not
    * take over. Polls all links if other work is under way.
    */
-  public void visit() {
+  public void noteDirectPoll() {
     if (workIsLeft) {
       worker.poll();
     } else {
@@ -205,7 +211,7 @@ public final class Hub implements Worker.Owner, AutoCloseable {
   }
 
   /** Wakes the waiting threads to test their conditions again. */
-  public void signal() {
+  public void wakeWaiters() {
     worker.changed();
   }
 
@@ -280,6 +286,20 @@ public final class Hub implements Worker.Owner, AutoCloseable {
   public void peerEnded() {
     endings++;
     moved = true;
+  }
+
+  /** Starts to poll a pipe's link. */
+  void add(Worker.Source source) {
+    worker.add(source);
+  }
+
+  void remove(Worker.Source source) {
+    worker.remove(source);
+  }
+
+  /** Asks for a tick at once. Needs the lock. */
+  void requestTick() {
+    worker.tickWithin(0);
   }
 
   /**

@@ -50,7 +50,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
 
   private boolean left;
   private @Nullable CollectiveException failure;
-  private byte @Nullable [] farewell;
+  private byte @Nullable [] closeNote;
   private boolean freed;
   private boolean confirmed;
 
@@ -67,8 +67,8 @@ public final class LinkedPeer implements Peer, Worker.Source {
 
   void adopt(Circuit made) {
     circuit = made;
-    messages = farewell == null ? new Messages(made, buffers) : null;
-    hub.worker.add(this);
+    messages = closeNote == null ? new Messages(made, buffers) : null;
+    hub.add(this);
     linked = true;
     noteNews();
     noteEnd();
@@ -113,7 +113,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
       if (sent && hasData) {
         link.markAccepted();
       }
-      return orStarved(sent, bytes);
+      return failIfOutOfMemory(sent, bytes);
     } finally {
       source.clear();
       link.out().flush();
@@ -144,7 +144,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
     hub.moved = true;
     noteNews();
     noteEnd();
-    if (farewell != null) {
+    if (closeNote != null) {
       tryFinish();
     }
     return true;
@@ -152,7 +152,8 @@ public final class LinkedPeer implements Peer, Worker.Source {
 
   @Override
   public boolean canSend() {
-    return takesMessages() && orStarved(link().out().reserve(Messages.LONGEST), Messages.LONGEST);
+    return takesMessages()
+        && failIfOutOfMemory(link().out().reserve(Messages.LONGEST), Messages.LONGEST);
   }
 
   @Override
@@ -180,7 +181,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
   public boolean trySend(
       long tag, long shape, long count, MemorySegment data, long offset, int length) {
     return takesMessages()
-        && orStarved(
+        && failIfOutOfMemory(
             messages().trySend(tag, shape, count, data, offset, length), length + 3 * Long.BYTES);
   }
 
@@ -312,7 +313,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
 
   @Override
   public void abort(CollectiveException why) {
-    end(Farewell.encode(why), briefLinger());
+    end(AbortNote.encode(why), briefLinger());
   }
 
   @Override
@@ -328,7 +329,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
     if (!linked && circuit != null) {
       adopt(circuit);
     }
-    if (farewell != null) {
+    if (closeNote != null) {
       tryFinish();
     } else if (linked) {
       link().tick(now);
@@ -347,7 +348,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
   }
 
   boolean isLingering() {
-    return farewell != null && !freed;
+    return closeNote != null && !freed;
   }
 
   void free() {
@@ -355,7 +356,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
       dial.cancel();
     }
     if (linked) {
-      hub.worker.remove(this);
+      hub.remove(this);
     }
     linked = false;
     messages = null;
@@ -375,7 +376,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
 
   /** Records the outcome of the dial, for the next tick to act on. Runs on the dial's thread. */
   private void dialled(@Nullable Circuit made, @Nullable Throwable cause) {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       dial = null;
       if (made != null && (freed || failure != null)) {
         made.destroy();
@@ -384,7 +385,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
       circuit = made;
       dialFailure = cause;
       deadline = cause == null ? deadline : System.nanoTime() + graceNanos;
-      hub.worker.tickWithin(0);
+      hub.requestTick();
     }
   }
 
@@ -422,7 +423,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
       return;
     }
     byte[] note = link.peersNote();
-    failure = note.length == 0 ? null : Farewell.decode(note);
+    failure = note.length == 0 ? null : AbortNote.decode(note);
     left = failure == null;
     hub.peerEnded();
     noteNews();
@@ -434,7 +435,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
     }
   }
 
-  private boolean orStarved(boolean sent, int bytes) {
+  private boolean failIfOutOfMemory(boolean sent, int bytes) {
     RdmaException shortage = sent ? null : link().out().shortageFor(bytes);
     if (shortage != null) {
       fail(Reason.REFUSED, "cannot be sent to: " + shortage.getMessage(), shortage);
@@ -458,10 +459,10 @@ public final class LinkedPeer implements Peer, Worker.Source {
   }
 
   private void end(byte[] note, Duration linger) {
-    if (farewell == null) {
+    if (closeNote == null) {
       Messages last = messages;
       deadline = Times.deadline(linger);
-      farewell = note;
+      closeNote = note;
       messages = null;
       tryFinish();
       if (last != null) {
@@ -471,7 +472,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
   }
 
   private void tryFinish() {
-    byte[] note = Objects.requireNonNull(farewell);
+    byte[] note = Objects.requireNonNull(closeNote);
     if (linked && note.length > 0) {
       circuit().cutShort(note);
     }

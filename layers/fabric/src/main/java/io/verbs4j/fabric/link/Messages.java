@@ -33,12 +33,7 @@ final class Messages {
   private static final int OFFER = REPEAT + 2;
   private static final int PLACED = REPEAT + 3;
 
-  /**
-   * The least sizes to send without a copy, and to offer. Below them, a copy is cheaper than a
-   * signalled write, or than the round trip of an offer.
-   */
-  private static final int LENT_BYTES = 4 << 10;
-
+  /** Below this size, a copy is cheaper than the round trip of an offer. */
   private static final int OFFERED_BYTES = 128 << 10;
 
   // The header of the oldest received message.
@@ -128,8 +123,7 @@ final class Messages {
     }
     pulled = offeredByPeer;
     target = block.region();
-    long start = memory.address() - block.segment().address() + offset;
-    link.answerOffer(true, block.address() + start, block.key());
+    link.answerOffer(true, Buffers.remoteAddress(block, memory) + offset, block.key());
   }
 
   void release() {
@@ -148,10 +142,9 @@ final class Messages {
   }
 
   private Cursor over(MemorySegment data, long offset, int bytes) {
-    Block block = bytes >= LENT_BYTES || offered > 0 ? buffers.registered(data, circuit) : null;
-    return block == null
-        ? source.over(data, offset, bytes)
-        : source.lend(block, data.address() - block.segment().address() + offset, bytes);
+    Block block =
+        bytes >= Buffers.LENT_BYTES || offered > 0 ? buffers.registered(data, circuit) : null;
+    return Buffers.aim(source, block, data, offset, bytes);
   }
 
   private boolean tryPut(long nextShape, long nextCount, Cursor data) {

@@ -14,8 +14,8 @@ import java.util.List;
  * Works round Debian and others, which resolve a host's own name to a loopback address though other
  * hosts know it by that name. A user who means loopback gives {@code localhost} or the address.
  */
-public final class OwnName {
-  private OwnName() {}
+public final class OwnHostName {
+  private OwnHostName() {}
 
   /**
    * The address to listen on so that peers reach this one: the same, or the wildcard if it is the

@@ -53,7 +53,7 @@ public final class Algorithms implements Runner.Planner {
     if (size == 1) {
       planAlone(plan, collective);
     } else if (Shape.isUneven(shape)) {
-      butterfly.tally(plan, counts.tally(operation));
+      butterfly.checksum(plan, counts.checksum(operation));
       planUneven(plan, operation);
     } else if (slice == 0) {
       butterfly.agree(plan);
@@ -68,20 +68,20 @@ public final class Algorithms implements Runner.Planner {
   }
 
   @Override
-  public boolean review(Plan plan, Operation operation, long tallies, Runner.Pipes pipes)
+  public boolean review(Plan plan, Operation operation, long checksums, Runner.Pipes pipes)
       throws CollectiveException {
-    if (!Counts.agree(tallies)) {
-      counts.dispute(operation, pipes);
+    if (!Counts.agree(checksums)) {
+      counts.findMismatch(operation, pipes);
       return false;
     }
     Collective collective = Shape.collective(operation.shape());
     if (collective.hasRoot()) {
       int root = Shape.root(operation.shape());
       plan.fence();
-      if (Counts.rootIsSliced(tallies) || operation.count() == 0) {
+      if (Counts.rootIsSliced(checksums) || operation.count() == 0) {
         planDirect(plan, collective, root);
       } else {
-        planMove(plan, collective, root, counts.inputs.bytes(rank));
+        planMove(plan, collective, root, counts.inputs().bytes(rank));
       }
     }
     return true;
@@ -90,7 +90,11 @@ public final class Algorithms implements Runner.Planner {
   private void planAlone(Plan plan, Collective collective) {
     if (collective != Collective.EXCLUSIVE_SCAN && collective.outputSlices(1, true) > 0) {
       plan.copyApart(
-          INPUT, counts.inputs.start(0), OUTPUT, counts.outputs.start(0), counts.inputs.bytes(0));
+          INPUT,
+          counts.inputs().start(0),
+          OUTPUT,
+          counts.outputs().start(0),
+          counts.inputs().bytes(0));
     }
   }
 
@@ -104,11 +108,11 @@ public final class Algorithms implements Runner.Planner {
         // With no fence, the data is sent straight after the checksum. It is received only after
         // the review.
         boolean inPlace = operation.input().asOverlappingSlice(operation.output()).isPresent();
-        direct.allToAll(plan, counts.inputs, counts.outputs, inPlace, butterfly);
+        direct.allToAll(plan, counts.inputs(), counts.outputs(), inPlace, butterfly);
       }
       case ALLGATHER -> {
         plan.fence();
-        bruck.allgather(plan, counts.outputs);
+        bruck.allgather(plan, counts.outputs());
       }
       case REDUCE_SCATTER -> {
         plan.fence();
@@ -138,9 +142,9 @@ public final class Algorithms implements Runner.Planner {
 
   private void planDirect(Plan plan, Collective collective, int root) {
     switch (collective) {
-      case GATHER -> direct.gather(plan, root, counts.outputs);
-      case SCATTER -> direct.scatter(plan, root, INPUT, counts.inputs);
-      default -> direct.allToAll(plan, counts.inputs, counts.outputs, true, null);
+      case GATHER -> direct.gather(plan, root, counts.outputs());
+      case SCATTER -> direct.scatter(plan, root, INPUT, counts.inputs());
+      default -> direct.allToAll(plan, counts.inputs(), counts.outputs(), true, null);
     }
   }
 
@@ -183,7 +187,7 @@ public final class Algorithms implements Runner.Planner {
   }
 
   private void reduceScatter(Plan plan, long shape, boolean agreed) {
-    Layout slices = counts.inputs;
+    Layout slices = counts.inputs();
     long bytes = slices.start(size - 1) + slices.bytes(size - 1);
     if (!Shape.isOrdered(shape) && bytes / size < SMALL_BYTES) {
       allreduce(plan, SCRATCH, bytes, Shape.width(shape) * Shape.elementBytes(shape));

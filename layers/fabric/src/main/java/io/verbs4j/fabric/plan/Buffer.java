@@ -6,7 +6,7 @@ public enum Buffer {
   OUTPUT,
   SCRATCH,
   /** One word, which is summed whatever the operation: see {@link Counts}. */
-  TALLY,
+  CHECKSUM,
   /** No memory: the transfer has a message for each chunk, and the messages are empty. */
-  HOLLOW
+  EMPTY
 }

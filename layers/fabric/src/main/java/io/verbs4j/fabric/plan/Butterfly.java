@@ -1,9 +1,9 @@
 package io.verbs4j.fabric.plan;
 
-import static io.verbs4j.fabric.plan.Buffer.HOLLOW;
+import static io.verbs4j.fabric.plan.Buffer.CHECKSUM;
+import static io.verbs4j.fabric.plan.Buffer.EMPTY;
 import static io.verbs4j.fabric.plan.Buffer.INPUT;
 import static io.verbs4j.fabric.plan.Buffer.OUTPUT;
-import static io.verbs4j.fabric.plan.Buffer.TALLY;
 
 /**
  * Recursive doubling: in step k a rank exchanges with the rank that differs from it in bit k. Only
@@ -17,15 +17,15 @@ final class Butterfly {
   private static final int NOBODY = -1;
 
   private final int rank;
-  private final int hosts;
-  private final boolean isGuest;
-  private final int companion;
+  private final int coreRanks;
+  private final boolean isExtra;
+  private final int partner;
 
   Butterfly(int rank, int size) {
     this.rank = rank;
-    hosts = Integer.highestOneBit(size);
-    isGuest = rank >= hosts;
-    companion = isGuest ? rank - hosts : rank + hosts < size ? rank + hosts : NOBODY;
+    coreRanks = Integer.highestOneBit(size);
+    isExtra = rank >= coreRanks;
+    partner = isExtra ? rank - coreRanks : rank + coreRanks < size ? rank + coreRanks : NOBODY;
   }
 
   void agree(Plan plan) {
@@ -34,8 +34,8 @@ final class Butterfly {
   }
 
   /** Plans the sum of the ranks' checksums, and its review. */
-  void tally(Plan plan, long own) {
-    allreduce(plan, TALLY, TALLY, Long.BYTES);
+  void checksum(Plan plan, long own) {
+    allreduce(plan, CHECKSUM, CHECKSUM, Long.BYTES);
     plan.review(own);
   }
 
@@ -43,37 +43,37 @@ final class Butterfly {
    * Whether a slice between this rank and a peer is piggybacked on the checksums that they swap.
    */
   boolean carries(int peer, long bytes) {
-    return bytes <= Tally.MOST_RIDING
-        && (rank | peer) < hosts
+    return bytes <= Checksum.MOST_PIGGYBACKED
+        && (rank | peer) < coreRanks
         && Integer.bitCount(rank ^ peer) == 1;
   }
 
   /** A binomial tree within the pattern: a message is empty unless its receiver lacks the data. */
   void broadcast(Plan plan, int root, Buffer source, long bytes) {
     Buffer data = rank == root ? source : OUTPUT;
-    if (companion != NOBODY) {
-      plan.send(companion, data, 0, isGuest && rank == root ? bytes : 0);
-      plan.receive(companion, data, 0, !isGuest && companion == root ? bytes : 0);
+    if (partner != NOBODY) {
+      plan.send(partner, data, 0, isExtra && rank == root ? bytes : 0);
+      plan.receive(partner, data, 0, !isExtra && partner == root ? bytes : 0);
     }
-    if (isGuest) {
-      plan.receive(companion, data, 0, rank == root ? 0 : bytes);
+    if (isExtra) {
+      plan.receive(partner, data, 0, rank == root ? 0 : bytes);
       return;
     }
-    int distance = rank ^ (root & (hosts - 1));
-    for (int bit = 1; bit < hosts; bit <<= 1) {
+    int distance = rank ^ (root & (coreRanks - 1));
+    for (int bit = 1; bit < coreRanks; bit <<= 1) {
       plan.send(rank ^ bit, data, 0, distance < bit ? bytes : 0);
       plan.receive(rank ^ bit, data, 0, (distance ^ bit) < bit ? bytes : 0);
     }
-    if (companion != NOBODY) {
-      plan.send(companion, data, 0, companion == root ? 0 : bytes);
+    if (partner != NOBODY) {
+      plan.send(partner, data, 0, partner == root ? 0 : bytes);
     }
   }
 
   /** Exchanges whole vectors: log n steps. Partners combine in one order, to get the same bits. */
   void allreduce(Plan plan, Buffer own, Buffer result, long bytes) {
     if (enter(plan, own, result, bytes)) {
-      Buffer partial = companion == NOBODY ? own : result;
-      for (int bit = 1; bit < hosts; bit <<= 1) {
+      Buffer partial = partner == NOBODY ? own : result;
+      for (int bit = 1; bit < coreRanks; bit <<= 1) {
         plan.send(rank ^ bit, partial, 0, bytes);
         if ((rank & bit) == 0) {
           plan.combine(rank ^ bit, partial, 0, result, 0, bytes);
@@ -89,14 +89,14 @@ final class Butterfly {
   /** Rabenseifner's halving and doubling: 2 log n steps that move twice the vector. */
   void allreduceByHalves(Plan plan, Buffer result, long count, int width) {
     if (enter(plan, INPUT, result, count * width)) {
-      halve(plan, companion == NOBODY ? INPUT : result, result, 1, 0, count * width, width);
+      halve(plan, partner == NOBODY ? INPUT : result, result, 1, 0, count * width, width);
       leave(plan, result, count * width);
     }
   }
 
   private void halve(
       Plan plan, Buffer partial, Buffer result, int bit, long offset, long bytes, int width) {
-    if (bit == hosts) {
+    if (bit == coreRanks) {
       return;
     }
     long lowBytes = bytes / width / 2 * width;
@@ -119,22 +119,22 @@ final class Butterfly {
    * with more to do.
    */
   private boolean enter(Plan plan, Buffer own, Buffer result, long bytes) {
-    if (isGuest) {
-      plan.send(companion, own, 0, bytes);
-      plan.receive(companion, HOLLOW, 0, 0);
-      plan.receive(companion, result, 0, bytes);
-    } else if (companion != NOBODY) {
+    if (isExtra) {
+      plan.send(partner, own, 0, bytes);
+      plan.receive(partner, EMPTY, 0, 0);
+      plan.receive(partner, result, 0, bytes);
+    } else if (partner != NOBODY) {
       // Send an empty message first: the partner may be running another algorithm, and must see the
       // mismatch.
-      plan.send(companion, HOLLOW, 0, 0);
-      plan.combine(companion, own, 0, result, 0, bytes);
+      plan.send(partner, EMPTY, 0, 0);
+      plan.combine(partner, own, 0, result, 0, bytes);
     }
-    return !isGuest;
+    return !isExtra;
   }
 
   private void leave(Plan plan, Buffer result, long bytes) {
-    if (companion != NOBODY) {
-      plan.send(companion, result, 0, bytes);
+    if (partner != NOBODY) {
+      plan.send(partner, result, 0, bytes);
     }
   }
 }

@@ -12,10 +12,10 @@ import java.lang.foreign.MemorySegment;
  * The running sum of the ranks' {@linkplain Counts checksums}. A short slice for the same peer may
  * be piggybacked behind it, since a second message would take as long again.
  */
-final class Tally {
-  static final int MOST_RIDING = 256;
+final class Checksum {
+  static final int MOST_PIGGYBACKED = 256;
 
-  final MemorySegment memory = Arena.ofAuto().allocate(Long.BYTES + MOST_RIDING, Long.BYTES);
+  final MemorySegment memory = Arena.ofAuto().allocate(Long.BYTES + MOST_PIGGYBACKED, Long.BYTES);
 
   long sum() {
     return memory.get(JAVA_LONG, 0);
@@ -35,15 +35,15 @@ final class Tally {
    * checksums will show that the ranks disagree.
    */
   void take(Transfer receive, Pipe pipe, MemorySegment output) throws CollectiveException {
-    int riding = pipe.length() - Long.BYTES;
-    if (riding < 0 || pipe.isPlaced()) {
+    int piggybacked = pipe.length() - Long.BYTES;
+    if (piggybacked < 0 || pipe.isPlaced()) {
       throw Runner.broken(pipe, "no tally");
     }
     long theirs = pipe.memory().get(JAVA_LONG_UNALIGNED, pipe.offset());
     set(receive.source == null ? theirs : sum() + theirs);
-    if (riding > 0 && pipe.length() == receive.length) {
+    if (piggybacked > 0 && pipe.length() == receive.length) {
       long from = pipe.offset() + Long.BYTES;
-      MemorySegment.copy(pipe.memory(), from, output, receive.sourceOffset, riding);
+      MemorySegment.copy(pipe.memory(), from, output, receive.sourceOffset, piggybacked);
     }
   }
 }

@@ -18,8 +18,8 @@ import java.util.BitSet;
  * 2<sup>-63</sup>. The lowest bit tells the other ranks whether a root's slices are uneven.
  */
 final class Counts {
-  final Layout inputs = new Layout();
-  final Layout outputs = new Layout();
+  private final Layout inputs = new Layout();
+  private final Layout outputs = new Layout();
   private final int rank;
   private final int size;
   private final BitSet told = new BitSet();
@@ -39,15 +39,23 @@ final class Counts {
     outputs.of(operation.outputSlices(), operation.count(), Shape.elementBytes(shape));
   }
 
-  long tally(Operation operation) {
-    long tally = 0;
+  Layout inputs() {
+    return inputs;
+  }
+
+  Layout outputs() {
+    return outputs;
+  }
+
+  long checksum(Operation operation) {
+    long checksum = 0;
     for (int peer = 0; peer < size; peer++) {
       if (dealsWith(peer)) {
-        tally += hash(rank, peer, given(peer)) - hash(peer, rank, expected(peer));
+        checksum += hash(rank, peer, given(peer)) - hash(peer, rank, expected(peer));
       }
     }
     boolean sliced = operation.inputSlices() != null || operation.outputSlices() != null;
-    return tally << 1 | (sliced && collective.hasRoot() ? 1 : 0);
+    return checksum << 1 | (sliced && collective.hasRoot() ? 1 : 0);
   }
 
   static boolean agree(long sum) {
@@ -63,7 +71,7 @@ final class Counts {
    * on each pipe tells its sender's count, whether or not it has data. A rank that finds nothing
    * wrong waits to be told by one that does.
    */
-  void dispute(Operation operation, Runner.Pipes pipes) throws CollectiveException {
+  void findMismatch(Operation operation, Runner.Pipes pipes) throws CollectiveException {
     long tag = operation.tag();
     long shape = operation.shape();
     for (int peer = 0; peer < size; peer++) {
@@ -111,13 +119,6 @@ final class Counts {
   }
 
   private static long hash(int from, int to, long bytes) {
-    return mix(mix((long) from << 32 | to) + bytes);
-  }
-
-  /** The finaliser of SplitMix64. */
-  private static long mix(long value) {
-    long mixed = (value ^ value >>> 30) * 0xBF58_476D_1CE4_E5B9L;
-    mixed = (mixed ^ mixed >>> 27) * 0x94D0_49BB_1331_11EBL;
-    return mixed ^ mixed >>> 31;
+    return SplitMix.mix(SplitMix.mix((long) from << 32 | to) + bytes);
   }
 }

@@ -46,23 +46,28 @@ final class Direct {
   /**
    * In each step ranks pair up and swap. To work in place, a receive must trail its send.
    *
-   * @param tallies the pattern that carries the checksums, if the slices are uneven; otherwise null
+   * @param checksums the pattern that carries the checksums, if the slices are uneven; otherwise
+   *     null
    */
   void allToAll(
-      Plan plan, Layout sent, Layout received, boolean mayBeInPlace, @Nullable Butterfly tallies) {
+      Plan plan,
+      Layout sent,
+      Layout received,
+      boolean mayBeInPlace,
+      @Nullable Butterfly checksums) {
     for (int step = 0; step < size; step++) {
       int peer = Math.floorMod(step - rank, size);
       if (peer == rank) {
         continue;
       }
-      if (tallies != null && tallies.carries(peer, sent.bytes(peer))) {
-        plan.sendWithTally(peer, sent.start(peer), sent.bytes(peer));
+      if (checksums != null && checksums.carries(peer, sent.bytes(peer))) {
+        plan.sendWithChecksum(peer, sent.start(peer), sent.bytes(peer));
       } else {
         plan.sendApart(peer, INPUT, sent.start(peer), sent.bytes(peer));
       }
       long bytes = received.bytes(peer);
-      if (tallies != null && tallies.carries(peer, bytes)) {
-        plan.receiveWithTally(peer, received.start(peer), bytes);
+      if (checksums != null && checksums.carries(peer, bytes)) {
+        plan.receiveWithChecksum(peer, received.start(peer), bytes);
       } else if (mayBeInPlace && bytes > 0) {
         plan.receive(peer, OUTPUT, received.start(peer), bytes);
       } else {

@@ -6,7 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** The range of an operation's buffers that devices may still be reading, and on which pipes. */
-final class Loans {
+final class LentRange {
   private final List<Pipe> pipes = new ArrayList<>();
   private long start;
   private long end;
@@ -28,10 +28,10 @@ final class Loans {
    */
   boolean cover(MemorySegment memory, long offset, long length) {
     long address = memory.address() + offset;
-    return !pipes.isEmpty() && address < end && address + length > start && !areBack();
+    return !pipes.isEmpty() && address < end && address + length > start && !isReturned();
   }
 
-  boolean areBack() {
+  boolean isReturned() {
     while (!pipes.isEmpty()) {
       Pipe pipe = pipes.getLast();
       // A peer that has closed in good order has read all that it wanted.

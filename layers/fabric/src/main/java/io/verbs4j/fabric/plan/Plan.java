@@ -20,7 +20,7 @@ public final class Plan {
   private int fencedReceives;
   private long scratchBytes;
   private int chunkBytes = Pipe.CHUNK_BYTES;
-  private long tally;
+  private long checksum;
 
   /** Empties the plan, for an operation whose operands have {@code operandBytes} bytes. */
   void clear(int operandBytes) {
@@ -84,20 +84,20 @@ public final class Plan {
    * Adds the review of the summed checksums; the sum starts from this rank's own. Later receives
    * wait for the review.
    */
-  void review(long ownTally) {
-    tally = ownTally;
-    receive(Transfer.REVIEW, Buffer.HOLLOW, 0, 0);
+  void review(long ownChecksum) {
+    checksum = ownChecksum;
+    receive(Transfer.REVIEW, Buffer.EMPTY, 0, 0);
     waitFor(receives[receiveCount - 1], sendCount);
   }
 
   /** Piggybacks a short slice of the input on the checksum that goes to a peer. */
-  void sendWithTally(int peer, long offset, long length) {
-    addRider(sends, peer, offset, length);
+  void sendWithChecksum(int peer, long offset, long length) {
+    addPiggyback(sends, peer, offset, length);
   }
 
   /** Directs the slice that is piggybacked on a peer's checksum to the output. */
-  void receiveWithTally(int peer, long offset, long length) {
-    addRider(receives, peer, offset, length);
+  void receiveWithChecksum(int peer, long offset, long length) {
+    addPiggyback(receives, peer, offset, length);
   }
 
   /** Adds a copy, which is run with the receives. */
@@ -136,11 +136,11 @@ public final class Plan {
     return chunkBytes;
   }
 
-  long tally() {
-    return tally;
+  long checksum() {
+    return checksum;
   }
 
-  private static void addRider(Transfer[] list, int peer, long offset, long length) {
+  private static void addPiggyback(Transfer[] list, int peer, long offset, long length) {
     int first = 0;
     while (list[first].peer != peer) {
       first++;

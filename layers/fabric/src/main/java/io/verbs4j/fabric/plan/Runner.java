@@ -23,7 +23,7 @@ public final class Runner {
      * Checks the sum of the ranks' checksums, and may add to the plan. Returns false to be called
      * again.
      */
-    default boolean review(Plan plan, Operation operation, long tallies, Pipes pipes)
+    default boolean review(Plan plan, Operation operation, long checksums, Pipes pipes)
         throws CollectiveException {
       return true;
     }
@@ -39,8 +39,8 @@ public final class Runner {
 
   private final Plan plan = new Plan();
   private final Reducer reducer = new Reducer();
-  private final Loans loans = new Loans();
-  private final Tally tally = new Tally();
+  private final LentRange lent = new LentRange();
+  private final Checksum checksum = new Checksum();
   private final Planner planner;
   private final Pipes pipes;
   private @Nullable Operation operation;
@@ -51,7 +51,7 @@ public final class Runner {
   private int sends;
   private int receives;
   private boolean announced;
-  private boolean disputed;
+  private boolean mismatched;
   private long sentBytes;
   private long receivedBytes;
 
@@ -72,7 +72,7 @@ public final class Runner {
       plan.clear(Shape.width(shape) * Shape.elementBytes(shape));
       planner.plan(plan, next);
       prepare(0, 0);
-      tally.set(plan.tally());
+      checksum.set(plan.checksum());
       if (Shape.collective(shape).reduces() && !Shape.hasFunction(shape)) {
         reducer.select(Shape.type(shape), Shape.reduction(shape));
       }
@@ -104,7 +104,7 @@ public final class Runner {
       }
       moved = true;
     }
-    if (!loans.areBack()) {
+    if (!lent.isReturned()) {
       return moved;
     }
     operation = null;
@@ -117,7 +117,7 @@ public final class Runner {
    * rank that found the pair may have gone before it told all the others.
    */
   public CollectiveException explain(CollectiveException failure) {
-    return disputed && failure.reason() != CollectiveException.Reason.MISMATCH
+    return mismatched && failure.reason() != CollectiveException.Reason.MISMATCH
         ? Shape.mismatch(tag, "count", "the slices of " + Shape.collective(shape) + " do not match")
         : failure;
   }
@@ -158,8 +158,8 @@ public final class Runner {
     if (sends < next.after) {
       return false;
     }
-    disputed = !planner.review(plan, running, tally.sum(), pipes);
-    if (disputed) {
+    mismatched = !planner.review(plan, running, checksum.sum(), pipes);
+    if (mismatched) {
       return false;
     }
     prepare(plannedSends, plannedReceives);
@@ -177,11 +177,11 @@ public final class Runner {
     if (pipe == null) {
       return false;
     }
-    int length = next.buffer == Buffer.HOLLOW ? 0 : chunk;
+    int length = next.buffer == Buffer.EMPTY ? 0 : chunk;
     MemorySegment source = length == 0 ? MemorySegment.NULL : memory(running, next.buffer);
     long at = length == 0 ? 0 : next.offset + sentBytes;
-    if (next.buffer == Buffer.TALLY && length > Long.BYTES) {
-      tally.load(next, running.input());
+    if (next.buffer == Buffer.CHECKSUM && length > Long.BYTES) {
+      checksum.load(next, running.input());
     }
     if (!announced && next.length > Pipe.CHUNK_BYTES) {
       announced = pipe.announce(source, next.length);
@@ -192,7 +192,7 @@ public final class Runner {
       }
     }
     if (pipe.isLending()) {
-      loans.add(pipe, source, at, length);
+      lent.add(pipe, source, at, length);
     }
     sentBytes += chunk;
     if (sentBytes == next.length) {
@@ -218,7 +218,7 @@ public final class Runner {
     }
     MemorySegment target = memory(running, next.buffer);
     long at = next.offset + receivedBytes;
-    if (!mayMove(next, receivedBytes + chunk, sends, sentBytes) || loans.cover(target, at, chunk)) {
+    if (!mayMove(next, receivedBytes + chunk, sends, sentBytes) || lent.cover(target, at, chunk)) {
       return false;
     }
     if (next.peer == Transfer.LOCAL) {
@@ -229,7 +229,7 @@ public final class Runner {
     } else if (pipe.offeredBytes() > 0) {
       return answer(running, next, pipe);
     } else {
-      take(running, next, pipe, next.buffer == Buffer.HOLLOW ? 0 : chunk);
+      take(running, next, pipe, next.buffer == Buffer.EMPTY ? 0 : chunk);
     }
     receivedBytes += chunk;
     if (receivedBytes == next.length) {
@@ -249,7 +249,7 @@ public final class Runner {
     // The offer may be longer than this receive: a chain's ranks receive in segments what its first
     // rank sends whole.
     boolean whole =
-        pipe.offeredBytes() == next.length && receivedBytes == 0 && next.buffer != Buffer.HOLLOW;
+        pipe.offeredBytes() == next.length && receivedBytes == 0 && next.buffer != Buffer.EMPTY;
     boolean inPlace = whole && next.source == null && target.isNative();
     for (int i = sends; inPlace && i < next.after + (next.trails ? 1 : 0); i++) {
       Transfer send = plan.sendAt(i);
@@ -257,7 +257,7 @@ public final class Runner {
           memory(running, send.buffer).address() + send.offset - target.address() - next.offset;
       inPlace = distance >= next.length || -distance >= send.length;
     }
-    if (inPlace && loans.cover(target, next.offset, next.length)) {
+    if (inPlace && lent.cover(target, next.offset, next.length)) {
       return false;
     }
     pipe.answer(inPlace ? target : MemorySegment.NULL, next.offset);
@@ -276,8 +276,8 @@ public final class Runner {
   private void take(Operation running, Transfer next, Pipe pipe, int length)
       throws CollectiveException {
     checkOperation(next, pipe);
-    if (next.buffer == Buffer.TALLY) {
-      tally.take(next, pipe, running.output());
+    if (next.buffer == Buffer.CHECKSUM) {
+      checksum.take(next, pipe, running.output());
     } else if (pipe.length() != length) {
       throw broken(pipe, pipe.length() + " bytes where " + length + " were due");
     } else if (length > 0 && !pipe.isPlaced()) {
@@ -326,7 +326,7 @@ public final class Runner {
         ? running.input()
         : buffer == Buffer.OUTPUT
             ? running.output()
-            : buffer == Buffer.TALLY ? tally.memory : scratch;
+            : buffer == Buffer.CHECKSUM ? checksum.memory : scratch;
   }
 
   private int chunk(Transfer transfer, long done) {

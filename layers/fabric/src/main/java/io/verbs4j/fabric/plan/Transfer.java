@@ -11,7 +11,7 @@ final class Transfer {
   static final int REVIEW = -2;
 
   int peer;
-  Buffer buffer = Buffer.HOLLOW;
+  Buffer buffer = Buffer.EMPTY;
   long offset;
   long length;
 

@@ -14,19 +14,19 @@ import java.lang.foreign.MemorySegment;
  * One attempt of a {@link RendezvousClient}: its address line goes out, and all lines come back.
  * Used under the hub's lock.
  */
-final class Inquiry {
+final class AddressRequest {
   private final Peer link;
   private final int size;
-  private final byte[] card;
+  private final byte[] line;
   private final ByteArrayOutputStream table = new ByteArrayOutputStream();
   private boolean sent;
   private boolean welcomed;
   private long expected = Long.MAX_VALUE;
 
-  Inquiry(Peer link, int size, String card) {
+  AddressRequest(Peer link, int size, String line) {
     this.link = link;
     this.size = size;
-    this.card = card.getBytes(US_ASCII);
+    this.line = line.getBytes(US_ASCII);
   }
 
   boolean wasWelcomed() {
@@ -35,12 +35,12 @@ final class Inquiry {
 
   /** Sends and receives what the link allows, and tells whether the attempt is over. */
   boolean exchange() {
-    sent = sent || link.trySend(0, 0, card.length, MemorySegment.ofArray(card), 0, card.length);
+    sent = sent || link.trySend(0, 0, line.length, MemorySegment.ofArray(line), 0, line.length);
     while (link.hasMessage() && table.size() < expected) {
-      if (link.tag() == Host.WELCOME) {
+      if (link.tag() == RendezvousServer.WELCOME) {
         welcomed = true;
       } else {
-        expected = Math.min(link.count(), (Cards.MOST_BYTES + 1L) * size);
+        expected = Math.min(link.count(), (AddressTable.MOST_BYTES + 1L) * size);
         table.writeBytes(link.memory().asSlice(link.offset(), link.length()).toArray(JAVA_BYTE));
       }
       link.release();
@@ -59,7 +59,7 @@ final class Inquiry {
       throw failure;
     }
     if (table.size() > 0 || expected < 0) {
-      throw Cards.unreadable();
+      throw AddressTable.unreadable();
     }
     throw link.hasLeft()
         ? new CollectiveException(Reason.PEER_LEFT, link + " has left", 0, NONE)

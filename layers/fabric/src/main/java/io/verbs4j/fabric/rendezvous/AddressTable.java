@@ -17,10 +17,10 @@ import java.util.regex.Pattern;
  * @param jobId rank 0's nonce
  * @param addresses where each rank listens
  */
-public record Cards(long jobId, List<InetSocketAddress> addresses) {
+public record AddressTable(long jobId, List<InetSocketAddress> addresses) {
   static final int MOST_BYTES = 128;
 
-  private static final Pattern CARD =
+  private static final Pattern LINE =
       Pattern.compile(
           "verbs4j/1 ([0-9]{1,9}) ([0-9]{1,9}) ([0-9a-f]{16}) (\\S{1,64}) ([0-9]{1,5})");
   private static final SecureRandom RANDOM = new SecureRandom();
@@ -33,14 +33,14 @@ public record Cards(long jobId, List<InetSocketAddress> addresses) {
   }
 
   /** Parses the lines of all ranks, which may come in any order. */
-  public static Cards read(String[] cards, int size) throws CollectiveException {
-    if (cards.length != size) {
-      throw mismatch("the job has " + size + " ranks, but " + cards.length + " took part");
+  public static AddressTable read(String[] lines, int size) throws CollectiveException {
+    if (lines.length != size) {
+      throw mismatch("the job has " + size + " ranks, but " + lines.length + " took part");
     }
     InetSocketAddress[] addresses = new InetSocketAddress[size];
     long jobId = 0;
-    for (String card : cards) {
-      Matcher parts = CARD.matcher(String.valueOf(card));
+    for (String line : lines) {
+      Matcher parts = LINE.matcher(String.valueOf(line));
       if (!parts.matches()) {
         throw unreadable();
       }
@@ -55,15 +55,15 @@ public record Cards(long jobId, List<InetSocketAddress> addresses) {
         throw unreadable();
       }
     }
-    return new Cards(jobId, List.of(addresses));
+    return new AddressTable(jobId, List.of(addresses));
   }
 
   /**
    * Replaces each wildcard address by rank 0's host, since a rank listens on the wildcard only if
    * it is on that host.
    */
-  public Cards withWildcardsAt(InetAddress host) {
-    return new Cards(
+  public AddressTable withWildcardsAt(InetAddress host) {
+    return new AddressTable(
         jobId,
         addresses.stream()
             .map(at ->

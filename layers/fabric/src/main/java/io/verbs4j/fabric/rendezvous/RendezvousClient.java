@@ -13,26 +13,26 @@ import java.time.Duration;
  * A rank's side of the rendezvous: dials the {@link RendezvousServer}, and retries until the server
  * is there.
  */
-public final class Guest {
+public final class RendezvousClient {
   private static final long FIRST_PAUSE_MILLIS = 10;
   private static final long LONGEST_PAUSE_MILLIS = 250;
 
   private final Hub hub;
   private final int rank;
   private final int size;
-  private final String card;
+  private final String line;
   private boolean welcomed;
 
   /** Creates the client of a rank that has this address line. */
-  public Guest(Hub hub, int rank, int size, String card) {
+  public RendezvousClient(Hub hub, int rank, int size, String line) {
     this.hub = hub;
     this.rank = rank;
     this.size = size;
-    this.card = card;
+    this.line = line;
   }
 
   /** Sends this rank's address line, and waits for the lines of all ranks. */
-  public String[] meet(InetSocketAddress host, Duration timeout)
+  public String[] exchangeAddresses(InetSocketAddress host, Duration timeout)
       throws CollectiveException, InterruptedException {
     long deadline = System.nanoTime() + timeout.toNanos();
     Hello hello =
@@ -40,7 +40,7 @@ public final class Guest {
     for (long pause = FIRST_PAUSE_MILLIS; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MILLIS)) {
       Duration left = Duration.ofNanos(Math.max(1, deadline - System.nanoTime()));
       try {
-        return visit(host, hello, left);
+        return attempt(host, hello, left);
       } catch (CollectiveException e) {
         boolean absent =
             e.reason() == Reason.PEER_LEFT
@@ -53,22 +53,22 @@ public final class Guest {
     }
   }
 
-  private String[] visit(InetSocketAddress host, Hello hello, Duration left)
+  private String[] attempt(InetSocketAddress host, Hello hello, Duration left)
       throws CollectiveException, InterruptedException {
     String name = "rank 0 at the rendezvous " + HostPort.text(host);
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       Peer link = hub.dial(host, name, 0, hello, left);
-      Inquiry inquiry = new Inquiry(link, size, card);
+      AddressRequest request = new AddressRequest(link, size, line);
       // Wait longer than our own timeout: the server may have started later, and can name the
       // missing ranks.
       hub.await(
           () -> {
             link.probe(System.nanoTime(), hello.timeout().toNanos());
-            return inquiry.exchange();
+            return request.exchange();
           },
           left.plus(hello.timeout()).toNanos());
-      welcomed = inquiry.wasWelcomed();
-      return inquiry.finish();
+      welcomed = request.wasWelcomed();
+      return request.finish();
     }
   }
 }

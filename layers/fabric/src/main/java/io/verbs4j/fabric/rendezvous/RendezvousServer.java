@@ -22,45 +22,45 @@ import org.jspecify.annotations.Nullable;
  * message tagged {@link #WELCOME}, and then all lines, in messages whose count is the length of the
  * whole table.
  */
-public final class Host {
+public final class RendezvousServer {
   /** Tells a client that it has reached its own job, and not a listener that was about to close. */
   static final long WELCOME = 1;
 
   private static final int MOST_NAMED = 8;
 
-  private static final class Visit {
+  private static final class Client {
     final Peer link;
     boolean welcomed;
     int sent;
 
-    Visit(Peer link) {
+    Client(Peer link) {
       this.link = link;
     }
   }
 
   private final int size;
-  private final Map<Integer, String> cards = new TreeMap<>();
-  private final Map<Integer, Visit> visits = new HashMap<>();
+  private final Map<Integer, String> lines = new TreeMap<>();
+  private final Map<Integer, Client> clients = new HashMap<>();
   private byte[] table = {};
   private @Nullable CollectiveException failure;
 
   /** Creates the server, with rank 0's own address line. */
-  public Host(int size, String card) {
+  public RendezvousServer(int size, String line) {
     this.size = size;
-    cards.put(0, card);
+    lines.put(0, line);
   }
 
   /** Takes a client's link. */
   public void admit(Peer link, Hello hello) {
     int rank = hello.rank();
     try {
-      Cards.checkPlace(
-          rank, hello.size(), size, cards.containsKey(rank) || visits.containsKey(rank));
+      AddressTable.checkPlace(
+          rank, hello.size(), size, lines.containsKey(rank) || clients.containsKey(rank));
     } catch (CollectiveException e) {
       fail(e);
     }
     if (failure == null) {
-      visits.put(rank, new Visit(link));
+      clients.put(rank, new Client(link));
     } else {
       link.abort(failure);
     }
@@ -72,19 +72,19 @@ public final class Host {
   public boolean progress() {
     boolean moved = false;
     try {
-      for (Map.Entry<Integer, Visit> visit : visits.entrySet()) {
-        welcome(visit.getValue());
-        moved |= collect(visit.getKey(), visit.getValue().link);
+      for (Map.Entry<Integer, Client> client : clients.entrySet()) {
+        welcome(client.getValue());
+        moved |= collect(client.getKey(), client.getValue().link);
       }
     } catch (CollectiveException e) {
       fail(e);
       return true;
     }
-    if (cards.size() == size) {
+    if (lines.size() == size) {
       if (table.length == 0) {
-        table = String.join("\n", cards.values()).getBytes(US_ASCII);
+        table = String.join("\n", lines.values()).getBytes(US_ASCII);
       }
-      moved |= visits.values().removeIf(this::answer);
+      moved |= clients.values().removeIf(this::answer);
     }
     return moved;
   }
@@ -92,7 +92,7 @@ public final class Host {
   /** Waits until every client has been sent all lines, and returns them. */
   public String[] await(Hub hub, Duration timeout)
       throws CollectiveException, InterruptedException {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       if (!hub.await(this::isOver, timeout.toNanos())) {
         fail(late(timeout));
       }
@@ -101,18 +101,19 @@ public final class Host {
   }
 
   boolean isOver() {
-    return failure != null || (cards.size() == size && visits.isEmpty());
+    return failure != null || (lines.size() == size && clients.isEmpty());
   }
 
   String[] result() throws CollectiveException {
     if (failure != null) {
       throw failure;
     }
-    return cards.values().toArray(String[]::new);
+    return lines.values().toArray(String[]::new);
   }
 
-  private static void welcome(Visit visit) {
-    visit.welcomed = visit.welcomed || visit.link.trySend(WELCOME, 0, 0, MemorySegment.NULL, 0, 0);
+  private static void welcome(Client client) {
+    client.welcomed =
+        client.welcomed || client.link.trySend(WELCOME, 0, 0, MemorySegment.NULL, 0, 0);
   }
 
   private boolean collect(int rank, Peer link) throws CollectiveException {
@@ -130,42 +131,42 @@ public final class Host {
     if (!link.hasMessage()) {
       return false;
     }
-    if (link.length() > Cards.MOST_BYTES || cards.containsKey(rank)) {
-      throw Cards.unreadable();
+    if (link.length() > AddressTable.MOST_BYTES || lines.containsKey(rank)) {
+      throw AddressTable.unreadable();
     }
-    byte[] card = link.memory().asSlice(link.offset(), link.length()).toArray(JAVA_BYTE);
-    cards.put(rank, new String(card, US_ASCII));
+    byte[] line = link.memory().asSlice(link.offset(), link.length()).toArray(JAVA_BYTE);
+    lines.put(rank, new String(line, US_ASCII));
     link.release();
     return true;
   }
 
-  private boolean answer(Visit visit) {
-    Peer link = visit.link;
-    while (visit.sent < table.length) {
-      int length = Math.min(Pipe.CHUNK_BYTES, table.length - visit.sent);
-      if (!link.trySend(0, 0, table.length, MemorySegment.ofArray(table), visit.sent, length)) {
+  private boolean answer(Client client) {
+    Peer link = client.link;
+    while (client.sent < table.length) {
+      int length = Math.min(Pipe.CHUNK_BYTES, table.length - client.sent);
+      if (!link.trySend(0, 0, table.length, MemorySegment.ofArray(table), client.sent, length)) {
         break;
       }
-      visit.sent += length;
+      client.sent += length;
     }
-    if (visit.sent == table.length) {
+    if (client.sent == table.length) {
       link.close();
     }
-    return visit.sent == table.length;
+    return client.sent == table.length;
   }
 
   private CollectiveException late(Duration timeout) {
     List<Integer> missing =
         IntStream.range(0, size)
             .filter(
-                rank -> cards.size() < size ? !cards.containsKey(rank) : visits.containsKey(rank))
+                rank -> lines.size() < size ? !lines.containsKey(rank) : clients.containsKey(rank))
             .limit(MOST_NAMED)
             .boxed()
             .toList();
     return new CollectiveException(
         CollectiveException.Reason.TIMED_OUT,
         "%s of %s ranks came to the rendezvous in %s ms; it waited for %s"
-            .formatted(cards.size(), size, timeout.toMillis(), missing),
+            .formatted(lines.size(), size, timeout.toMillis(), missing),
         missing.isEmpty() ? CollectiveException.NONE : missing.getFirst(),
         CollectiveException.NONE);
   }
@@ -173,8 +174,8 @@ public final class Host {
   private void fail(CollectiveException why) {
     if (failure == null) {
       failure = why;
-      visits.values().forEach(visit -> visit.link.abort(why));
-      visits.clear();
+      clients.values().forEach(client -> client.link.abort(why));
+      clients.clear();
     }
   }
 }

@@ -1,7 +1,5 @@
 package io.verbs4j.fabric.simulation;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-
 import io.verbs4j.fabric.CollectiveException;
 import io.verbs4j.fabric.spi.Pipe;
 import java.lang.foreign.MemorySegment;
@@ -12,11 +10,11 @@ import org.jspecify.annotations.Nullable;
 final class MemoryPipe implements Pipe {
   private record Message(long tag, long shape, long count, MemorySegment body, int depth) {}
 
-  private final Party owner;
-  private final Party peer;
+  private final SimulatedNode owner;
+  private final SimulatedNode peer;
   private final ArrayDeque<Message> inbox = new ArrayDeque<>(2);
 
-  MemoryPipe(Party owner, Party peer) {
+  MemoryPipe(SimulatedNode owner, SimulatedNode peer) {
     this.owner = owner;
     this.peer = peer;
   }
@@ -38,7 +36,7 @@ final class MemoryPipe implements Pipe {
 
   @Override
   public void send(long tag, long shape, long count, int length) {
-    byte[] body = owner.staging.asSlice(0, length).toArray(JAVA_BYTE);
+    byte[] body = owner.copyOfStaged(length);
     peer.pipeTo(owner)
         .inbox
         .add(new Message(tag, shape, count, MemorySegment.ofArray(body), owner.depth + 1));

@@ -3,12 +3,13 @@ package io.verbs4j.fabric.simulation;
 import io.verbs4j.fabric.CollectiveException;
 import io.verbs4j.fabric.spi.Pipe;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
 /** A simulated rank or aggregator, and what it has cost so far. */
-final class Party {
+final class SimulatedNode {
   /** What the node does when it is scheduled. */
   interface Work {
     boolean progress() throws CollectiveException;
@@ -16,23 +17,23 @@ final class Party {
 
   final String name;
   final MemorySegment staging = MemorySegment.ofArray(new byte[Pipe.CHUNK_BYTES]);
-  final Map<Party, MemoryPipe> pipes = new HashMap<>();
+  private final Map<SimulatedNode, MemoryPipe> pipes = new HashMap<>();
   Work work = () -> false;
-  boolean awake;
+  private boolean awake;
 
   /** The longest chain of messages that leads to this node. */
   int depth;
 
   long bytesSent;
   long bytesReceived;
-  private final List<Party> runnable;
+  private final List<SimulatedNode> runnable;
 
-  Party(String name, List<Party> runnable) {
+  SimulatedNode(String name, List<SimulatedNode> runnable) {
     this.name = name;
     this.runnable = runnable;
   }
 
-  MemoryPipe pipeTo(Party peer) {
+  MemoryPipe pipeTo(SimulatedNode peer) {
     return pipes.computeIfAbsent(peer, _ -> new MemoryPipe(this, peer));
   }
 
@@ -41,6 +42,22 @@ final class Party {
       awake = true;
       runnable.add(this);
     }
+  }
+
+  /** Takes one step, and stays scheduled if anything moved. */
+  void run() throws CollectiveException {
+    awake = false;
+    if (work.progress()) {
+      wake();
+    }
+  }
+
+  byte[] copyOfStaged(int length) {
+    return staging.asSlice(0, length).toArray(ValueLayout.JAVA_BYTE);
+  }
+
+  int peerCount() {
+    return pipes.size();
   }
 
   void resetCosts() {

@@ -1,9 +1,9 @@
 package io.verbs4j.fabric.simulation;
 
 import io.verbs4j.fabric.CollectiveException;
-import io.verbs4j.fabric.aggregation.Branch;
 import io.verbs4j.fabric.aggregation.Node;
-import io.verbs4j.fabric.aggregation.Terms;
+import io.verbs4j.fabric.aggregation.TreeClient;
+import io.verbs4j.fabric.aggregation.TreeLimits;
 import io.verbs4j.fabric.plan.Algorithms;
 import io.verbs4j.fabric.plan.Runner;
 import io.verbs4j.fabric.reduce.Reducer;
@@ -32,49 +32,23 @@ public final class Simulation {
    */
   public record Cost(int steps, long bytesSent, long bytesReceived, int peers) {}
 
-  private final class Call implements Operation {
-    private final Arguments arguments;
-    private final long tag;
-
-    Call(Arguments arguments, long tag) {
-      this.arguments = arguments;
-      this.tag = tag;
-    }
-
-    @Override
-    public long shape() {
-      return arguments.shape;
-    }
-
-    @Override
-    public long count() {
-      return arguments.count;
-    }
-
-    @Override
-    public long tag() {
-      return tag;
-    }
-
-    @Override
-    public MemorySegment input() {
-      return arguments.input;
-    }
-
-    @Override
-    public MemorySegment output() {
-      return arguments.output;
-    }
-
+  private record Call(
+      long shape,
+      long count,
+      long tag,
+      MemorySegment input,
+      MemorySegment output,
+      Runnable onComplete)
+      implements Operation {
     @Override
     public void complete() {
-      unfinished--;
+      onComplete.run();
     }
   }
 
-  private final List<Party> runnable = new ArrayList<>();
-  private final List<Party> ranks = new ArrayList<>();
-  private final List<Party> aggregators = new ArrayList<>();
+  private final List<SimulatedNode> runnable = new ArrayList<>();
+  private final List<SimulatedNode> ranks = new ArrayList<>();
+  private final List<SimulatedNode> aggregators = new ArrayList<>();
   private final List<Runner> runners = new ArrayList<>();
   private final SplittableRandom random;
   private int sequence;
@@ -83,7 +57,7 @@ public final class Simulation {
   private Simulation(int size, long seed) {
     random = new SplittableRandom(seed);
     for (int rank = 0; rank < size; rank++) {
-      ranks.add(new Party("rank " + rank, runnable));
+      ranks.add(new SimulatedNode("rank " + rank, runnable));
     }
   }
 
@@ -91,9 +65,9 @@ public final class Simulation {
   public static Simulation software(int size, long seed) {
     Simulation group = new Simulation(size, seed);
     for (int rank = 0; rank < size; rank++) {
-      Party party = group.ranks.get(rank);
+      SimulatedNode member = group.ranks.get(rank);
       group.runners.add(
-          new Runner(new Algorithms(rank, size), peer -> party.pipeTo(group.ranks.get(peer))));
+          new Runner(new Algorithms(rank, size), peer -> member.pipeTo(group.ranks.get(peer))));
     }
     return group;
   }
@@ -104,23 +78,23 @@ public final class Simulation {
       throw new IllegalArgumentException("the radix must be at least 2, not " + radix);
     }
     Simulation group = new Simulation(size, seed);
-    Map<Party, Party> parents = group.growTree(radix);
-    List<Branch> branches = new ArrayList<>();
+    Map<SimulatedNode, SimulatedNode> parents = group.growTree(radix);
+    List<TreeClient> clients = new ArrayList<>();
     for (int rank = 0; rank < size; rank++) {
-      Party party = group.ranks.get(rank);
-      branches.add(
-          new Branch(party.pipeTo(Objects.requireNonNull(parents.get(party))), rank, rank));
+      SimulatedNode member = group.ranks.get(rank);
+      clients.add(
+          new TreeClient(member.pipeTo(Objects.requireNonNull(parents.get(member))), rank, rank));
     }
-    group.aggregators.forEach(Party::wake);
+    group.aggregators.forEach(SimulatedNode::wake);
     group.settle();
-    for (Branch branch : branches) {
-      Objects.requireNonNull(branch.pollReady());
-      branch.pollSealed();
+    for (TreeClient client : clients) {
+      Objects.requireNonNull(client.pollReady());
+      client.pollSealed();
     }
     group.settle();
-    for (Branch branch : branches) {
-      branch.pollSealed();
-      group.runners.add(branch.runner());
+    for (TreeClient client : clients) {
+      client.pollSealed();
+      group.runners.add(client.runner());
     }
     return group;
   }
@@ -138,14 +112,17 @@ public final class Simulation {
    */
   public Cost run(IntFunction<Arguments> arguments) throws CollectiveException {
     unfinished = ranks.size();
-    aggregators.forEach(Party::resetCosts);
+    aggregators.forEach(SimulatedNode::resetCosts);
     for (int rank = 0; rank < ranks.size(); rank++) {
-      Party party = ranks.get(rank);
+      SimulatedNode member = ranks.get(rank);
       Runner runner = runners.get(rank);
-      runner.start(new Call(arguments.apply(rank), Tags.of(rank, 0, sequence)));
-      party.work = runner::progress;
-      party.resetCosts();
-      party.wake();
+      Arguments given = arguments.apply(rank);
+      long tag = Tags.of(rank, 0, sequence);
+      runner.start(
+          new Call(given.shape, given.count, tag, given.input, given.output, () -> unfinished--));
+      member.work = runner::progress;
+      member.resetCosts();
+      member.wake();
     }
     sequence++;
     settle();
@@ -153,21 +130,21 @@ public final class Simulation {
       throw new IllegalStateException(unfinished + " ranks are deadlocked");
     }
     return new Cost(
-        ranks.stream().mapToInt(party -> party.depth).max().orElseThrow(),
-        ranks.stream().mapToLong(party -> party.bytesSent).max().orElseThrow(),
-        ranks.stream().mapToLong(party -> party.bytesReceived).max().orElseThrow(),
-        ranks.stream().mapToInt(party -> party.pipes.size()).max().orElseThrow());
+        ranks.stream().mapToInt(member -> member.depth).max().orElseThrow(),
+        ranks.stream().mapToLong(member -> member.bytesSent).max().orElseThrow(),
+        ranks.stream().mapToLong(member -> member.bytesReceived).max().orElseThrow(),
+        ranks.stream().mapToInt(member -> member.peerCount()).max().orElseThrow());
   }
 
-  private Map<Party, Party> growTree(int radix) {
-    Map<Party, Party> parents = new HashMap<>();
-    Map<Party, List<Party>> children = new HashMap<>();
-    List<Party> level = ranks;
+  private Map<SimulatedNode, SimulatedNode> growTree(int radix) {
+    Map<SimulatedNode, SimulatedNode> parents = new HashMap<>();
+    Map<SimulatedNode, List<SimulatedNode>> children = new HashMap<>();
+    List<SimulatedNode> level = ranks;
     do {
-      List<Party> above = new ArrayList<>();
+      List<SimulatedNode> above = new ArrayList<>();
       for (int first = 0; first < level.size(); first += radix) {
-        Party aggregator = new Party("aggregator " + aggregators.size(), runnable);
-        List<Party> below =
+        SimulatedNode aggregator = new SimulatedNode("aggregator " + aggregators.size(), runnable);
+        List<SimulatedNode> below =
             new ArrayList<>(level.subList(first, Math.min(level.size(), first + radix)));
         Collections.shuffle(below, random);
         below.forEach(child -> parents.put(child, aggregator));
@@ -179,10 +156,13 @@ public final class Simulation {
     } while (level.size() > 1);
     Reducer reducer = new Reducer();
     children.forEach((aggregator, below) -> {
-      Party parent = parents.get(aggregator);
+      SimulatedNode parent = parents.get(aggregator);
       Node node =
           new Node(
-              parent == null ? null : aggregator.pipeTo(parent), ranks.size(), Terms.ALL, reducer);
+              parent == null ? null : aggregator.pipeTo(parent),
+              ranks.size(),
+              TreeLimits.ALL,
+              reducer);
       below.forEach(child -> node.add(aggregator.pipeTo(child)));
       aggregator.work = node::progress;
     });
@@ -192,11 +172,8 @@ public final class Simulation {
   private void settle() throws CollectiveException {
     while (!runnable.isEmpty()) {
       Collections.swap(runnable, random.nextInt(runnable.size()), runnable.size() - 1);
-      Party party = runnable.removeLast();
-      party.awake = false;
-      if (party.work.progress()) {
-        party.wake();
-      }
+      SimulatedNode member = runnable.removeLast();
+      member.run();
     }
   }
 }

@@ -10,7 +10,7 @@ final class Confinement {
 
   /** Whether this thread may touch a request's memory. */
   boolean allows(Request request) {
-    boolean allowed = request.memory.isAccessibleBy(Thread.currentThread());
+    boolean allowed = request.isAccessible();
     met |= !allowed;
     newlyMet |= !allowed && !request.leftToOwner;
     request.leftToOwner = !allowed;

@@ -2,7 +2,7 @@ package io.verbs4j.fabric.tagged;
 
 import org.jspecify.annotations.Nullable;
 
-/** A message or a request for one, which can wait in a {@link Backlog}. */
+/** A message or a request for one, which can wait in a {@link MatchQueue}. */
 abstract class Entry {
   /** The rank at the other end. In a request, this and the tag may be wildcards. */
   int peer;
@@ -13,5 +13,5 @@ abstract class Entry {
   @Nullable Entry older;
   @Nullable Entry newer;
   long number;
-  Backlog.@Nullable Card cards;
+  MatchQueue.@Nullable IndexNode nodes;
 }

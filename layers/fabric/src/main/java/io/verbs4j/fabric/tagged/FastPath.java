@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * Sends and receives a blocking call's short message with no {@link Request}, and allocates
  * nothing. Where anything is unusual it declines, and leaves all as it was for the lane.
  */
-public final class ShortCut {
+public final class FastPath {
   /**
    * About as many polls as a reply takes. That is too short to count as a wait, so it reads no
    * clock and keeps the lock.
@@ -30,7 +30,7 @@ public final class ShortCut {
   private final Incoming incoming;
   private Envelope last;
 
-  ShortCut(
+  FastPath(
       int rank, LinkedPeer peer, Link link, Matcher matcher, Outgoing outgoing, Incoming incoming) {
     this.rank = rank;
     this.peer = peer;
@@ -56,7 +56,7 @@ public final class ShortCut {
 
   /** Receives the next record, if it comes at once and is a message that nothing else may claim. */
   public @Nullable Envelope tryReceive(Data buffer, int tag) {
-    if (matcher.isWanting()
+    if (matcher.hasWaitingRequests()
         || matcher.has(rank, tag)
         || outgoing.hasWork()
         || incoming.hasAnswers()

@@ -53,9 +53,7 @@ final class Incoming {
   /** Revokes the peer's access to memory that it may still be writing. */
   void revoke() {
     for (Request receive : granted) {
-      if (receive.region != null) {
-        receive.region.close();
-      }
+      receive.revoke();
     }
   }
 
@@ -64,15 +62,14 @@ final class Incoming {
     granted.clear();
   }
 
-  void deliver(Unexpected message, Request receive) {
+  void deliver(UnexpectedMessage message, Request receive) {
     owed += Records.COST;
     if (message.body == null) {
       receive.offer = message.offer;
       toGrant.add(receive);
     } else {
       owed += message.length;
-      receive.memory.copyFrom(MemorySegment.ofArray(message.body));
-      receive.end(null);
+      receive.completeWith(MemorySegment.ofArray(message.body));
     }
   }
 
@@ -87,10 +84,7 @@ final class Incoming {
     Request receive = toGrant.getFirst();
     Block block = (receive.offer & 1) == 0 ? null : peer.registered(receive.memory);
     if (block != null) {
-      receive.placed = true;
-      receive.region = block.region();
-      receive.address = block.address() + receive.memory.address() - block.segment().address();
-      receive.key = block.key();
+      receive.placeIn(block);
     }
     if (!outgoing.tryGrant(peer, receive)) {
       return false;
@@ -149,7 +143,7 @@ final class Incoming {
     if (receive == null) {
       byte[] body = new byte[length];
       in.block().view().get(start, body);
-      matcher.keep(new Unexpected(rank, (int) label, type, length, body, 0));
+      matcher.keep(new UnexpectedMessage(rank, (int) label, type, length, body, 0));
       credit -= Records.COST + length;
     } else if (confinement.allows(receive)) {
       // The receive stays queued during the copy, so that it fails with the group if the copy
@@ -168,7 +162,8 @@ final class Incoming {
     long label = in.takeWord();
     long length = in.takeWord();
     DataType type = check(label, length, 0);
-    Unexpected message = new Unexpected(rank, (int) label, type, length, null, in.takeWord());
+    UnexpectedMessage message =
+        new UnexpectedMessage(rank, (int) label, type, length, null, in.takeWord());
     credit -= Records.COST;
     Request receive = matcher.receiveFor(rank, message.tag, type, length);
     if (receive == null) {

@@ -9,7 +9,7 @@ sealed interface Lane permits OwnLane, RemoteLane {
   void send(Request send);
 
   /** Starts to move an unexpected message to the receive that has matched it. */
-  void deliver(Unexpected message, Request receive);
+  void deliver(UnexpectedMessage message, Request receive);
 
   /** Does what it can without waiting, and tells whether anything moved. */
   boolean progress() throws CollectiveException;

@@ -47,7 +47,7 @@ public final class Mailbox {
   private final int rank;
   private final long window;
   private final @Nullable Lane[] byRank;
-  private final @Nullable ShortCut[] shortCuts;
+  private final @Nullable FastPath[] fastPaths;
   private final List<Lane> lanes = new ArrayList<>();
   private final BitSet awake = new BitSet();
 
@@ -57,7 +57,7 @@ public final class Mailbox {
     this.rank = rank;
     window = Math.clamp(ALL_WINDOWS / Math.max(1, size - 1), LEAST_WINDOW, MOST_WINDOW);
     byRank = new Lane[size];
-    shortCuts = new ShortCut[size];
+    fastPaths = new FastPath[size];
   }
 
   /** Takes a link that another member has dialled. */
@@ -66,8 +66,8 @@ public final class Mailbox {
   }
 
   /** The fast path to and from a rank; null until the rank is connected. */
-  public @Nullable ShortCut shortCut(int peer) {
-    return peer >= 0 ? shortCuts[peer] : null;
+  public @Nullable FastPath fastPath(int peer) {
+    return peer >= 0 ? fastPaths[peer] : null;
   }
 
   /** Starts a send. The memory of a send to this rank itself must not be confined. */
@@ -76,7 +76,7 @@ public final class Mailbox {
       send.end(null);
       return;
     }
-    send.length = send.memory.byteSize();
+    send.length = send.capacity();
     lane(send.peer).send(send);
     wake(send.peer);
   }
@@ -87,7 +87,7 @@ public final class Mailbox {
       receive.end(null);
       return;
     }
-    Unexpected message = matcher.post(receive);
+    UnexpectedMessage message = matcher.post(receive);
     if (message == null) {
       connectFor(receive);
     } else {
@@ -145,7 +145,7 @@ public final class Mailbox {
         lane.tick(now, timeoutNanos);
       }
     }
-    if (matcher.isWanting() && byRank.length > 1 && haveAllLeft()) {
+    if (matcher.hasWaitingRequests() && byRank.length > 1 && haveAllLeft()) {
       CollectiveException why =
           new CollectiveException(Reason.PEER_LEFT, "all other ranks have left the group");
       matcher.wants().stream()
@@ -156,7 +156,7 @@ public final class Mailbox {
 
   /** Whether any request has yet to end. */
   public boolean isBusy() {
-    return matcher.isWanting() || isMoving();
+    return matcher.hasWaitingRequests() || isMoving();
   }
 
   /** Whether a send, or a receive that has matched a message, has yet to end. */
@@ -194,20 +194,15 @@ public final class Mailbox {
     for (Lane lane : lanes) {
       lane.fail(why);
       if (lane instanceof RemoteLane remote) {
-        remote.hangUp(passOn ? why : null);
+        remote.closeUnadopted(passOn ? why : null);
       }
     }
     matcher.wants().forEach(request -> withdraw(request, why));
     matcher.dropMessages();
   }
 
-  /** Ends a request that comes after the group has failed. */
-  public static void refuse(Request request, CollectiveException why) {
-    request.end(why);
-  }
-
-  void open(int peer, ShortCut way) {
-    shortCuts[peer] = way;
+  void open(int peer, FastPath way) {
+    fastPaths[peer] = way;
   }
 
   void wake(int peer) {

@@ -16,18 +16,18 @@ import org.jspecify.annotations.Nullable;
  * <p>Usually the oldest of all matches. Only when it does not are the entries indexed by source and
  * tag: a request under its own, and a message also under the wildcards that would find it.
  */
-final class Backlog<E extends Entry> {
+final class MatchQueue<E extends Entry> {
   /**
    * An entry's node in the circular list of the entries with one key. The list's head has no entry.
    */
-  static final class Card {
+  static final class IndexNode {
     final long key;
     final @Nullable Entry entry;
-    final @Nullable Card sibling;
-    Card before = this;
-    Card after = this;
+    final @Nullable IndexNode sibling;
+    IndexNode before = this;
+    IndexNode after = this;
 
-    Card(long key, @Nullable Entry entry, @Nullable Card sibling) {
+    IndexNode(long key, @Nullable Entry entry, @Nullable IndexNode sibling) {
       this.key = key;
       this.entry = entry;
       this.sibling = sibling;
@@ -35,21 +35,21 @@ final class Backlog<E extends Entry> {
   }
 
   private final boolean ofMessages;
-  private final Map<Long, Card> rings = new HashMap<>();
+  private final Map<Long, IndexNode> rings = new HashMap<>();
   private @Nullable Entry oldest;
   private @Nullable Entry newest;
   private long added;
 
-  private Backlog(boolean ofMessages) {
+  private MatchQueue(boolean ofMessages) {
     this.ofMessages = ofMessages;
   }
 
-  static Backlog<Unexpected> ofMessages() {
-    return new Backlog<>(true);
+  static MatchQueue<UnexpectedMessage> ofMessages() {
+    return new MatchQueue<>(true);
   }
 
-  static Backlog<Request> ofRequests() {
-    return new Backlog<>(false);
+  static MatchQueue<Request> ofRequests() {
+    return new MatchQueue<>(false);
   }
 
   boolean isEmpty() {
@@ -87,8 +87,8 @@ final class Backlog<E extends Entry> {
     entry.number = 0;
     entry.older = null;
     entry.newer = null;
-    if (entry.cards != null) {
-      unfile(entry);
+    if (entry.nodes != null) {
+      unindex(entry);
     }
     return true;
   }
@@ -119,15 +119,15 @@ final class Backlog<E extends Entry> {
   }
 
   private @Nullable Entry search(int source, int tag) {
-    Entry unfiled = null;
-    for (Entry entry = newest; entry != null && entry.cards == null; entry = entry.older) {
-      unfiled = entry;
+    Entry unindexed = null;
+    for (Entry entry = newest; entry != null && entry.nodes == null; entry = entry.older) {
+      unindexed = entry;
     }
-    for (; unfiled != null; unfiled = unfiled.newer) {
-      file(unfiled, unfiled.peer, unfiled.tag);
+    for (; unindexed != null; unindexed = unindexed.newer) {
+      index(unindexed, unindexed.peer, unindexed.tag);
       if (ofMessages) {
-        file(unfiled, unfiled.peer, ANY_TAG);
-        file(unfiled, ANY_SOURCE, unfiled.tag);
+        index(unindexed, unindexed.peer, ANY_TAG);
+        index(unindexed, ANY_SOURCE, unindexed.tag);
       }
     }
     Entry exact = firstUnder(source, tag);
@@ -138,29 +138,29 @@ final class Backlog<E extends Entry> {
             older(firstUnder(ANY_SOURCE, tag), firstUnder(ANY_SOURCE, ANY_TAG)));
   }
 
-  private void file(Entry entry, int source, int tag) {
-    Card head = rings.computeIfAbsent(key(source, tag), key -> new Card(key, null, null));
-    Card card = new Card(head.key, entry, entry.cards);
-    card.before = head.before;
-    card.after = head;
-    head.before.after = card;
-    head.before = card;
-    entry.cards = card;
+  private void index(Entry entry, int source, int tag) {
+    IndexNode head = rings.computeIfAbsent(key(source, tag), key -> new IndexNode(key, null, null));
+    IndexNode node = new IndexNode(head.key, entry, entry.nodes);
+    node.before = head.before;
+    node.after = head;
+    head.before.after = node;
+    head.before = node;
+    entry.nodes = node;
   }
 
-  private void unfile(Entry entry) {
-    for (Card card = entry.cards; card != null; card = card.sibling) {
-      card.before.after = card.after;
-      card.after.before = card.before;
-      if (card.before.equals(card.after)) {
-        rings.remove(card.key);
+  private void unindex(Entry entry) {
+    for (IndexNode node = entry.nodes; node != null; node = node.sibling) {
+      node.before.after = node.after;
+      node.after.before = node.before;
+      if (node.before.equals(node.after)) {
+        rings.remove(node.key);
       }
     }
-    entry.cards = null;
+    entry.nodes = null;
   }
 
   private @Nullable Entry firstUnder(int source, int tag) {
-    Card head = rings.get(key(source, tag));
+    IndexNode head = rings.get(key(source, tag));
     return head == null ? null : head.after.entry;
   }
 

@@ -14,12 +14,12 @@ import org.jspecify.annotations.Nullable;
  * and leaves it for the next.
  */
 final class Matcher {
-  private final Backlog<Request> receives = Backlog.ofRequests();
-  private final Backlog<Request> probes = Backlog.ofRequests();
-  private final Backlog<Unexpected> messages = Backlog.ofMessages();
+  private final MatchQueue<Request> receives = MatchQueue.ofRequests();
+  private final MatchQueue<Request> probes = MatchQueue.ofRequests();
+  private final MatchQueue<UnexpectedMessage> messages = MatchQueue.ofMessages();
 
   /** Whether a receive or a probe waits. */
-  boolean isWanting() {
+  boolean hasWaitingRequests() {
     return !receives.isEmpty() || !probes.isEmpty();
   }
 
@@ -41,8 +41,8 @@ final class Matcher {
   /**
    * Matches a new receive, and returns its message; null if the receive now waits, or has failed.
    */
-  @Nullable Unexpected post(Request receive) {
-    Unexpected message = messages.find(receive.peer, receive.tag);
+  @Nullable UnexpectedMessage post(Request receive) {
+    UnexpectedMessage message = messages.find(receive.peer, receive.tag);
     if (message == null) {
       receives.add(receive);
       return null;
@@ -58,7 +58,7 @@ final class Matcher {
 
   /** Ends a probe if its message is here, and otherwise keeps it if it is to wait. */
   void probe(Request probe, boolean waits) {
-    Unexpected message = messages.find(probe.peer, probe.tag);
+    UnexpectedMessage message = messages.find(probe.peer, probe.tag);
     probe.isProbe = true;
     if (message != null) {
       show(message, probe);
@@ -88,7 +88,7 @@ final class Matcher {
   }
 
   /** Keeps a message for which there is no receive. */
-  void keep(Unexpected message) {
+  void keep(UnexpectedMessage message) {
     messages.add(message);
     for (Request probe; (probe = probes.find(message.peer, message.tag)) != null; ) {
       probes.remove(probe);
@@ -100,7 +100,7 @@ final class Matcher {
     messages.all().forEach(messages::remove);
   }
 
-  private static void show(Unexpected message, Request probe) {
+  private static void show(UnexpectedMessage message, Request probe) {
     probe.peer = message.peer;
     probe.tag = message.tag;
     probe.type = message.type;
@@ -109,7 +109,7 @@ final class Matcher {
   }
 
   private static boolean fits(Request receive, DataType type, long length) {
-    return length <= receive.memory.byteSize()
+    return length <= receive.capacity()
         && (type == receive.type || convertsTo(receive.type, type, length));
   }
 
@@ -119,7 +119,7 @@ final class Matcher {
   }
 
   private static void refuse(Request receive, int source, int tag, DataType type, long length) {
-    long room = receive.memory.byteSize();
+    long room = receive.capacity();
     String problem =
         "the message from rank %s of the group with tag %s has %s bytes (%s %s), but the buffer has %s bytes (%s %s)"
             .formatted(
@@ -129,7 +129,7 @@ final class Matcher {
                 length / type.bytes(),
                 type,
                 room,
-                room / receive.type.bytes(),
+                room / receive.elementBytes(),
                 receive.type);
     receive.end(
         new CollectiveException(CollectiveException.Reason.DOES_NOT_FIT, problem, NONE, NONE));

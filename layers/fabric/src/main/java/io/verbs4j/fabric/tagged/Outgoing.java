@@ -1,6 +1,7 @@
 package io.verbs4j.fabric.tagged;
 
 import io.verbs4j.RdmaException;
+import io.verbs4j.fabric.link.Buffers;
 import io.verbs4j.fabric.link.LinkedPeer;
 import io.verbs4j.fabric.spi.Pipe;
 import io.verbs4j.link.Block;
@@ -17,8 +18,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The sends to one rank, and all the records that go to it. */
 final class Outgoing {
-  /** Below this, a copy is cheaper than a signalled write. */
-  private static final int LENT_BYTES = 4 << 10;
 
   private static final int LONGEST_PLACING = 1 << 20;
 
@@ -37,7 +36,7 @@ final class Outgoing {
   }
 
   /** Whether the peer has given its window, and so has chosen this link. */
-  boolean isWelcome() {
+  boolean hasWindow() {
     return window > 0;
   }
 
@@ -51,7 +50,7 @@ final class Outgoing {
   }
 
   boolean isHeldBack() {
-    return isWelcome() && credit < Records.COST;
+    return hasWindow() && credit < Records.COST;
   }
 
   Stream<Request> unfinished() {
@@ -69,7 +68,7 @@ final class Outgoing {
   }
 
   void credited(long bytes) throws RdmaException {
-    window = isWelcome() ? window : bytes;
+    window = hasWindow() ? window : bytes;
     if (bytes <= 0 || bytes > window - credit) {
       throw Frames.violation("it returned " + bytes + " bytes of credit that were not spent");
     }
@@ -190,13 +189,11 @@ final class Outgoing {
 
   private Cursor piece(LinkedPeer peer, Request send, int bytes) {
     Block block = send.placed ? Objects.requireNonNull(lendable(peer, send)) : lendable(peer, send);
-    return block == null
-        ? source.over(send.memory, send.moved, bytes)
-        : source.lend(block, send.memory.address() - block.segment().address() + send.moved, bytes);
+    return Buffers.aim(source, block, send.memory, send.moved, bytes);
   }
 
   private static @Nullable Block lendable(LinkedPeer peer, Request send) {
-    return send.length < LENT_BYTES ? null : peer.registered(send.memory);
+    return send.length < Buffers.LENT_BYTES ? null : peer.registered(send.memory);
   }
 
   private boolean tryWords(LinkedPeer peer, int type, int words) {

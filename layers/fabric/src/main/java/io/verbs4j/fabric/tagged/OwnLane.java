@@ -1,7 +1,5 @@
 package io.verbs4j.fabric.tagged;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-
 import io.verbs4j.fabric.CollectiveException;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
@@ -37,15 +35,14 @@ final class OwnLane implements Lane {
   }
 
   @Override
-  public void deliver(Unexpected message, Request receive) {
+  public void deliver(UnexpectedMessage message, Request receive) {
     credit += Records.COST;
     if (message.body == null) {
       copy(Objects.requireNonNull(offered.get(message.offer)), receive);
       offered.remove(message.offer);
     } else {
       credit += message.length;
-      receive.memory.copyFrom(MemorySegment.ofArray(message.body));
-      receive.end(null);
+      receive.completeWith(MemorySegment.ofArray(message.body));
     }
   }
 
@@ -88,20 +85,20 @@ final class OwnLane implements Lane {
       return false;
     } else if (Records.goesWhole(send.length, credit, window)) {
       credit -= Records.COST + send.length;
-      byte[] body = send.memory.toArray(JAVA_BYTE);
-      matcher.keep(new Unexpected(send.peer, send.tag, send.type, send.length, body, 0));
+      byte[] body = send.copyOfBytes();
+      matcher.keep(new UnexpectedMessage(send.peer, send.tag, send.type, send.length, body, 0));
       send.end(null);
     } else {
       credit -= Records.COST;
       offered.put(++offers, send);
-      matcher.keep(new Unexpected(send.peer, send.tag, send.type, send.length, null, offers));
+      matcher.keep(
+          new UnexpectedMessage(send.peer, send.tag, send.type, send.length, null, offers));
     }
     return true;
   }
 
   private static void copy(Request send, Request receive) {
-    receive.memory.copyFrom(send.memory);
-    receive.end(null);
+    receive.completeWith(send.memory);
     send.end(null);
   }
 }

@@ -88,7 +88,7 @@ final class RemoteLane implements Lane {
   }
 
   @Override
-  public void deliver(Unexpected message, Request receive) {
+  public void deliver(UnexpectedMessage message, Request receive) {
     incoming.deliver(message, receive);
   }
 
@@ -137,7 +137,7 @@ final class RemoteLane implements Lane {
   }
 
   /** Ends the links that the group has not taken over, passing on a failure if there is one. */
-  void hangUp(@Nullable CollectiveException failure) {
+  void closeUnadopted(@Nullable CollectiveException failure) {
     for (LinkedPeer link : new @Nullable LinkedPeer[] {settled ? null : peer, spare}) {
       if (link != null && failure != null) {
         link.abort(failure);
@@ -150,7 +150,7 @@ final class RemoteLane implements Lane {
   private boolean exchange(LinkedPeer linked, Link link) {
     boolean moved = false;
     for (int steps = 0; steps < MOST_STEPS; steps++) {
-      boolean wanting = matcher.isWanting();
+      boolean wanting = matcher.hasWaitingRequests();
       boolean stepped = incoming.hasAnswers() && incoming.tryAnswer(linked);
       stepped |= outgoing.hasWork() && outgoing.step(linked, link);
       stepped |= tryRead(linked, link);
@@ -159,7 +159,7 @@ final class RemoteLane implements Lane {
       }
       moved |= stepped;
       // The caller may be about to ask for the next message, which then need not be copied twice.
-      if (wanting && !matcher.isWanting() && !isBusy() && !incoming.hasAnswers()) {
+      if (wanting && !matcher.hasWaitingRequests() && !isBusy() && !incoming.hasAnswers()) {
         break;
       }
     }
@@ -189,10 +189,10 @@ final class RemoteLane implements Lane {
    */
   private boolean settle(LinkedPeer linked, @Nullable Link link) throws CollectiveException {
     CollectiveException failure = linked.failure();
-    if (link != null && outgoing.isWelcome()) {
+    if (link != null && outgoing.hasWindow()) {
       settled = true;
       members.keep(linked);
-      mailbox.open(rank, new ShortCut(rank, linked, link, matcher, outgoing, incoming));
+      mailbox.open(rank, new FastPath(rank, linked, link, matcher, outgoing, incoming));
       return true;
     }
     if (failure == null) {

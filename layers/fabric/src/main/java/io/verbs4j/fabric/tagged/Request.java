@@ -5,7 +5,10 @@ import io.verbs4j.fabric.CollectiveException;
 import io.verbs4j.fabric.DataType;
 import io.verbs4j.fabric.Envelope;
 import io.verbs4j.fabric.Group;
+import io.verbs4j.fabric.link.Buffers;
+import io.verbs4j.link.Block;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +31,7 @@ public final class Request extends Entry implements BooleanSupplier {
   boolean placed;
   long address;
   int key;
-  @Nullable MemoryRegion region;
+  private @Nullable MemoryRegion region;
 
   private @Nullable Consumer<Request> listener;
   private @Nullable CollectiveException failure;
@@ -66,13 +69,53 @@ public final class Request extends Entry implements BooleanSupplier {
     return new Envelope(peer, tag, type, length >> Integer.numberOfTrailingZeros(type.bytes()));
   }
 
-  void end(@Nullable CollectiveException why) {
+  /** Ends the request, with a failure or with null for success. Only the first call counts. */
+  public void end(@Nullable CollectiveException why) {
     if (!ended) {
       failure = why;
       if (listener != null) {
         listener.accept(this);
       }
       ended = true;
+    }
+  }
+
+  /** The size of the request's memory in bytes. */
+  long capacity() {
+    return memory.byteSize();
+  }
+
+  int elementBytes() {
+    return type.bytes();
+  }
+
+  /** Whether the calling thread may touch the request's memory. */
+  boolean isAccessible() {
+    return memory.isAccessibleBy(Thread.currentThread());
+  }
+
+  byte[] copyOfBytes() {
+    return memory.toArray(ValueLayout.JAVA_BYTE);
+  }
+
+  /** Copies a whole message into this receive, and ends it. */
+  void completeWith(MemorySegment message) {
+    memory.copyFrom(message);
+    end(null);
+  }
+
+  /** Notes that the sender is to write this receive's message straight into a registered block. */
+  void placeIn(Block block) {
+    placed = true;
+    region = block.region();
+    address = Buffers.remoteAddress(block, memory);
+    key = block.key();
+  }
+
+  /** Revokes the sender's access to this receive's memory, if it was given any. */
+  void revoke() {
+    if (region != null) {
+      region.close();
     }
   }
 

@@ -4,7 +4,7 @@ import io.verbs4j.fabric.DataType;
 import org.jspecify.annotations.Nullable;
 
 /** A message that came before any receive had asked for it. */
-final class Unexpected extends Entry {
+final class UnexpectedMessage extends Entry {
   final DataType type;
   final long length;
 
@@ -14,7 +14,8 @@ final class Unexpected extends Entry {
   /** The sender's id for the offer, if there is no body. */
   final long offer;
 
-  Unexpected(int source, int tag, DataType type, long length, byte @Nullable [] body, long offer) {
+  UnexpectedMessage(
+      int source, int tag, DataType type, long length, byte @Nullable [] body, long offer) {
     this.peer = source;
     this.tag = tag;
     this.type = type;

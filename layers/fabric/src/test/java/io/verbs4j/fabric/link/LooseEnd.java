@@ -28,7 +28,7 @@ public final class LooseEnd implements Peer {
     } else if (bytes.length == 0) {
       left = true;
     } else {
-      failure = Farewell.decode(bytes);
+      failure = AbortNote.decode(bytes);
     }
   }
 
@@ -123,7 +123,7 @@ public final class LooseEnd implements Peer {
 
   @Override
   public void abort(CollectiveException why) {
-    end(Arrays.copyOf(Farewell.encode(why), HEAD_BYTES - 1));
+    end(Arrays.copyOf(AbortNote.encode(why), HEAD_BYTES - 1));
   }
 
   @Override
@@ -135,9 +135,9 @@ public final class LooseEnd implements Peer {
     return ByteBuffer.wrap(arrived.element()).getLong(index * Long.BYTES);
   }
 
-  private void end(byte[] farewell) {
+  private void end(byte[] closeNote) {
     if (open) {
-      sent.add(farewell);
+      sent.add(closeNote);
     }
     open = false;
   }

@@ -7,7 +7,7 @@ import io.verbs4j.DeviceOptions;
 import io.verbs4j.fabric.Group;
 import io.verbs4j.fabric.GroupOptions;
 import io.verbs4j.fabric.Job;
-import io.verbs4j.fabric.rendezvous.Host;
+import io.verbs4j.fabric.rendezvous.RendezvousServer;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -44,7 +44,7 @@ class LostHostTest {
   @ValueSource(strings = {"shm", "iwarp", "roce"})
   void itFailsAtOnceIfItsOwnHostHadAdmittedIt(String provider) throws Exception {
     GroupOptions options = options(provider).withTimeout(PATIENCE.multipliedBy(2));
-    try (Vanishing own = new Vanishing(options, new Host(3, "card"))) {
+    try (Vanishing own = new Vanishing(options, new RendezvousServer(3, "card"))) {
       FutureTask<Integer> guest = startGuest(Job.of(1, 3, own.hub.address()), options);
       own.dropGuest();
 
@@ -75,10 +75,10 @@ class LostHostTest {
   /** Listens at the rendezvous, and passes its first guest on to a host if it has one. */
   private static final class Vanishing implements Hub.Owner, AutoCloseable {
     final Hub hub;
-    private final Host host;
+    private final RendezvousServer host;
     private LinkedPeer guest;
 
-    Vanishing(GroupOptions options, Host host) throws Exception {
+    Vanishing(GroupOptions options, RendezvousServer host) throws Exception {
       this.host = host;
       hub = new Hub(ANY_PORT, 0, options.devices(), null, this, "vanishing");
       hub.start();
@@ -86,7 +86,7 @@ class LostHostTest {
 
     /** Waits for the card, lets the host answer it, and then ends the link as a death would. */
     void dropGuest() throws InterruptedException {
-      try (var _ = hub.lock.hold()) {
+      try (var _ = hub.hold()) {
         assertThat(hub.await(() -> guest != null && guest.hasMessage(), PATIENCE.toNanos()))
             .isTrue();
         if (host != null) {
@@ -114,7 +114,7 @@ class LostHostTest {
 
     @Override
     public void tick(long now) {
-      hub.signal();
+      hub.wakeWaiters();
     }
 
     @Override

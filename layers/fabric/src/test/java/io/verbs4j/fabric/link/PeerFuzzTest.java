@@ -7,9 +7,9 @@ import io.verbs4j.fabric.Collective;
 import io.verbs4j.fabric.CollectiveException;
 import io.verbs4j.fabric.DataType;
 import io.verbs4j.fabric.Reduction;
-import io.verbs4j.fabric.aggregation.Branch;
 import io.verbs4j.fabric.aggregation.Node;
-import io.verbs4j.fabric.aggregation.Terms;
+import io.verbs4j.fabric.aggregation.TreeClient;
+import io.verbs4j.fabric.aggregation.TreeLimits;
 import io.verbs4j.fabric.plan.Runner;
 import io.verbs4j.fabric.reduce.Reducer;
 import io.verbs4j.fabric.spi.Operation;
@@ -41,7 +41,7 @@ class PeerFuzzTest {
   /** A rank that runs the program through its aggregator, in the middle word of three. */
   private static final class Rank implements Operation {
     final LooseEnd end = new LooseEnd();
-    final Branch branch;
+    final TreeClient branch;
     final long[] words = new long[3];
     final int rank;
     Runner runner;
@@ -50,7 +50,7 @@ class PeerFuzzTest {
 
     Rank(int rank) {
       this.rank = rank;
-      branch = new Branch(end, rank, rank);
+      branch = new TreeClient(end, rank, rank);
     }
 
     void progress() throws CollectiveException {
@@ -103,7 +103,7 @@ class PeerFuzzTest {
     final List<Rank> ranks = List.of(new Rank(0), new Rank(1));
     final List<LooseEnd> ends =
         List.of(new LooseEnd(), new LooseEnd(), ranks.get(0).end, ranks.get(1).end);
-    final Node node = new Node(null, 2, Terms.ALL, REDUCER);
+    final Node node = new Node(null, 2, TreeLimits.ALL, REDUCER);
 
     Cast() throws CollectiveException {
       ends.subList(0, 2).forEach(node::add);

@@ -7,16 +7,16 @@ import io.verbs4j.fabric.CollectiveException.Reason;
 import io.verbs4j.fabric.link.LooseEnd;
 import org.junit.jupiter.api.Test;
 
-class InquiryTest {
+class AddressRequestTest {
   @Test
   void aTableOfNegativeLengthIsAProtocolErrorAndNotATimeout() {
     LooseEnd guest = new LooseEnd();
     LooseEnd host = new LooseEnd();
     host.send(0, 0, -1, 0);
     guest.take(host.sent.remove());
-    Inquiry inquiry = new Inquiry(guest, 2, "card");
+    AddressRequest request = new AddressRequest(guest, 2, "card");
 
-    assertThat(inquiry.exchange()).isTrue();
-    assertThatThrownBy(inquiry::finish).extracting("reason").isEqualTo(Reason.PROTOCOL_ERROR);
+    assertThat(request.exchange()).isTrue();
+    assertThatThrownBy(request::finish).extracting("reason").isEqualTo(Reason.PROTOCOL_ERROR);
   }
 }

@@ -35,13 +35,13 @@ class RendezvousFuzzTest {
   private static final String MARK = "~~";
 
   private static final List<String> CARDS =
-      List.of(card(0, "127.0.0.1", 7000), card(1, "::1", 1), card(2, "127.0.0.2", 65535));
+      List.of(line(0, "127.0.0.1", 7000), line(1, "::1", 1), line(2, "127.0.0.2", 65535));
 
   /** A host and its guests. Ends 0 and 1 are the host's. */
   private static final class Cast {
-    final Host host = new Host(SIZE, CARDS.getFirst());
+    final RendezvousServer host = new RendezvousServer(SIZE, CARDS.getFirst());
     final List<LooseEnd> ends = new ArrayList<>();
-    final List<Inquiry> inquiries = new ArrayList<>();
+    final List<AddressRequest> inquiries = new ArrayList<>();
 
     Cast() {
       for (int i = 0; i < ENDS; i++) {
@@ -49,7 +49,7 @@ class RendezvousFuzzTest {
         LooseEnd end = new LooseEnd();
         ends.add(end);
         if (rank > 0) {
-          inquiries.add(new Inquiry(end, SIZE, CARDS.get(rank)));
+          inquiries.add(new AddressRequest(end, SIZE, CARDS.get(rank)));
         } else {
           host.admit(end, hello(i + 1));
         }
@@ -62,7 +62,7 @@ class RendezvousFuzzTest {
 
     void progress() {
       host.progress();
-      inquiries.forEach(Inquiry::exchange);
+      inquiries.forEach(AddressRequest::exchange);
     }
   }
 
@@ -105,26 +105,26 @@ class RendezvousFuzzTest {
     }
     assertThat(cast.ends.subList(0, GUESTS)).as("guests left waiting").noneMatch(LooseEnd::isOpen);
     try {
-      String[] cards = cast.host.result();
-      assertThat(cards)
+      String[] lines = cast.host.result();
+      assertThat(lines)
           .hasSize(SIZE)
           .startsWith(CARDS.getFirst())
-          .allMatch(card -> card.length() <= Cards.MOST_BYTES);
-      checkCards(cards);
+          .allMatch(line -> line.length() <= AddressTable.MOST_BYTES);
+      checkCards(lines);
     } catch (CollectiveException e) {
       checkPrintable(e);
     }
   }
 
-  private static void checkGuest(Inquiry inquiry, LooseEnd end) {
-    boolean over = inquiry.exchange();
+  private static void checkGuest(AddressRequest request, LooseEnd end) {
+    boolean over = request.exchange();
     boolean linkFailed = end.failure() != null;
     try {
-      String[] cards = inquiry.finish();
+      String[] lines = request.finish();
       assertThat(over).isTrue();
-      assertThat(String.join("\n", cards).length())
-          .isLessThanOrEqualTo((Cards.MOST_BYTES + 1) * SIZE);
-      checkCards(cards);
+      assertThat(String.join("\n", lines).length())
+          .isLessThanOrEqualTo((AddressTable.MOST_BYTES + 1) * SIZE);
+      checkCards(lines);
     } catch (CollectiveException e) {
       checkPrintable(e);
       if (over && !linkFailed) {
@@ -133,10 +133,10 @@ class RendezvousFuzzTest {
     }
   }
 
-  private static void checkCards(String[] cards) {
+  private static void checkCards(String[] lines) {
     List<InetSocketAddress> addresses;
     try {
-      addresses = Cards.read(cards, SIZE).addresses();
+      addresses = AddressTable.read(lines, SIZE).addresses();
     } catch (CollectiveException e) {
       checkPrintable(e);
       assertThat(e.reason()).isIn(Reason.PROTOCOL_ERROR, Reason.MISMATCH);
@@ -145,10 +145,10 @@ class RendezvousFuzzTest {
     assertThat(addresses).hasSize(SIZE).noneMatch(InetSocketAddress::isUnresolved);
     String[] rewritten =
         IntStream.range(0, SIZE)
-            .mapToObj(rank -> Cards.write(rank, SIZE, addresses.get(rank)))
+            .mapToObj(rank -> AddressTable.write(rank, SIZE, addresses.get(rank)))
             .toArray(String[]::new);
     try {
-      assertThat(Cards.read(rewritten, SIZE).addresses()).isEqualTo(addresses);
+      assertThat(AddressTable.read(rewritten, SIZE).addresses()).isEqualTo(addresses);
     } catch (CollectiveException e) {
       throw new AssertionError("cannot read " + List.of(rewritten), e);
     }
@@ -174,8 +174,8 @@ class RendezvousFuzzTest {
       }
     }
     assertThat(cast.host.result()).containsExactlyElementsOf(CARDS);
-    for (Inquiry inquiry : cast.inquiries) {
-      assertThat(inquiry.finish()).containsExactlyElementsOf(CARDS);
+    for (AddressRequest request : cast.inquiries) {
+      assertThat(request.finish()).containsExactlyElementsOf(CARDS);
     }
     return script.toByteArray();
   }
@@ -185,7 +185,7 @@ class RendezvousFuzzTest {
         Hello.Purpose.RENDEZVOUS, 0, 0, rank, SIZE, rank, Duration.ofSeconds(8), "rank " + rank);
   }
 
-  private static String card(int rank, String host, int port) {
-    return Cards.write(rank, SIZE, new InetSocketAddress(InetAddress.ofLiteral(host), port));
+  private static String line(int rank, String host, int port) {
+    return AddressTable.write(rank, SIZE, new InetSocketAddress(InetAddress.ofLiteral(host), port));
   }
 }

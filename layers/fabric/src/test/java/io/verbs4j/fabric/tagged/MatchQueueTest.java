@@ -13,25 +13,25 @@ import java.util.function.BiFunction;
 import org.junit.jupiter.api.Test;
 
 /** The index against a search of a plain list. */
-class BacklogTest {
+class MatchQueueTest {
   @Test
   void aReceiveFindsTheOldestMessageThatItWants() {
     compare(
-        Backlog.ofMessages(),
+        MatchQueue.ofMessages(),
         false,
-        (source, tag) -> new Unexpected(source, tag, DataType.INT8, 0, null, 0));
+        (source, tag) -> new UnexpectedMessage(source, tag, DataType.INT8, 0, null, 0));
   }
 
   @Test
   void aMessageFindsTheOldestReceiveThatWantsIt() {
     compare(
-        Backlog.ofRequests(),
+        MatchQueue.ofRequests(),
         true,
         (source, tag) -> new Request(MemorySegment.NULL, DataType.INT8, source, tag));
   }
 
   private static <E extends Entry> void compare(
-      Backlog<E> backlog, boolean keepsWildcards, BiFunction<Integer, Integer, E> maker) {
+      MatchQueue<E> backlog, boolean keepsWildcards, BiFunction<Integer, Integer, E> maker) {
     SplittableRandom random = new SplittableRandom(1);
     List<E> plain = new ArrayList<>();
     for (int step = 0; step < 30_000; step++) {
