@@ -36,7 +36,7 @@ public final class Agent {
     if (problem != null) {
       return problem;
     }
-    Hooks.configure(new Dispatcher(options), options.spin);
+    Hooks.configure(new PathChooser(options), options.spin);
     problem = Patcher.divertTo(Hooks.class, instrumentation);
     if (problem == null) {
       preload();
@@ -53,7 +53,7 @@ public final class Agent {
    */
   private static void preload() throws ReflectiveOperationException {
     for (Class<?> type :
-        List.of(Dispatcher.Routes.class, Options.Peers.class, Subnet.class, Threads.class)) {
+        List.of(PathChooser.Routes.class, Options.Peers.class, Subnet.class, Threads.class)) {
       MethodHandles.lookup().ensureInitialized(type);
     }
     Connections.preload();

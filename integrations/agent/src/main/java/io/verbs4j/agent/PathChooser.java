@@ -1,11 +1,11 @@
 package io.verbs4j.agent;
 
 import io.verbs4j.agent.nic.Nic;
-import io.verbs4j.agent.shm.Caller;
-import io.verbs4j.agent.shm.Door;
+import io.verbs4j.agent.shm.OfferListener;
+import io.verbs4j.agent.shm.OfferSender;
 import io.verbs4j.agent.sockets.AgentThread;
 import io.verbs4j.agent.sockets.Connection;
-import io.verbs4j.agent.sockets.Mover;
+import io.verbs4j.agent.sockets.ConnectionMover;
 import io.verbs4j.agent.sockets.Reason;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Chooses a path for each connection: applies the options, and tries shared memory before a NIC.
  */
-final class Dispatcher implements Mover {
+final class PathChooser implements ConnectionMover {
   private final Options options;
   private volatile @Nullable Routes routes;
 
@@ -28,7 +28,7 @@ final class Dispatcher implements Mover {
    */
   record Routes(Options.Peers peers, @Nullable Nic nic) {}
 
-  Dispatcher(Options options) {
+  PathChooser(Options options) {
     this.options = options;
   }
 
@@ -56,7 +56,7 @@ final class Dispatcher implements Mover {
     if (nic != null) {
       nic.listen();
     }
-    return options.usesShm() ? Door.open(address.getPort())::close : null;
+    return options.usesShm() ? OfferListener.open(address.getPort())::close : null;
   }
 
   @Override
@@ -66,10 +66,11 @@ final class Dispatcher implements Mover {
 
   private void choose(Connection connection) {
     try {
-      if (connection.mayMove() && !(options.usesShm() && Caller.offerIfNear(connection))) {
+      if (connection.mayMove() && !(options.usesShm() && OfferSender.offerIfLocal(connection))) {
         Nic nic = nicFor(connection.peer().getAddress());
         if (nic == null) {
-          connection.stay(Reason.NO_PATH, "the peer is not on this host, and no NIC leads to it");
+          connection.stayOnTcp(
+              Reason.NO_PATH, "the peer is not on this host, and no NIC leads to it");
         } else {
           nic.offer(connection);
         }

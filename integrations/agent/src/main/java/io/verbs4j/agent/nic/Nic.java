@@ -2,8 +2,8 @@ package io.verbs4j.agent.nic;
 
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
+import io.verbs4j.agent.sockets.AddressPair;
 import io.verbs4j.agent.sockets.Connection;
-import io.verbs4j.agent.sockets.Ends;
 import io.verbs4j.agent.sockets.Reason;
 import io.verbs4j.channel.ChannelListener;
 import io.verbs4j.channel.ChannelOptions;
@@ -87,7 +87,7 @@ public final class Nic {
     InetSocketAddress server = connection.peer();
     LastSearch known = recall(server);
     if (known != null && known.rulesOut()) {
-      connection.stay(known.reason, known.cause);
+      connection.stayOnTcp(known.reason, known.cause);
       return;
     }
     boolean answered = false;
@@ -96,15 +96,16 @@ public final class Nic {
     for (int i = 0; i < PORTS; i++) {
       int slot = (i + (known == null ? 0 : Math.max(0, known.slot))) % PORTS;
       InetSocketAddress agent = new InetSocketAddress(server.getAddress(), firstPort + slot);
-      Ends ends = connection.ends();
-      try (Handshake handshake =
-          new Handshake(MessageChannel.connect(agent, options()), secret.read(), agent.getPort())) {
+      AddressPair ends = connection.ends();
+      try (NicHandshake handshake =
+          new NicHandshake(
+              MessageChannel.connect(agent, options()), secret.read(), agent.getPort())) {
         if (handshake.offer(connection, ends)) {
           remember(server, new LastSearch(slot, reason, cause, 0));
           return;
         }
         answered = true;
-      } catch (Handshake.Refusal e) {
+      } catch (NicHandshake.Refusal e) {
         reason = e.reason;
         cause = e.cause();
       } catch (RdmaException e) {
@@ -137,7 +138,7 @@ public final class Nic {
       if (reason != Reason.LIMIT && !(answered && known != null && known.slot >= 0)) {
         remember(server, new LastSearch(-1, reason, cause, System.nanoTime()));
       }
-      connection.stay(reason, cause);
+      connection.stayOnTcp(reason, cause);
     }
   }
 
@@ -183,10 +184,10 @@ public final class Nic {
   private boolean accept(ChannelListener listener) {
     try {
       room.acquireUninterruptibly();
-      Handshake handshake;
+      NicHandshake handshake;
       try {
         handshake =
-            new Handshake(
+            new NicHandshake(
                 listener.accept(Rdma.FOREVER), secret.read(), listener.address().getPort());
       } catch (Throwable e) {
         room.release();
@@ -210,6 +211,6 @@ public final class Nic {
         .withProviders(providers.toArray(String[]::new))
         .withSecret(secret.read())
         .withConnectTimeout(CONNECT_TIMEOUT)
-        .withMaxMessageBytes(Handshake.MAX_MESSAGE_BYTES);
+        .withMaxMessageBytes(NicHandshake.MAX_MESSAGE_BYTES);
   }
 }

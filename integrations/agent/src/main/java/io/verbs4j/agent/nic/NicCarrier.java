@@ -35,7 +35,7 @@ public final class NicCarrier implements Carrier {
   private static @Nullable ChannelSelector shared;
 
   private final MessageChannel channel;
-  private final StartWords words;
+  private final StartOffsets offsets;
   private final ChannelSelector selector;
   private final List<Bell> bells;
   private final NicInput input;
@@ -45,8 +45,8 @@ public final class NicCarrier implements Carrier {
   private boolean closed;
 
   private NicCarrier(
-      MessageChannel channel, StartWords words, ChannelSelector selector, List<Bell> bells) {
-    this.words = words;
+      MessageChannel channel, StartOffsets offsets, ChannelSelector selector, List<Bell> bells) {
+    this.offsets = offsets;
     this.channel = channel;
     this.selector = selector;
     this.bells = bells;
@@ -55,12 +55,12 @@ public final class NicCarrier implements Carrier {
   }
 
   /** Gives a connection a carrier, which owns the channel unless this throws. */
-  static NicCarrier install(Connection connection, MessageChannel channel, StartWords words)
+  static NicCarrier install(Connection connection, MessageChannel channel, StartOffsets offsets)
       throws IOException {
     ChannelSelector selector = selector();
     List<Bell> bells = Bell.pair();
     try {
-      NicCarrier carrier = new NicCarrier(channel, words, selector, bells);
+      NicCarrier carrier = new NicCarrier(channel, offsets, selector, bells);
       connection.install(carrier);
       return carrier;
     } catch (Throwable e) {
@@ -140,16 +140,16 @@ public final class NicCarrier implements Carrier {
 
   @Override
   public long inputStart() {
-    return words.start();
+    return offsets.start();
   }
 
   @Override
   public boolean announce(long tcpBytes) {
-    if (!enabled && !words.isPeerReady()) {
+    if (!enabled && !offsets.isPeerReady()) {
       return false;
     }
     output.mayBeRead = true;
-    return words.announce(tcpBytes);
+    return offsets.announce(tcpBytes);
   }
 
   @Override

@@ -1,8 +1,8 @@
 package io.verbs4j.agent.nic;
 
+import io.verbs4j.agent.sockets.AddressPair;
 import io.verbs4j.agent.sockets.Connection;
 import io.verbs4j.agent.sockets.Connections;
-import io.verbs4j.agent.sockets.Ends;
 import io.verbs4j.agent.sockets.Markers;
 import io.verbs4j.agent.sockets.Reason;
 import io.verbs4j.channel.MessageChannel;
@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * client  PLACE      where its marker comes
  * server  READY
  * client  a marker of the challenge and 16 bytes of its own, which proves that it writes the socket
- * client  SENT       its {@link StartWords}; or REFUSE if it gave up
+ * client  SENT       its {@link StartOffsets}; or REFUSE if it gave up
  * server  PROOF      those 16 bytes, which proves that it reads the socket, and its own StartOffsets
  * </pre>
  *
@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The HMAC proves the secret, for this connection and this port of the NIC. So nothing is added
  * to the TCP stream for a stranger, nor for a process that relays messages between two real agents.
  */
-final class Handshake implements AutoCloseable {
+final class NicHandshake implements AutoCloseable {
   static final int MAX_MESSAGE_BYTES = 128;
   static final byte VERSION = 1;
 
@@ -49,7 +49,7 @@ final class Handshake implements AutoCloseable {
   static final byte SENT = 8;
 
   private static final int HALF = Markers.BYTES / 2;
-  private static final int OFFER_BYTES = Ends.MAX_BYTES + HALF;
+  private static final int OFFER_BYTES = AddressPair.MAX_BYTES + HALF;
   // Long enough for the program to read what came before the marker.
   private static final long ANSWER_NANOS = 10_000_000_000L;
 
@@ -76,7 +76,7 @@ final class Handshake implements AutoCloseable {
   }
 
   /** {@code port} is the NIC port that the server's agent listens on. */
-  Handshake(MessageChannel channel, SharedSecret secret, int port) {
+  NicHandshake(MessageChannel channel, SharedSecret secret, int port) {
     this.channel = channel;
     this.secret = secret;
     this.port = port;
@@ -86,14 +86,14 @@ final class Handshake implements AutoCloseable {
    * Runs the client's side. Returns false if the server's agent does not know the connection;
    * otherwise tells the connection the result.
    */
-  boolean offer(Connection connection, Ends ends) throws IOException, InterruptedException {
+  boolean offer(Connection connection, AddressPair ends) throws IOException, InterruptedException {
     byte[] offer =
-        ends.writeTo(ByteBuffer.allocate(OFFER_BYTES)).put(Ends.MAX_BYTES, random()).array();
-    sendSealed(OFFER, offer, offer);
+        ends.writeTo(ByteBuffer.allocate(OFFER_BYTES)).put(AddressPair.MAX_BYTES, random()).array();
+    sendSigned(OFFER, offer, offer);
     try {
-      byte[] challenge = receiveSealed(CHALLENGE, HALF, offer);
+      byte[] challenge = receiveSigned(CHALLENGE, HALF, offer);
       Markers markers = markersOf(connection);
-      StartWords words = new StartWords(channel);
+      StartOffsets offsets = new StartOffsets(channel);
       byte[] own = random();
       byte[] marker = ByteBuffer.allocate(Markers.BYTES).put(challenge).put(own).array();
       long deadline = holdAndPlace(markers);
@@ -103,14 +103,14 @@ final class Handshake implements AutoCloseable {
       } finally {
         markers.release();
       }
-      send(SENT, words.address());
-      byte[] proof = receive(PROOF, HALF + StartWords.ADDRESS_BYTES, 2 * ANSWER_NANOS);
+      send(SENT, offsets.address());
+      byte[] proof = receive(PROOF, HALF + StartOffsets.ADDRESS_BYTES, 2 * ANSWER_NANOS);
       if (!MessageDigest.isEqual(Arrays.copyOf(proof, HALF), own)) {
         throw new Refusal(
             Reason.NOT_PROVED, "a process that does not hold the server's socket claimed it");
       }
-      install(connection, words, Arrays.copyOfRange(proof, HALF, proof.length)).enable();
-      words.tellReady();
+      install(connection, offsets, Arrays.copyOfRange(proof, HALF, proof.length)).enable();
+      offsets.tellReady();
       connection.answered();
     } catch (Refusal e) {
       if (e.reason == Reason.PEER_WITHOUT_AGENT) {
@@ -121,7 +121,7 @@ final class Handshake implements AutoCloseable {
       } else if (e.reason == Reason.BUSY) {
         connection.tryLater(e.cause());
       } else {
-        connection.stay(e.reason, e.cause());
+        connection.stayOnTcp(e.reason, e.cause());
       }
     } catch (IOException e) {
       connection.tryLater(e.toString());
@@ -132,8 +132,8 @@ final class Handshake implements AutoCloseable {
   /** Runs the server's side. */
   void answer() {
     try {
-      byte[] offer = receiveSealed(OFFER, OFFER_BYTES, null);
-      Connection connection = Connections.accepted(Ends.readFrom(ByteBuffer.wrap(offer)));
+      byte[] offer = receiveSigned(OFFER, OFFER_BYTES, null);
+      Connection connection = Connections.accepted(AddressPair.readFrom(ByteBuffer.wrap(offer)));
       if (connection == null) {
         send(UNKNOWN);
       } else if (connection.mayMove()) {
@@ -165,10 +165,10 @@ final class Handshake implements AutoCloseable {
 
   private void answer(Connection connection, Markers markers, byte[] offer)
       throws IOException, InterruptedException {
-    StartWords words = new StartWords(channel);
-    byte[] peersWords;
+    StartOffsets offsets = new StartOffsets(channel);
+    byte[] peersOffsets;
     byte[] challenge = random();
-    sendSealed(CHALLENGE, challenge, offer);
+    sendSigned(CHALLENGE, challenge, offer);
     Markers.Marker expected =
         markers.expect(
             ByteBuffer.wrap(receive(PLACE, Long.BYTES, ANSWER_NANOS)).getLong(), challenge);
@@ -181,7 +181,7 @@ final class Handshake implements AutoCloseable {
       // The client has given up. Its refusal is read next.
     }
     try {
-      peersWords = receive(SENT, StartWords.ADDRESS_BYTES, ANSWER_NANOS);
+      peersOffsets = receive(SENT, StartOffsets.ADDRESS_BYTES, ANSWER_NANOS);
     } catch (Refusal e) {
       if (e.fromPeer) {
         markers.forget(expected);
@@ -192,19 +192,19 @@ final class Handshake implements AutoCloseable {
     if (marker == null) {
       throw busy();
     }
-    install(connection, words, peersWords);
+    install(connection, offsets, peersOffsets);
     send(
         PROOF,
-        ByteBuffer.allocate(HALF + StartWords.ADDRESS_BYTES)
+        ByteBuffer.allocate(HALF + StartOffsets.ADDRESS_BYTES)
             .put(marker, HALF, HALF)
-            .put(words.address())
+            .put(offsets.address())
             .array());
   }
 
-  private NicCarrier install(Connection connection, StartWords words, byte[] peersWords)
+  private NicCarrier install(Connection connection, StartOffsets offsets, byte[] peersOffsets)
       throws IOException {
-    words.pairWith(peersWords);
-    NicCarrier carrier = NicCarrier.install(connection, channel, words);
+    offsets.pairWith(peersOffsets);
+    NicCarrier carrier = NicCarrier.install(connection, channel, offsets);
     carrierOwnsChannel = true;
     connection.prepareSelectors();
     connection.dropMarkers();
@@ -250,21 +250,21 @@ final class Handshake implements AutoCloseable {
     }
   }
 
-  private void sendSealed(byte kind, byte[] body, byte[] offer) throws IOException {
-    byte[] seal = secret.respond(role(kind), offer, body);
-    send(kind, ByteBuffer.allocate(body.length + seal.length).put(body).put(seal).array());
+  private void sendSigned(byte kind, byte[] body, byte[] offer) throws IOException {
+    byte[] hmac = secret.respond(role(kind), offer, body);
+    send(kind, ByteBuffer.allocate(body.length + hmac.length).put(body).put(hmac).array());
   }
 
   /**
    * Receives a message and checks its HMAC. {@code offer} is null when the message is the offer
    * itself.
    */
-  private byte[] receiveSealed(byte kind, int bodyBytes, byte @Nullable [] offer)
+  private byte[] receiveSigned(byte kind, int bodyBytes, byte @Nullable [] offer)
       throws IOException {
     byte[] message = receive(kind, bodyBytes + SharedSecret.RESPONSE_BYTES, ANSWER_NANOS);
     byte[] body = Arrays.copyOf(message, bodyBytes);
-    byte[] seal = Arrays.copyOfRange(message, bodyBytes, message.length);
-    if (!secret.verify(seal, role(kind), offer == null ? body : offer, body)) {
+    byte[] hmac = Arrays.copyOfRange(message, bodyBytes, message.length);
+    if (!secret.verify(hmac, role(kind), offer == null ? body : offer, body)) {
       throw new Refusal(Reason.NOT_PROVED, "a process that is not the peer's agent claimed it");
     }
     return body;

@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  * 16 ready   not 0 once the client has its carrier
  * </pre>
  */
-final class StartWords {
+final class StartOffsets {
   static final int ADDRESS_BYTES = RemoteRegion.ENCODED_BYTES;
 
   private static final int CHECK = 8;
@@ -43,7 +43,7 @@ final class StartWords {
   private final MemoryRegion own;
   private @Nullable RemoteRegion peers;
 
-  StartWords(MessageChannel channel) throws IOException {
+  StartOffsets(MessageChannel channel) throws IOException {
     this.channel = channel;
     own = channel.allocate(READY + Long.BYTES, Access.LOCAL_WRITE, Access.REMOTE_WRITE);
   }

@@ -9,7 +9,7 @@ import java.util.BitSet;
  * Assigns the chunks of a {@link Ring} to its writer. The memory of chunks that only a burst needed
  * goes back to the kernel.
  */
-final class Chunks {
+final class ChunkAllocator {
   // An idle ring keeps the memory of one chunk: the one that is being written.
   private static final int KEPT = 1;
   private static final long IDLE_NANOS = 1_000_000_000;
@@ -28,7 +28,7 @@ final class Chunks {
   private boolean sweepDue;
   private boolean closed;
 
-  Chunks(Ring ring) {
+  ChunkAllocator(Ring ring) {
     this.ring = ring;
     for (int i = 0; i < Ring.CHUNKS; i++) {
       free[i] = (byte) (Ring.CHUNKS - 1 - i);

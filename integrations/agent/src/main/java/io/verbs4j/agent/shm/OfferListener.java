@@ -14,11 +14,11 @@ import org.jspecify.annotations.Nullable;
  * the port. There are several names, or slots, since processes can share a port, and an old process
  * may still hold connections.
  */
-public final class Door {
+public final class OfferListener {
   static final int SLOTS = 8;
 
   private static final int BACKLOG = 1024;
-  private static final int MOST_VISITS = 128;
+  private static final int MOST_HANDSHAKES = 128;
   private static final long PAUSE_NANOS = 100_000_000;
 
   final int port;
@@ -26,10 +26,10 @@ public final class Door {
   private final UnixSocket socket;
   private final AgentThread thread;
   private final Poller.Registration registration;
-  private int visits;
+  private int handshakes;
   private boolean closed;
 
-  private Door(int port, int slot, UnixSocket socket) throws IOException {
+  private OfferListener(int port, int slot, UnixSocket socket) throws IOException {
     this.port = port;
     this.slot = slot;
     this.socket = socket;
@@ -43,7 +43,7 @@ public final class Door {
    * Listens under the first free name. Call before accepting any TCP connection: an earlier holder
    * of the name could replay a proof that it was sent.
    */
-  public static Door open(int port) throws IOException {
+  public static OfferListener open(int port) throws IOException {
     for (int slot = 0; ; slot++) {
       UnixSocket socket;
       try {
@@ -55,7 +55,7 @@ public final class Door {
         continue;
       }
       try {
-        return new Door(port, slot, socket);
+        return new OfferListener(port, slot, socket);
       } catch (Throwable e) {
         socket.close();
         throw e;
@@ -73,25 +73,25 @@ public final class Door {
     socket.close();
   }
 
-  synchronized void visitEnded() {
-    visits--;
+  synchronized void handshakeEnded() {
+    handshakes--;
     registration.setWatched(true);
   }
 
   private void accept() {
-    UnixSocket visitor = take();
-    if (visitor != null) {
-      new Visit(this, visitor).start(() -> {});
+    UnixSocket client = take();
+    if (client != null) {
+      new ServerHandshake(this, client).start(() -> {});
     }
   }
 
   private synchronized @Nullable UnixSocket take() {
     try {
-      UnixSocket visitor = closed ? null : socket.accept();
-      if (visitor != null && ++visits >= MOST_VISITS) {
+      UnixSocket client = closed ? null : socket.accept();
+      if (client != null && ++handshakes >= MOST_HANDSHAKES) {
         registration.setWatched(false);
       }
-      return visitor;
+      return client;
     } catch (IOException e) {
       registration.setWatched(false);
       thread.schedule(PAUSE_NANOS, () -> registration.setWatched(true));

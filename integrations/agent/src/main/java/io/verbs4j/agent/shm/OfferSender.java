@@ -1,8 +1,8 @@
 package io.verbs4j.agent.shm;
 
+import io.verbs4j.agent.sockets.AddressPair;
 import io.verbs4j.agent.sockets.AgentThread;
 import io.verbs4j.agent.sockets.Connection;
-import io.verbs4j.agent.sockets.Ends;
 import io.verbs4j.agent.sockets.Reason;
 import io.verbs4j.linux.Bell;
 import io.verbs4j.linux.Errno;
@@ -19,19 +19,19 @@ import java.nio.ByteBuffer;
  * Offers a connection to every {@link OfferListener} of its port at once, so that none of them can
  * delay the others.
  */
-public final class Caller {
+public final class OfferSender {
   private static final long EAGER_PAUSE_NANOS = 1_000_000;
   private static final int EAGER_TRIES = 100;
 
   private final Connection connection;
-  private final Ends ends;
+  private final AddressPair ends;
   private final TcpSocketId server;
-  private int calls = 1;
+  private int handshakes = 1;
   private boolean moved;
   private Reason reason = Reason.PEER_WITHOUT_AGENT;
   private String cause = "the server has no agent for it";
 
-  private Caller(Connection connection, Ends ends, TcpSocketId server) {
+  private OfferSender(Connection connection, AddressPair ends, TcpSocketId server) {
     this.connection = connection;
     this.ends = ends;
     this.server = server;
@@ -41,12 +41,12 @@ public final class Caller {
    * Offers a connection to a server on this host. Returns false if the other end is not in this
    * network namespace. Runs on the agent's thread.
    */
-  public static boolean offerIfNear(Connection connection) throws IOException {
-    return offerIfNear(connection, connection.isEager() ? EAGER_TRIES : 0);
+  public static boolean offerIfLocal(Connection connection) throws IOException {
+    return offerIfLocal(connection, connection.isEager() ? EAGER_TRIES : 0);
   }
 
-  private static boolean offerIfNear(Connection connection, int tries) throws IOException {
-    Ends ends = connection.ends();
+  private static boolean offerIfLocal(Connection connection, int tries) throws IOException {
+    AddressPair ends = connection.ends();
     TcpSocketId server = TcpSocketId.find(ends.server(), ends.client());
     if (server == null) {
       if (ends.server().getAddress().isLoopbackAddress()
@@ -57,7 +57,7 @@ public final class Caller {
       return false;
     }
     if (server.inode() != 0) {
-      new Caller(connection, ends, server).callAll();
+      new OfferSender(connection, ends, server).offerToAll();
     } else if (tries > 0) {
       AgentThread.get().schedule(EAGER_PAUSE_NANOS, () -> offerAgain(connection, tries - 1));
     } else {
@@ -68,7 +68,7 @@ public final class Caller {
 
   private static void offerAgain(Connection connection, int tries) {
     try {
-      if (!offerIfNear(connection, tries)) {
+      if (!offerIfLocal(connection, tries)) {
         connection.tryLater("the server has closed it");
       }
     } catch (IOException | RuntimeException | Error e) {
@@ -76,19 +76,21 @@ public final class Caller {
     }
   }
 
-  private void callAll() throws IOException {
-    for (int slot = 0; slot < Door.SLOTS; slot++) {
+  private void offerToAll() throws IOException {
+    for (int slot = 0; slot < OfferListener.SLOTS; slot++) {
       try {
-        Call call = new Call(UnixSocket.connect(Door.name(ends.server().getPort(), slot)), slot);
-        calls++;
-        call.start(call::offer);
+        ClientHandshake handshake =
+            new ClientHandshake(
+                UnixSocket.connect(OfferListener.name(ends.server().getPort(), slot)), slot);
+        handshakes++;
+        handshake.start(handshake::offer);
       } catch (ErrnoException e) {
         if (e.errno() != Errno.ECONNREFUSED) {
           note(e.errno() == Errno.EAGAIN ? Reason.BUSY : Reason.of(e), e.toString());
         }
       }
     }
-    callEnded();
+    handshakeEnded();
   }
 
   /**
@@ -102,8 +104,8 @@ public final class Caller {
     }
   }
 
-  private void callEnded() {
-    if (--calls > 0 || moved) {
+  private void handshakeEnded() {
+    if (--handshakes > 0 || moved) {
       return;
     }
     if (!connection.isConnected()) {
@@ -111,17 +113,17 @@ public final class Caller {
     } else if (reason == Reason.BUSY) {
       connection.tryLater(cause);
     } else {
-      connection.stay(reason, cause);
+      connection.stayOnTcp(reason, cause);
     }
   }
 
   /** The client's end of a {@link ShmHandshake}. */
-  private final class Call extends Exchange {
+  private final class ClientHandshake extends ShmHandshake {
     private final int slot;
     private boolean proved;
     private boolean answered;
 
-    Call(UnixSocket socket, int slot) {
+    ClientHandshake(UnixSocket socket, int slot) {
       super(socket);
       this.slot = slot;
     }
@@ -131,7 +133,7 @@ public final class Caller {
         conclude(Reason.PEER_WITHOUT_AGENT, cause);
         return;
       }
-      ByteBuffer body = ends.writeTo(ByteBuffer.allocate(Ends.MAX_BYTES));
+      ByteBuffer body = ends.writeTo(ByteBuffer.allocate(AddressPair.MAX_BYTES));
       prove(connection, purpose(ends.server().getPort(), slot, true), OFFER, body.array());
     }
 
@@ -182,7 +184,7 @@ public final class Caller {
       } else if (!answered) {
         note(Reason.BUSY, "the server's agent did not answer");
       }
-      callEnded();
+      handshakeEnded();
     }
 
     private int descriptor() throws ErrnoException {

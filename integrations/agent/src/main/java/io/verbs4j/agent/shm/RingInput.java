@@ -1,6 +1,7 @@
 package io.verbs4j.agent.shm;
 
 import io.verbs4j.agent.jdk.Jdk;
+import io.verbs4j.agent.sockets.Carrier;
 import io.verbs4j.linux.Bell;
 import io.verbs4j.linux.BulkCopy;
 import java.io.IOException;
@@ -9,12 +10,31 @@ import org.jspecify.annotations.Nullable;
 /** Reads a {@link Ring}. */
 final class RingInput extends RingLane {
   private final RingOutput output;
-  private long position;
-  private long published;
 
   RingInput(Ring ring, Bell bell, RingOutput output) {
     super(ring, bell);
     this.output = output;
+  }
+
+  /**
+   * Tells the peer that the ring has a reader, unless the program has shut the socket down already.
+   */
+  void open(int receiveBuffer) {
+    var _ = ring.replace(Ring.READER, 0, Math.max(1, receiveBuffer));
+  }
+
+  /** See {@link Carrier#inputStart}. */
+  long start() {
+    return ring.get(Ring.START) - 1;
+  }
+
+  /** Tells the peer that nothing more will be read; false if it has been told already. */
+  boolean markGone() {
+    if (ring.get(Ring.READER) == Ring.READER_GONE) {
+      return false;
+    }
+    ring.set(Ring.READER, Ring.READER_GONE);
+    return true;
   }
 
   @Override
@@ -82,14 +102,5 @@ final class RingInput extends RingLane {
       throw Jdk.connectionReset();
     }
     return ENDED;
-  }
-
-  private void copyOrRewind(long from, long to, int length) throws IOException {
-    try {
-      copy(from, to, length);
-    } catch (IOException e) {
-      position = published;
-      throw e;
-    }
   }
 }

@@ -13,6 +13,13 @@ abstract class RingLane extends Lane {
   private static final long NANOS_BETWEEN_CHECKS = 1_000_000;
 
   final Ring ring;
+
+  /** How many bytes of the stream this end has read or written. */
+  long position;
+
+  /** How many of those bytes the peer has been told of. */
+  long published;
+
   private long checked = System.nanoTime();
 
   RingLane(Ring ring, Bell bell) {
@@ -33,12 +40,16 @@ abstract class RingLane extends Lane {
     return isHungUp();
   }
 
-  /** Copies to or from the program's memory, which may be a mapped file that has been cut short. */
-  static void copy(long from, long to, int length) throws IOException {
+  /**
+   * Copies to or from the program's memory, which may be a mapped file that has been cut short. A
+   * failure takes back all that is not yet published.
+   */
+  final void copyOrRewind(long from, long to, int length) throws IOException {
     try {
       MemorySegment.copy(ALL, from, ALL, to, length);
       MemoryFaults.throwPending();
     } catch (InternalError e) {
+      position = published;
       throw new IOException("Bad address", e);
     }
   }

@@ -14,18 +14,17 @@ final class RingOutput extends RingLane {
   // counts in larger units still.
   private static final int BYTES_PER_OPTION_BYTE = 4;
 
-  final Chunks chunks;
+  private final ChunkAllocator chunks;
   private final int sendBuffer;
   private final AtomicBoolean resetTaken = new AtomicBoolean();
   private int capacity = WHOLE_BYTES;
-  private long position;
-  private long published;
+
   private long read;
 
   RingOutput(Ring ring, Bell bell, int sendBuffer) {
     super(ring, bell);
     this.sendBuffer = sendBuffer;
-    chunks = new Chunks(ring);
+    chunks = new ChunkAllocator(ring);
   }
 
   /** See {@link Carrier#announce}. */
@@ -39,6 +38,11 @@ final class RingOutput extends RingLane {
             BYTES_PER_OPTION_BYTE * (sendBuffer + receiveBuffer), WHOLE_BYTES, Ring.MOST_BYTES);
     ring.set(Ring.START, tcpBytes + 1);
     return true;
+  }
+
+  /** Call before the ring is unmapped. */
+  void close() {
+    chunks.close();
   }
 
   /** Once the peer is gone: whether it died with bytes unread, which TCP reports once. */
@@ -146,14 +150,5 @@ final class RingOutput extends RingLane {
   private boolean diedWithBytesUnread() {
     return ring.get(Ring.READER) != Ring.READER_GONE
         && ring.get(Ring.READ) != (ring.get(Ring.WRITTEN) & ~Ring.FINISHED);
-  }
-
-  private void copyOrRewind(long from, long to, int length) throws IOException {
-    try {
-      copy(from, to, length);
-    } catch (IOException e) {
-      position = published;
-      throw e;
-    }
   }
 }

@@ -1,8 +1,8 @@
 package io.verbs4j.agent.shm;
 
+import io.verbs4j.agent.sockets.AddressPair;
 import io.verbs4j.agent.sockets.Connection;
 import io.verbs4j.agent.sockets.Connections;
-import io.verbs4j.agent.sockets.Ends;
 import io.verbs4j.agent.sockets.Reason;
 import io.verbs4j.linux.Bell;
 import io.verbs4j.linux.MemoryFile;
@@ -16,20 +16,20 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The server's end of a {@link ShmHandshake}. */
-final class Visit extends Exchange {
-  private final Door door;
+final class ServerHandshake extends ShmHandshake {
+  private final OfferListener listener;
   private @Nullable Connection proved;
   private @Nullable MemoryFile file;
 
-  Visit(Door door, UnixSocket socket) {
+  ServerHandshake(OfferListener listener, UnixSocket socket) {
     super(socket);
-    this.door = door;
+    this.listener = listener;
   }
 
   @Override
   void onMessage(byte kind, ByteBuffer body) throws IOException {
     if (kind == OFFER && proved == null) {
-      answer(Ends.readFrom(body));
+      answer(AddressPair.readFrom(body));
       return;
     }
     if (kind == DONE && proved != null && file != null) {
@@ -40,7 +40,8 @@ final class Visit extends Exchange {
 
   @Override
   void onOtherVersion(String problem) throws IOException {
-    Reason.OTHER_VERSION.logOnce("a connection to port " + door.port + " stays on TCP: " + problem);
+    Reason.OTHER_VERSION.logOnce(
+        "a connection to port " + listener.port + " stays on TCP: " + problem);
     send(-1, REFUSE, Reason.OTHER_VERSION.code());
   }
 
@@ -61,12 +62,12 @@ final class Visit extends Exchange {
     if (file != null) {
       file.close();
     }
-    door.visitEnded();
+    listener.handshakeEnded();
   }
 
-  private void answer(Ends ends) throws IOException {
+  private void answer(AddressPair ends) throws IOException {
     Connection connection =
-        ends.server().getPort() == door.port ? Connections.accepted(ends) : null;
+        ends.server().getPort() == listener.port ? Connections.accepted(ends) : null;
     if (connection == null) {
       send(-1, UNKNOWN);
       end();
@@ -74,7 +75,7 @@ final class Visit extends Exchange {
     }
     TcpSocketId client = TcpSocketId.find(ends.client(), ends.server());
     if (client == null
-        || !SocketProof.cameOver(socket, client, purpose(door.port, door.slot, true))) {
+        || !SocketProof.cameOver(socket, client, purpose(listener.port, listener.slot, true))) {
       // Do not warn if the client has closed its socket meanwhile, which also leaves it without a
       // proof.
       if (client != null && client.inode() != 0) {
@@ -89,7 +90,7 @@ final class Visit extends Exchange {
       refuse(connection.reason());
       return;
     }
-    prove(connection, purpose(door.port, door.slot, false), PROOF);
+    prove(connection, purpose(listener.port, listener.slot, false), PROOF);
     for (int direction = 0; direction < 2; direction++) {
       List<Bell> pair = Bell.pair();
       try (Bell theirs = pair.get(1)) {

@@ -50,9 +50,7 @@ final class SharedCarrier implements Carrier {
       bells.clear();
       connection.prepareSelectors();
       carrier.prepared = true;
-      // Tell the peer that the ring has a reader, unless the program has shut the socket down
-      // already.
-      var _ = carrier.input.ring.replace(Ring.READER, 0, Math.max(1, receiveBuffer));
+      carrier.input.open(receiveBuffer);
       connection.dropMarkers();
       return carrier;
     });
@@ -75,7 +73,7 @@ final class SharedCarrier implements Carrier {
 
   @Override
   public long inputStart() {
-    return input.ring.get(Ring.START) - 1;
+    return input.start();
   }
 
   @Override
@@ -85,8 +83,7 @@ final class SharedCarrier implements Carrier {
 
   @Override
   public void stopReading() {
-    if (input.ring.get(Ring.READER) != Ring.READER_GONE) {
-      input.ring.set(Ring.READER, Ring.READER_GONE);
+    if (input.markGone()) {
       bells.get(0).ring();
       bells.get(1).ring();
     }
@@ -94,7 +91,7 @@ final class SharedCarrier implements Carrier {
 
   @Override
   public void close() {
-    output.chunks.close();
+    output.close();
     bells.get(0).close();
     bells.get(1).close();
     Pages.unmap(mapping, Ring.FILE_BYTES);

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  *
  * The server may answer an offer with UNKNOWN, or with REFUSE and a reason. It then closes.
  */
-abstract class Exchange {
+abstract class ShmHandshake {
   static final byte VERSION = 1;
 
   static final byte OFFER = 1;
@@ -59,7 +59,7 @@ abstract class Exchange {
     void run() throws IOException;
   }
 
-  Exchange(UnixSocket socket) {
+  ShmHandshake(UnixSocket socket) {
     this.socket = socket;
   }
 

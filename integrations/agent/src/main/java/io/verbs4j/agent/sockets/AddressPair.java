@@ -7,13 +7,13 @@ import java.nio.ByteBuffer;
 import java.util.List;
 
 /** The two addresses of a TCP connection, as one end sees them. */
-public record Ends(InetSocketAddress client, InetSocketAddress server) {
+public record AddressPair(InetSocketAddress client, InetSocketAddress server) {
   /** The most that {@link #writeTo} writes. */
   public static final int MAX_BYTES = 2 * (1 + 16 + Short.BYTES);
 
   /** Reads what {@link #writeTo} wrote, and throws an unchecked exception for a short buffer. */
-  public static Ends readFrom(ByteBuffer message) throws IOException {
-    return new Ends(read(message), read(message));
+  public static AddressPair readFrom(ByteBuffer message) throws IOException {
+    return new AddressPair(read(message), read(message));
   }
 
   public ByteBuffer writeTo(ByteBuffer message) {

@@ -29,7 +29,7 @@ public final class Connection {
   final int number;
   final Input input = new Input(this);
   final Output output = new Output(this);
-  final Watchers watchers = new Watchers();
+  private final Watchers watchers = new Watchers();
   volatile @Nullable Markers markers;
   volatile @Nullable Carrier carrier;
   volatile Reason reason;
@@ -38,9 +38,9 @@ public final class Connection {
 
   private final InetSocketAddress peer;
   private final boolean client;
-  private final Mover mover;
+  private final ConnectionMover mover;
   private final boolean covered;
-  private final @Nullable Usage usage;
+  private final @Nullable OfferPolicy offerPolicy;
   private boolean inputShut;
   private boolean outputShut;
 
@@ -50,7 +50,11 @@ public final class Connection {
   }
 
   Connection(
-      FileDescriptor fd, InetSocketAddress peer, int serverPort, boolean client, Mover mover) {
+      FileDescriptor fd,
+      InetSocketAddress peer,
+      int serverPort,
+      boolean client,
+      ConnectionMover mover) {
     this.fd = fd;
     this.peer = peer;
     this.client = client;
@@ -58,7 +62,7 @@ public final class Connection {
     number = Jdk.number(fd);
     covered = mover.covers(peer.getAddress(), serverPort);
     reason = !covered ? Reason.EXCLUDED : client ? Reason.LITTLE_USED : Reason.NOT_OFFERED;
-    usage = covered && client ? new Usage() : null;
+    offerPolicy = covered && client ? new OfferPolicy() : null;
     markers = covered && mover.mayUseNic(peer.getAddress()) ? new Markers(this) : null;
   }
 
@@ -87,28 +91,29 @@ public final class Connection {
     return use.apply(fd);
   }
 
-  public Ends ends() throws IOException {
+  public AddressPair ends() throws IOException {
     InetSocketAddress local = withSocket(Jdk::localAddress);
-    return client ? new Ends(local, peer) : new Ends(peer, local);
+    return client ? new AddressPair(local, peer) : new AddressPair(peer, local);
   }
 
   /**
-   * Whether this end allows the connection to move. If not, this records why with {@link #stay}.
+   * Whether this end allows the connection to move. If not, this records why with {@link
+   * #stayOnTcp}.
    */
   public boolean mayMove() throws IOException {
     String selectors =
         System.getProperty("java.nio.channels.spi.SelectorProvider", KNOWN_SELECTORS);
     if (!covered) {
-      stay(Reason.EXCLUDED, "the options leave it out");
+      stayOnTcp(Reason.EXCLUDED, "the options leave it out");
     } else if (!selectors.equals(KNOWN_SELECTORS)) {
       // Another provider's selectors would go on watching the idle TCP socket.
-      stay(Reason.FAILURE, "the program's selectors are " + Text.quoted(selectors));
+      stayOnTcp(Reason.FAILURE, "the program's selectors are " + Text.quoted(selectors));
     } else if (output.sentUrgent || takesUrgentData()) {
-      stay(Reason.URGENT_DATA, "it carries urgent data");
+      stayOnTcp(Reason.URGENT_DATA, "it carries urgent data");
     } else if (!Headroom.DESCRIPTORS.isBelowPercent(MOST_DESCRIPTORS_PERCENT)) {
-      stay(Reason.LIMIT, "the process uses over half of its descriptors (ulimit -n)");
+      stayOnTcp(Reason.LIMIT, "the process uses over half of its descriptors (ulimit -n)");
     } else if (carrier != null) {
-      stay(Reason.BUSY, "an earlier offer was left half done");
+      stayOnTcp(Reason.BUSY, "an earlier offer was left half done");
     } else {
       return true;
     }
@@ -130,7 +135,7 @@ public final class Connection {
    */
   public void prepareSelectors() throws IOException {
     withSocket(_ -> {
-      Selection.attachToAll(this);
+      EpollProxy.attachToAll(this);
       return this;
     });
   }
@@ -150,7 +155,7 @@ public final class Connection {
    * agent, yet.
    */
   public boolean isYoung() {
-    return usage != null && usage.isYoung();
+    return offerPolicy != null && offerPolicy.isYoung();
   }
 
   /** Stops looking for markers in reads, since the connection will not move to a NIC. */
@@ -163,15 +168,15 @@ public final class Connection {
 
   /** Notes that the connection's offer has been answered. */
   public void answered() {
-    if (usage != null) {
-      usage.answered();
+    if (offerPolicy != null) {
+      offerPolicy.answered();
     }
   }
 
   /** Leaves the connection on TCP, and logs why. */
-  public void stay(Reason why, String cause) {
+  public void stayOnTcp(Reason why, String cause) {
     reason = why;
-    if (usage != null && carrier == null) {
+    if (offerPolicy != null && carrier == null) {
       dropMarkers();
     }
     answered();
@@ -184,8 +189,8 @@ public final class Connection {
    */
   public void tryLater(String cause) {
     reason = Reason.BUSY;
-    if (usage != null && !usage.tryLater()) {
-      stay(Reason.BUSY, cause);
+    if (offerPolicy != null && !offerPolicy.tryLater()) {
+      stayOnTcp(Reason.BUSY, cause);
     }
     answered();
   }
@@ -198,7 +203,7 @@ public final class Connection {
     if (closing || cause instanceof ClosedChannelException) {
       answered();
     } else {
-      stay(Reason.of(cause), Text.escaped(cause.toString()));
+      stayOnTcp(Reason.of(cause), Text.escaped(cause.toString()));
     }
   }
 
@@ -219,14 +224,73 @@ public final class Connection {
     }
   }
 
+  int read(byte[] array, int offset, int length) throws IOException {
+    return input.read(array, offset, length);
+  }
+
+  long read(long at, int size, boolean vector) throws IOException {
+    return input.read(at, size, vector);
+  }
+
+  int available() throws IOException {
+    return input.available();
+  }
+
+  int write(byte[] array, int offset, int length) throws IOException {
+    return output.write(array, offset, length);
+  }
+
+  long write(Output.Source source, FileDescriptor file, long at, long size) throws IOException {
+    return output.write(source, file, at, size);
+  }
+
+  int sendUrgent(byte data) throws IOException {
+    return output.sendUrgent(data);
+  }
+
+  /** The lane of {@link Jdk#IN} or {@link Jdk#OUT}; null while that direction is on TCP. */
+  @Nullable Lane lane(int direction) {
+    return direction == Jdk.IN ? input.lane : output.lane;
+  }
+
+  boolean hasSentUrgent() {
+    return output.sentUrgent;
+  }
+
+  long tcpBytesSent() {
+    return output.tcpBytes;
+  }
+
+  long tcpBytesReceived() {
+    return input.tcpBytes;
+  }
+
+  void addWatch(Watch watch) {
+    watchers.add(watch);
+  }
+
+  void removeWatch(Watch watch) {
+    watchers.remove(watch);
+  }
+
+  /** See {@link Watchers#followMove}. */
+  void updateSelectors() throws IOException {
+    watchers.followMove();
+  }
+
+  /** See {@link Watchers#wakeOthers}. */
+  void wakeOtherSelectors(Watch waker, int direction) throws IOException {
+    watchers.wakeOthers(waker, direction);
+  }
+
   void beforeTcp() {
-    if (usage != null && mover.isEager() && usage.beginFirstOffer() && offer()) {
-      usage.awaitAnswer();
+    if (offerPolicy != null && mover.isEager() && offerPolicy.beginFirstOffer() && offer()) {
+      offerPolicy.awaitAnswer();
     }
   }
 
   void afterTcp(long bytes) {
-    if (usage != null && usage.count(bytes)) {
+    if (offerPolicy != null && offerPolicy.count(bytes)) {
       var _ = offer();
     }
   }

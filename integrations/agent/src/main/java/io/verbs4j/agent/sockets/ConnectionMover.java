@@ -6,7 +6,7 @@ import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
 /** Moves connections from TCP to other paths. Any of the program's threads may call it. */
-public interface Mover {
+public interface ConnectionMover {
   /** Whether a connection is offered at its first use, which then waits for the answer. */
   boolean isEager();
 

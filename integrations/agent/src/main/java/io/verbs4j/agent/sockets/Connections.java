@@ -75,7 +75,7 @@ public final class Connections {
             Output.class,
             Output.Source.class,
             Watchers.class,
-            Usage.class,
+            OfferPolicy.class,
             Counters.class)) {
       MethodHandles.lookup().ensureInitialized(type);
     }
@@ -87,7 +87,7 @@ public final class Connections {
   }
 
   /** The connection that this process has accepted with these addresses, if any. */
-  public static @Nullable Connection accepted(Ends ends) throws IOException {
+  public static @Nullable Connection accepted(AddressPair ends) throws IOException {
     Connection found = ACCEPTED.get(new Origin(ends.client(), ends.server().getPort()));
     return found != null && found.ends().server().equals(ends.server()) ? found : null;
   }
@@ -100,7 +100,7 @@ public final class Connections {
     return OPEN.get(Jdk.number(fd));
   }
 
-  static void listening(FileDescriptor fd, Mover mover) throws IOException {
+  static void listening(FileDescriptor fd, ConnectionMover mover) throws IOException {
     InetSocketAddress address = Jdk.localAddress(fd);
     Listening listener = new Listening(address.getPort());
     LISTENERS.put(Jdk.number(fd), listener);
@@ -108,7 +108,7 @@ public final class Connections {
   }
 
   static void accepted(
-      FileDescriptor from, FileDescriptor fd, InetSocketAddress peer, Mover mover) {
+      FileDescriptor from, FileDescriptor fd, InetSocketAddress peer, ConnectionMover mover) {
     Listening listener = LISTENERS.get(Jdk.number(from));
     if (listener != null) {
       Connection connection = new Connection(fd, peer, listener.port, false, mover);
@@ -120,7 +120,7 @@ public final class Connections {
     }
   }
 
-  static void connecting(FileDescriptor fd, InetSocketAddress peer, Mover mover) {
+  static void connecting(FileDescriptor fd, InetSocketAddress peer, ConnectionMover mover) {
     Connection connection = new Connection(fd, peer, peer.getPort(), true, mover);
     OPEN.put(connection.number, connection);
   }

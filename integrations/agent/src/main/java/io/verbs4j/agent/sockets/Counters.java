@@ -60,7 +60,7 @@ public final class Counters {
       received[path] += input.movedBytes;
     } else if (output.tcpBytes + input.tcpBytes > 0) {
       connections[0]++;
-      stayed[connection.reason.code()]++;
+      stayed[connection.reason().code()]++;
     }
   }
 }

@@ -3,7 +3,6 @@ package io.verbs4j.agent.sockets;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.verbs4j.agent.jdk.Jdk;
-import io.verbs4j.linux.Bell;
 import io.verbs4j.linux.EpollEvents;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.support.SpinPolicy;
@@ -11,14 +10,13 @@ import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 
 /**
  * Stands in for the epoll instance of one of the JDK's selectors. A direction that has moved is
  * watched through its bell in place of the socket. Watches that were ready recently are
  * <em>awake</em>: they are checked in each select, and need no bell until the selector sleeps.
  */
-final class Selection {
+final class EpollProxy {
   private static final int ADD = 1;
   private static final int REMOVE = 2;
   private static final int CHANGE = 3;
@@ -26,7 +24,7 @@ final class Selection {
   // Edge-triggered, so that a bell can stay in the set whatever the interest.
   private static final int BELL = Jdk.IN | HUNG_UP | 1 << 31;
   private static final int ROUNDS_AWAKE = 64;
-  private static final ByDescriptor<Selection> OPEN = new ByDescriptor<>();
+  private static final ByDescriptor<EpollProxy> OPEN = new ByDescriptor<>();
 
   private final int epoll;
   private final Map<Integer, Watch> watches = new HashMap<>();
@@ -37,32 +35,32 @@ final class Selection {
   private boolean closed;
   private int round;
 
-  private Selection(int epoll) {
+  private EpollProxy(int epoll) {
     this.epoll = epoll;
   }
 
-  static Selection of(int epoll) {
-    Selection selection = OPEN.get(epoll);
-    if (selection == null) {
-      selection = new Selection(epoll);
-      OPEN.put(epoll, selection);
+  static EpollProxy of(int epoll) {
+    EpollProxy proxy = OPEN.get(epoll);
+    if (proxy == null) {
+      proxy = new EpollProxy(epoll);
+      OPEN.put(epoll, proxy);
     }
-    return selection;
+    return proxy;
   }
 
   /**
    * Forgets the selector with this descriptor, if there is one. Call before closing the descriptor.
    */
   static void close(int epoll) {
-    Selection selection = OPEN.remove(epoll);
-    if (selection != null) {
-      selection.close();
+    EpollProxy proxy = OPEN.remove(epoll);
+    if (proxy != null) {
+      proxy.close();
     }
   }
 
   static void attachToAll(Connection connection) throws IOException {
-    for (Selection selection : OPEN.all()) {
-      int errno = selection.attach(connection.number);
+    for (EpollProxy proxy : OPEN.all()) {
+      int errno = proxy.attach(connection.number);
       if (errno != 0) {
         throw new ErrnoException("epoll_ctl", errno);
       }
@@ -127,7 +125,7 @@ final class Selection {
    */
   synchronized void wake(Watch watch) throws IOException {
     if (!closed && watch.carrier != null) {
-      Jdk.epollControl(epoll, CHANGE, watch.carrier.input().bell.descriptor(), BELL | Jdk.OUT);
+      Jdk.epollControl(epoll, CHANGE, watch.inputBell(), BELL | Jdk.OUT);
     }
   }
 
@@ -146,17 +144,15 @@ final class Selection {
     if (carrier != null) {
       watch.carrier = null;
       watches.remove(watch.fd);
-      byBell.remove(carrier.input().bell.descriptor());
-      byBell.remove(carrier.output().bell.descriptor());
+      byBell.remove(carrier.input().bellDescriptor());
+      byBell.remove(carrier.output().bellDescriptor());
     }
   }
 
   private synchronized void close() {
     closed = true;
     for (Watch watch : watches.values()) {
-      if (watch.connection != null) {
-        watch.connection.watchers.remove(watch);
-      }
+      watch.detach();
     }
   }
 
@@ -183,13 +179,13 @@ final class Selection {
       return 0;
     }
     hasBells = true;
-    connection.watchers.add(watch);
+    connection.addWatch(watch);
     watch.carrier = carrier;
     watch.connection = connection;
     int errno = 0;
     for (Lane lane : List.of(carrier.input(), carrier.output())) {
-      byBell.put(lane.bell.descriptor(), watch);
-      errno = Math.max(errno, Jdk.epollControl(epoll, ADD, lane.bell.descriptor(), BELL));
+      byBell.put(lane.bellDescriptor(), watch);
+      errno = Math.max(errno, Jdk.epollControl(epoll, ADD, lane.bellDescriptor(), BELL));
     }
     return errno;
   }
@@ -261,8 +257,7 @@ final class Selection {
           EpollEvents.set(events, kept++, fd, happened);
           continue;
         }
-        Bell input = Objects.requireNonNull(watch.carrier).input().bell;
-        direction = fd == input.descriptor() ? Jdk.IN : Jdk.OUT;
+        direction = fd == watch.inputBell() ? Jdk.IN : Jdk.OUT;
         if ((happened & Jdk.OUT) != 0) {
           Jdk.epollControl(epoll, CHANGE, fd, BELL);
         }

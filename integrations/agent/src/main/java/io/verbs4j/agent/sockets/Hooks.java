@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * replaces, and makes that call for a descriptor that is not a known TCP connection.
  */
 public final class Hooks {
-  private static volatile @Nullable Mover mover;
+  private static volatile @Nullable ConnectionMover mover;
 
   private Hooks() {}
 
@@ -30,7 +30,7 @@ public final class Hooks {
    * Sets up the hooks; call before the JDK is patched. A wait polls for up to {@code spin} before
    * it sleeps.
    */
-  public static void configure(Mover chosen, Duration spin) {
+  public static void configure(ConnectionMover chosen, Duration spin) {
     mover = chosen;
     Spinning.longest = spin;
   }
@@ -38,7 +38,7 @@ public final class Hooks {
   public static void listen(FileDescriptor fd, int backlog) throws IOException {
     Jdk.listen(fd, backlog);
     try {
-      Mover chosen = moverOfProgram();
+      ConnectionMover chosen = moverOfProgram();
       if (chosen != null) {
         Connections.listening(fd, chosen);
       }
@@ -69,7 +69,7 @@ public final class Hooks {
     InetSocketAddress peer = (InetSocketAddress) remote;
     int result = Jdk.connect(family, fd, peer.getAddress(), peer.getPort());
     try {
-      Mover chosen = moverOfProgram();
+      ConnectionMover chosen = moverOfProgram();
       if (chosen != null) {
         Connections.connecting(fd, peer, chosen);
       }
@@ -82,46 +82,46 @@ public final class Hooks {
   public static int readArray(FileDescriptor fd, byte[] array, int offset, int length)
       throws IOException {
     Connection connection = Connections.of(fd);
-    return connection == null ? Jdk.GO_ON : connection.input.read(array, offset, length);
+    return connection == null ? Jdk.GO_ON : connection.read(array, offset, length);
   }
 
   public static int read(FileDescriptor fd, long address, int length) throws IOException {
     Connection connection = Connections.of(fd);
     return connection == null
         ? Jdk.read(fd, address, length)
-        : (int) connection.input.read(address, length, false);
+        : (int) connection.read(address, length, false);
   }
 
   public static long readVector(FileDescriptor fd, long vector, int count) throws IOException {
     Connection connection = Connections.of(fd);
     return connection == null
         ? Jdk.readVector(fd, vector, count)
-        : connection.input.read(vector, count, true);
+        : connection.read(vector, count, true);
   }
 
   public static int available(FileDescriptor fd) throws IOException {
     Connection connection = Connections.of(fd);
-    return connection == null ? Jdk.available(fd) : connection.input.available();
+    return connection == null ? Jdk.available(fd) : connection.available();
   }
 
   public static int writeArray(FileDescriptor fd, byte[] array, int offset, int length)
       throws IOException {
     Connection connection = Connections.of(fd);
-    return connection == null ? Jdk.GO_ON : connection.output.write(array, offset, length);
+    return connection == null ? Jdk.GO_ON : connection.write(array, offset, length);
   }
 
   public static int write(FileDescriptor fd, long address, int length) throws IOException {
     Connection connection = Connections.of(fd);
     return connection == null
         ? Jdk.write(fd, address, length)
-        : (int) connection.output.write(Output.Source.MEMORY, fd, address, length);
+        : (int) connection.write(Output.Source.MEMORY, fd, address, length);
   }
 
   public static long writeVector(FileDescriptor fd, long vector, int count) throws IOException {
     Connection connection = Connections.of(fd);
     return connection == null
         ? Jdk.writeVector(fd, vector, count)
-        : connection.output.write(Output.Source.VECTOR, fd, vector, count);
+        : connection.write(Output.Source.VECTOR, fd, vector, count);
   }
 
   public static long transfer(
@@ -130,12 +130,12 @@ public final class Hooks {
     Connection connection = Connections.of(target);
     return connection == null
         ? Jdk.transfer(file, position, count, target, append)
-        : connection.output.write(Output.Source.FILE, file, position, count);
+        : connection.write(Output.Source.FILE, file, position, count);
   }
 
   public static int sendUrgent(FileDescriptor fd, byte data) throws IOException {
     Connection connection = Connections.of(fd);
-    return connection == null ? Jdk.sendUrgent(fd, data) : connection.output.sendUrgent(data);
+    return connection == null ? Jdk.sendUrgent(fd, data) : connection.sendUrgent(data);
   }
 
   public static void beforeSetOption(
@@ -194,21 +194,21 @@ public final class Hooks {
   }
 
   public static int epollControl(int epoll, int operation, int fd, int events) throws IOException {
-    return Selection.of(epoll).control(operation, fd, events);
+    return EpollProxy.of(epoll).control(operation, fd, events);
   }
 
   public static int epollWait(int epoll, long events, int room, int millis) throws IOException {
-    return Selection.of(epoll).await(events, room, millis);
+    return EpollProxy.of(epoll).await(events, room, millis);
   }
 
   public static void parkSelector(int epoll, long nanos) throws IOException {
-    if (Selection.of(epoll).arm()) {
+    if (EpollProxy.of(epoll).arm()) {
       Jdk.parkSelector(epoll, nanos);
     }
   }
 
   public static void closeSelector(int epoll) throws IOException {
-    Selection.close(epoll);
+    EpollProxy.close(epoll);
     Jdk.closeNumber(epoll);
   }
 
@@ -227,7 +227,7 @@ public final class Hooks {
    * The mover for the calling thread's sockets; null on the agent's own threads, whose sockets
    * never move.
    */
-  private static @Nullable Mover moverOfProgram() {
+  private static @Nullable ConnectionMover moverOfProgram() {
     return Threads.isOwn(Thread.currentThread()) ? null : mover;
   }
 
@@ -236,6 +236,6 @@ public final class Hooks {
     if (connection == null) {
       return null;
     }
-    return event == Jdk.IN ? connection.input.lane : connection.output.lane;
+    return connection.lane(event);
   }
 }

@@ -63,7 +63,7 @@ final class Input {
         return Jdk.UNAVAILABLE;
       }
       lane = null;
-      connection.watchers.followMove();
+      connection.updateSelectors();
     }
     return readTcp(at, size, vector);
   }
@@ -105,7 +105,7 @@ final class Input {
     if (carrier != null && !hasMoved && carrier.inputStart() == tcpBytes) {
       hasMoved = true;
       lane = carrier.input();
-      connection.watchers.followMove();
+      connection.updateSelectors();
       // Read on from the carrier, so that all that available() has counted comes in one call.
       count += takeMore(carrier.input(), at, size, vector, count);
     }

@@ -4,10 +4,10 @@ import static io.verbs4j.linux.Pages.ALL;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 /** Reads an array of {@code iovec} that the JDK has made. */
-final class Vectors {
+final class IoVectors {
   private static final long ENTRY_BYTES = 16;
 
-  private Vectors() {}
+  private IoVectors() {}
 
   static long address(long vector, int index) {
     return ALL.get(JAVA_LONG, vector + index * ENTRY_BYTES);

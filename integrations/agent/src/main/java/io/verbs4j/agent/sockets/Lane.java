@@ -70,6 +70,10 @@ public abstract class Lane {
     }
   }
 
+  final int bellDescriptor() {
+    return bell.descriptor();
+  }
+
   final boolean isReady() {
     return hasNews() || stopped || hungUp;
   }
@@ -141,11 +145,12 @@ public abstract class Lane {
   final long transferVector(long vector, int count, long skip) throws IOException {
     long done = 0;
     for (int i = 0; i < count; i++) {
-      long length = Vectors.length(vector, i);
+      long length = IoVectors.length(vector, i);
       long skipped = Math.min(skip, length);
       skip -= skipped;
       if (length > skipped) {
-        int moved = transfer(null, Vectors.address(vector, i) + skipped, (int) (length - skipped));
+        int moved =
+            transfer(null, IoVectors.address(vector, i) + skipped, (int) (length - skipped));
         if (moved < length - skipped) {
           return done == 0 ? moved : done + Math.max(0, moved);
         }

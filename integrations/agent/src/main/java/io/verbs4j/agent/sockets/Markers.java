@@ -34,7 +34,7 @@ public final class Markers {
   private static final int WRITABLE_WITHIN_MILLIS = 50;
 
   /** Held by each write on TCP. It is fair, or a streaming writer would starve the handshake. */
-  final ReentrantLock writing = new ReentrantLock(true);
+  private final ReentrantLock writing = new ReentrantLock(true);
 
   private final Connection connection;
   private final ReentrantLock reading = new ReentrantLock();
@@ -73,10 +73,10 @@ public final class Markers {
     }
     boolean fits = false;
     try {
-      for (int i = 0; i < WRITABLE_WITHIN_MILLIS && !fits && !connection.output.sentUrgent; i++) {
+      for (int i = 0; i < WRITABLE_WITHIN_MILLIS && !fits && !connection.hasSentUrgent(); i++) {
         fits = connection.withSocket(socket -> Jdk.poll(socket, Jdk.OUT, 1)) != 0;
       }
-      return fits ? connection.output.tcpBytes : -1;
+      return fits ? connection.tcpBytesSent() : -1;
     } finally {
       if (!fits) {
         writing.unlock();
@@ -102,6 +102,12 @@ public final class Markers {
     }
   }
 
+  /** Keeps a marker out of one of the program's writes on TCP, until {@link #release}. */
+  void beginWrite() {
+    writing.lock();
+  }
+
+  /** Ends a {@link #hold} or a {@link #beginWrite}. */
   public void release() {
     writing.unlock();
   }
@@ -115,7 +121,7 @@ public final class Markers {
   public @Nullable Marker expect(long offset, byte[] start) {
     reading.lock();
     try {
-      if (refusing || expected != null || offset < connection.input.tcpBytes) {
+      if (refusing || expected != null || offset < connection.tcpBytesReceived()) {
         return null;
       }
       expected = new Marker(offset, start);
@@ -156,7 +162,8 @@ public final class Markers {
     reading.lock();
     try {
       refusing = true;
-      marker = expected != null && expected.offset == connection.input.tcpBytes ? expected : null;
+      marker =
+          expected != null && expected.offset == connection.tcpBytesReceived() ? expected : null;
     } finally {
       reading.unlock();
     }
@@ -190,13 +197,13 @@ public final class Markers {
       if (before == 0 || Jdk.poll(connection.fd, Jdk.IN, 0) == 0) {
         return Jdk.UNAVAILABLE;
       }
-      if (before >= (vector ? Vectors.total(at, size) : size)) {
+      if (before >= (vector ? IoVectors.total(at, size) : size)) {
         return input.receive(at, size, vector);
       }
-      long address = vector ? Vectors.address(at, 0) : at;
+      long address = vector ? IoVectors.address(at, 0) : at;
       long count =
           input.receive(
-              address, (int) Math.min(before, vector ? Vectors.length(at, 0) : size), false);
+              address, (int) Math.min(before, vector ? IoVectors.length(at, 0) : size), false);
       return !vector && count == before
           ? count + receiveMore(at + count, (int) (size - count))
           : count;
@@ -210,7 +217,7 @@ public final class Markers {
     try {
       int count = Jdk.available(connection.fd);
       Marker marker = expected;
-      long before = marker == null ? count : marker.offset - connection.input.tcpBytes;
+      long before = marker == null ? count : marker.offset - connection.tcpBytesReceived();
       if (marker == null || count <= before) {
         return count;
       }
@@ -248,7 +255,7 @@ public final class Markers {
     Marker marker = expected;
     FileDescriptor fd = connection.fd;
     if (marker == null
-        || marker.offset != connection.input.tcpBytes
+        || marker.offset != connection.tcpBytesReceived()
         || Jdk.poll(fd, Jdk.IN, 0) == 0) {
       return;
     }

@@ -8,7 +8,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
  *
  * <p>A reader and a writer may race on the counts, which only shifts the time of the offer.
  */
-final class Usage {
+final class OfferPolicy {
   private static final int BUSY_CALLS = 128;
   private static final long BUSY_BYTES = 8 << 20;
   private static final int LASTING_CALLS = 4;

@@ -70,25 +70,25 @@ final class Output {
         return Jdk.UNAVAILABLE;
       }
       lane = null;
-      connection.watchers.followMove();
+      connection.updateSelectors();
     }
     connection.beforeTcp();
     Markers markers = connection.markers;
     if (markers == null) {
       return writeTcp(source, file, at, size);
     }
-    markers.writing.lock();
+    markers.beginWrite();
     try {
       return writeTcp(source, file, at, size);
     } finally {
-      markers.writing.unlock();
+      markers.release();
     }
   }
 
   int sendUrgent(byte data) throws IOException {
     Markers markers = connection.markers;
     if (markers != null) {
-      markers.writing.lock();
+      markers.beginWrite();
     }
     try {
       Lane moved = lane;
@@ -103,7 +103,7 @@ final class Output {
       return Jdk.sendUrgent(connection.fd, data);
     } finally {
       if (markers != null) {
-        markers.writing.unlock();
+        markers.release();
       }
     }
   }
@@ -115,7 +115,8 @@ final class Output {
    */
   private long writeTcp(Source source, FileDescriptor file, long at, long size) throws IOException {
     Carrier carrier = hasMoved || sentUrgent ? null : connection.carrier;
-    long total = carrier != null && source == Source.VECTOR ? Vectors.total(at, (int) size) : size;
+    long total =
+        carrier != null && source == Source.VECTOR ? IoVectors.total(at, (int) size) : size;
     boolean last = carrier != null && total > 0 && carrier.announce(tcpBytes + total);
     long count = 0;
     try {
@@ -137,14 +138,14 @@ final class Output {
     if (carrier != null && last && count == total) {
       hasMoved = true;
       lane = carrier.output();
-      connection.watchers.followMove();
+      connection.updateSelectors();
     }
     return count;
   }
 
   /** For {@link Source#FILE}, the address is that of a piece which {@link #copyFile} has read. */
   private long writeMoved(Lane moved, Source source, long at, int size) throws IOException {
-    long total = source == Source.VECTOR ? Vectors.total(at, size) : size;
+    long total = source == Source.VECTOR ? IoVectors.total(at, size) : size;
     long done = 0;
     while (true) {
       long count;

@@ -2,11 +2,12 @@ package io.verbs4j.agent.sockets;
 
 import io.verbs4j.agent.jdk.Jdk;
 import java.io.IOException;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** One selector's interest in one descriptor. Its {@link Selection} does the locking. */
+/** One selector's interest in one descriptor. Its {@link EpollProxy} does the locking. */
 final class Watch {
-  final Selection selection;
+  private final EpollProxy proxy;
   final int fd;
 
   /**
@@ -29,8 +30,8 @@ final class Watch {
   int lastReadyRound;
   int unansweredBells;
 
-  Watch(Selection selection, int fd) {
-    this.selection = selection;
+  Watch(EpollProxy proxy, int fd) {
+    this.proxy = proxy;
     this.fd = fd;
   }
 
@@ -39,7 +40,32 @@ final class Watch {
     if (connection == null || (interest & direction) == 0) {
       return null;
     }
-    return direction == Jdk.IN ? connection.input.lane : connection.output.lane;
+    return connection.lane(direction);
+  }
+
+  /** The descriptor of the input lane's bell. The watch must have a carrier. */
+  int inputBell() {
+    return Objects.requireNonNull(carrier).input().bellDescriptor();
+  }
+
+  void wake() throws IOException {
+    proxy.wake(this);
+  }
+
+  void refresh() throws IOException {
+    proxy.refresh(this);
+  }
+
+  /** Leaves the selector, because the connection is closing. */
+  void forget() {
+    proxy.forget(this);
+  }
+
+  /** Leaves the connection, because the selector is closing. */
+  void detach() {
+    if (connection != null) {
+      connection.removeWatch(this);
+    }
   }
 
   int readyDirections() throws IOException {
@@ -71,7 +97,7 @@ final class Watch {
     }
     unansweredBells &= ~direction;
     if (lane.answerBell()) {
-      connection.watchers.wakeOthers(this, direction);
+      connection.wakeOtherSelectors(this, direction);
     }
     if (mayBeHungUp) {
       lane.checkBell();

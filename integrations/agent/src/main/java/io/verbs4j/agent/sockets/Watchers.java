@@ -23,7 +23,7 @@ final class Watchers {
   void wakeOthers(Watch waker, int direction) throws IOException {
     for (Watch watch : all) {
       if (!watch.equals(waker) && (watch.interest & direction) != 0) {
-        watch.selection.wake(watch);
+        watch.wake();
       }
     }
   }
@@ -31,13 +31,13 @@ final class Watchers {
   /** Updates every selector after a direction has moved, or has come back to TCP. */
   void followMove() throws IOException {
     for (Watch watch : all) {
-      watch.selection.refresh(watch);
+      watch.refresh();
     }
   }
 
   void forgetAll() {
     for (Watch watch : all) {
-      watch.selection.forget(watch);
+      watch.forget();
     }
   }
 }
