@@ -17,7 +17,7 @@ public final class CHeap {
   public static long allocate(long bytes) {
     long address = CALLOC.call(1, bytes);
     if (address == 0) {
-      throw new Refusal(ENOMEM, "cannot allocate " + bytes + " bytes");
+      throw new CallFailure(ENOMEM, "cannot allocate " + bytes + " bytes");
     }
     return address;
   }

@@ -53,8 +53,8 @@ public abstract class CObject {
     return type.isInstance(found) ? type.cast(found) : null;
   }
 
-  private static Refusal unknown(long address, Class<?> type) {
-    return new Refusal(
+  private static CallFailure unknown(long address, Class<?> type) {
+    return new CallFailure(
         address == 0 ? EINVAL : ENOENT,
         "there is no " + type.getSimpleName() + " at 0x" + Long.toHexString(address));
   }

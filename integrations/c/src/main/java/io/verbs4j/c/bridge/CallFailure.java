@@ -4,12 +4,12 @@ import java.io.Serial;
 import org.jspecify.annotations.Nullable;
 
 /** Fails a call with an error number that no other exception stands for. */
-public final class Refusal extends RuntimeException {
+public final class CallFailure extends RuntimeException {
   @Serial private static final long serialVersionUID = 1;
 
   final int errno;
 
-  public Refusal(int errno, @Nullable String why) {
+  public CallFailure(int errno, @Nullable String why) {
     super(why, null, false, false);
     this.errno = errno;
   }

@@ -14,7 +14,7 @@ import java.util.concurrent.ScheduledThreadPoolExecutor;
 import org.jspecify.annotations.Nullable;
 
 /** The thread that moves the devices' events into C's channels. Needs the lock. */
-public final class Pump {
+public final class EventThread {
   private static final System.Logger LOG = Logs.named("io.verbs4j.c");
   private static final WaitSet SOURCES = Rdma.newWaitSet(Duration.ZERO);
 
@@ -22,13 +22,14 @@ public final class Pump {
   private static volatile boolean stopped;
   private static @Nullable ScheduledExecutorService timer;
 
-  private Pump() {}
+  private EventThread() {}
 
   /** Runs a task, with the lock held, whenever the source has something to take. */
   public static void watch(Waitable source, Runnable take) {
     if (!started) {
       Threads.daemon(
-              "verbs4j-c-events", () -> Threads.repeat(LOG, "cannot pass an event on", Pump::step))
+              "verbs4j-c-events",
+              () -> Threads.repeat(LOG, "cannot pass an event on", EventThread::step))
           .start();
       started = true;
     }

@@ -46,7 +46,7 @@ public final class Results {
   /** The error number that C has for a failure. */
   public static int errno(Throwable failure) {
     return switch (failure) {
-      case Refusal refusal -> refusal.errno;
+      case CallFailure refusal -> refusal.errno;
       case ErrnoException e -> e.errno();
       case RdmaException e -> e.errno() != 0 ? e.errno() : errno(e.reason());
       case UnsupportedOperationException _ -> EOPNOTSUPP;

@@ -26,12 +26,12 @@ import java.util.regex.Pattern;
  * The training run for the JDK's ahead-of-time cache: uses what a program's JVM will, so that those
  * classes are archived ready linked.
  */
-final class Rehearsal {
+final class ArchiveTraining {
   private static final Pattern SERVING =
       Pattern.compile(
           "io/verbs4j/([A-Z]|(c|spi|support|values|waiting|memory|monitoring|queues|connecting|devices|linux|soft|shm|iwarp|roce|ibverbs/abi)/).*\\.class");
 
-  private Rehearsal() {}
+  private ArchiveTraining() {}
 
   public static void main(String[] args) throws Exception {
     Entry.start(Arena.global().allocate(JAVA_LONG, Verb.values().length).address());
@@ -57,7 +57,7 @@ final class Rehearsal {
       for (String name :
           classes.stream().map(JarEntry::getName).filter(SERVING.asMatchPredicate()).toList()) {
         String binaryName = name.substring(0, name.length() - ".class".length()).replace('/', '.');
-        var _ = Class.forName(binaryName, false, Rehearsal.class.getClassLoader());
+        var _ = Class.forName(binaryName, false, ArchiveTraining.class.getClassLoader());
       }
     }
   }

@@ -5,8 +5,8 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.verbs4j.c.bridge.CObject;
 import io.verbs4j.c.bridge.Convention;
+import io.verbs4j.c.bridge.EventThread;
 import io.verbs4j.c.bridge.Explanations;
-import io.verbs4j.c.bridge.Pump;
 import io.verbs4j.c.bridge.Results;
 import io.verbs4j.c.bridge.RunOptions;
 import io.verbs4j.c.bridge.Verb;
@@ -79,7 +79,7 @@ final class Entry {
     try {
       // At exit we close the devices under the program's other threads. A NIC would still be open,
       // so their calls must not fail.
-      if (Pump.isStopped() && (isPost(number) || number == Verb.REQ_NOTIFY_CQ.number())) {
+      if (EventThread.isStopped() && (isPost(number) || number == Verb.REQ_NOTIFY_CQ.number())) {
         return 0;
       }
       Explanations.give(number == Verb.EXIT ? "exit" : verb(number).symbol(), failure);

@@ -5,12 +5,12 @@ import io.verbs4j.c.bridge.Verb;
 import io.verbs4j.c.manager.Addressing;
 import io.verbs4j.c.manager.Binding;
 import io.verbs4j.c.manager.CmChannel;
+import io.verbs4j.c.manager.DeliveredEvent;
 import io.verbs4j.c.manager.Endpoints;
-import io.verbs4j.c.manager.Groups;
 import io.verbs4j.c.manager.Handshakes;
-import io.verbs4j.c.manager.HeldEvent;
 import io.verbs4j.c.manager.Id;
 import io.verbs4j.c.manager.IdQueues;
+import io.verbs4j.c.manager.MulticastGroups;
 import io.verbs4j.ibverbs.abi.Field;
 import io.verbs4j.ibverbs.abi.ManagerLayout.CmId;
 import java.io.IOException;
@@ -32,7 +32,7 @@ final class ManagerCalls {
       case RDMA_CREATE_EVENT_CHANNEL -> CmChannel.create().address;
       case RDMA_DESTROY_EVENT_CHANNEL -> CmChannel.at(a).destroy();
       case RDMA_GET_CM_EVENT -> CmChannel.takeEvent(a, b);
-      case RDMA_ACK_CM_EVENT -> HeldEvent.release(a);
+      case RDMA_ACK_CM_EVENT -> DeliveredEvent.release(a);
       case RDMA_CREATE_ID -> {
         Field.POINTER.set(b, Id.create(a, c, (int) d).address);
         yield 0;
@@ -63,9 +63,9 @@ final class ManagerCalls {
       case RDMA_CREATE_EP -> Endpoints.create(a, b, c, d);
       case RDMA_DESTROY_EP -> Endpoints.destroy(Id.at(a));
       case RDMA_GET_REQUEST -> Endpoints.takeRequest(Id.at(a), b);
-      case RDMA_JOIN_MULTICAST -> Groups.join(Id.at(a), b, false, c);
-      case RDMA_JOIN_MULTICAST_EX -> Groups.joinExtended(Id.at(a), b, c);
-      case RDMA_LEAVE_MULTICAST -> Groups.leave(Id.at(a), b);
+      case RDMA_JOIN_MULTICAST -> MulticastGroups.join(Id.at(a), b, false, c);
+      case RDMA_JOIN_MULTICAST_EX -> MulticastGroups.joinExtended(Id.at(a), b, c);
+      case RDMA_LEAVE_MULTICAST -> MulticastGroups.leave(Id.at(a), b);
       default -> throw new AssertionError(verb + " has no route");
     };
   }

@@ -64,7 +64,7 @@ final class Archive {
             "-XX:AOTCacheOutput=" + Build.PRODUCT,
             "-cp",
             Preload.joined(classPath),
-            "io.verbs4j.c.entry.Rehearsal"));
+            "io.verbs4j.c.entry.ArchiveTraining"));
     classPath.forEach(jar -> command.add(jar.toString()));
     try (Build build = new Build(archive)) {
       if (!build.run(command) || !Files.exists(build.file(Build.PRODUCT))) {

@@ -3,7 +3,7 @@ package io.verbs4j.c.manager;
 import static io.verbs4j.linux.Errno.ENODEV;
 
 import io.verbs4j.Feature;
-import io.verbs4j.c.bridge.Refusal;
+import io.verbs4j.c.bridge.CallFailure;
 import io.verbs4j.c.verbs.Adapter;
 import io.verbs4j.c.verbs.Adapters;
 import java.net.InetAddress;
@@ -32,11 +32,10 @@ final class AdapterChoice {
   private static List<Adapter> serving(Id id) {
     List<Adapter> serving =
         Adapters.all().stream()
-            .filter(adapter ->
-                !id.space.isDatagram() || adapter.info().has(Feature.UNRELIABLE_DATAGRAM))
+            .filter(adapter -> !id.isDatagram() || adapter.info().has(Feature.UNRELIABLE_DATAGRAM))
             .toList();
     if (serving.isEmpty()) {
-      throw new Refusal(ENODEV, "no device serves the port space " + id.space);
+      throw new CallFailure(ENODEV, "no device serves the port space " + id.space);
     }
     return serving;
   }

@@ -17,7 +17,7 @@ import io.verbs4j.ConnectionEvent;
 import io.verbs4j.RdmaException;
 import io.verbs4j.Route;
 import io.verbs4j.c.bridge.CHeap;
-import io.verbs4j.c.bridge.Refusal;
+import io.verbs4j.c.bridge.CallFailure;
 import io.verbs4j.c.verbs.Adapter;
 import io.verbs4j.c.verbs.Adapters;
 import io.verbs4j.c.verbs.Context;
@@ -56,7 +56,7 @@ public final class Addressing {
     if (id.stage != Id.Stage.BOUND) {
       id.expect(Id.Stage.NEW, "resolve an address");
       if (source != 0 && Ipv4.FAMILY.get(source) != 0) {
-        id.options = id.options.withSource(read(source));
+        id.setSource(read(source));
       }
     }
     // An id that connects needs its port only as a number.
@@ -65,24 +65,23 @@ public final class Addressing {
         id.hasDevice()
             ? id.context()
             : AdapterChoice.forAddress(id, peer.getAddress()).managersContext();
-    InetSocketAddress chosen = id.options.source();
+    InetSocketAddress chosen = id.source();
     if (chosen != null
-        && context.adapter.isRoce()
+        && context.isRoce()
         && Addresses.isLocal(chosen.getAddress())
         && Addresses.isLocal(peer.getAddress())) {
       // The peer's process may hold the chosen address, so the device's private address is used
       // instead.
       chosen = new InetSocketAddress(ANYWHERE.getAddress(), chosen.getPort());
-      id.options = id.options.withSource(chosen);
+      id.setSource(chosen);
     }
-    try (Connection probe = context.device.newConnection(id.space, id.options)) {
-      Route route = probe.resolve(peer, context.device.patience());
+    try (Connection probe = context.device().newConnection(id.space, id.options)) {
+      Route route = probe.resolve(peer, context.device().patience());
       if (route.source().getPort() != 0) {
-        id.options =
-            id.options.withSource(
-                new InetSocketAddress(
-                    chosen == null ? ANYWHERE.getAddress() : chosen.getAddress(),
-                    route.source().getPort()));
+        id.setSource(
+            new InetSocketAddress(
+                chosen == null ? ANYWHERE.getAddress() : chosen.getAddress(),
+                route.source().getPort()));
       }
       id.use(context);
       Routes.show(id, route);
@@ -93,7 +92,7 @@ public final class Addressing {
       if (e.reason() == RdmaException.Reason.ADDRESS_UNAVAILABLE) {
         throw e;
       }
-      new Notice(id, ConnectionEvent.Type.ADDRESS_ERROR).failedWith(e).post();
+      new UnreadEvent(id, ConnectionEvent.Type.ADDRESS_ERROR).failedWith(e).post();
     }
     return id.finishCall();
   }
@@ -118,10 +117,9 @@ public final class Addressing {
     int number =
         isFlag ? Field.INTEGER.getInt(value) : Byte.toUnsignedInt(Pages.ALL.get(JAVA_BYTE, value));
     switch (name) {
-      case RDMA_OPTION_ID_TOS -> id.options = id.options.withTypeOfService(number);
+      case RDMA_OPTION_ID_TOS -> id.setTypeOfService(number);
       case RDMA_OPTION_ID_ACK_TIMEOUT ->
-          id.options =
-              id.options.withAckTimeout(TimerCodes.ackTimeout(Objects.checkIndex(number, 32)));
+          id.setAckTimeout(TimerCodes.ackTimeout(Objects.checkIndex(number, 32)));
       case RDMA_OPTION_ID_AFONLY -> id.ownFamilyOnly = number != 0;
       default -> {
         // REUSEADDR needs nothing: a port is free as soon as its listener has closed.
@@ -133,7 +131,7 @@ public final class Addressing {
   static InetSocketAddress read(long socketAddress) {
     long family = socketAddress == 0 ? 0 : Ipv4.FAMILY.get(socketAddress);
     if (family != AF_INET && family != AF_INET6) {
-      throw new Refusal(
+      throw new CallFailure(
           family == AF_IB ? EOPNOTSUPP : EINVAL,
           "an address is IPv4 or IPv6, not of the family " + family);
     }

@@ -3,7 +3,7 @@ package io.verbs4j.c.manager;
 import static io.verbs4j.linux.Errno.EADDRNOTAVAIL;
 
 import io.verbs4j.RdmaException;
-import io.verbs4j.c.bridge.Refusal;
+import io.verbs4j.c.bridge.CallFailure;
 import io.verbs4j.c.verbs.Adapter;
 import io.verbs4j.c.verbs.Context;
 import io.verbs4j.ibverbs.abi.ManagerLayout.CmId;
@@ -44,9 +44,10 @@ public final class Binding {
     id.expect(Id.Stage.NEW, "bind");
     InetAddress host = address.getAddress();
     if (!host.isAnyLocalAddress() && !Addresses.isLocal(host)) {
-      throw new Refusal(EADDRNOTAVAIL, host.getHostAddress() + " is not an address of this host");
+      throw new CallFailure(
+          EADDRNOTAVAIL, host.getHostAddress() + " is not an address of this host");
     }
-    for (Id other : HeldPort.holdersOf(id.space, address.getPort())) {
+    for (Id other : BoundPort.holdersOf(id.space, address.getPort())) {
       takeAddress(other);
     }
     List<Adapter> adapters = AdapterChoice.forListener(id, host);
@@ -57,11 +58,11 @@ public final class Binding {
             && !host.equals(loopback)
             && adapters.stream().anyMatch(Adapter::isRoce);
     id.port =
-        HeldPort.bind(
+        BoundPort.bind(
             id, id.holdsPortOnLoopback ? new InetSocketAddress(loopback, 0) : address, adapters);
-    InetSocketAddress bound = new InetSocketAddress(host, id.port.number());
+    InetSocketAddress bound = new InetSocketAddress(host, id.portNumber());
     id.stage = Id.Stage.BOUND;
-    id.options = id.options.withSource(bound);
+    id.setSource(bound);
     SocketAddresses.write(CmId.SOURCE.address(id.address), bound);
     if (context != null) {
       id.use(context);
@@ -70,9 +71,9 @@ public final class Binding {
 
   private static void takeAddress(Id id) throws RdmaException {
     if (id.holdsPortOnLoopback) {
-      InetSocketAddress bound = Objects.requireNonNull(id.options.source());
+      InetSocketAddress bound = Objects.requireNonNull(id.source());
       id.releasePort();
-      id.port = HeldPort.bind(id, bound, AdapterChoice.forListener(id, bound.getAddress()));
+      id.port = BoundPort.bind(id, bound, AdapterChoice.forListener(id, bound.getAddress()));
       id.holdsPortOnLoopback = false;
     }
   }

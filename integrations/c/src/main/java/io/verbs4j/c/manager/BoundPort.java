@@ -21,22 +21,22 @@ import org.jspecify.annotations.Nullable;
  * A port that ids have bound. It has a listener from the bind on, since nothing else can hold a
  * port. A wildcard serves both IP versions, so it may have an id for each.
  */
-final class HeldPort {
-  private static final Map<Listener, HeldPort> ALL = new HashMap<>();
+final class BoundPort {
+  private static final Map<Listener, BoundPort> ALL = new HashMap<>();
 
   private final Listener listener;
   private final PortSpace space;
   private final Map<Id, InetAddress> holders = new LinkedHashMap<>();
-  private boolean knownStranded;
+  private boolean knownOrphaned;
 
-  private HeldPort(Listener listener, PortSpace space) {
+  private BoundPort(Listener listener, PortSpace space) {
     this.listener = listener;
     this.space = space;
   }
 
-  static HeldPort bind(Id id, InetSocketAddress address, List<Adapter> adapters)
+  static BoundPort bind(Id id, InetSocketAddress address, List<Adapter> adapters)
       throws RdmaException {
-    HeldPort port =
+    BoundPort port =
         ALL.values().stream().filter(held -> held.canShare(id, address)).findFirst().orElse(null);
     if (port == null) {
       List<Device> devices = new ArrayList<>();
@@ -47,9 +47,9 @@ final class HeldPort {
           Rdma.listener(address)
               .on(devices.toArray(new Device[0]))
               .portSpace(id.space)
-              .events(Notices.SOURCE)
+              .events(EventTranslator.SOURCE)
               .listen();
-      port = new HeldPort(listener, id.space);
+      port = new BoundPort(listener, id.space);
       ALL.put(listener, port);
     }
     port.holders.put(id, address.getAddress());
@@ -64,12 +64,12 @@ final class HeldPort {
   }
 
   /** The ids of a listener whose last device has gone. As in Linux, a wildcard is not told. */
-  static List<Id> stranded(Listener listener) {
-    HeldPort port = ALL.get(listener);
-    if (port == null || port.knownStranded || listener.isOpen()) {
+  static List<Id> orphaned(Listener listener) {
+    BoundPort port = ALL.get(listener);
+    if (port == null || port.knownOrphaned || listener.isOpen()) {
       return List.of();
     }
-    port.knownStranded = true;
+    port.knownOrphaned = true;
     return listener.address().getAddress().isAnyLocalAddress()
         ? List.of()
         : List.copyOf(port.holders.keySet());
@@ -77,7 +77,7 @@ final class HeldPort {
 
   /** The id that listens for a request, if any does. */
   static @Nullable Id listenerFor(ConnectionRequest request) {
-    HeldPort port = ALL.get(request.listener());
+    BoundPort port = ALL.get(request.listener());
     Id found = null;
     for (Map.Entry<Id, InetAddress> holder :
         (port == null ? Map.<Id, InetAddress>of() : port.holders).entrySet()) {

@@ -10,19 +10,19 @@ import io.verbs4j.linux.ErrnoException;
 import java.io.IOException;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** An {@code rdma_event_channel}. */
 public final class CmChannel extends CObject {
-  final EventQueue<Notice> notices;
-  final Set<Id> ids = new LinkedHashSet<>();
+  private final EventQueue<UnreadEvent> events;
+  private final Set<Id> ids = new LinkedHashSet<>();
 
-  private CmChannel(EventQueue<Notice> notices) {
+  private CmChannel(EventQueue<UnreadEvent> events) {
     super(ManagerLayout.EventChannel.STRUCT.size());
-    this.notices = notices;
-    ManagerLayout.EventChannel.DESCRIPTOR.set(address, notices.descriptor());
+    this.events = events;
+    ManagerLayout.EventChannel.DESCRIPTOR.set(address, events.descriptor());
   }
 
   public static CmChannel create() throws ErrnoException {
@@ -42,9 +42,9 @@ public final class CmChannel extends CObject {
     if (channel != 0 && find(channel, CmChannel.class) == null) {
       return Results.AWAIT_FOR_EVER;
     }
-    HeldEvent event = at(channel).take();
+    DeliveredEvent event = at(channel).take();
     if (event == null) {
-      return at(channel).notices.await();
+      return at(channel).await();
     }
     Field.POINTER.set(to, event.address);
     return 0;
@@ -53,26 +53,44 @@ public final class CmChannel extends CObject {
   /** Destroys the channel. The ids that are left on it end, as the kernel's do. */
   public long destroy() {
     List.copyOf(ids).forEach(Id::end);
-    notices.close();
+    events.close();
     free();
     return 0;
   }
 
-  @Nullable HeldEvent take() throws IOException {
-    Notice notice = notices.poll();
+  void add(Id id) {
+    ids.add(id);
+  }
+
+  void add(UnreadEvent notice) {
+    events.add(notice);
+  }
+
+  void remove(Id id) {
+    ids.remove(id);
+  }
+
+  /** See {@link EventQueue#await}. */
+  long await() {
+    return events.await();
+  }
+
+  /** Removes and returns the unread events that match. */
+  List<UnreadEvent> extract(Predicate<UnreadEvent> matches) {
+    return events.extract(matches);
+  }
+
+  @Nullable DeliveredEvent take() throws IOException {
+    UnreadEvent notice = events.poll();
     while (notice != null
         && notice.type == ConnectionEvent.Type.CONNECT_RESPONSE
-        && !Objects.requireNonNull(notice.id.dial).respond(notice)) {
-      notice = notices.poll();
+        && !notice.establish()) {
+      notice = events.poll();
     }
     if (notice == null) {
       return null;
     }
-    Id listener = notice.listener;
-    if (listener != null) {
-      notice.id.cameTo(listener);
-    }
-    notice.id.showState();
-    return new HeldEvent(notice);
+    notice.beforeRead();
+    return new DeliveredEvent(notice);
   }
 }

@@ -7,7 +7,7 @@ import io.verbs4j.Device;
 import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.RdmaException;
-import io.verbs4j.c.bridge.Pump;
+import io.verbs4j.c.bridge.EventThread;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -17,7 +17,7 @@ import java.util.Objects;
  * resolve, and programs such as perftest count on that. Here it is the other way round, so an
  * attempt gives the listener a moment to appear.
  */
-final class Dial {
+final class ConnectAttempt {
   static final Duration GRACE = Duration.ofSeconds(1);
   static final Duration PAUSE = Duration.ofMillis(10);
 
@@ -27,12 +27,12 @@ final class Dial {
   private final boolean movedByProgram;
   private final long deadline = System.nanoTime() + GRACE.toNanos();
 
-  Dial(Id id, ConnectionOptions options, QueuePair queuePair) {
+  ConnectAttempt(Id id, ConnectionOptions options, QueuePair queuePair) {
     this.id = id;
     this.queuePair = queuePair;
     movedByProgram = options.manualTransitions();
     // With manual transitions, the queue pair keeps its receives when a try finds no listener.
-    this.options = options.withManualTransitions(!id.space.isDatagram());
+    this.options = options.withManualTransitions(!id.isDatagram());
   }
 
   /**
@@ -40,26 +40,23 @@ final class Dial {
    * takes them before resolving.
    */
   void start() throws RdmaException, InterruptedException {
-    Device device = id.context().device;
+    Device device = id.device();
     Connection connection = device.newConnection(id.space, options);
     try {
       connection.resolve(Objects.requireNonNull(id.destination), device.patience());
       connection.attach(id);
-      connection.migrate(Notices.SOURCE);
+      connection.migrate(EventTranslator.SOURCE);
       connection.startConnect(queuePair, device.patience());
     } catch (RdmaException | InterruptedException | RuntimeException e) {
       connection.close();
       throw e;
     }
-    if (id.connection != null) {
-      id.connection.close();
-    }
-    id.connection = connection;
+    id.replaceConnection(connection);
   }
 
   /** Makes the queue pair ready, unless the program does that, and tells the peer. */
   void establish(Connection connection) throws RdmaException {
-    if (!movedByProgram || queuePair.equals(id.standIn)) {
+    if (!movedByProgram || queuePair.equals(id.placeholderQp)) {
       for (QueuePairState next :
           List.of(
               QueuePairState.INIT, QueuePairState.READY_TO_RECEIVE, QueuePairState.READY_TO_SEND)) {
@@ -79,7 +76,7 @@ final class Dial {
       return false;
     }
     if (System.nanoTime() - deadline < 0) {
-      Pump.after(PAUSE, this::tryAgain);
+      EventThread.after(PAUSE, this::tryAgain);
       return true;
     }
     flush();
@@ -92,7 +89,7 @@ final class Dial {
    *
    * @return false if the attempt has failed instead, which another event reports
    */
-  boolean respond(Notice response) {
+  boolean respond(UnreadEvent response) {
     if (movedByProgram) {
       return true;
     }
@@ -124,7 +121,7 @@ final class Dial {
 
   private void flush() {
     try {
-      if (!movedByProgram && !id.space.isDatagram()) {
+      if (!movedByProgram && !id.isDatagram()) {
         queuePair.modify(QueuePairState.ERROR);
       }
     } catch (RdmaException | IllegalStateException _) {
@@ -134,6 +131,6 @@ final class Dial {
 
   private void giveUp(Exception cause) {
     flush();
-    new Notice(id, ConnectionEvent.Type.CONNECT_ERROR).failedWith(cause).post();
+    new UnreadEvent(id, ConnectionEvent.Type.CONNECT_ERROR).failedWith(cause).post();
   }
 }

@@ -51,17 +51,17 @@ public final class Endpoints {
     if (!listener.isSynchronous() || listener.stage != Id.Stage.LISTENING) {
       throw new IllegalStateException("only a synchronous id that listens has requests to get");
     }
-    HeldEvent event = listener.nextEvent();
+    DeliveredEvent event = listener.nextEvent();
     if (event == null) {
-      return listener.channel().notices.await();
+      return listener.channel().await();
     }
-    Id id = event.notice.id;
+    Id id = event.id();
     CmId.EVENT.set(listener.address, 0);
     CmId.EVENT.set(id.address, event.address);
-    if (listener.template != null) {
+    if (listener.template() != 0) {
       try (Arena arena = Arena.ofConfined()) {
         long init = QpInit.STRUCT.allocate(arena);
-        QpInit.STRUCT.copy(listener.template.address(), init);
+        QpInit.STRUCT.copy(listener.template(), init);
         IdQueues.createQp(id, CmId.DOMAIN.get(listener.address), init);
       } catch (IOException | RuntimeException e) {
         id.destroy();
@@ -75,8 +75,7 @@ public final class Endpoints {
   private static long bind(Id id, long info, long pd, long init) throws IOException {
     CmId.DOMAIN.set(id.address, pd);
     if (init != 0) {
-      id.template = Arena.ofAuto().allocate(QpInit.STRUCT.size(), Long.BYTES);
-      QpInit.STRUCT.copy(init, id.template.address());
+      id.keepTemplate(init);
     }
     return Binding.bind(id, AddrInfo.SOURCE.get(info));
   }

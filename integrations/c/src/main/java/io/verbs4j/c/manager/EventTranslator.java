@@ -9,23 +9,23 @@ import io.verbs4j.Listener;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
+import io.verbs4j.c.bridge.EventThread;
 import io.verbs4j.c.bridge.Explanations;
-import io.verbs4j.c.bridge.Pump;
 import java.io.IOException;
 import java.time.Duration;
 
 /** Turns the events of all connections and listeners into those of their ids. */
-final class Notices {
+final class EventTranslator {
   static final EventChannel SOURCE = Rdma.newEventChannel();
 
   // The same time as on roce.
   private static final Duration TIME_WAIT = Duration.ofSeconds(2);
 
   static {
-    Pump.watch(SOURCE, Notices::passOn);
+    EventThread.watch(SOURCE, EventTranslator::passOn);
   }
 
-  private Notices() {}
+  private EventTranslator() {}
 
   /** Translates every event that is waiting. */
   static void passOn() {
@@ -33,16 +33,16 @@ final class Notices {
       ConnectionRequest request = event.request();
       Listener deprived = event.listener();
       if (request != null) {
-        requested(request, System.nanoTime() + Dial.GRACE.toNanos());
+        requested(request, System.nanoTime() + ConnectAttempt.GRACE.toNanos());
       } else if (event.connection().attachment() instanceof Id id) {
-        if (id.dial == null || !id.dial.triesAgain(event)) {
+        if (!id.triesAgain(event)) {
           post(happened(id, event), event.connection());
         }
-      } else if (event.connection().attachment() instanceof Groups.Membership membership) {
+      } else if (event.connection().attachment() instanceof MulticastGroups.Membership membership) {
         membership.notice(event).post();
       } else if (deprived != null) {
-        for (Id stranded : HeldPort.stranded(deprived)) {
-          new Notice(stranded, event.type()).post();
+        for (Id orphaned : BoundPort.orphaned(deprived)) {
+          new UnreadEvent(orphaned, event.type()).post();
         }
       }
     }
@@ -53,12 +53,12 @@ final class Notices {
    * long as a connect waits for a port.
    */
   private static void requested(ConnectionRequest request, long deadline) {
-    Id listener = HeldPort.listenerFor(request);
+    Id listener = BoundPort.listenerFor(request);
     if (listener == null
         || !request.connection().isOpen()
         || request.connection().failure() != null) {
       if (listener == null && request.listener().isOpen() && System.nanoTime() - deadline < 0) {
-        Pump.after(Dial.PAUSE, () -> requested(request, deadline));
+        EventThread.after(ConnectAttempt.PAUSE, () -> requested(request, deadline));
       } else {
         request.close();
       }
@@ -66,7 +66,7 @@ final class Notices {
     }
     try {
       Id id = Id.requested(listener, request);
-      Notice notice = new Notice(id, ConnectionEvent.Type.CONNECT_REQUEST);
+      UnreadEvent notice = new UnreadEvent(id, ConnectionEvent.Type.CONNECT_REQUEST);
       notice.listener = listener;
       notice.privateData = request.privateData();
       notice.initiatorDepth = request.initiatorDepth();
@@ -84,7 +84,7 @@ final class Notices {
    * That ends a connection here but not on RoCE, so a program that goes on to destroy the id does
    * not expect the event.
    */
-  private static void post(Notice notice, Connection connection) {
+  private static void post(UnreadEvent notice, Connection connection) {
     Id id = notice.id;
     boolean ends =
         notice.type == ConnectionEvent.Type.DISCONNECTED
@@ -92,20 +92,20 @@ final class Notices {
             && !id.adapter().isIwarp();
     if (ends && connection.queuePair().state() == QueuePairState.RESET) {
       id.withheld = notice;
-      Pump.after(Dial.GRACE, id::postWithheld);
+      EventThread.after(ConnectAttempt.GRACE, id::postWithheld);
     } else {
       notice.post();
     }
   }
 
-  private static Notice happened(Id id, ConnectionEvent event) {
-    Notice notice = new Notice(id, event.type());
+  private static UnreadEvent happened(Id id, ConnectionEvent event) {
+    UnreadEvent notice = new UnreadEvent(id, event.type());
     Connection connection = event.connection();
     RdmaException failure = event.failure();
     switch (event.type()) {
       case CONNECT_RESPONSE, ESTABLISHED -> {
         notice.privateData = id.request == null ? connection.privateData() : new byte[0];
-        if (id.space.isDatagram()) {
+        if (id.isDatagram()) {
           notice.found = connection.datagramPeer();
         } else {
           notice.initiatorDepth = connection.initiatorDepth();
@@ -120,7 +120,8 @@ final class Notices {
         }
         // shm has no time-wait state, but a program takes it for RoCE, and may wait for this event.
         if (id.adapter().isShm()) {
-          Pump.after(TIME_WAIT, () -> id.postUnlessEnded(ConnectionEvent.Type.TIMEWAIT_EXIT));
+          EventThread.after(
+              TIME_WAIT, () -> id.postUnlessEnded(ConnectionEvent.Type.TIMEWAIT_EXIT));
         }
       }
       default -> {
@@ -134,7 +135,7 @@ final class Notices {
 
   private static Attributes peerOf(Id id, Connection connection) {
     try {
-      return id.space.isDatagram()
+      return id.isDatagram()
           ? Attributes.NONE
           : connection
               .attributesFor(QueuePairState.READY_TO_RECEIVE)

@@ -34,13 +34,13 @@ public final class Handshakes {
   public static long connect(Id id, long parameters) throws IOException, InterruptedException {
     id.expect(Id.Stage.ROUTE_RESOLVED, "connect");
     ConnectionOptions options = options(id, parameters, ConnectionOptions.MAXIMUM_DEPTH);
-    if (parameters != 0 && !id.space.isDatagram()) {
+    if (parameters != 0 && !id.isDatagram()) {
       options =
           options.withRetryCount(Math.min(MOST_RETRIES, ConnParam.RETRIES.getInt(parameters)));
     }
-    Dial dial = new Dial(id, options, queuePair(id, parameters));
-    dial.start();
-    id.dial = dial;
+    ConnectAttempt attempt = new ConnectAttempt(id, options, queuePair(id, parameters));
+    attempt.start();
+    id.attempt = attempt;
     return id.finishCall();
   }
 
@@ -48,8 +48,8 @@ public final class Handshakes {
     ConnectionRequest request = request(id);
     ConnectionOptions options = options(id, parameters, request.initiatorDepth());
     request.startAccept(queuePair(id, parameters), options, request.device().patience());
-    id.showState();
-    if (id.space.isDatagram()) {
+    id.publishState();
+    if (id.isDatagram()) {
       id.releaseEvent();
       return 0;
     }
@@ -62,10 +62,7 @@ public final class Handshakes {
   }
 
   public static long establish(Id id) throws RdmaException {
-    if (id.dial == null) {
-      throw new IllegalStateException("the id is not connecting");
-    }
-    id.dial.establish(connection(id));
+    id.attempt().establish(connection(id));
     return 0;
   }
 
@@ -73,8 +70,8 @@ public final class Handshakes {
     connection(id).disconnect();
     id.disconnects = true;
     id.postWithheld();
-    id.showState();
-    Notices.passOn();
+    id.publishState();
+    EventTranslator.passOn();
     if (id.isSynchronous()) {
       // The disconnect's event is queued by now, unless an earlier call has taken it.
       id.nextEvent();
@@ -91,7 +88,7 @@ public final class Handshakes {
           Attributes.of(Attribute.PARTITION_INDEX, 0)
               .with(Attribute.PORT, CmId.PORT.getInt(id.address));
       attributes =
-          id.space.isDatagram()
+          id.isDatagram()
               ? common.with(Attribute.QUEUE_KEY, QueuePairBuilder.DEFAULT_QUEUE_KEY)
               : common.with(
                   Attribute.ACCESS,
@@ -99,7 +96,7 @@ public final class Handshakes {
     } else {
       attributes =
           id.request != null
-              ? id.request.attributesFor(next, id.options)
+              ? request(id).attributesFor(next, id.options())
               : connection(id).attributesFor(next);
     }
     QpAttr.STRUCT.clear(to);
@@ -115,19 +112,19 @@ public final class Handshakes {
    */
   private static ConnectionOptions options(Id id, long parameters, int served) {
     ConnectionOptions options =
-        id.options.withManualTransitions(id.qp() == null && !id.space.isDatagram());
+        id.options().withManualTransitions(id.qp() == null && !id.isDatagram());
     if (parameters == 0) {
       return options;
     }
     options =
         options.withPrivateData(
             bytes(ConnParam.DATA.get(parameters), ConnParam.DATA_BYTES.getInt(parameters)));
-    if (id.space.isDatagram()) {
+    if (id.isDatagram()) {
       return options;
     }
     int depth = ConnParam.INITIATOR_DEPTH.getInt(parameters);
     int rnrRetries = Math.min(MOST_RETRIES, ConnParam.RNR_RETRIES.getInt(parameters));
-    boolean isLegal = depth <= id.context().device.info().limit(Limit.INITIATOR_DEPTH);
+    boolean isLegal = depth <= id.device().info().limit(Limit.INITIATOR_DEPTH);
     // Programs choose a count of RNR retries for Linux's long RNR timer, so use that. With
     // unlimited retries, our short timer is quicker.
     return (rnrRetries == Attribute.UNLIMITED_RNR_RETRIES
@@ -144,26 +141,24 @@ public final class Handshakes {
    */
   private static QueuePair queuePair(Id id, long parameters) throws RdmaException {
     Qp qp = id.qp();
-    if (qp == null && parameters == 0 && !id.space.isDatagram()) {
+    if (qp == null && parameters == 0 && !id.isDatagram()) {
       throw new IllegalArgumentException("an id with no queue pair needs parameters that name one");
     }
     if (qp == null && parameters != 0) {
       qp = id.context().queuePair(ConnParam.QUEUE_PAIR.getInt(parameters));
     }
-    if (qp == null || qp.queuePair.type() != id.type()) {
-      return standIn(id);
+    if (qp == null || qp.type() != id.type()) {
+      return placeholderQp(id);
     }
-    if (qp.queuePair.state() == QueuePairState.RESET) {
-      qp.queuePair.reset();
-    }
+    qp.leaveReset();
     return qp.queuePair;
   }
 
-  static QueuePair standIn(Id id) throws RdmaException {
-    if (id.standIn == null) {
-      id.standIn = id.context().device.defaultDomain().queuePair().type(id.type()).depth(1).build();
+  static QueuePair placeholderQp(Id id) throws RdmaException {
+    if (id.placeholderQp == null) {
+      id.placeholderQp = id.device().defaultDomain().queuePair().type(id.type()).depth(1).build();
     }
-    return id.standIn;
+    return id.placeholderQp;
   }
 
   private static ConnectionRequest request(Id id) {

@@ -4,6 +4,7 @@ import io.verbs4j.Connection;
 import io.verbs4j.ConnectionEvent;
 import io.verbs4j.ConnectionOptions;
 import io.verbs4j.ConnectionRequest;
+import io.verbs4j.Device;
 import io.verbs4j.PortSpace;
 import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairType;
@@ -13,15 +14,19 @@ import io.verbs4j.c.verbs.Adapter;
 import io.verbs4j.c.verbs.Adapters;
 import io.verbs4j.c.verbs.Context;
 import io.verbs4j.c.verbs.Qp;
+import io.verbs4j.ibverbs.abi.ControlLayout.QpInit;
 import io.verbs4j.ibverbs.abi.Field;
 import io.verbs4j.ibverbs.abi.ManagerLayout.CmId;
 import io.verbs4j.ibverbs.abi.ManagerLayout.Ipv4;
 import io.verbs4j.ibverbs.abi.ManagerLayout.PathRecord;
 import io.verbs4j.linux.ErrnoException;
 import java.io.IOException;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,24 +44,24 @@ public final class Id extends CObject {
   }
 
   final PortSpace space;
-  final Groups groups = new Groups(this);
+  private final MulticastGroups groups = new MulticastGroups(this);
   Stage stage = Stage.NEW;
   ConnectionOptions options = ConnectionOptions.DEFAULT;
   boolean ownFamilyOnly;
   boolean holdsPortOnLoopback;
-  @Nullable HeldPort port;
+  @Nullable BoundPort port;
   @Nullable InetSocketAddress destination;
   @Nullable Connection connection;
   @Nullable ConnectionRequest request;
-  @Nullable Dial dial;
-  @Nullable Notice withheld;
+  @Nullable ConnectAttempt attempt;
+  @Nullable UnreadEvent withheld;
   boolean disconnects;
 
   /** A queue pair of ours, for a program that connects without naming one of its own. */
-  @Nullable QueuePair standIn;
+  @Nullable QueuePair placeholderQp;
 
   /** The {@code ibv_qp_init_attr} for the requests that come to a passive endpoint. */
-  @Nullable MemorySegment template;
+  private @Nullable MemorySegment template;
 
   private CmChannel channel;
   private boolean synchronous;
@@ -66,7 +71,7 @@ public final class Id extends CObject {
     super(CmId.STRUCT.size() + PathRecord.STRUCT.size());
     this.channel = channel;
     this.space = space;
-    channel.ids.add(this);
+    channel.add(this);
     CmId.CHANNEL.set(address, channel.address);
     CmId.USER_CONTEXT.set(address, userContext);
     CmId.SPACE.set(address, space.code());
@@ -88,7 +93,7 @@ public final class Id extends CObject {
   static Id requested(Id listener, ConnectionRequest request) throws IOException {
     Context context = Adapters.of(request.device()).managersContext();
     Id id = new Id(listener.channel, listener.space, 0);
-    id.options = ConnectionOptions.DEFAULT.withTypeOfService(listener.options.typeOfService());
+    id.options = ConnectionOptions.DEFAULT.withTypeOfService(listener.options().typeOfService());
     id.request = request;
     id.connection = request.connection();
     id.connection.attach(id);
@@ -112,8 +117,8 @@ public final class Id extends CObject {
     if (!synchronous) {
       return 0;
     }
-    HeldEvent event = nextEvent();
-    return event == null ? channel.notices.await() : event.result();
+    DeliveredEvent event = nextEvent();
+    return event == null ? channel.await() : event.result();
   }
 
   public long migrate(long to) throws IOException, InterruptedException {
@@ -145,6 +150,79 @@ public final class Id extends CObject {
 
   boolean isSynchronous() {
     return synchronous;
+  }
+
+  boolean isDatagram() {
+    return space.isDatagram();
+  }
+
+  Device device() {
+    return context().device();
+  }
+
+  ConnectionOptions options() {
+    return options;
+  }
+
+  @Nullable InetSocketAddress source() {
+    return options.source();
+  }
+
+  void setSource(InetSocketAddress source) {
+    options = options.withSource(source);
+  }
+
+  void setTypeOfService(int value) {
+    options = options.withTypeOfService(value);
+  }
+
+  void setAckTimeout(Duration timeout) {
+    options = options.withAckTimeout(timeout);
+  }
+
+  /** The port that the id has bound. */
+  int portNumber() {
+    return Objects.requireNonNull(port).number();
+  }
+
+  MulticastGroups groups() {
+    return groups;
+  }
+
+  void leaveGroups() {
+    groups.leaveAll();
+  }
+
+  /** Closes the connection of the last try, if any, and takes that of the next. */
+  void replaceConnection(Connection next) {
+    if (connection != null) {
+      connection.close();
+    }
+    connection = next;
+  }
+
+  /** The id's attempt to connect; throws if it has made none. */
+  ConnectAttempt attempt() {
+    if (attempt == null) {
+      throw new IllegalStateException("the id is not connecting");
+    }
+    return attempt;
+  }
+
+  /** See {@link ConnectAttempt#triesAgain}. */
+  boolean triesAgain(ConnectionEvent event) {
+    return attempt != null && attempt.triesAgain(event);
+  }
+
+  /** Copies an {@code ibv_qp_init_attr}, for the requests that come to this passive endpoint. */
+  void keepTemplate(long init) {
+    template = Arena.ofAuto().allocate(QpInit.STRUCT.size(), Long.BYTES);
+    QpInit.STRUCT.copy(init, template.address());
+  }
+
+  /** The address of the copy that {@link #keepTemplate} made, or 0. */
+  long template() {
+    return template == null ? 0 : template.address();
   }
 
   boolean hasDevice() {
@@ -194,16 +272,16 @@ public final class Id extends CObject {
   /**
    * Copies the queue pair's state to its C structure, after the connection manager has changed it.
    */
-  void showState() {
+  void publishState() {
     Qp qp = qp();
     if (qp != null) {
-      qp.showState();
+      qp.publishState();
     }
   }
 
   void postUnlessEnded(ConnectionEvent.Type type) {
     if (stage != Stage.ENDED) {
-      new Notice(this, type).post();
+      new UnreadEvent(this, type).post();
     }
   }
 
@@ -218,7 +296,7 @@ public final class Id extends CObject {
    * Called when the program reads this id's connection request: takes on the listener's context and
    * its synchronous mode.
    */
-  void cameTo(Id listener) throws ErrnoException {
+  void inheritFrom(Id listener) throws ErrnoException {
     CmId.USER_CONTEXT.set(address, CmId.USER_CONTEXT.get(listener.address));
     if (listener.synchronous) {
       try {
@@ -232,9 +310,9 @@ public final class Id extends CObject {
   }
 
   /** Replaces the event that a synchronous id holds with the next, if there is one. */
-  @Nullable HeldEvent nextEvent() throws IOException {
+  @Nullable DeliveredEvent nextEvent() throws IOException {
     releaseEvent();
-    HeldEvent event = channel.take();
+    DeliveredEvent event = channel.take();
     CmId.EVENT.set(address, event == null ? 0 : event.address);
     return event;
   }
@@ -242,8 +320,8 @@ public final class Id extends CObject {
   void releaseEvent() {
     long held = CmId.EVENT.get(address);
     CmId.EVENT.set(address, 0);
-    if (find(held, HeldEvent.class) != null) {
-      HeldEvent.release(held);
+    if (find(held, DeliveredEvent.class) != null) {
+      DeliveredEvent.release(held);
     }
   }
 
@@ -255,13 +333,14 @@ public final class Id extends CObject {
     if (connection != null) {
       connection.close();
     }
-    if (standIn != null) {
-      standIn.close();
+    if (placeholderQp != null) {
+      placeholderQp.close();
     }
-    for (Notice unread : channel.notices.extract(notice -> notice.owner().equals(this))) {
+    for (UnreadEvent unread : channel.extract(notice -> notice.owner().equals(this))) {
       if (unread.listener != null) {
-        unread.id.end();
-        unread.id.discard();
+        Id requested = unread.id();
+        requested.end();
+        requested.discard();
       }
     }
   }
@@ -274,7 +353,7 @@ public final class Id extends CObject {
   }
 
   private void discard() {
-    channel.ids.remove(this);
+    channel.remove(this);
     if (synchronous) {
       channel.destroy();
     }
@@ -286,15 +365,15 @@ public final class Id extends CObject {
    */
   private void moveTo(CmChannel next, boolean own) {
     CmChannel old = channel;
-    List<Notice> unread = old.notices.extract(notice -> notice.owner().equals(this));
-    old.ids.remove(this);
-    next.ids.add(this);
+    List<UnreadEvent> unread = old.extract(notice -> notice.owner().equals(this));
+    old.remove(this);
+    next.add(this);
     channel = next;
     CmId.CHANNEL.set(address, next.address);
-    for (Notice notice : unread) {
+    for (UnreadEvent notice : unread) {
       notice.post();
       if (notice.listener != null) {
-        notice.id.moveTo(next, false);
+        notice.id().moveTo(next, false);
       }
     }
     if (synchronous) {

@@ -3,13 +3,12 @@ package io.verbs4j.c.manager;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_QP_INIT_ATTR_PD;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_SRQ_INIT_ATTR_PD;
 
-import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
 import io.verbs4j.c.bridge.CObject;
+import io.verbs4j.c.bridge.CallFailure;
 import io.verbs4j.c.bridge.Explanations;
-import io.verbs4j.c.bridge.Refusal;
-import io.verbs4j.c.verbs.Child;
 import io.verbs4j.c.verbs.Context;
+import io.verbs4j.c.verbs.ContextObject;
 import io.verbs4j.c.verbs.Cq;
 import io.verbs4j.c.verbs.CqChannel;
 import io.verbs4j.c.verbs.Pd;
@@ -61,10 +60,7 @@ public final class IdQueues {
           CmId.RECEIVE_CHANNEL,
           CmId.RECEIVE_QUEUE);
       qp = QpFactory.createExtended(init);
-      qp.queuePair.reset();
-      if (qp.queuePair.type() == QueuePairType.UNRELIABLE_DATAGRAM) {
-        qp.queuePair.activate();
-      }
+      qp.prepareForManager();
     } catch (IOException | RuntimeException e) {
       if (qp != null) {
         qp.destroy();
@@ -72,7 +68,7 @@ public final class IdQueues {
       destroySupplied(id);
       throw e;
     }
-    qp.showState();
+    qp.publishState();
     CmId.QUEUE_PAIR.set(id.address, qp.address);
     CmId.DOMAIN.set(id.address, QpInitEx.DOMAIN.get(init));
     return 0;
@@ -81,7 +77,7 @@ public final class IdQueues {
   public static long destroyQp(Id id) throws InterruptedException {
     Qp qp = id.qp();
     if (qp != null) {
-      id.groups.leaveAll();
+      id.leaveGroups();
       qp.destroy();
     }
     CmId.QUEUE_PAIR.set(id.address, 0);
@@ -115,7 +111,7 @@ public final class IdQueues {
   private static Pd domain(Id id, long given) {
     Context context = id.context();
     Pd pd = Pd.at(given != 0 ? given : CmId.DOMAIN.get(id.address));
-    if (!pd.context.equals(context)) {
+    if (!pd.belongsTo(context)) {
       throw new IllegalArgumentException("the protection domain is not of the id's context");
     }
     return pd;
@@ -149,13 +145,13 @@ public final class IdQueues {
    * Destroys one of an id's queues. These calls cannot fail in C, so a queue that another queue
    * pair still uses is left alone.
    */
-  private static long destroy(Id id, Field member, Class<? extends Child> type)
+  private static long destroy(Id id, Field member, Class<? extends ContextObject> type)
       throws InterruptedException {
-    Child object = CObject.find(member.get(id.address), type);
+    ContextObject object = CObject.find(member.get(id.address), type);
     member.set(id.address, 0);
     try {
       return object == null ? 0 : object.destroy();
-    } catch (Refusal inUse) {
+    } catch (CallFailure inUse) {
       Explanations.give("destroying an id's queue", inUse);
       return 0;
     }

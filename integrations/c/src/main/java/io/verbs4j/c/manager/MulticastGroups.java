@@ -12,8 +12,8 @@ import io.verbs4j.Device;
 import io.verbs4j.Feature;
 import io.verbs4j.Gid;
 import io.verbs4j.RdmaException;
+import io.verbs4j.c.bridge.CallFailure;
 import io.verbs4j.c.bridge.Explanations;
-import io.verbs4j.c.bridge.Refusal;
 import io.verbs4j.c.verbs.Qp;
 import io.verbs4j.ibverbs.abi.ManagerLayout.JoinAttr;
 import java.io.IOException;
@@ -24,11 +24,11 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The multicast groups that an id has joined. */
-public final class Groups {
+public final class MulticastGroups {
   /** One group, with the pointer that the program wants back in its events. */
   record Membership(
       Id id, InetAddress group, Connection connection, @Nullable Qp receiver, long userContext) {
-    Notice notice(ConnectionEvent event) {
+    UnreadEvent notice(ConnectionEvent event) {
       Exception failure = event.failure();
       try {
         if (event.group() != null && receiver != null) {
@@ -37,8 +37,9 @@ public final class Groups {
       } catch (RdmaException | RuntimeException e) {
         failure = e;
       }
-      Notice notice =
-          new Notice(id, failure == null ? event.type() : ConnectionEvent.Type.MULTICAST_ERROR);
+      UnreadEvent notice =
+          new UnreadEvent(
+              id, failure == null ? event.type() : ConnectionEvent.Type.MULTICAST_ERROR);
       notice.found = event.group();
       notice.membership = this;
       return failure == null ? notice : notice.failedWith(failure);
@@ -46,27 +47,27 @@ public final class Groups {
 
     void leave() {
       try {
-        if (receiver != null && receiver.queuePair.isOpen()) {
+        if (receiver != null && receiver.isOpen()) {
           receiver.detach(Gid.of(group), 0);
         }
       } catch (RdmaException e) {
         Explanations.give("leaving a group", e);
       }
       connection.close();
-      id.channel().notices.extract(unread -> equals(unread.membership));
+      id.channel().extract(unread -> equals(unread.membership));
     }
   }
 
   private final Id id;
   private final Map<InetAddress, Membership> joined = new HashMap<>(0);
 
-  Groups(Id id) {
+  MulticastGroups(Id id) {
     this.id = id;
   }
 
   public static long join(Id id, long group, boolean sendOnly, long userContext)
       throws IOException, InterruptedException {
-    id.groups.join(Addressing.read(group), sendOnly, userContext);
+    id.groups().join(Addressing.read(group), sendOnly, userContext);
     return id.finishCall();
   }
 
@@ -87,12 +88,16 @@ public final class Groups {
   }
 
   public static long leave(Id id, long group) {
-    Membership membership = id.groups.joined.remove(Addressing.read(group).getAddress());
+    Membership membership = id.groups().remove(Addressing.read(group).getAddress());
     if (membership == null) {
-      throw new Refusal(EADDRNOTAVAIL, "the id has not joined that group");
+      throw new CallFailure(EADDRNOTAVAIL, "the id has not joined that group");
     }
     membership.leave();
     return 0;
+  }
+
+  private @Nullable Membership remove(InetAddress group) {
+    return joined.remove(group);
   }
 
   void leaveAll() {
@@ -102,12 +107,12 @@ public final class Groups {
 
   private void join(InetSocketAddress group, boolean sendOnly, long userContext)
       throws RdmaException, InterruptedException {
-    Device device = id.context().device;
+    Device device = id.device();
     if (!device.info().has(Feature.MULTICAST)) {
       throw new UnsupportedOperationException(device.info().name() + " has no multicast");
     }
     if (joined.containsKey(group.getAddress())) {
-      throw new Refusal(EADDRINUSE, "the id has joined that group already");
+      throw new CallFailure(EADDRINUSE, "the id has joined that group already");
     }
     Qp qp = id.qp();
     Connection connection = device.newConnection(id.space, id.options);
@@ -116,11 +121,11 @@ public final class Groups {
           new Membership(id, group.getAddress(), connection, sendOnly ? null : qp, userContext);
       connection.resolve(group, device.patience());
       connection.attach(membership);
-      connection.migrate(Notices.SOURCE);
+      connection.migrate(EventTranslator.SOURCE);
       // The membership attaches the id's queue pair. With none there, the program attaches its own.
       connection.startJoin(
           group.getAddress(),
-          qp == null ? Handshakes.standIn(id) : qp.queuePair,
+          qp == null ? Handshakes.placeholderQp(id) : qp.queuePair,
           true,
           device.patience());
       joined.put(group.getAddress(), membership);

@@ -17,7 +17,7 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.SharedReceiveQueue;
 import io.verbs4j.Transport;
 import io.verbs4j.c.bridge.CObject;
-import io.verbs4j.c.bridge.Pump;
+import io.verbs4j.c.bridge.EventThread;
 import io.verbs4j.ibverbs.abi.DeviceLayout.DeviceEntry;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -34,12 +34,12 @@ public final class Adapter extends CObject {
   // A locally administered EUI-64 that spells "v4j", in network byte order.
   private static final long GUID_BYTES = 0x6A_3476_02L;
 
-  final List<Context> contexts = new ArrayList<>();
-  final Map<SharedReceiveQueue, Srq> sharedQueues = new HashMap<>();
+  private final List<Context> contexts = new ArrayList<>();
+  private final Map<SharedReceiveQueue, Srq> sharedQueues = new HashMap<>();
   private final long guid;
   private final DeviceInfo info;
   private @Nullable Device device;
-  private @Nullable CompletionChannel announcements;
+  private @Nullable CompletionChannel completionChannel;
   private @Nullable Context managers;
 
   Adapter(DeviceInfo info) {
@@ -80,7 +80,7 @@ public final class Adapter extends CObject {
   public Device device() throws RdmaException {
     if (device == null) {
       Device opened = Rdma.open(Adapters.options().withProviders(info.provider()));
-      Pump.watch(opened.events(), () -> passOnEvents(opened.events()));
+      EventThread.watch(opened.events(), () -> passOnEvents(opened.events()));
       device = opened;
     }
     return device;
@@ -94,6 +94,26 @@ public final class Adapter extends CObject {
     return managers;
   }
 
+  List<Context> contexts() {
+    return contexts;
+  }
+
+  void add(Context opened) {
+    contexts.add(opened);
+  }
+
+  void remove(Context closed) {
+    contexts.remove(closed);
+  }
+
+  void addSharedQueue(SharedReceiveQueue queue, Srq srq) {
+    sharedQueues.put(queue, srq);
+  }
+
+  void removeSharedQueue(SharedReceiveQueue queue) {
+    sharedQueues.remove(queue);
+  }
+
   boolean isManagers(Context context) {
     return context.equals(managers);
   }
@@ -101,13 +121,13 @@ public final class Adapter extends CObject {
   /**
    * The one completion channel for all of the device's completion queues that have a channel in C.
    */
-  CompletionChannel announcements() throws RdmaException {
-    if (announcements == null) {
+  CompletionChannel completionChannel() throws RdmaException {
+    if (completionChannel == null) {
       CompletionChannel made = device().newCompletionChannel();
-      Pump.watch(made, () -> passOnAnnouncements(made));
-      announcements = made;
+      EventThread.watch(made, () -> passOnCompletionEvents(made));
+      completionChannel = made;
     }
-    return announcements;
+    return completionChannel;
   }
 
   void close() {
@@ -116,7 +136,7 @@ public final class Adapter extends CObject {
     }
   }
 
-  private static void passOnAnnouncements(CompletionChannel channel) {
+  private static void passOnCompletionEvents(CompletionChannel channel) {
     for (CompletionQueue queue; (queue = channel.poll()) != null; ) {
       if (queue.attachment() instanceof Cq cq) {
         cq.announce();
@@ -126,14 +146,14 @@ public final class Adapter extends CObject {
 
   private void passOnEvents(AsyncEvents events) {
     for (AsyncEvent event; (event = events.poll()) != null; ) {
-      Child subject = subjectOf(event);
+      ContextObject subject = subjectOf(event);
       for (Context context : subject == null ? contexts : List.of(subject.context)) {
         context.raise(event.code(), subject, event.port());
       }
     }
   }
 
-  private @Nullable Child subjectOf(AsyncEvent event) {
+  private @Nullable ContextObject subjectOf(AsyncEvent event) {
     QueuePair queuePair = event.queuePair();
     CompletionQueue queue = event.completionQueue();
     return queuePair != null

@@ -4,7 +4,7 @@ import io.verbs4j.Device;
 import io.verbs4j.DeviceOptions;
 import io.verbs4j.ProviderInfo;
 import io.verbs4j.Rdma;
-import io.verbs4j.c.bridge.Pump;
+import io.verbs4j.c.bridge.EventThread;
 import io.verbs4j.c.bridge.RunOptions;
 import io.verbs4j.support.Text;
 import java.util.ArrayList;
@@ -52,7 +52,7 @@ public final class Adapters {
   /** The options for opening devices. The first call starts the clock of the timed faults. */
   static DeviceOptions options() {
     if (options == null) {
-      options = chosen.devices(Pump::after);
+      options = chosen.devices(EventThread::after);
     }
     return options;
   }
@@ -62,7 +62,7 @@ public final class Adapters {
    * yet left.
    */
   public static void closeAll() {
-    Pump.stop();
+    EventThread.stop();
     for (Adapter adapter : Objects.requireNonNullElse(all, List.<Adapter>of())) {
       try {
         adapter.close();

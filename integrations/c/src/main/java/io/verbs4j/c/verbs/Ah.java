@@ -8,8 +8,8 @@ import io.verbs4j.ibverbs.abi.ControlLayout.AhAttr;
 import io.verbs4j.ibverbs.abi.Paths;
 
 /** An {@code ibv_ah}. */
-public final class Ah extends Child {
-  final Pd pd;
+public final class Ah extends ContextObject {
+  private final Pd pd;
   final AddressHandle handle;
 
   private Ah(Pd pd, AddressHandle handle) {
@@ -20,7 +20,7 @@ public final class Ah extends Child {
   }
 
   public static Ah create(Pd pd, AddressPath path) throws RdmaException {
-    return new Ah(pd, pd.domain.newAddressHandle(path));
+    return new Ah(pd, pd.domain().newAddressHandle(path));
   }
 
   public static Ah at(long address) {
@@ -32,6 +32,14 @@ public final class Ah extends Child {
     AhAttr.STRUCT.clear(to);
     Paths.write(to, path);
     return 0;
+  }
+
+  boolean isIn(Pd domain) {
+    return pd.equals(domain);
+  }
+
+  AddressPath path() {
+    return handle.path();
   }
 
   @Override

@@ -2,9 +2,12 @@ package io.verbs4j.c.verbs;
 
 import static io.verbs4j.ibverbs.abi.Constants.IBV_EVENT_DEVICE_FATAL;
 
+import io.verbs4j.CompletionChannel;
 import io.verbs4j.Device;
+import io.verbs4j.DeviceInfo;
 import io.verbs4j.Limit;
 import io.verbs4j.RdmaException;
+import io.verbs4j.SharedReceiveQueue;
 import io.verbs4j.c.bridge.CObject;
 import io.verbs4j.c.bridge.EventQueue;
 import io.verbs4j.c.bridge.Verb;
@@ -22,13 +25,13 @@ import org.jspecify.annotations.Nullable;
 
 /** An {@code ibv_context}, with its asynchronous events. */
 public final class Context extends CObject {
-  private record Raised(int type, @Nullable Child subject, int port) {}
+  private record Raised(int type, @Nullable ContextObject subject, int port) {}
 
   private static final int BYTES_IN_FRONT = Extension.QUERY_PORT.distance;
 
   public final Adapter adapter;
-  public final Device device;
-  final SequencedSet<Child> children = new LinkedHashSet<>();
+  private final Device device;
+  private final SequencedSet<ContextObject> children = new LinkedHashSet<>();
   private final EventQueue<Raised> events;
   private @Nullable Pd defaultDomain;
 
@@ -63,12 +66,56 @@ public final class Context extends CObject {
 
   public static Context open(Adapter adapter) throws IOException {
     Context context = new Context(adapter, adapter.device(), new EventQueue<>());
-    adapter.contexts.add(context);
+    adapter.add(context);
     return context;
   }
 
   public static Context at(long address) {
     return at(address, Context.class);
+  }
+
+  public Device device() {
+    return device;
+  }
+
+  public boolean isRoce() {
+    return adapter.isRoce();
+  }
+
+  boolean isIwarp() {
+    return adapter.isIwarp();
+  }
+
+  boolean isShm() {
+    return adapter.isShm();
+  }
+
+  long guid() {
+    return adapter.guid();
+  }
+
+  DeviceInfo info() {
+    return device.info();
+  }
+
+  CompletionChannel completionChannel() throws RdmaException {
+    return adapter.completionChannel();
+  }
+
+  void addSharedQueue(SharedReceiveQueue queue, Srq srq) {
+    adapter.addSharedQueue(queue, srq);
+  }
+
+  void removeSharedQueue(SharedReceiveQueue queue) {
+    adapter.removeSharedQueue(queue);
+  }
+
+  void add(ContextObject child) {
+    children.add(child);
+  }
+
+  boolean has(ContextObject child) {
+    return children.contains(child);
   }
 
   /** The domain of ids that are given none. */
@@ -84,14 +131,14 @@ public final class Context extends CObject {
     if (!adapter.isManagers(this)) {
       // Newest first, since an object uses only older ones, except that queue pairs and windows go
       // first and domains last.
-      List<Child> left = new ArrayList<>(children.reversed());
+      List<ContextObject> left = new ArrayList<>(children.reversed());
       left.sort(
           Comparator.comparingInt(child ->
               child instanceof Qp || child instanceof Mw ? 0 : child instanceof Pd ? 2 : 1));
-      for (Child child : left) {
+      for (ContextObject child : left) {
         child.abandon();
       }
-      adapter.contexts.remove(this);
+      adapter.remove(this);
       events.close();
       free();
     }
@@ -119,15 +166,15 @@ public final class Context extends CObject {
    * address.
    */
   public static long acknowledgeEvent(long event) {
-    Child subject = find(Event.OBJECT.get(event), Child.class);
+    ContextObject subject = find(Event.OBJECT.get(event), ContextObject.class);
     return subject == null ? 0 : subject.acknowledge(1);
   }
 
   /** The queue pair that has a number, in any context of its device. */
   public @Nullable Qp queuePair(int number) {
-    for (Context context : adapter.contexts) {
-      for (Child child : context.children.reversed()) {
-        if (child instanceof Qp qp && qp.queuePair.number() == number) {
+    for (Context context : adapter.contexts()) {
+      for (ContextObject child : context.children.reversed()) {
+        if (child instanceof Qp qp && qp.number() == number) {
           return qp;
         }
       }
@@ -135,7 +182,7 @@ public final class Context extends CObject {
     return null;
   }
 
-  void raise(int type, @Nullable Child subject, int port) {
+  void raise(int type, @Nullable ContextObject subject, int port) {
     // Drop the events of placeholder queue pairs, which the program does not know.
     boolean ofDevice = type == IBV_EVENT_DEVICE_FATAL || port != 0;
     if (subject != null || ofDevice) {
@@ -143,7 +190,7 @@ public final class Context extends CObject {
     }
   }
 
-  void forget(Child child) {
+  void forget(ContextObject child) {
     children.remove(child);
     events.extract(event -> child.equals(event.subject));
   }

@@ -5,22 +5,26 @@ import static io.verbs4j.linux.Errno.ENOENT;
 
 import io.verbs4j.RdmaException;
 import io.verbs4j.c.bridge.CObject;
-import io.verbs4j.c.bridge.Refusal;
+import io.verbs4j.c.bridge.CallFailure;
 import io.verbs4j.ibverbs.abi.ControlLayout;
 
 /**
  * An object that is created from a context. Each such structure starts with a pointer to the
  * context.
  */
-public abstract class Child extends CObject {
+public abstract class ContextObject extends CObject {
   public final Context context;
 
   @SuppressWarnings("this-escape") // Nobody looks at the children before the lock is released.
-  Child(Context context, int bytes) {
+  ContextObject(Context context, int bytes) {
     super(bytes);
     this.context = context;
     ControlLayout.Pd.CONTEXT.set(address, context.address);
-    context.children.add(this);
+    context.add(this);
+  }
+
+  public final boolean belongsTo(Context other) {
+    return context.equals(other);
   }
 
   /**
@@ -31,13 +35,13 @@ public abstract class Child extends CObject {
 
   /** Destroys the object, and waits until the events that name it have been acknowledged. */
   public final long destroy() throws InterruptedException {
-    if (!context.children.contains(this)) {
-      throw new Refusal(ENOENT, "it is being destroyed already");
+    if (!context.has(this)) {
+      throw new CallFailure(ENOENT, "it is being destroyed already");
     }
     try {
       close();
     } catch (IllegalStateException inUse) {
-      throw new Refusal(EBUSY, inUse.getMessage());
+      throw new CallFailure(EBUSY, inUse.getMessage());
     }
     context.forget(this);
     awaitAcknowledgements();
@@ -53,9 +57,9 @@ public abstract class Child extends CObject {
   }
 
   /** Looks up another object, and checks that it belongs to the same context. */
-  final <T extends Child> T sibling(long other, Class<T> type) {
+  final <T extends ContextObject> T sibling(long other, Class<T> type) {
     T found = at(other, type);
-    if (!found.context.equals(context)) {
+    if (!found.belongsTo(context)) {
       throw new IllegalArgumentException(
           "the " + type.getSimpleName() + " belongs to another context");
     }

@@ -19,7 +19,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** An {@code ibv_cq}, which may be the start of an {@code ibv_cq_ex}. */
-public final class Cq extends Child {
+public final class Cq extends ContextObject {
   private static final int TIMESTAMPS =
       IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK;
 
@@ -37,7 +37,7 @@ public final class Cq extends Child {
     super(context, CqEx.STRUCT.size());
     this.queue = queue;
     this.channel = channel;
-    looks = context.adapter.isShm() ? LOOKS_AT_SHARED_MEMORY : 1;
+    looks = context.isShm() ? LOOKS_AT_SHARED_MEMORY : 1;
     ControlLayout.Cq.USER_CONTEXT.set(address, userContext);
     ControlLayout.Cq.SIZE.set(address, queue.capacity());
     if (channel != null) {
@@ -132,10 +132,12 @@ public final class Cq extends Child {
 
   /** Rounds the size up to one below a power of two, as Linux's drivers do and programs rely on. */
   private static CompletionQueueBuilder builder(Context context, int entries) {
-    long most = context.device.info().limit(Limit.COMPLETION_QUEUE_DEPTH);
+    long most = context.info().limit(Limit.COMPLETION_QUEUE_DEPTH);
     boolean legal = entries > 0 && entries <= most;
-    return context.device.completionQueue(
-        legal ? (int) Math.min(most, 2L * Integer.highestOneBit(entries) - 1) : entries);
+    return context
+        .device()
+        .completionQueue(
+            legal ? (int) Math.min(most, 2L * Integer.highestOneBit(entries) - 1) : entries);
   }
 
   private static Cq create(
@@ -143,10 +145,10 @@ public final class Cq extends Child {
       throws RdmaException {
     CqChannel channel = channelAddress == 0 ? null : CqChannel.at(channelAddress);
     if (channel != null) {
-      if (!channel.context.equals(context)) {
+      if (!channel.belongsTo(context)) {
         throw new IllegalArgumentException("the channel belongs to another context");
       }
-      builder.channel(context.adapter.announcements());
+      builder.channel(context.completionChannel());
     }
     return new Cq(context, builder.build(), channel, userContext);
   }

@@ -7,7 +7,7 @@ import io.verbs4j.ibverbs.abi.Field;
 import io.verbs4j.linux.ErrnoException;
 
 /** An {@code ibv_comp_channel}. */
-public final class CqChannel extends Child {
+public final class CqChannel extends ContextObject {
   private final EventQueue<Cq> events;
   private int users;
 

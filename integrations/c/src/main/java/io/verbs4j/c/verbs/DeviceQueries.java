@@ -43,11 +43,11 @@ public final class DeviceQueries {
   private DeviceQueries() {}
 
   public static long describe(Context context, long to) {
-    DeviceInfo info = context.device.info();
+    DeviceInfo info = context.info();
     DeviceAttr.STRUCT.clear(to);
     DeviceAttr.FIRMWARE.setText(to, "verbs4j");
-    DeviceAttr.NODE_GUID.set(to, context.adapter.guid());
-    DeviceAttr.IMAGE_GUID.set(to, context.adapter.guid());
+    DeviceAttr.NODE_GUID.set(to, context.guid());
+    DeviceAttr.IMAGE_GUID.set(to, context.guid());
     DeviceAttr.VENDOR.set(to, NO_VENDOR);
     DeviceAttr.PAGE_SIZES.set(to, -Linux.pageSize() & 0xFFFF_FFFFL);
     DeviceAttr.FLAGS.set(to, flags(info));
@@ -86,7 +86,7 @@ public final class DeviceQueries {
   }
 
   public static long describeExtended(Context context, long to, long bytes) {
-    DeviceInfo info = context.device.info();
+    DeviceInfo info = context.info();
     try (Arena arena = Arena.ofConfined()) {
       long whole = DeviceAttrEx.STRUCT.allocate(arena);
       describe(context, whole);

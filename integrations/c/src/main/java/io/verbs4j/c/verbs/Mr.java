@@ -12,14 +12,14 @@ import static io.verbs4j.linux.Errno.EOPNOTSUPP;
 import io.verbs4j.Access;
 import io.verbs4j.MemoryRegion;
 import io.verbs4j.RdmaException;
-import io.verbs4j.c.bridge.Refusal;
+import io.verbs4j.c.bridge.CallFailure;
 import io.verbs4j.ibverbs.abi.ControlLayout;
 import io.verbs4j.linux.Pages;
 import java.util.EnumSet;
 import java.util.Set;
 
 /** An {@code ibv_mr}. Its memory is the program's, and so borrowed. */
-public final class Mr extends Child {
+public final class Mr extends ContextObject {
   private static final int IGNORED = IBV_ACCESS_HUGETLB | IBV_ACCESS_OPTIONAL_RANGE;
 
   private Pd pd;
@@ -63,7 +63,7 @@ public final class Mr extends Child {
       close();
     } catch (IllegalStateException inUse) {
       fresh.close();
-      throw new Refusal(EBUSY, inUse.getMessage());
+      throw new CallFailure(EBUSY, inUse.getMessage());
     }
     pd = next;
     region = fresh;
@@ -79,7 +79,7 @@ public final class Mr extends Child {
   @Override
   void close() {
     region.close();
-    pd.grants.remove(region.localKey());
+    pd.removeGrant(region);
   }
 
   /** The rights among {@code ibv_access_flags}. */
@@ -101,11 +101,11 @@ public final class Mr extends Child {
       unknown &= ~right.code();
     }
     if (unknown != 0) {
-      throw new Refusal(EOPNOTSUPP, "unknown access flags 0x" + Integer.toHexString(unknown));
+      throw new CallFailure(EOPNOTSUPP, "unknown access flags 0x" + Integer.toHexString(unknown));
     }
     boolean onDemand = rights.contains(Access.ON_DEMAND);
     if (onDemand && memory == 0 && length == -1) {
-      throw new Refusal(EOPNOTSUPP, "the whole address space cannot be one region");
+      throw new CallFailure(EOPNOTSUPP, "the whole address space cannot be one region");
     }
     if (length <= 0) {
       throw new IllegalArgumentException(
@@ -113,19 +113,20 @@ public final class Mr extends Child {
     }
     boolean written = rights.contains(Access.LOCAL_WRITE);
     if (memory <= 0 || (!onDemand && !Pages.populate(memory, length, written))) {
-      throw new Refusal(EFAULT, "the range is not all mapped" + (written ? " for writing" : ""));
+      throw new CallFailure(
+          EFAULT, "the range is not all mapped" + (written ? " for writing" : ""));
     }
     if (written) {
       rights.add(Access.READ_SINK);
     }
-    return pd.domain.registerBorrowedAt(
-        start, Pages.ALL.asSlice(memory, length), rights.toArray(new Access[0]));
+    return pd.domain()
+        .registerBorrowedAt(
+            start, Pages.ALL.asSlice(memory, length), rights.toArray(new Access[0]));
   }
 
   private void publish() {
     boolean writable = (access & Access.LOCAL_WRITE.code()) != 0;
-    pd.grants.add(
-        region.localKey(), new Pd.Grant(region, region.address(), region.length(), writable));
+    pd.addGrant(region, writable);
     ControlLayout.Mr.DOMAIN.set(address, pd.address);
     ControlLayout.Mr.ADDRESS.set(address, region.segment().address());
     ControlLayout.Mr.LENGTH.set(address, region.length());

@@ -14,7 +14,7 @@ import io.verbs4j.ibverbs.abi.DataLayout.SendWr;
 import java.lang.foreign.Arena;
 
 /** An {@code ibv_mw}. */
-public final class Mw extends Child {
+public final class Mw extends ContextObject {
   final MemoryWindow window;
 
   private Mw(Pd pd, MemoryWindow window, int type) {
@@ -31,7 +31,8 @@ public final class Mw extends Child {
     }
     return new Mw(
         pd,
-        pd.domain.newWindow(type == IBV_MW_TYPE_1 ? MemoryWindow.Type.ONE : MemoryWindow.Type.TWO),
+        pd.domain()
+            .newWindow(type == IBV_MW_TYPE_1 ? MemoryWindow.Type.ONE : MemoryWindow.Type.TWO),
         type);
   }
 
@@ -51,7 +52,7 @@ public final class Mw extends Child {
       SendWr.WINDOW.set(request, address);
       SendWr.WINDOW_KEY.set(request, next);
       BindInfo.STRUCT.copy(MwBind.BIND_INFO.address(bind), SendWr.BIND_INFO.address(request));
-      if (!qp.sends.tryPost(request)) {
+      if (!qp.tryPostSend(request)) {
         return -ENOMEM;
       }
     }

@@ -48,7 +48,7 @@ public final class PortQueries {
   /** {@code number} is the port's, in a register of which only the low 8 bits are defined. */
   public PortQueries(Context context, long number) throws RdmaException {
     this.context = context;
-    port = context.device.port((int) number & 0xFF);
+    port = context.device().port((int) number & 0xFF);
   }
 
   public long describe(long to, long bytes) {
@@ -60,14 +60,14 @@ public final class PortQueries {
       PortAttr.MTU.set(whole, Paths.mtuCode(port.mtu()));
       PortAttr.GIDS.set(whole, gidSlots());
       PortAttr.CAPABILITIES.set(whole, IBV_PORT_CM_SUP);
-      PortAttr.MESSAGE_BYTES.set(whole, context.device.info().limit(Limit.MESSAGE_BYTES));
+      PortAttr.MESSAGE_BYTES.set(whole, context.info().limit(Limit.MESSAGE_BYTES));
       PortAttr.PARTITIONS.set(whole, port.partitionKeys().size());
       PortAttr.LANES.set(whole, 1);
       PortAttr.WIDTH.set(whole, WIDTH_1X);
       PortAttr.SPEED.set(whole, SPEED_10_GBPS);
       // This tells programs to address by GID, which shm needs too.
       PortAttr.LINK_LAYER.set(whole, IBV_LINK_LAYER_ETHERNET);
-      PortAttr.FLAGS.set(whole, context.adapter.isIwarp() ? 0 : IBV_QPF_GRH_REQUIRED);
+      PortAttr.FLAGS.set(whole, context.isIwarp() ? 0 : IBV_QPF_GRH_REQUIRED);
       return DeviceQueries.copyOut(whole, PortAttr.STRUCT, to, bytes);
     }
   }
@@ -134,7 +134,7 @@ public final class PortQueries {
   }
 
   private int gidType() {
-    return context.adapter.isIwarp() ? IBV_GID_TYPE_IB : IBV_GID_TYPE_ROCE_V2;
+    return context.isIwarp() ? IBV_GID_TYPE_IB : IBV_GID_TYPE_ROCE_V2;
   }
 
   private PortInfo.@Nullable GidEntry entry(int index) {

@@ -11,6 +11,7 @@ import io.verbs4j.Gid;
 import io.verbs4j.MemoryRegion;
 import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairState;
+import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
 import io.verbs4j.ReceiveBatch;
 import io.verbs4j.c.bridge.Explanations;
@@ -24,7 +25,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** An {@code ibv_qp}, which may be the start of an {@code ibv_qp_ex}. */
-public final class Qp extends Child {
+public final class Qp extends ContextObject {
   // All of ibv_qp_attr_mask up to the peer's number, less the capacities.
   private static final int CHANGEABLE = (2 * IBV_QP_DEST_QPN - 1) & ~IBV_QP_CAP;
 
@@ -33,7 +34,7 @@ public final class Qp extends Child {
   final boolean signalsAll;
   final long longestMessage;
   final RewrittenSends rewritten = new RewrittenSends();
-  final Sends sends;
+  private final Sends sends;
   private final Receives receives;
   private final @Nullable WrBuilder builder;
   private final Map<Gid, Integer> groups = new HashMap<>();
@@ -66,7 +67,7 @@ public final class Qp extends Child {
     ControlLayout.Qp.SHARED_QUEUE.set(address, QpInit.SHARED_QUEUE.get(init));
     ControlLayout.Qp.NUMBER.set(address, queuePair.number());
     ControlLayout.Qp.TYPE.set(address, queuePair.type().code());
-    showState();
+    publishState();
     queuePair.attach(this);
   }
 
@@ -92,6 +93,43 @@ public final class Qp extends Child {
     return builder;
   }
 
+  /** Posts one {@code ibv_send_wr}, unless the queue is full. Needs no lock. */
+  boolean tryPostSend(long request) throws RdmaException {
+    return sends.tryPost(request);
+  }
+
+  /** See {@link RewrittenSends#restore}. Needs no lock. */
+  void restoreCompletion(long completion) {
+    rewritten.restore(completion);
+  }
+
+  int number() {
+    return queuePair.number();
+  }
+
+  public QueuePairType type() {
+    return queuePair.type();
+  }
+
+  public boolean isOpen() {
+    return queuePair.isOpen();
+  }
+
+  /** Moves a new queue pair to the state in which {@code rdma_create_qp} returns it. */
+  public void prepareForManager() throws RdmaException {
+    queuePair.reset();
+    if (queuePair.type() == QueuePairType.UNRELIABLE_DATAGRAM) {
+      queuePair.activate();
+    }
+  }
+
+  /** Moves the queue pair on to {@code INIT}, if the program has left it in {@code RESET}. */
+  public void leaveReset() throws RdmaException {
+    if (queuePair.state() == QueuePairState.RESET) {
+      queuePair.reset();
+    }
+  }
+
   public long extended() {
     var _ = builder();
     return address;
@@ -109,7 +147,7 @@ public final class Qp extends Child {
     queuePair.modify(
         (mask & IBV_QP_STATE) != 0 ? stateOf(QpAttr.STATE.getInt(from)) : queuePair.state(),
         changes);
-    showState();
+    publishState();
     return 0;
   }
 
@@ -129,7 +167,7 @@ public final class Qp extends Child {
     QpInit.SHARED_QUEUE.set(init, ControlLayout.Qp.SHARED_QUEUE.get(address));
     QpInit.TYPE.set(init, queuePair.type().code());
     QpInit.SIGNALS_ALL.set(init, signalsAll ? 1 : 0);
-    showState();
+    publishState();
     return 0;
   }
 
@@ -146,7 +184,7 @@ public final class Qp extends Child {
   }
 
   /** Brings the structure's state up to date. */
-  public void showState() {
+  public void publishState() {
     ControlLayout.Qp.STATE.set(address, queuePair.state().code());
   }
 

@@ -59,9 +59,7 @@ public final class QpFactory {
     Pd pd = Pd.at((mask & IBV_QP_INIT_ATTR_PD) == 0 ? 0 : QpInitEx.DOMAIN.get(init));
     boolean builds = (mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) != 0;
     long lacking =
-        builds
-            ? QpInitEx.OPERATIONS.get(init) & ~operations(pd.context.device.info(), typeOf(init))
-            : 0;
+        builds ? QpInitEx.OPERATIONS.get(init) & ~operations(pd.deviceInfo(), typeOf(init)) : 0;
     if (lacking != 0) {
       throw new UnsupportedOperationException(
           "this queue pair lacks the send operations 0x" + Long.toHexString(lacking));
@@ -82,10 +80,10 @@ public final class QpFactory {
   }
 
   private static Qp create(Pd pd, long init, boolean builds) throws RdmaException {
-    DeviceInfo info = pd.context.device.info();
+    DeviceInfo info = pd.deviceInfo();
     int inline = QpInit.INLINE_BYTES.getInt(init);
     QueuePairBuilder builder =
-        pd.domain
+        pd.domain()
             .queuePair()
             .type(typeOf(init))
             .completions(
@@ -110,11 +108,11 @@ public final class QpFactory {
     }
     long longest =
         typeOf(init) == QueuePairType.UNRELIABLE_DATAGRAM
-            ? pd.context.device.port(1).mtu()
+            ? pd.portMtu()
             : info.limit(Limit.MESSAGE_BYTES);
     QueuePair queuePair = builder.build();
     // An iWARP queue pair starts in INIT, as on a NIC.
-    if (!pd.context.adapter.isIwarp()) {
+    if (!pd.isIwarp()) {
       queuePair.modify(QueuePairState.RESET);
     }
     writeCapacities(queuePair, init);

@@ -72,8 +72,8 @@ abstract class Receives {
       if (grant != null) {
         batch.buffer(grant.region(), Sge.ADDRESS.get(buffer) - grant.start(), length);
       } else if (length != 0) {
-        try (MemoryRegion doomed = pd.doomedRegion(length)) {
-          batch.buffer(doomed, 0, length);
+        try (MemoryRegion badKey = pd.badKeyRegion(length)) {
+          batch.buffer(badKey, 0, length);
         }
       }
     }

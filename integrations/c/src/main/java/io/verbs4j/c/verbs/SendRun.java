@@ -21,6 +21,7 @@ import io.verbs4j.AddressHandle;
 import io.verbs4j.CompletionStatus;
 import io.verbs4j.MemoryRegion;
 import io.verbs4j.MemoryWindow;
+import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
 import io.verbs4j.SendBatch;
@@ -46,14 +47,20 @@ final class SendRun implements AutoCloseable {
           | Access.ZERO_BASED.code();
 
   private final Qp qp;
+  private final QueuePair queuePair;
+  private final Pd pd;
+  private final RewrittenSends rewritten;
   private final SendBatch batch;
   private final boolean datagram;
   private final List<Long> substitutes = new ArrayList<>();
 
   SendRun(Qp qp, int capacity) {
     this.qp = qp;
-    batch = qp.queuePair.newSendBatch(capacity);
-    datagram = qp.queuePair.type() == QueuePairType.UNRELIABLE_DATAGRAM;
+    queuePair = qp.queuePair;
+    pd = qp.pd;
+    rewritten = qp.rewritten;
+    batch = queuePair.newSendBatch(capacity);
+    datagram = queuePair.type() == QueuePairType.UNRELIABLE_DATAGRAM;
   }
 
   int size() {
@@ -80,7 +87,7 @@ final class SendRun implements AutoCloseable {
     if ((flags & IBV_SEND_SOLICITED) != 0) {
       batch.solicited();
     }
-    if ((flags & IBV_SEND_FENCE) != 0 && qp.queuePair.type() == QueuePairType.RELIABLE_CONNECTED) {
+    if ((flags & IBV_SEND_FENCE) != 0 && queuePair.type() == QueuePairType.RELIABLE_CONNECTED) {
       batch.fence();
     }
   }
@@ -98,7 +105,7 @@ final class SendRun implements AutoCloseable {
   public void close() {
     batch.clear();
     while (!substitutes.isEmpty()) {
-      qp.rewritten.drop(substitutes.removeLast());
+      rewritten.drop(substitutes.removeLast());
     }
   }
 
@@ -108,8 +115,8 @@ final class SendRun implements AutoCloseable {
     boolean inline = !fetches && (SendWr.FLAGS.get(request) & IBV_SEND_INLINE) != 0;
     long first = SendWr.BUFFERS.get(request);
     long count = SendWr.BUFFER_COUNT.get(request);
-    if (count > qp.queuePair.gatherEntries()) {
-      throw Qp.tooManyBuffers(count, qp.queuePair.gatherEntries());
+    if (count > queuePair.gatherEntries()) {
+      throw Qp.tooManyBuffers(count, queuePair.gatherEntries());
     }
     long end = first + count * Sge.STRUCT.size();
     long length = 0;
@@ -122,7 +129,7 @@ final class SendRun implements AutoCloseable {
       return;
     }
     if (opcode == IBV_WR_ATOMIC_WRITE) {
-      atomicWrite(signalled ? staged(qp.rewritten.forAtomicWrite(id)) : id, request, length);
+      atomicWrite(signalled ? staged(rewritten.forAtomicWrite(id)) : id, request, length);
     } else {
       start(id, opcode, request);
     }
@@ -178,7 +185,7 @@ final class SendRun implements AutoCloseable {
   }
 
   private void addBuffer(long buffer, boolean written) throws RdmaException {
-    Pd.Grant grant = qp.pd.grantFor(buffer, written);
+    Pd.Grant grant = pd.grantFor(buffer, written);
     int length = Sge.LENGTH.getInt(buffer);
     if (grant != null) {
       batch.buffer(grant.region(), Sge.ADDRESS.get(buffer) - grant.start(), length);
@@ -188,8 +195,8 @@ final class SendRun implements AutoCloseable {
   }
 
   private void addBadBuffer(int length) throws RdmaException {
-    try (MemoryRegion doomed = qp.pd.doomedRegion(length)) {
-      batch.buffer(doomed, 0, length);
+    try (MemoryRegion badKey = pd.badKeyRegion(length)) {
+      batch.buffer(badKey, 0, length);
     }
   }
 
@@ -197,12 +204,12 @@ final class SendRun implements AutoCloseable {
     Ah ah = Ah.at(SendWr.HANDLE.get(request));
     int destination = SendWr.DESTINATION.getInt(request) & 0xFF_FFFF;
     int queueKey = SendWr.QUEUE_KEY.getInt(request);
-    if (ah.pd.equals(qp.pd)) {
+    if (ah.isIn(pd)) {
       batch.to(ah.handle, destination, queueKey);
     } else {
       // Another domain's handle fails the send as a closed one does.
-      try (AddressHandle doomed = qp.pd.domain.newAddressHandle(ah.handle.path())) {
-        batch.to(doomed, destination, queueKey);
+      try (AddressHandle closing = pd.domain().newAddressHandle(ah.path())) {
+        batch.to(closing, destination, queueKey);
       }
     }
   }
@@ -217,8 +224,8 @@ final class SendRun implements AutoCloseable {
     int tag = SendWr.WINDOW_KEY.getInt(request);
     try {
       if (length == 0) {
-        try (MemoryRegion doomed = qp.pd.doomedRegion(1)) {
-          batch.bind(id, window, doomed, 0, 0, Set.of(), tag);
+        try (MemoryRegion badKey = pd.badKeyRegion(1)) {
+          batch.bind(id, window, badKey, 0, 0, Set.of(), tag);
         }
       } else {
         MemoryRegion region = Mr.at(BindInfo.REGION.get(info)).region();
@@ -233,7 +240,7 @@ final class SendRun implements AutoCloseable {
   }
 
   private void fail(long id, CompletionStatus status) throws RdmaException {
-    batch.send(staged(qp.rewritten.forFailure(id, status)));
+    batch.send(staged(rewritten.forFailure(id, status)));
     addBadBuffer(1);
   }
 

@@ -16,7 +16,7 @@ import io.verbs4j.ibverbs.abi.ControlLayout.SrqInit;
 import io.verbs4j.ibverbs.abi.ControlLayout.SrqInitEx;
 
 /** An {@code ibv_srq}. */
-public final class Srq extends Child {
+public final class Srq extends ContextObject {
   final SharedReceiveQueue queue;
   private final Receives receives;
 
@@ -37,13 +37,14 @@ public final class Srq extends Child {
         };
     ControlLayout.Srq.USER_CONTEXT.set(address, userContext);
     ControlLayout.Srq.DOMAIN.set(address, pd.address);
-    context.adapter.sharedQueues.put(queue, this);
+    context.addSharedQueue(queue, this);
   }
 
   public static Srq create(Pd pd, long init) throws RdmaException {
     SharedReceiveQueue queue =
-        pd.domain.newSharedReceiveQueue(
-            SrqInit.DEPTH.getInt(init), Qp.atLeastOne(SrqInit.ENTRIES.getInt(init)));
+        pd.domain()
+            .newSharedReceiveQueue(
+                SrqInit.DEPTH.getInt(init), Qp.atLeastOne(SrqInit.ENTRIES.getInt(init)));
     SrqInit.ENTRIES.set(init, queue.scatterEntries());
     return new Srq(pd, queue, SrqInit.USER_CONTEXT.get(init));
   }
@@ -102,6 +103,6 @@ public final class Srq extends Child {
   @Override
   void close() {
     queue.close();
-    context.adapter.sharedQueues.remove(queue);
+    context.removeSharedQueue(queue);
   }
 }

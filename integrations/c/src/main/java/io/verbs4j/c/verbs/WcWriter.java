@@ -7,7 +7,7 @@ import static io.verbs4j.ibverbs.abi.Constants.IBV_WC_WITH_INV;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
-import io.verbs4j.c.bridge.Pump;
+import io.verbs4j.c.bridge.EventThread;
 import io.verbs4j.ibverbs.abi.DataLayout.Wc;
 
 /** Polls a queue into an array of {@code ibv_wc}. For one thread at a time. */
@@ -33,7 +33,7 @@ class WcWriter implements CompletionHandler {
         passed = queue.poll(this, most - written);
       }
     } catch (IllegalStateException overrunOrClosed) {
-      if (written == 0 && !Pump.isStopped()) {
+      if (written == 0 && !EventThread.isStopped()) {
         throw overrunOrClosed;
       }
     }
@@ -47,7 +47,7 @@ class WcWriter implements CompletionHandler {
   public final void onCompletion(Completion done) {
     Qp qp = (Qp) done.queuePair().attachment();
     // The program may have freed what the ids of a destroyed queue pair point to.
-    if (qp == null || (!done.isSuccess() && Pump.isStopped())) {
+    if (qp == null || (!done.isSuccess() && EventThread.isStopped())) {
       return;
     }
     long to = next;
@@ -71,7 +71,7 @@ class WcWriter implements CompletionHandler {
     Wc.SERVICE_LEVEL.set(to, 0);
     Wc.PATH_BITS.set(to, 0);
     if (!done.isReceive()) {
-      qp.rewritten.restore(to);
+      qp.restoreCompletion(to);
     }
     if (!done.isSuccess()) {
       qp.explainFailure();

@@ -5,8 +5,9 @@ import static io.verbs4j.ibverbs.abi.Constants.IBV_WR_ATOMIC_WRITE;
 import static io.verbs4j.ibverbs.abi.Constants.IBV_WR_BIND_MW;
 import static io.verbs4j.linux.Errno.ENOMEM;
 
+import io.verbs4j.QueuePair;
 import io.verbs4j.RdmaException;
-import io.verbs4j.c.bridge.Refusal;
+import io.verbs4j.c.bridge.CallFailure;
 import io.verbs4j.c.bridge.Verb;
 import io.verbs4j.ibverbs.abi.DataLayout.BindInfo;
 import io.verbs4j.ibverbs.abi.DataLayout.DataBuf;
@@ -25,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class WrBuilder {
   private final Qp qp;
+  private final QueuePair queuePair;
   private final ReentrantLock lock = new ReentrantLock();
 
   // The request, its buffers, and its inline data.
@@ -39,10 +41,11 @@ public final class WrBuilder {
 
   WrBuilder(Qp qp) {
     this.qp = qp;
-    long bufferBytes = (long) qp.queuePair.gatherEntries() * Sge.STRUCT.size();
+    queuePair = qp.queuePair;
+    long bufferBytes = (long) queuePair.gatherEntries() * Sge.STRUCT.size();
     scratch =
         Arena.ofAuto()
-            .allocate(SendWr.STRUCT.size() + bufferBytes + qp.queuePair.inlineBytes(), Long.BYTES);
+            .allocate(SendWr.STRUCT.size() + bufferBytes + queuePair.inlineBytes(), Long.BYTES);
     request = scratch.address();
     buffers = request + SendWr.STRUCT.size();
     inlineData = buffers + bufferBytes;
@@ -136,9 +139,9 @@ public final class WrBuilder {
     return 0;
   }
 
-  public long setDestination(long handle, long queuePair, long queueKey) {
+  public long setDestination(long handle, long destination, long queueKey) {
     SendWr.HANDLE.set(request, handle);
-    SendWr.DESTINATION.set(request, queuePair);
+    SendWr.DESTINATION.set(request, destination);
     SendWr.QUEUE_KEY.set(request, queueKey);
     return 0;
   }
@@ -152,8 +155,8 @@ public final class WrBuilder {
   }
 
   public long setBuffers(long count, long list) {
-    if (Long.compareUnsigned(count, qp.queuePair.gatherEntries()) > 0) {
-      refuse(Qp.tooManyBuffers(count, qp.queuePair.gatherEntries()));
+    if (Long.compareUnsigned(count, queuePair.gatherEntries()) > 0) {
+      refuse(Qp.tooManyBuffers(count, queuePair.gatherEntries()));
     } else {
       SendWr.BUFFER_COUNT.set(request, count);
       MemorySegment.copy(Pages.ALL, list, Pages.ALL, buffers, count * Sge.STRUCT.size());
@@ -183,10 +186,10 @@ public final class WrBuilder {
 
   private void appendInline(long data, long length) {
     long used = Sge.LENGTH.get(buffers);
-    if (Long.compareUnsigned(length, qp.queuePair.inlineBytes() - used) > 0) {
+    if (Long.compareUnsigned(length, queuePair.inlineBytes() - used) > 0) {
       refuse(
           new IllegalArgumentException(
-              "the queue pair takes at most " + qp.queuePair.inlineBytes() + " inline bytes"));
+              "the queue pair takes at most " + queuePair.inlineBytes() + " inline bytes"));
     } else {
       MemorySegment.copy(Pages.ALL, data, scratch, inlineData - request + used, length);
       Sge.LENGTH.set(buffers, used + length);
@@ -204,11 +207,11 @@ public final class WrBuilder {
   }
 
   private void stagePending() {
-    int depth = qp.queuePair.sendDepth();
+    int depth = queuePair.sendDepth();
     try {
       if (pending && refusal == null) {
         if ((run == null ? 0 : run.size()) == depth) {
-          throw new Refusal(ENOMEM, "the batch is longer than the send queue's " + depth);
+          throw new CallFailure(ENOMEM, "the batch is longer than the send queue's " + depth);
         }
         if (run == null) {
           run = new SendRun(qp, depth);
