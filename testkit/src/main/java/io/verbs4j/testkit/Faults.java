@@ -11,29 +11,30 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What goes wrong on one host of a {@link Testbed}: on every device that was opened with its {@link
- * #options}. Thread-safe.
+ * The faults to inject on one host of a {@link Testbed}: on every device that was opened with its
+ * {@link #options}. Thread-safe.
  *
- * <p>A probability applies to each request of a send queue as it is posted. Which requests are
- * struck depends only on the seed and on the order in which hosts and queue pairs are made.
+ * <p>A probability applies to each request of a send queue as it is posted. Which requests get a
+ * fault depends only on the seed and on the order in which hosts and queue pairs are made.
  */
 public final class Faults {
-  /** The chances that a request runs. */
-  record Odds(
+  /** The probability of each kind of fault, for every request. */
+  record Probabilities(
       double delay,
       long longestDelayNanos,
       double loss,
       double failure,
       CompletionStatus status,
       double cut) {
-    static final Odds NONE = new Odds(0, 0, 0, 0, CompletionStatus.GENERAL_ERROR, 0);
+    static final Probabilities NONE =
+        new Probabilities(0, 0, 0, 0, CompletionStatus.GENERAL_ERROR, 0);
   }
 
-  final Testbed testbed;
-  final Set<InjectingDevice> devices = ConcurrentHashMap.newKeySet();
-  volatile Odds odds = Odds.NONE;
-  volatile boolean portIsDown;
-  volatile boolean deviceIsRemoved;
+  private final Testbed testbed;
+  private final Set<InjectingDevice> devices = ConcurrentHashMap.newKeySet();
+  private volatile Probabilities probabilities = Probabilities.NONE;
+  private volatile boolean portIsDown;
+  private volatile boolean deviceIsRemoved;
   private final DeviceOptions options;
   private final SplittableRandom random;
   private final AtomicReference<@Nullable CompletionStatus> nextFailure = new AtomicReference<>();
@@ -44,31 +45,40 @@ public final class Faults {
     options = devices.withInterceptor(provider -> new InjectingProvider(provider, this));
   }
 
-  /** The options to open, connect or listen with, so as to be on this host. */
+  /** The device options that put a device on this host. Open, connect or listen with them. */
   public DeviceOptions options() {
     return options;
   }
 
-  /** Holds requests, and those behind them, for a random time up to the longest. */
+  /**
+   * Delays requests, and those queued behind them, by a random time up to {@code longest}. Replaces
+   * the previous delay, and returns this.
+   *
+   * @throws IllegalArgumentException if the probability is not from 0 to 1, or the time is negative
+   *     or a day or more
+   */
   public synchronized Faults delay(double probability, Duration longest) {
     if (longest.isNegative() || longest.toDays() > 0) {
       throw new IllegalArgumentException("a delay is from 0 to under a day, not " + longest);
     }
-    Odds now = odds;
-    odds =
-        new Odds(
+    Probabilities now = probabilities;
+    probabilities =
+        new Probabilities(
             checked(probability), longest.toNanos(), now.loss, now.failure, now.status, now.cut);
     return this;
   }
 
   /**
-   * Loses messages. An unreliable one still completes well. A reliable one is sent again after a
-   * millisecond, and ends with {@code RETRY_EXCEEDED} once the retry count is spent.
+   * Loses messages, and returns this. A lost unreliable request still completes successfully. A
+   * reliable one is sent again after a millisecond, and ends with {@code RETRY_EXCEEDED} once the
+   * retry count is spent.
+   *
+   * @throws IllegalArgumentException if the probability is not from 0 to 1
    */
   public synchronized Faults lose(double probability) {
-    Odds now = odds;
-    odds =
-        new Odds(
+    Probabilities now = probabilities;
+    probabilities =
+        new Probabilities(
             now.delay,
             now.longestDelayNanos,
             checked(probability),
@@ -78,11 +88,17 @@ public final class Faults {
     return this;
   }
 
-  /** Fails requests with a status, without running them. The queue pair fails with them. */
+  /**
+   * Makes requests complete with a status, without running them, and returns this. The queue pair
+   * fails with them.
+   *
+   * @throws IllegalArgumentException if the probability is not from 0 to 1, or the status is {@code
+   *     SUCCESS} or {@code FLUSHED}
+   */
   public synchronized Faults fail(double probability, CompletionStatus status) {
-    Odds now = odds;
-    odds =
-        new Odds(
+    Probabilities now = probabilities;
+    probabilities =
+        new Probabilities(
             now.delay,
             now.longestDelayNanos,
             now.loss,
@@ -92,17 +108,26 @@ public final class Faults {
     return this;
   }
 
-  /** Fails the next request that is posted. */
+  /**
+   * Makes the next request that is posted fail as in {@link #fail}, and returns this.
+   *
+   * @throws IllegalArgumentException if the status is {@code SUCCESS} or {@code FLUSHED}
+   */
   public Faults failNext(CompletionStatus status) {
     nextFailure.set(checked(status));
     return this;
   }
 
-  /** Cuts a request's connection, as {@link #cutConnections} does, just before the request runs. */
+  /**
+   * Cuts a request's connection, as {@link #cutConnections} does, just before the request runs.
+   * Returns this.
+   *
+   * @throws IllegalArgumentException if the probability is not from 0 to 1
+   */
   public synchronized Faults cut(double probability) {
-    Odds now = odds;
-    odds =
-        new Odds(
+    Probabilities now = probabilities;
+    probabilities =
+        new Probabilities(
             now.delay,
             now.longestDelayNanos,
             now.loss,
@@ -142,7 +167,7 @@ public final class Faults {
 
   /** Ends every fault for what is posted or opened from now on. What has failed stays failed. */
   public synchronized void heal() {
-    odds = Odds.NONE;
+    probabilities = Probabilities.NONE;
     nextFailure.set(null);
     deviceIsRemoved = false;
     portUp();
@@ -154,6 +179,39 @@ public final class Faults {
 
   @Nullable CompletionStatus takeNextFailure() {
     return nextFailure.getAndSet(null);
+  }
+
+  Probabilities probabilities() {
+    return probabilities;
+  }
+
+  boolean isPortDown() {
+    return portIsDown;
+  }
+
+  boolean isDeviceRemoved() {
+    return deviceIsRemoved;
+  }
+
+  boolean isStrict() {
+    return testbed.isStrict();
+  }
+
+  /** Starts the leak check of an object that was opened on this host. */
+  Leaks.Entry track(String kind) {
+    return testbed.track(this, kind);
+  }
+
+  Set<InjectingConnection> testbedConnections() {
+    return testbed.connections();
+  }
+
+  void add(InjectingDevice opened) {
+    devices.add(opened);
+  }
+
+  void remove(InjectingDevice closed) {
+    devices.remove(closed);
   }
 
   private synchronized void setPortDown(boolean down) {

@@ -27,14 +27,15 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Stands between core and the driver of a connection, in both directions and whatever its role.
- * Guarded by the control lock, but for what its other end and its queue pair read.
+ * Guarded by the control lock, except the volatile fields, which the other end and the queue pair
+ * read.
  */
 final class InjectingConnection
     implements ConnectingDriver, LookUpDriver, MulticastDriver, AcceptingDriver, ConnectionSink {
-  final InjectingDevice device;
+  private final InjectingDevice device;
 
   /** The other end, if that is in the same testbed. */
-  volatile @Nullable InjectingConnection twin;
+  volatile @Nullable InjectingConnection otherEnd;
 
   volatile @Nullable InjectingQueuePair queuePair;
   private final PortSpace space;
@@ -50,6 +51,14 @@ final class InjectingConnection
     this.space = space;
   }
 
+  boolean isOn(InjectingDevice other) {
+    return device.equals(other);
+  }
+
+  boolean isPortDown() {
+    return device.isPortDown();
+  }
+
   void drive(ConnectionDriver driver) {
     real = driver;
   }
@@ -57,14 +66,15 @@ final class InjectingConnection
   void reportTo(ConnectionSink core) {
     sink = core;
     entry = device.track("connection");
-    device.host.testbed.connections.add(this);
+    device.add(this);
   }
 
-  /** Needs no lock, and must hold none. */
+  /** Ends the connection at both ends as lost. Call with no lock held. */
   void cut() {
-    InjectingConnection other = twin;
+    InjectingConnection other = otherEnd;
     if (other != null) {
-      // The driver is about to say goodbye, which must not make it an orderly end there.
+      // The real driver is about to disconnect, which the other end must not report as an orderly
+      // end.
       other.isCut = true;
     }
     end(loss());
@@ -74,7 +84,7 @@ final class InjectingConnection
   }
 
   void end(RdmaException cause) {
-    synchronized (device.context.controlLock()) {
+    synchronized (device.controlLock()) {
       if (!closed && queuePair != null) {
         sink().disconnected(cause);
       }
@@ -87,7 +97,10 @@ final class InjectingConnection
     }
   }
 
-  /** InfiniBand and RoCE do not tell how long private data was. */
+  /**
+   * Pads private data to its limit on a strict device, since InfiniBand and RoCE do not report its
+   * length.
+   */
   PeerOffer padded(PeerOffer offer, Limit limit) {
     return new PeerOffer(
         padded(offer.privateData(), limit), offer.initiatorDepth(), offer.responderResources());
@@ -95,8 +108,7 @@ final class InjectingConnection
 
   private byte[] padded(byte[] data, Limit limit) {
     return device.isStrict() && !space.isDatagram()
-        ? Arrays.copyOf(
-            data, (int) Math.max(data.length, new StrictInfo(device.realInfo).limit(limit)))
+        ? Arrays.copyOf(data, (int) Math.max(data.length, device.strictLimit(limit)))
         : data;
   }
 
@@ -126,16 +138,16 @@ final class InjectingConnection
     return own.real;
   }
 
-  private void findTwin() {
+  private void findOtherEnd() {
     Route own = route();
-    for (InjectingConnection other : device.host.testbed.connections) {
+    for (InjectingConnection other : device.testbedConnections()) {
       Route theirs = other.knownRoute;
       if (theirs != null
-          && other.twin == null
+          && other.otherEnd == null
           && theirs.source().equals(own.destination())
           && theirs.destination().equals(own.source())) {
-        twin = other;
-        other.twin = this;
+        otherEnd = other;
+        other.otherEnd = this;
         return;
       }
     }
@@ -145,7 +157,7 @@ final class InjectingConnection
   public void resolveAddress(
       @Nullable InetSocketAddress source, InetSocketAddress destination, Duration timeout)
       throws RdmaException {
-    if (device.host.portIsDown) {
+    if (device.isPortDown()) {
       failed(
           ConnectionEvent.Type.ADDRESS_ERROR,
           new RdmaException(Reason.UNREACHABLE, "the port is down (injected)"));
@@ -215,7 +227,7 @@ final class InjectingConnection
   @Override
   public void close() {
     closed = true;
-    device.host.testbed.connections.remove(this);
+    device.forget(this);
     real().close();
     Objects.requireNonNull(entry).closed();
   }
@@ -232,7 +244,7 @@ final class InjectingConnection
 
   @Override
   public void responded(PeerOffer offer) {
-    findTwin();
+    findOtherEnd();
     sink().responded(padded(offer, Limit.ACCEPT_DATA_BYTES));
   }
 

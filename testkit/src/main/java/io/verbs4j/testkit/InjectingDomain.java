@@ -3,6 +3,7 @@ package io.verbs4j.testkit;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.verbs4j.AddressPath;
+import io.verbs4j.Limit;
 import io.verbs4j.RdmaException;
 import io.verbs4j.spi.AddressDriver;
 import io.verbs4j.spi.DomainDriver;
@@ -24,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 final class InjectingDomain implements DomainDriver {
   private record Registered(MemorySegment segment, long address) {}
 
-  /** A shared receive queue. */
+  /** Forwards to the real shared receive queue, and tracks it for the leak check. */
   record SharedQueue(SharedQueueDriver real, Leaks.Entry entry) implements SharedQueueDriver {
     @Override
     public void receivesPosted() {
@@ -106,7 +107,7 @@ final class InjectingDomain implements DomainDriver {
 
     @Override
     public void revoke() {
-      // Boxed first, since a full heap must not have it revoked twice.
+      // Box the key first: a full heap after the revoke would make the caller revoke twice.
       Integer key = localKey();
       super.revoke();
       regions.remove(key);
@@ -135,7 +136,7 @@ final class InjectingDomain implements DomainDriver {
     }
   }
 
-  final InjectingDevice device;
+  private final InjectingDevice device;
   private final DomainDriver real;
   private final Leaks.Entry entry;
   private final Map<Integer, Registered> regions = new ConcurrentHashMap<>();
@@ -144,6 +145,14 @@ final class InjectingDomain implements DomainDriver {
     this.real = real;
     this.device = device;
     entry = device.track("protection domain");
+  }
+
+  boolean isStrict() {
+    return device.isStrict();
+  }
+
+  long realLimit(Limit limit) {
+    return device.realLimit(limit);
   }
 
   /** A copy of local memory, or null if it is gone. Needs the lock of one of its queue pairs. */

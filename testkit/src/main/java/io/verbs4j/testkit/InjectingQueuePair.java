@@ -26,19 +26,19 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds each posted request until its {@link Fate} lets it run or end. Guarded by the queue lock,
- * but for what its peer reads.
+ * Holds each posted request until its {@link DrawnFault} lets it run or fail. Guarded by the queue
+ * lock, except the volatile fields, which the peer reads.
  */
 final class InjectingQueuePair implements QueuePairDriver {
   private static final long TICK_NANOS = 1_000_000;
 
-  /** How long a strict device puts off what nobody is waiting for. */
+  /** How long a strict device delays a request or a placement while nobody polls for it. */
   private static final long LATENESS_NANOS = 5_000_000;
 
   private static final String NO_RECEIVE =
       "a message came before its receive was posted, and a strict device does not wait";
 
-  private record Held(long sequence, Fate fate, long postedAt) {}
+  private record Held(long sequence, DrawnFault fault, long postedAt) {}
 
   final QueuePairDriver real;
   volatile @Nullable InjectingConnection connection;
@@ -67,12 +67,12 @@ final class InjectingQueuePair implements QueuePairDriver {
     this.device = device;
     core = shadow.core;
     entry = device.track("queue pair");
-    random = device.host.newRandom();
+    random = device.newRandom();
     reliable = core.type() == QueuePairType.RELIABLE_CONNECTED;
   }
 
   void join() {
-    // The driver is in mid-step when it reports, so what follows from a report is put off.
+    // The driver calls these in the middle of a step, so their consequences are deferred.
     shadow.onEmptied =
         () -> {
           if (!held.isEmpty()) {
@@ -83,15 +83,15 @@ final class InjectingQueuePair implements QueuePairDriver {
     if (device.isStrict()) {
       shadow.onMissingReceive = () -> core.lock().defer(this::refuseToWait);
     }
-    device.queuePairs.add(this);
-    completionQueues().forEach(queue -> queue.members.add(this));
+    device.add(this);
+    completionQueues().forEach(queue -> queue.add(this));
   }
 
   void polled() {
     release(true);
   }
 
-  /** Needs no queue lock. */
+  /** Fails the queue pair because its device was removed. Takes the queue lock itself. */
   void removed(RdmaException cause) {
     locked(() -> abort(cause));
   }
@@ -102,7 +102,8 @@ final class InjectingQueuePair implements QueuePairDriver {
         .map(InjectingCompletions.class::cast);
   }
 
-  // Every request is declined, so that it comes whole to sendsPosted and meets its fate.
+  // Every fast path is declined, so that each request reaches sendsPosted whole and has its fault
+  // drawn.
   @Override
   public boolean startSend(int flags, Registration memory, long offset, int length) {
     return false;
@@ -138,50 +139,57 @@ final class InjectingQueuePair implements QueuePairDriver {
   public void sendsPosted() {
     WorkQueue posted = core.sends();
     for (admitted = Math.max(admitted, posted.finished()); admitted < posted.posted(); admitted++) {
-      held.add(new Held(admitted, fateOf(posted.opcode(posted.at(admitted))), System.nanoTime()));
+      held.add(
+          new Held(admitted, drawFault(posted.opcode(posted.at(admitted))), System.nanoTime()));
     }
     release(false);
   }
 
-  private Fate fateOf(int opcode) {
+  private DrawnFault drawFault(int opcode) {
     boolean local = opcode == Opcodes.BIND_WINDOW || opcode == Opcodes.LOCAL_INVALIDATE;
-    Fate drawn =
-        Fate.draw(
-            device.host.odds,
+    DrawnFault drawn =
+        DrawnFault.draw(
+            device.probabilities(),
             random.split(),
             reliable || local,
             attributes.getOrDefault(Attribute.RETRY_COUNT, 7));
-    CompletionStatus chosen = device.host.takeNextFailure();
+    CompletionStatus chosen = device.takeNextFailure();
     if (chosen != null) {
-      return Fate.failure(chosen, "injected");
+      return DrawnFault.failure(chosen, "injected");
     }
     if (Opcodes.isSend(opcode) || opcode == Opcodes.WRITE_WITH_IMMEDIATE) {
       receivesUsedAtPeer++;
       if (device.isStrict() && peerLacksReceive()) {
-        return Fate.failure(CompletionStatus.RNR_RETRY_EXCEEDED, NO_RECEIVE);
+        return DrawnFault.failure(CompletionStatus.RNR_RETRY_EXCEEDED, NO_RECEIVE);
       }
     }
     return drawn;
   }
 
-  /** Judged at the post, as the fastest NIC would, so that the answer does not depend on timing. */
+  /**
+   * Whether the peer has no receive for this message. Checked at the post, as the fastest NIC
+   * would, so that the answer does not depend on timing.
+   */
   private boolean peerLacksReceive() {
-    InjectingConnection twin = twin();
-    InjectingQueuePair peer = twin == null ? null : twin.queuePair;
-    return peer != null
-        && peer.core.sharedQueue() == null
-        && peer.core.state() == QueuePairState.READY_TO_SEND
-        && peer.receivesOffered < receivesUsedAtPeer;
+    InjectingConnection otherEnd = otherEnd();
+    InjectingQueuePair peer = otherEnd == null ? null : otherEnd.queuePair;
+    return peer != null && peer.hasFewerReceivesThan(receivesUsedAtPeer);
   }
 
-  private @Nullable InjectingConnection twin() {
+  private boolean hasFewerReceivesThan(long needed) {
+    return core.sharedQueue() == null
+        && core.state() == QueuePairState.READY_TO_SEND
+        && receivesOffered < needed;
+  }
+
+  private @Nullable InjectingConnection otherEnd() {
     InjectingConnection own = connection;
-    return own == null ? null : own.twin;
+    return own == null ? null : own.otherEnd;
   }
 
   private boolean isCutOff() {
-    InjectingConnection twin = twin();
-    return device.host.portIsDown || (twin != null && twin.device.host.portIsDown);
+    InjectingConnection otherEnd = otherEnd();
+    return device.isPortDown() || (otherEnd != null && otherEnd.isPortDown());
   }
 
   /** Starts or ends each held request whose time has come, in order. */
@@ -204,7 +212,8 @@ final class InjectingQueuePair implements QueuePairDriver {
     long now = System.nanoTime();
     Held next = held.peek();
     long lateness = device.isStrict() && !awaited ? LATENESS_NANOS : 0;
-    boolean due = next != null && now - next.postedAt >= Math.max(lateness, next.fate.delayNanos());
+    boolean due =
+        next != null && now - next.postedAt >= Math.max(lateness, next.fault.delayNanos());
     if (late != null) {
       return (due || now - lateSince >= LATENESS_NANOS) && placeLatePiece();
     }
@@ -217,10 +226,10 @@ final class InjectingQueuePair implements QueuePairDriver {
               && fail(CompletionStatus.RETRY_EXCEEDED, "a port is down (injected)")
           : drop();
     }
-    return switch (next.fate.kind()) {
+    return switch (next.fault.kind()) {
       case RUN -> run(next, now);
       case DROP -> drop();
-      case FAIL -> fail(next.fate.status(), next.fate.why());
+      case FAIL -> fail(next.fault.status(), next.fault.why());
       case CUT -> cut();
     };
   }
@@ -250,7 +259,7 @@ final class InjectingQueuePair implements QueuePairDriver {
     return true;
   }
 
-  // A request ends only after those before it, so these wait for the driver to be idle.
+  // Requests complete in order, so drop and fail wait until the driver is idle.
   private boolean drop() {
     if (!shadow.isIdle()) {
       return false;
@@ -292,7 +301,7 @@ final class InjectingQueuePair implements QueuePairDriver {
   }
 
   private void takeOldest() {
-    for (int resends = held.remove().fate.resends(); resends > 0; resends--) {
+    for (int resends = held.remove().fault.resends(); resends > 0; resends--) {
       core.count(Incident.RETRANSMISSIONS);
     }
   }
@@ -300,7 +309,7 @@ final class InjectingQueuePair implements QueuePairDriver {
   private void tick() {
     ticking = false;
     if (!shadow.isIdle()) {
-      // Nobody else may be asking the driver whether the requests ahead have finished.
+      // Poll the driver here, since the program may not be polling for the requests ahead.
       real.draining();
       shadow.sendCompletions().progress();
     }
@@ -354,7 +363,7 @@ final class InjectingQueuePair implements QueuePairDriver {
 
   @Override
   public void halt() {
-    // A write that has completed still arrives after a disconnect.
+    // A write that has completed must still arrive after a disconnect.
     if (placeLatePiece()) {
       real.sendsPosted();
     }
@@ -454,8 +463,8 @@ final class InjectingQueuePair implements QueuePairDriver {
   public void close() {
     closed = true;
     forgetHeld();
-    device.queuePairs.remove(this);
-    completionQueues().forEach(queue -> queue.members.remove(this));
+    device.forget(this);
+    completionQueues().forEach(queue -> queue.remove(this));
     real.close();
     entry.closed();
   }

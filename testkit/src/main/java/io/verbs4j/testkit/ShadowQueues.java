@@ -24,7 +24,9 @@ import org.jspecify.annotations.Nullable;
 final class ShadowQueues implements QueuePairContext {
   private static final int MOST_LATE_BYTES = 64;
 
-  /** The start of a write, which lands after the write has completed. */
+  /**
+   * The first bytes of a write, which a strict device places only after the write has completed.
+   */
   @SuppressWarnings("ArrayRecordComponent") // never compared
   record LatePiece(byte[] bytes, long address, int key) {}
 
@@ -36,18 +38,16 @@ final class ShadowQueues implements QueuePairContext {
   private final WorkQueue running;
   private final int lateBytes;
 
-  // For each running request, whether core has one that finishes with it. A late piece has none.
+  // For each running request, whether one of core's requests finishes with it. False for a late
+  // piece.
   private final ArrayDeque<Boolean> known = new ArrayDeque<>();
 
   ShadowQueues(QueuePairContext core, InjectingDomain domain) {
     this.core = core;
     this.domain = domain;
-    boolean placesLate =
-        domain.device.isStrict() && core.type() == QueuePairType.RELIABLE_CONNECTED;
+    boolean placesLate = domain.isStrict() && core.type() == QueuePairType.RELIABLE_CONNECTED;
     lateBytes =
-        placesLate
-            ? (int) Math.min(MOST_LATE_BYTES, domain.device.realInfo.limit(Limit.INLINE_BYTES))
-            : 0;
+        placesLate ? (int) Math.min(MOST_LATE_BYTES, domain.realLimit(Limit.INLINE_BYTES)) : 0;
     WorkQueue shape = core.sends();
     running =
         WorkQueue.forSends(
@@ -67,7 +67,10 @@ final class ShadowQueues implements QueuePairContext {
     known.clear();
   }
 
-  /** Shows the driver one of core's requests, less the piece that is returned. */
+  /**
+   * Copies one of core's requests to the driver's queue. Returns the piece held back to be placed
+   * late, or null.
+   */
   @Nullable LatePiece add(long sequence) {
     WorkQueue posted = core.sends();
     int from = posted.at(sequence);
@@ -171,7 +174,7 @@ final class ShadowQueues implements QueuePairContext {
 
   @Override
   public void wantReceiveDoorbell(boolean wanted) {
-    // The wrapper hears of every receive, whatever the real driver wants.
+    // Ignored: the wrapper must hear of every receive, whatever the real driver wants.
   }
 
   @Override

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 public final class Agent {
   private Agent() {}
 
-  /** Returns why the agent stays out, or null. */
+  /** Patches the JDK's sockets. Returns why the agent cannot start, or null if it has started. */
   public static @Nullable String start(String text, Instrumentation instrumentation)
       throws ReflectiveOperationException {
     Options options;
@@ -36,7 +36,7 @@ public final class Agent {
     if (problem != null) {
       return problem;
     }
-    Hooks.configure(new Dispatcher(options), options.spin);
+    Hooks.configure(new PathChooser(options), options.spin);
     problem = Patcher.divertTo(Hooks.class, instrumentation);
     if (problem == null) {
       preload();
@@ -48,10 +48,12 @@ public final class Agent {
     return problem;
   }
 
-  /** Spares the program's first connect the time. */
+  /**
+   * Loads the classes that the program's first connect needs, to keep that time out of the connect.
+   */
   private static void preload() throws ReflectiveOperationException {
     for (Class<?> type :
-        List.of(Dispatcher.Routes.class, Options.Peers.class, Subnet.class, Threads.class)) {
+        List.of(PathChooser.Routes.class, Options.Peers.class, Subnet.class, Threads.class)) {
       MethodHandles.lookup().ensureInitialized(type);
     }
     Connections.preload();

@@ -14,7 +14,10 @@ import java.nio.channels.UnresolvedAddressException;
 import java.nio.channels.UnsupportedAddressTypeException;
 import org.jspecify.annotations.Nullable;
 
-/** What both kinds of channel do to join an event loop, and to track whether to read. */
+/**
+ * The base of the stream and server channels: registers with an event loop, and tracks whether a
+ * read is wanted.
+ */
 abstract class AbstractRdmaChannel extends AbstractChannel {
   private static final ChannelMetadata METADATA = new ChannelMetadata(false, 16);
 
@@ -26,7 +29,7 @@ abstract class AbstractRdmaChannel extends AbstractChannel {
     super(parent);
   }
 
-  /** Has the event loop call the handle in its next pass. */
+  /** Asks the event loop to call this channel's handle in its next pass. */
   final void askForTurn() {
     submit(RdmaIoHandle.Turn.INSTANCE);
   }
@@ -41,8 +44,11 @@ abstract class AbstractRdmaChannel extends AbstractChannel {
     return readRequested;
   }
 
-  /** Before passing something on: from now on, reading needs auto-read or a new request. */
-  final void satisfyRead() {
+  /**
+   * Call before passing a read to the pipeline: the next read then needs auto-read or a new
+   * request.
+   */
+  final void consumeReadRequest() {
     if (!config().isAutoRead()) {
       readRequested = false;
     }
@@ -50,20 +56,20 @@ abstract class AbstractRdmaChannel extends AbstractChannel {
 
   final void cancelRead() {
     if (isRegistered() && !eventLoop().inEventLoop()) {
-      eventLoop().execute(this::satisfyRead);
+      eventLoop().execute(this::consumeReadRequest);
     } else {
-      satisfyRead();
+      consumeReadRequest();
     }
   }
 
   /** Whether a read would find something. */
   abstract boolean hasInput();
 
-  /** It has joined an event loop. */
-  abstract void joined();
+  /** Called once the channel is registered with an event loop. */
+  abstract void onRegistered();
 
-  /** It has left its event loop. */
-  void left() {}
+  /** Called when the channel is deregistered from its event loop. */
+  void onDeregistered() {}
 
   @Override
   protected final boolean isCompatible(EventLoop loop) {
@@ -77,7 +83,7 @@ abstract class AbstractRdmaChannel extends AbstractChannel {
     registering.addListener(done -> {
       if (done.isSuccess()) {
         registration = registering.getNow();
-        joined();
+        onRegistered();
         promise.setSuccess();
       } else {
         promise.setFailure(done.cause());
@@ -88,7 +94,7 @@ abstract class AbstractRdmaChannel extends AbstractChannel {
   @Override
   protected final void doDeregister() {
     if (registration != null) {
-      left();
+      onDeregistered();
       registration.cancel();
       registration = null;
     }

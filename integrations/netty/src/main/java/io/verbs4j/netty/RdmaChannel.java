@@ -36,12 +36,15 @@ import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A byte stream over RDMA that stands in for a TCP socket channel. Its peer is another of its kind,
- * or a {@link io.verbs4j.channel.MessageChannel}.
+ * A byte stream over RDMA that stands in for a TCP socket channel. Its peer is another {@code
+ * RdmaChannel}, or a {@link io.verbs4j.channel.MessageChannel}.
  *
- * <p>A write succeeds once its bytes have been copied and posted. {@code close} succeeds once the
+ * <p>A write succeeds once its bytes have been copied and posted, and the channel then releases the
+ * message. Buffers that it reads are the pipeline's to release. {@code close} succeeds once the
  * peer's device has them, and fails if the peer is lost first. If the peer closes without them, the
  * pipeline gets an exception. A peer that dies raises an exception, never an end of input.
+ *
+ * <p>As with any Netty channel, any thread may call it, and the work runs on its event loop.
  */
 @SuppressWarnings("FutureReturnValueIgnored")
 public final class RdmaChannel extends AbstractRdmaChannel implements SocketChannel {
@@ -62,7 +65,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
   private volatile boolean inputShutdown;
   private volatile boolean outputShutdown;
 
-  /** A channel that is not yet connected. */
+  /** Creates a channel that is not yet connected. A {@code Bootstrap} calls this. */
   public RdmaChannel() {
     super(null);
   }
@@ -73,7 +76,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
     adopt(circuit, options);
   }
 
-  /** The device that it runs on; null until it is connected. */
+  /** The device that the channel runs on; null until it is connected. */
   public @Nullable DeviceInfo device() {
     return device;
   }
@@ -150,10 +153,10 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
 
   @Override
   boolean hasInput() {
-    return transfers != null && !inputShutdown && transfers.link.reader().isReadable();
+    return transfers != null && !inputShutdown && transfers.isReadable();
   }
 
-  /** The peer has finished, and this end may go on writing. */
+  /** Tells the pipeline that the peer has finished sending, while this end may go on writing. */
   void halfClosed() {
     inputShutdown = true;
     pipeline().fireUserEventTriggered(ChannelInputShutdownEvent.INSTANCE);
@@ -161,19 +164,20 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
   }
 
   @Override
-  void joined() {
+  void onRegistered() {
     if (transfers != null) {
-      submit(new Watch(transfers.circuit.waitable()));
+      submit(new Watch(transfers.waitable()));
       askForTurn();
-      Objects.requireNonNull(atExit).joined();
+      Objects.requireNonNull(atExit).onRegistered();
       askForTick();
-      // The connect timeout ends last, so that it also covers a failure above.
+      // Cancelled last, so that the connect timeout still closes the channel if a step above
+      // throws.
       setConnectTimer(null);
     }
   }
 
   @Override
-  void left() {
+  void onDeregistered() {
     setConnectTimer(null);
   }
 
@@ -212,11 +216,11 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
   protected void doShutdownOutput() {
     outputShutdown = true;
     if (transfers != null) {
-      transfers.link.finish();
+      transfers.shutdownOutput();
     }
   }
 
-  /** A link that no closer has taken gets no time to deliver anything. */
+  /** Destroys the link at once, delivering nothing, unless a {@link Closer} has taken it over. */
   @Override
   protected void doClose() {
     if (!open) {
@@ -225,7 +229,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
     Transfers last = transfers;
     detach();
     if (last != null) {
-      last.circuit.destroy();
+      last.destroy();
       Objects.requireNonNull(atExit).linkClosed();
     }
   }
@@ -252,7 +256,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
     link.onNeedOfTicks(this::askForTick);
     atExit = new ExitDelivery(this, link);
     transfers = new Transfers(this, circuit);
-    config.settle(options.withWindowBytes(Math.max(8 << 10, link.windowBytes())));
+    config.fixOptions(options.withWindowBytes(Math.max(8 << 10, link.windowBytes())));
     local = circuit.route().source();
     remote = circuit.route().destination();
     device = circuit.queuePair().device().info();
@@ -302,7 +306,8 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
   }
 
   @SuppressWarnings("try")
-  private final class Streaming extends AbstractUnsafe implements RdmaIoHandle, Dialer.Listener {
+  private final class Streaming extends AbstractUnsafe
+      implements RdmaIoHandle, ConnectCallback.Listener {
     private final Runnable flush = this::flush0;
 
     @Override
@@ -325,7 +330,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
                 resolved(to),
                 ChannelProtocol.linkOptions(dialled),
                 new byte[0],
-                new Dialer(eventLoop(), this));
+                new ConnectCallback(eventLoop(), this));
       } catch (BindException | RuntimeException e) {
         promise.tryFailure(e);
         close();
@@ -334,7 +339,8 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
       connecting = promise;
       int millis = config.getConnectTimeoutMillis();
       if (millis > 0) {
-        // The dial's own time starts only when the pool has a thread for it.
+        // The dial's own timeout starts only when the pool has a thread for it, so time it here
+        // too.
         String late = "connecting to " + to + " took more than " + millis + " ms";
         setConnectTimer(
             eventLoop()
@@ -357,7 +363,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
       }
       adopt(circuit, dialled);
       invalidateLocalAddress();
-      joined();
+      onRegistered();
       boolean wanted = Objects.requireNonNull(connecting).trySuccess();
       pipeline().fireChannelActive();
       if (!wanted) {
@@ -394,20 +400,19 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
 
     @Override
     public long tickNanos() {
-      return transfers == null ? 0 : transfers.link.tickNanos();
+      return transfers == null ? 0 : transfers.tickNanos();
     }
 
     @Override
     public void tick(long now) {
       if (transfers != null) {
-        transfers.link.poll();
-        transfers.link.tick(now);
+        transfers.tick(now);
       }
     }
 
     @Override
     protected void flush0() {
-      // What waits during a close fails at its end, with its cause.
+      // Writes that are pending during a close are left to fail when it ends, with its cause.
       if (transfers == null ? closer == null : !transfers.isWriteBlocked()) {
         super.flush0();
       }
@@ -431,7 +436,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
         closer =
             new Closer(
                 RdmaChannel.this,
-                Objects.requireNonNull(transfers).circuit,
+                Objects.requireNonNull(transfers).circuit(),
                 Objects.requireNonNull(atExit),
                 promise,
                 () -> super.close(voidPromise(), cause, closed));

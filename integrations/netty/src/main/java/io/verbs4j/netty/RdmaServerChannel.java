@@ -22,13 +22,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Listens on one port of every device that its {@link RdmaChannelOption#OPTIONS} allow, and accepts
- * {@link RdmaChannel}s. Handshakes run outside the event loop.
+ * {@link RdmaChannel}s. Handshakes run outside the event loop. As with any Netty channel, any
+ * thread may call it.
  */
 public final class RdmaServerChannel extends AbstractRdmaChannel implements ServerSocketChannel {
   private final ServerConfig config = new ServerConfig(this);
   private volatile @Nullable Acceptor acceptor;
 
-  /** A channel that is not yet bound. */
+  /** Creates a channel that is not yet bound. A {@code ServerBootstrap} calls this. */
   public RdmaServerChannel() {
     super(null);
   }
@@ -50,7 +51,7 @@ public final class RdmaServerChannel extends AbstractRdmaChannel implements Serv
   }
 
   @Override
-  void joined() {
+  void onRegistered() {
     askForTurn();
   }
 
@@ -79,7 +80,7 @@ public final class RdmaServerChannel extends AbstractRdmaChannel implements Serv
     try {
       acceptor =
           Acceptor.listen(resolved(address), ChannelProtocol.linkOptions(options), this::announce);
-      config.settle(options);
+      config.fixOptions(options);
     } catch (RdmaException e) {
       throw SocketFailures.translate(e);
     }
@@ -158,7 +159,7 @@ public final class RdmaServerChannel extends AbstractRdmaChannel implements Serv
         Circuit circuit;
         while (open && (circuit = bound.take(Duration.ZERO)) != null) {
           reads.incMessagesRead(1);
-          satisfyRead();
+          consumeReadRequest();
           pipeline().fireChannelRead(childOf(circuit));
           if (!reads.continueReading()) {
             break;

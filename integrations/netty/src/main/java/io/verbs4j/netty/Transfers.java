@@ -5,6 +5,7 @@ import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.FileRegion;
 import io.netty.channel.RecvByteBufAllocator;
 import io.netty.channel.socket.SocketChannelConfig;
+import io.verbs4j.CompletionQueue;
 import io.verbs4j.RdmaException;
 import io.verbs4j.link.Link;
 import io.verbs4j.link.connect.Circuit;
@@ -13,8 +14,8 @@ import java.io.IOException;
 /** A connected channel's reads and writes, on its event loop. */
 @SuppressWarnings("deprecation") // Netty's own transports use RecvByteBufAllocator.Handle
 final class Transfers {
-  final Circuit circuit;
-  final Link link;
+  private final Circuit circuit;
+  private final Link link;
   private final RdmaChannel channel;
   private final SocketChannelConfig config;
   private final Copier copier;
@@ -30,12 +31,12 @@ final class Transfers {
     copier = new Copier(link);
   }
 
-  /** Whether writes wait for the next turn. */
+  /** Whether writing is suspended until the loop next calls {@link #takeTurn}. */
   boolean isWriteBlocked() {
     return writeBlocked;
   }
 
-  /** Polls, then goes on with the writes that wait, and reads. */
+  /** Polls the link, resumes suspended writes, and reads. */
   void takeTurn(Runnable flush, RecvByteBufAllocator.Handle reads) {
     link.poll();
     inTurn = true;
@@ -57,7 +58,8 @@ final class Transfers {
   }
 
   void write(ChannelOutboundBuffer messages) throws IOException {
-    // A poll may be a system call, which an answer should not wait for.
+    // Skip the poll if the loop has just polled: it may be a system call, which would delay a
+    // reply.
     if (!inTurn && !polledSinceWrite && link.poll()) {
       channel.askForTurn();
     }
@@ -68,7 +70,7 @@ final class Transfers {
       channel.askForTurn();
       return;
     }
-    // Listeners that write more could keep it here for ever, and the loop from its other work.
+    // Without a limit, listeners that write more could keep the loop here for ever.
     int budget = messages.size() + config.getWriteSpinCount();
     Object message;
     // A listener of any message may close the channel or shut its output down.
@@ -110,7 +112,42 @@ final class Transfers {
     }
   }
 
-  /** A failed write closes the channel, which readers must not take for the end of input. */
+  /** The circuit, for the close that takes it over. */
+  Circuit circuit() {
+    return circuit;
+  }
+
+  CompletionQueue waitable() {
+    return circuit.waitable();
+  }
+
+  boolean isReadable() {
+    return link.reader().isReadable();
+  }
+
+  void shutdownOutput() {
+    link.finish();
+  }
+
+  long tickNanos() {
+    return link.tickNanos();
+  }
+
+  /** Polls the link, and runs its timers. */
+  void tick(long now) {
+    link.poll();
+    link.tick(now);
+  }
+
+  /** Frees the link at once, delivering nothing. */
+  void destroy() {
+    circuit.destroy();
+  }
+
+  /**
+   * Throws if the link takes no more data. The pipeline is told too: a failed write closes the
+   * channel, which readers must not take for the end of input.
+   */
   private void checkAlive() throws RdmaException {
     try {
       link.checkTakesData();
@@ -137,7 +174,7 @@ final class Transfers {
           break;
         }
         reads.incMessagesRead(1);
-        channel.satisfyRead();
+        channel.consumeReadRequest();
         ByteBuf filled = buffer;
         buffer = null;
         channel.pipeline().fireChannelRead(filled);
@@ -161,7 +198,10 @@ final class Transfers {
     }
   }
 
-  /** The channel's own void promise would report a loss to the pipeline a second time. */
+  /**
+   * Uses the unsafe's void promise, since the channel's would report a loss to the pipeline a
+   * second time.
+   */
   private void close() {
     channel.unsafe().close(channel.unsafe().voidPromise());
   }

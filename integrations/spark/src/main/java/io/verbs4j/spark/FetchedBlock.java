@@ -10,15 +10,18 @@ import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.spark.network.buffer.ManagedBuffer;
 
-/** A block in the memory that it was read into, unless that was needed for the next. */
+/**
+ * A fetched block, in the registered memory that it was read into, or in a copy if that memory was
+ * scarce.
+ */
 final class FetchedBlock extends ManagedBuffer {
-  private final List<Chunks.Part> parts;
+  private final List<ChunkPool.Part> parts;
   private final long size;
   private final AtomicInteger references = new AtomicInteger(1);
 
-  FetchedBlock(List<Chunks.Part> parts) {
+  FetchedBlock(List<ChunkPool.Part> parts) {
     this.parts = parts;
-    size = parts.stream().mapToLong(Chunks.Part::length).sum();
+    size = parts.stream().mapToLong(ChunkPool.Part::length).sum();
   }
 
   @Override
@@ -55,13 +58,13 @@ final class FetchedBlock extends ManagedBuffer {
   @Override
   public ManagedBuffer release() {
     if (references.decrementAndGet() == 0) {
-      parts.forEach(Chunks.Part::release);
+      parts.forEach(ChunkPool.Part::release);
     }
     return this;
   }
 
   private final class Input extends InputStream {
-    private final Iterator<Chunks.Part> rest = parts.iterator();
+    private final Iterator<ChunkPool.Part> rest = parts.iterator();
     private ByteBuffer current = ByteBuffer.allocate(0);
 
     @Override

@@ -17,44 +17,50 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs fetches on one connection: asks where the data is, and reads it in batches. */
 final class Fetcher implements AutoCloseable {
-  /** Data that has been asked for, or with no slice the end of a block, after so many requests. */
-  private record Step(long requests, Chunks.@Nullable Slice slice) {}
+  /**
+   * A posted read or, with no slice, the end of a block. It is done once {@code requests} requests
+   * have completed.
+   */
+  private record Step(long requests, ChunkPool.@Nullable Slice slice) {}
 
   private final Circuit circuit;
   private final Link link;
-  private final Line line;
-  private final Chunks sinks;
+  private final ShuffleConnection connection;
+  private final ChunkPool sinks;
   private final Duration timeout;
   private final SendBatch batch;
   private final ByteBuffer outgoing = ByteBuffer.allocate(Messages.LONGEST);
   private final ArrayDeque<Step> steps = new ArrayDeque<>();
 
-  Fetcher(Circuit circuit, Chunks sinks, Duration timeout) {
+  Fetcher(Circuit circuit, ChunkPool sinks, Duration timeout) {
     this.circuit = circuit;
     this.sinks = sinks;
     this.timeout = timeout;
     link = circuit.link();
-    line = new Line(link);
+    connection = new ShuffleConnection(link);
     batch = circuit.queuePair().newSendBatch(Frames.DEPTH);
   }
 
-  /** Throws only if the connection has failed; then close it. */
+  /**
+   * Runs a fetch to its end. Throws only if the connection has failed, and the caller must then
+   * close this.
+   */
   void run(Fetch fetch) throws IOException, InterruptedException {
-    Messages.Question question;
+    Messages.LocateRequest request;
     do {
-      question = fetch.question();
-      line.send(Messages.write(question, outgoing.clear()));
+      request = fetch.request();
+      connection.send(Messages.write(request, outgoing.clear()));
       ByteBuffer answer;
-      while ((answer = line.tryReceive()) == null) {
+      while ((answer = connection.tryReceive()) == null) {
         long frames = link.ledger().arrived();
         await(() -> link.ledger().arrived() > frames);
       }
       try {
-        read(Messages.readAnswer(answer, question), fetch);
+        read(Messages.readAnswer(answer, request), fetch);
       } catch (Messages.Refusal e) {
         fetch.fail(e);
       }
-    } while (!question.blocks().isEmpty());
+    } while (!request.blocks().isEmpty());
   }
 
   private void read(List<Messages.Extent> extents, Fetch fetch)
@@ -67,7 +73,7 @@ final class Fetcher implements AutoCloseable {
           advance(fetch);
         }
         int wanted = extent.length() - done;
-        Chunks.Slice slice =
+        ChunkPool.Slice slice =
             steps.isEmpty() ? sinks.take(wanted, timeout) : sinks.tryTake(wanted, false);
         if (slice == null) {
           advance(fetch);
@@ -89,14 +95,17 @@ final class Fetcher implements AutoCloseable {
     }
   }
 
-  /** Posts what is staged, and waits for the oldest step, or with none for a place to post in. */
+  /**
+   * Posts the staged reads, and waits for the oldest step or, if there is none, for room in the
+   * send queue.
+   */
   private void advance(Fetch fetch) throws IOException, InterruptedException {
     if (batch.size() > 0) {
       batch.post();
     }
     await(() -> steps.isEmpty() ? link.ledger().hasPlace() : isFirstStepDone());
     while (!steps.isEmpty() && isFirstStepDone()) {
-      Chunks.Slice slice = steps.removeFirst().slice;
+      ChunkPool.Slice slice = steps.removeFirst().slice;
       if (slice != null) {
         fetch.add(slice);
       } else {
@@ -119,7 +128,7 @@ final class Fetcher implements AutoCloseable {
 
   @Override
   public void close() {
-    // After this, no read that it had posted touches memory.
+    // Destroy the circuit first, so that no posted read touches the slices.
     circuit.destroy();
     for (Step step = steps.poll(); step != null; step = steps.poll()) {
       if (step.slice != null) {

@@ -23,11 +23,12 @@ import scala.Option;
 
 /**
  * Spark's sort shuffle, with remote blocks fetched by RDMA reads. Name it in {@code
- * spark.shuffle.manager}.
+ * spark.shuffle.manager}. Thread-safe. A fetched block stays in registered memory until Spark
+ * releases it, and a block that cannot be fetched is reported to Spark as a fetch failure.
  */
 public final class RdmaShuffleManager extends SortShuffleManager {
-  /** Fetching this block through Spark's own transport gives the {@link Ticket}. */
-  private static final BlockId TICKET = new ShuffleBlockId(Integer.MAX_VALUE, 0, 0);
+  /** Fetching this block through Spark's own transport gives the {@link ServerAddress}. */
+  private static final BlockId ADDRESS_BLOCK = new ShuffleBlockId(Integer.MAX_VALUE, 0, 0);
 
   private final SparkConf conf;
   private final Settings settings;
@@ -37,7 +38,7 @@ public final class RdmaShuffleManager extends SortShuffleManager {
   private boolean stopped;
 
   /**
-   * Called by Spark.
+   * Called by Spark. Checks the settings; no device is opened until the first fetch.
    *
    * @throws IllegalArgumentException naming a setting that it cannot honour
    */
@@ -45,10 +46,15 @@ public final class RdmaShuffleManager extends SortShuffleManager {
     super(conf);
     this.conf = conf;
     settings = Settings.of(conf);
-    resolver = new TicketResolver(super.shuffleBlockResolver());
+    resolver = new AddressResolver(super.shuffleBlockResolver());
   }
 
-  /** The bytes that this executor has fetched so far, by provider. */
+  /**
+   * A snapshot of the bytes that this executor has fetched so far, by provider. It is empty under
+   * another shuffle manager.
+   *
+   * @throws IllegalStateException if the manager has been stopped
+   */
   public static Map<String, Long> bytesFetched() {
     if (!(SparkEnv.get().blockingShuffleManager() instanceof RdmaShuffleManager manager)) {
       // Tasks return this, and Kryo cannot read a Map.of() back.
@@ -88,11 +94,11 @@ public final class RdmaShuffleManager extends SortShuffleManager {
 
   @Override
   public boolean unregisterShuffle(int shuffleId) {
-    // The files go first, so that a late question cannot map them again.
+    // Delete the files first, so that a late request cannot map them again.
     boolean removed = super.unregisterShuffle(shuffleId);
     synchronized (this) {
       if (server != null) {
-        server.registrations.forget(shuffleId);
+        server.forget(shuffleId);
       }
     }
     return removed;
@@ -126,7 +132,8 @@ public final class RdmaShuffleManager extends SortShuffleManager {
   private synchronized BlockClient client() {
     checkRunning();
     if (client == null) {
-      client = new BlockClient(settings, Settings.secretOf(SparkEnv.get()), this::fetchTicket);
+      client =
+          new BlockClient(settings, Settings.secretOf(SparkEnv.get()), this::fetchServerAddress);
     }
     return client;
   }
@@ -137,27 +144,29 @@ public final class RdmaShuffleManager extends SortShuffleManager {
     }
   }
 
-  private ByteBuffer fetchTicket(BlockClient.Executor executor) throws IOException {
+  private ByteBuffer fetchServerAddress(BlockClient.Executor executor) throws IOException {
     return SparkEnv.get()
         .blockManager()
         .blockTransferService()
-        .fetchBlockSync(executor.host(), executor.port(), executor.id(), TICKET.name(), null)
+        .fetchBlockSync(executor.host(), executor.port(), executor.id(), ADDRESS_BLOCK.name(), null)
         .nioByteBuffer();
   }
 
-  /** Serves one more block through Spark's own transport: the way to this executor's server. */
-  private final class TicketResolver extends IndexShuffleBlockResolver {
-    TicketResolver(IndexShuffleBlockResolver original) {
+  /**
+   * Serves one extra block through Spark's own transport: the address of this executor's server.
+   */
+  private final class AddressResolver extends IndexShuffleBlockResolver {
+    AddressResolver(IndexShuffleBlockResolver original) {
       super(conf, original._blockManager(), original.taskIdMapsForShuffle());
     }
 
     @Override
     public ManagedBuffer getBlockData(BlockId block, Option<String[]> folders) {
-      if (!block.equals(TICKET)) {
+      if (!block.equals(ADDRESS_BLOCK)) {
         return super.getBlockData(block, folders);
       }
       try {
-        return new NioManagedBuffer(server().ticket.encode());
+        return new NioManagedBuffer(server().serverAddress().encode());
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }

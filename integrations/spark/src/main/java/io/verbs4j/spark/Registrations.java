@@ -34,11 +34,12 @@ final class Registrations implements AutoCloseable {
   /** A NIC pins all that is registered, so a large file is taken a window at a time. */
   static final int WINDOW_BYTES = 16 << 20;
 
-  /** Each is a mapping, of which a process may have 65,530 by default. */
+  /** Each window is a mapping, of which a process may have 65,530 by default. */
   private static final int MOST_WINDOWS = 8192;
 
   /**
-   * With room for fewer, those that connections hold beyond the limit would soon use up the rest.
+   * The least windows that the limit must allow for mapping to be used. With fewer, those that
+   * connections hold beyond the limit would soon use up the rest.
    */
   private static final int LEAST_WINDOWS = 16;
 
@@ -46,6 +47,15 @@ final class Registrations implements AutoCloseable {
 
   /** The window of a file that starts at a multiple of the window size. */
   record Key(Device device, int shuffle, Path file, long start) {}
+
+  /** Thrown when a device cannot register a mapped file, so that copies must be served on it. */
+  static final class CannotPin extends IOException {
+    private static final long serialVersionUID = 1;
+
+    CannotPin(RdmaException cause) {
+      super(cause);
+    }
+  }
 
   static final class Window {
     private final long length;
@@ -86,15 +96,17 @@ final class Registrations implements AutoCloseable {
   boolean canMap(Device device) {
     return device.info().transport() != Transport.SHARED_MEMORY
         && !unableToPin.contains(device)
-        && Chunks.shareOfLockedMemory(device) >= (long) LEAST_WINDOWS * WINDOW_BYTES;
+        && ChunkPool.shareOfLockedMemory(device) >= (long) LEAST_WINDOWS * WINDOW_BYTES;
   }
 
   /**
-   * Keeps a window registered until it is released. Null too if the device proves unable to.
+   * Registers a window, or finds it registered, and keeps it so until it is released. Returns null
+   * if there is no room.
    *
-   * @param insist whether to go beyond the limit if every window is in use, or else return null
+   * @param mayExceedLimit whether to go beyond the limit if every window is in use
+   * @throws CannotPin if the device proves unable to pin a mapped file
    */
-  @Nullable Window acquire(Key key, boolean insist) throws IOException {
+  @Nullable Window acquire(Key key, boolean mayExceedLimit) throws IOException {
     Window window = use(key);
     if (window != null) {
       return window;
@@ -104,7 +116,7 @@ final class Registrations implements AutoCloseable {
       if (length <= 0) {
         throw tooShort(key.file);
       }
-      window = reserve(key, length, insist);
+      window = reserve(key, length, mayExceedLimit);
       closeDropped();
       if (window != null) {
         register(window, key, file);
@@ -117,7 +129,7 @@ final class Registrations implements AutoCloseable {
       if (e instanceof RdmaException known && known.reason() == RdmaException.Reason.UNSUPPORTED) {
         unableToPin.add(key.device);
         LOG.info("Serving copies of map output on {}: {}", key.device, e.getMessage());
-        return null;
+        throw new CannotPin(known);
       }
       throw e;
     }
@@ -144,7 +156,7 @@ final class Registrations implements AutoCloseable {
     forget(key -> key.shuffle == shuffle);
   }
 
-  /** What is registered, or about to be. */
+  /** The bytes that are registered, or about to be. */
   synchronized long bytes() {
     return bytes;
   }
@@ -175,9 +187,9 @@ final class Registrations implements AutoCloseable {
     return window;
   }
 
-  private synchronized @Nullable Window reserve(Key key, long length, boolean insist) {
-    mostBytes = Math.min(mostBytes, Chunks.shareOfLockedMemory(key.device));
-    if (!makeRoom(length, 1) && !insist) {
+  private synchronized @Nullable Window reserve(Key key, long length, boolean mayExceedLimit) {
+    mostBytes = Math.min(mostBytes, ChunkPool.shareOfLockedMemory(key.device));
+    if (!makeRoom(length, 1) && !mayExceedLimit) {
       return null;
     }
     Window window = new Window(length);

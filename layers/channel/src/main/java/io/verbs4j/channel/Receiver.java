@@ -13,7 +13,10 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** The calls of a channel that receive. Memory is whatever a {@link Cursor} takes. */
+/**
+ * The receiving calls of a channel. An {@code Object memory} is an array, buffer or segment, as a
+ * {@link Cursor} takes.
+ */
 final class Receiver {
   private static final int LONGEST_ARRAY = Integer.MAX_VALUE - 8;
 
@@ -26,8 +29,8 @@ final class Receiver {
 
   Receiver(Driver driver) {
     this.driver = driver;
-    reader = driver.link.reader();
-    turn = new Turn(driver.worker, 1);
+    reader = driver.reader();
+    turn = driver.newTurn(1);
   }
 
   long nextLength() throws IOException {
@@ -87,7 +90,7 @@ final class Receiver {
     }
   }
 
-  /** Reads at least one byte of a stream, if there is room for one. */
+  /** Reads at least one byte of a stream, unless the capacity is 0. */
   int read(Object memory, int offset, int capacity) throws IOException {
     enter();
     try {
@@ -103,11 +106,11 @@ final class Receiver {
     }
     try {
       long length = wholeMessage(buffer.remaining());
-      if (length == NOTHING_YET && driver.worker.poll()) {
+      if (length == NOTHING_YET && driver.pollForCaller()) {
         length = wholeMessage(buffer.remaining());
       }
       if (length >= 0 && !reader.take(target.over(buffer, buffer.position(), length))) {
-        throw driver.link.abort(Frames.violation("it counted bytes that it has not sent"));
+        throw driver.abort(Frames.violation("it counted bytes that it has not sent"));
       }
       return (int) length;
     } finally {
@@ -121,7 +124,7 @@ final class Receiver {
     }
     try {
       int length = reader.read(target.over(buffer, buffer.position(), buffer.remaining()));
-      return length == 0 && driver.worker.poll() ? reader.read(target) : length;
+      return length == 0 && driver.pollForCaller() ? reader.read(target) : length;
     } finally {
       leave();
     }
@@ -132,7 +135,7 @@ final class Receiver {
       return 0;
     }
     try {
-      driver.worker.poll();
+      driver.pollForCaller();
       return reader.available();
     } finally {
       leave();
@@ -188,7 +191,11 @@ final class Receiver {
     return length;
   }
 
-  /** With a length of 0 it may wait for a pulled message, and that cannot be taken back. */
+  /**
+   * Takes the next message, and fails the connection if it gives up half way. A length of 0 may
+   * mean that the peer is writing the message straight into a region, which cannot be cancelled
+   * either.
+   */
   private void take(Object memory, long offset, long length) throws IOException {
     target.over(memory, offset, length);
     boolean whole = false;

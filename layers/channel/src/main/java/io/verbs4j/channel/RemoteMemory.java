@@ -35,17 +35,17 @@ final class RemoteMemory {
   private final Turn transfers;
   private final Turn stageTurn;
   private final Cursor cursor = new Cursor();
-  // Registered memory for the bytes of callers who have none. It holds nothing else.
+  // Registered memory through which unregistered buffers are copied. It holds nothing else.
   private @Nullable Block stage;
 
   RemoteMemory(Driver driver) {
     this.driver = driver;
-    link = driver.link;
+    link = driver.link();
     out = link.out();
     ledger = link.ledger();
-    pair = driver.circuit.queuePair();
-    transfers = new Turn(driver.worker, CONCURRENT_TRANSFERS);
-    stageTurn = new Turn(driver.worker, 1);
+    pair = driver.queuePair();
+    transfers = driver.newTurn(CONCURRENT_TRANSFERS);
+    stageTurn = driver.newTurn(1);
     long limit = pair.device().info().limit(Limit.MESSAGE_BYTES);
     longestRequest = (int) Math.min(limit, 1 << 30);
   }
@@ -103,7 +103,7 @@ final class RemoteMemory {
     }
     long deadline = driver.enter(stageTurn);
     try {
-      MemoryRegion result = driver.circuit.regions().hasDeviceAtomics() ? stage().region() : null;
+      MemoryRegion result = driver.regions().hasDeviceAtomics() ? stage().region() : null;
       while (!out.canPost()) {
         deadline = driver.awaitAlive(deadline);
       }
@@ -125,7 +125,10 @@ final class RemoteMemory {
     }
   }
 
-  /** Posts a read or write in as many requests as it takes. If this throws, abandon. */
+  /**
+   * Posts a read or write in as many requests as it takes. If this throws after a post, the caller
+   * must abandon the connection.
+   */
   private long post(
       boolean read, MemoryRegion local, long offset, long length, long address, int key, long until)
       throws IOException {
@@ -220,7 +223,7 @@ final class RemoteMemory {
   }
 
   private long awaitCompletion(long requests, long deadline) throws IOException {
-    driver.worker.poll();
+    driver.pollForCaller();
     while (!ledger.hasCompleted(requests)) {
       deadline = driver.awaitAlive(deadline);
     }
@@ -229,7 +232,7 @@ final class RemoteMemory {
 
   private Block stage() throws RdmaException {
     if (stage == null) {
-      stage = Block.of(driver.circuit.regions().allocate(STAGE_BYTES, LOCAL_WRITE, READ_SINK));
+      stage = Block.of(driver.regions().allocate(STAGE_BYTES, LOCAL_WRITE, READ_SINK));
     }
     return stage;
   }

@@ -2,6 +2,7 @@ package io.verbs4j.fabric;
 
 import static io.verbs4j.fabric.CollectiveException.NONE;
 
+import io.verbs4j.Allocation;
 import io.verbs4j.fabric.CollectiveException.Reason;
 import io.verbs4j.fabric.link.Buffers;
 import io.verbs4j.fabric.link.Hello;
@@ -11,6 +12,7 @@ import io.verbs4j.fabric.spi.Shape;
 import io.verbs4j.fabric.spi.Tags;
 import io.verbs4j.fabric.tagged.Mailbox;
 import io.verbs4j.support.HostPort;
+import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -20,11 +22,11 @@ import org.jspecify.annotations.Nullable;
 
 /** The links of one member of a group. Of two ranks in a collective, the higher dials. */
 final class Connections implements Mailbox.Members {
-  // A member that cannot be reached may have just failed or left, which other links are about to
-  // say.
+  // A member that cannot be reached may have just failed or left. Wait this long for other links to
+  // report the real cause.
   private static final Duration DIAL_GRACE = Duration.ofMillis(250);
 
-  final Buffers buffers = new Buffers();
+  private final Buffers buffers = new Buffers();
   private final Endpoint endpoint;
   private final Hub hub;
   private final long key;
@@ -33,14 +35,14 @@ final class Connections implements Mailbox.Members {
   private final @Nullable LinkedPeer[] toRanks;
   private final BitSet awaited = new BitSet();
   private final List<LinkedPeer> needed = new ArrayList<>();
-  private final List<LinkedPeer> onTrial = new ArrayList<>();
+  private final List<LinkedPeer> provisional = new ArrayList<>();
 
   Connections(Endpoint endpoint, long key, int[] jobRanks, int rank) {
     this.endpoint = endpoint;
     this.key = key;
     this.jobRanks = jobRanks;
     this.rank = rank;
-    hub = endpoint.hub;
+    hub = endpoint.hub();
     toRanks = new LinkedPeer[jobRanks.length];
   }
 
@@ -64,7 +66,7 @@ final class Connections implements Mailbox.Members {
   @Override
   public void keep(LinkedPeer link) {
     needed.add(link);
-    // It may have failed already.
+    // Have the links checked again, since this one may have failed already.
     hub.peerEnded();
   }
 
@@ -97,22 +99,38 @@ final class Connections implements Mailbox.Members {
     needed.add(link);
   }
 
-  /** Its failure does not count until the trials end. */
+  /**
+   * Dials an aggregator provisionally: the link's failure does not fail the group unless {@link
+   * #settleProvisional} keeps the link.
+   */
   LinkedPeer dialAggregator(InetSocketAddress address, Duration timeout) {
     String name = "aggregator " + HostPort.text(address);
     LinkedPeer link = hub.dial(address, name, NONE, hello(Hello.Purpose.AGGREGATION), timeout);
     link.use(buffers);
-    onTrial.add(link);
+    provisional.add(link);
     return link;
   }
 
-  void endTrials(boolean keep) {
+  void settleProvisional(boolean keep) {
     if (keep) {
-      needed.addAll(onTrial);
+      needed.addAll(provisional);
     } else {
-      onTrial.forEach(LinkedPeer::close);
+      provisional.forEach(LinkedPeer::close);
     }
-    onTrial.clear();
+    provisional.clear();
+  }
+
+  /** Takes ownership of memory that the links can move with no copy. */
+  MemorySegment adopt(Allocation memory) {
+    return buffers.add(memory);
+  }
+
+  boolean free(MemorySegment buffer) {
+    return buffers.free(buffer);
+  }
+
+  void freeBuffers() {
+    buffers.close();
   }
 
   List<LinkedPeer> links() {
@@ -123,7 +141,7 @@ final class Connections implements Mailbox.Members {
     return needed.size();
   }
 
-  /** A link's failure, preferring one that leaves no operation able to finish. */
+  /** The failure of any link, or null. Of several, the one that fails the earliest operation. */
   @Nullable CollectiveException failure() {
     CollectiveException found = null;
     for (int i = 0; i < needed.size(); i++) {
@@ -142,12 +160,15 @@ final class Connections implements Mailbox.Members {
   }
 
   /** The job rank of a member that should have dialled and has not, or {@code NONE}. */
-  int absentee() {
+  int missingRank() {
     return awaited.isEmpty() ? NONE : jobRanks[awaited.nextSetBit(0)];
   }
 
-  /** A rank that runs an offloaded operation in software must have been given another one. */
-  void checkNoneSpeaksOf(Call offloaded) throws CollectiveException {
+  /**
+   * Throws a mismatch if another rank has sent a software message for an operation that is
+   * offloaded here, since that rank must have called a different operation.
+   */
+  void checkNoneRunsInSoftware(Call offloaded) throws CollectiveException {
     for (LinkedPeer link : toRanks) {
       if (link != null && link.hasMessage() && Tags.sameOperation(link.tag(), offloaded.tag)) {
         throw Shape.mismatch(offloaded.tag, offloaded.shape(), offloaded.count(), link);
@@ -155,15 +176,18 @@ final class Connections implements Mailbox.Members {
     }
   }
 
-  /** Says goodbye, or passes a failure on, which is how it reaches every member. */
+  /**
+   * Closes the links in order, or aborts them with a failure. That is how a failure spreads to
+   * every member.
+   */
   void close(@Nullable CollectiveException failure) {
-    endTrials(true);
+    settleProvisional(true);
     needed.forEach(failure == null ? LinkedPeer::close : link -> link.abort(failure));
   }
 
   private LinkedPeer dial(int peer, Hello.Purpose purpose) {
     int jobRank = jobRanks[peer];
-    Duration timeout = endpoint.options.timeout().dividedBy(2);
+    Duration timeout = endpoint.timeout().dividedBy(2);
     LinkedPeer link =
         hub.dial(endpoint.address(jobRank), "rank " + jobRank, jobRank, hello(purpose), timeout);
     link.use(buffers);
@@ -178,7 +202,7 @@ final class Connections implements Mailbox.Members {
 
   private Hello hello(Hello.Purpose purpose) {
     int jobRank = jobRanks[rank];
-    Duration timeout = endpoint.options.timeout();
+    Duration timeout = endpoint.timeout();
     return new Hello(
         purpose, endpoint.jobId(), key, rank, jobRanks.length, jobRank, timeout, "rank " + jobRank);
   }

@@ -1,17 +1,23 @@
 package io.verbs4j.fabric;
 
+import io.verbs4j.Allocation;
+import io.verbs4j.AllocationOptions;
+import io.verbs4j.Rdma;
+import io.verbs4j.RdmaException;
 import io.verbs4j.fabric.link.Hub;
 import io.verbs4j.fabric.link.LinkedPeer;
-import io.verbs4j.fabric.link.OwnName;
-import io.verbs4j.fabric.rendezvous.Cards;
-import io.verbs4j.fabric.rendezvous.Guest;
-import io.verbs4j.fabric.rendezvous.Host;
+import io.verbs4j.fabric.link.OwnHostName;
+import io.verbs4j.fabric.plan.SplitMix;
+import io.verbs4j.fabric.rendezvous.AddressTable;
+import io.verbs4j.fabric.rendezvous.RendezvousClient;
+import io.verbs4j.fabric.rendezvous.RendezvousServer;
 import io.verbs4j.support.HostPort;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -19,7 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.SplittableRandom;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,17 +38,17 @@ public final class Endpoint implements AutoCloseable {
   /** How many groups a rank can be in at once. */
   static final int GROUP_IDS = 256;
 
-  final GroupOptions options;
-  final Providers providers;
-  final Roster roster;
-  final Hub hub;
-  final Futures futures;
+  private final GroupOptions options;
+  private final Providers providers;
+  private final GroupRegistry registry;
+  private final Hub hub;
+  private final Futures futures;
   private final Job job;
   private final Completions completions;
   private final Map<Long, Integer> joinsOfSet = new HashMap<>();
   private final List<LinkedPeer> unconfirmed = new ArrayList<>();
   private final Set<Integer> shownLost = new HashSet<>();
-  private volatile Cards cards = new Cards(0, List.of());
+  private volatile AddressTable table = new AddressTable(0, List.of());
   private @Nullable EventQueue events;
   private boolean closed;
 
@@ -50,14 +56,14 @@ public final class Endpoint implements AutoCloseable {
     this.job = job;
     this.options = options;
     this.providers = providers;
-    roster = new Roster(job.rank(), options.timeout());
+    registry = new GroupRegistry(job.rank(), options.timeout());
     hub =
         new Hub(
             ownAddress(job, options),
             job.rendezvous != null && job.rank() == 0 ? 0 : options.lastPort(),
             options.devices(),
             options.secret(),
-            roster,
+            registry,
             "verbs4j-fabric-rank-" + job.rank());
     hub.limitLinger(options.timeout());
     completions = new Completions(hub);
@@ -65,10 +71,12 @@ public final class Endpoint implements AutoCloseable {
   }
 
   /**
-   * Listens, and waits until it has the address of every rank of the job.
+   * Listens, and waits until it has the address of every rank of the job. The caller must close the
+   * endpoint.
    *
    * @throws CollectiveException if ranks are missing, disagree on the job or lack its secret
    * @throws IOException if it cannot listen, or the offload provider cannot be opened
+   * @throws InterruptedException if the thread is interrupted
    */
   public static Endpoint open(Job job, GroupOptions options)
       throws IOException, InterruptedException {
@@ -76,7 +84,7 @@ public final class Endpoint implements AutoCloseable {
     Endpoint endpoint = null;
     try {
       endpoint = new Endpoint(job, options, providers);
-      endpoint.meet();
+      endpoint.exchangeAddresses();
       return endpoint;
     } catch (IOException | InterruptedException | RuntimeException e) {
       if (endpoint == null) {
@@ -98,17 +106,23 @@ public final class Endpoint implements AutoCloseable {
     return job.size();
   }
 
-  /** Where a rank of the job listens. */
+  /**
+   * The address that a rank of the job listens on.
+   *
+   * @throws IndexOutOfBoundsException if the job has no such rank
+   */
   public InetSocketAddress address(int jobRank) {
-    return cards.addresses().get(jobRank);
+    return table.addresses().get(jobRank);
   }
 
   /**
-   * Has joins, and failures of groups, reported to a queue, which then cannot close before this
-   * does. It can be done once.
+   * Sets the queue that gets the results of joins and the failures of groups. The queue stays the
+   * caller's, but cannot be closed before the endpoint.
+   *
+   * @throws IllegalStateException if a queue is bound already, or the endpoint is closed
    */
   public void bind(EventQueue queue) {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       checkOpen();
       if (events != null) {
         throw new IllegalStateException("the endpoint has an event queue already");
@@ -118,9 +132,13 @@ public final class Endpoint implements AutoCloseable {
     }
   }
 
-  /** The queue that was {@linkplain #bind bound}. */
+  /**
+   * The queue that was {@linkplain #bind bound}.
+   *
+   * @throws IllegalStateException if none was
+   */
   public EventQueue events() {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       if (events == null) {
         throw new IllegalStateException("the endpoint has no event queue; bind one first");
       }
@@ -128,7 +146,7 @@ public final class Endpoint implements AutoCloseable {
     }
   }
 
-  /** Where posted operations end. */
+  /** The queue that reports the end of each posted operation of this endpoint's groups. */
   public Completions completions() {
     return completions;
   }
@@ -143,7 +161,11 @@ public final class Endpoint implements AutoCloseable {
     return ranks(0, size() - 1, 1);
   }
 
-  /** A new set of every {@code stride}th rank from the first up to and including the last. */
+  /**
+   * A new set of every {@code stride}th rank from the first up to and including the last.
+   *
+   * @throws IllegalArgumentException if that is not a range of the job's ranks
+   */
   public AddressSet ranks(int first, int last, int stride) {
     if (first < 0 || last < first || last >= size() || stride < 1) {
       throw new IllegalArgumentException(
@@ -159,10 +181,11 @@ public final class Endpoint implements AutoCloseable {
 
   /**
    * Starts to form a group, which every member must do; ranks that share several groups join them
-   * in the same order. It ends in a {@link Event.Type#JOIN_COMPLETE} or an error on the event
-   * queue, with the context. {@link Group#awaitJoin} also waits for it.
+   * in the same order. Returns the group at once; the caller must close it. The join ends in a
+   * {@link Event.Type#JOIN_COMPLETE} or an error on the event queue, with the context. {@link
+   * Group#awaitJoin} also waits for that end.
    *
-   * @throws IllegalStateException if no event queue is bound
+   * @throws IllegalStateException if no event queue is bound, or the endpoint is closed
    * @throws IllegalArgumentException if this rank is not in the set
    */
   public Group join(AddressSet set, @Nullable Object context) {
@@ -170,10 +193,10 @@ public final class Endpoint implements AutoCloseable {
     if (set.jobSize() != size() || !ranks.contains(rank())) {
       throw new IllegalArgumentException("rank " + rank() + " of this job is not in the set");
     }
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       checkOpen();
       events();
-      Group group = add(ranks, jobId(), set, roster.takeTurn(), context);
+      Group group = add(ranks, jobId(), set, registry.takeTurn(), context);
       hub.begin();
       return group;
     }
@@ -181,36 +204,38 @@ public final class Endpoint implements AutoCloseable {
 
   /**
    * The name of the provider that is tried first for a collective: the offload provider if it has
-   * that collective at all, and otherwise software. {@link Group#carrier} has the last word.
+   * that collective at all, and otherwise software. {@link Group#carrier} tells which provider
+   * carries a particular operation.
    *
-   * @param offloadOnly whether to give nothing in place of software
+   * @param offloadOnly whether to return an empty result instead of software's name
    */
   public Optional<String> query(Collective collective, boolean offloadOnly) {
     if (providers.offloads(collective)) {
       return Optional.of(providers.offloadName());
     }
-    return offloadOnly ? Optional.empty() : Optional.of(providers.software.name());
+    return offloadOnly ? Optional.empty() : Optional.of(providers.softwareName());
   }
 
   /**
-   * Closes its groups, connections and providers, and lets go of its event queue. A rank that exits
-   * without this looks to the others as if it had died. It waits, for at most the patience and even
-   * on an interrupted thread, until the others have what this rank sent. Closing twice is harmless.
+   * Closes the endpoint's groups, connections and providers, and unbinds its event queue. A rank
+   * that exits without this looks to the others as if it had died. The call waits, for at most the
+   * patience and even on an interrupted thread, until the others have what this rank sent. Closing
+   * twice is harmless.
    *
    * @throws UncheckedIOException if a rank may lack the data of an operation that succeeded here,
-   *     and no later one has shown the failure; it is closed all the same
+   *     and no later one has shown the failure; the endpoint is closed all the same
    */
   @Override
   public void close() {
     boolean first;
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       hub.checkNotReentered();
       first = !closed;
       closed = true;
-      roster.members().forEach(Member::leave);
+      registry.members().forEach(Member::leave);
     }
     hub.close();
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       if (first) {
         providers.close();
       }
@@ -231,7 +256,7 @@ public final class Endpoint implements AutoCloseable {
     }
   }
 
-  /** Starts a join under the lock. */
+  /** Creates a group and starts its join. Needs the lock. */
   Group add(
       List<Integer> ranks,
       long seed,
@@ -240,56 +265,91 @@ public final class Endpoint implements AutoCloseable {
       @Nullable Object context) {
     long key = seed;
     for (int rank : ranks) {
-      key = mix(key + rank);
+      key = SplitMix.next(key + rank);
     }
-    // The same on every member, and different for each join in each job. A split's seed is new.
-    key = mix(key - (set == null ? 0 : joinsOfSet.merge(key, 1, Integer::sum)));
+    // The key is the same on every member, and differs for each join in each job. A split brings a
+    // fresh seed, so only joins of a set are counted.
+    key = SplitMix.next(key - (set == null ? 0 : joinsOfSet.merge(key, 1, Integer::sum)));
     Group group = new Group(this, set, key, ranks, turn, context);
     if (set != null) {
       set.addUser(group);
     }
-    roster.add(group.member);
+    registry.add(group.member());
     return group;
   }
 
-  /** Makes closing answer for what a group that is gone has sent on these links. */
-  void answerFor(List<LinkedPeer> links) {
+  /**
+   * Remembers the links of a closed group, so that {@link #close} throws if their data is never
+   * confirmed.
+   */
+  void confirmAtClose(List<LinkedPeer> links) {
     unconfirmed.addAll(links);
     unconfirmed.removeIf(link -> !link.hasUnconfirmed());
   }
 
-  /** An operation has told the user that this rank is lost, so closing need not. */
+  /** Notes that an operation has reported this rank as lost, so that {@link #close} need not. */
   void noteLossShown(int jobRank) {
     shownLost.add(jobRank);
   }
 
-  long jobId() {
-    return cards.jobId();
+  Hub hub() {
+    return hub;
   }
 
-  private void meet() throws IOException, InterruptedException {
-    String card = Cards.write(rank(), size(), hub.address());
+  Providers providers() {
+    return providers;
+  }
+
+  GroupRegistry registry() {
+    return registry;
+  }
+
+  Duration timeout() {
+    return options.timeout();
+  }
+
+  /** Allocates memory that this endpoint's devices can register. */
+  Allocation allocate(long bytes) throws RdmaException {
+    return Rdma.allocate(bytes, AllocationOptions.DEFAULT, options.devices());
+  }
+
+  /** See {@link Futures#start}. */
+  <T extends @Nullable Object> OperationFuture<T> startFuture(
+      Consumer<OperationFuture<T>> operation) {
+    return futures.start(operation);
+  }
+
+  /** Forgets a group that this rank has left. */
+  void remove(Member member) {
+    registry.remove(member);
+  }
+
+  long jobId() {
+    return table.jobId();
+  }
+
+  private void exchangeAddresses() throws IOException, InterruptedException {
+    String line = AddressTable.write(rank(), size(), hub.address());
     InetSocketAddress rendezvous = job.rendezvous;
-    Host host = rendezvous != null && rank() == 0 ? new Host(size(), card) : null;
-    roster.host = host;
+    RendezvousServer host =
+        rendezvous != null && rank() == 0 ? new RendezvousServer(size(), line) : null;
+    registry.serveRendezvous(host);
     hub.start();
     String[] all;
     if (host != null) {
       all = host.await(hub, options.timeout());
-      try (var _ = hub.lock.hold()) {
-        roster.host = null;
+      try (var _ = hub.hold()) {
+        registry.serveRendezvous(null);
       }
     } else if (rendezvous != null) {
-      all = new Guest(hub, rank(), size(), card).meet(rendezvous, options.timeout());
+      all =
+          new RendezvousClient(hub, rank(), size(), line)
+              .exchangeAddresses(rendezvous, options.timeout());
     } else {
-      all = job.exchange != null ? job.exchange.allGather(card) : new String[] {card};
+      all = job.allGather(line);
     }
-    Cards read = Cards.read(all, size());
-    cards = rendezvous == null ? read : read.withWildcardsAt(rendezvous.getAddress());
-  }
-
-  static long mix(long value) {
-    return new SplittableRandom(value).nextLong();
+    AddressTable read = AddressTable.read(all, size());
+    table = rendezvous == null ? read : read.withWildcardsAt(rendezvous.getAddress());
   }
 
   private void checkOpen() {
@@ -303,13 +363,14 @@ public final class Endpoint implements AutoCloseable {
     InetAddress host = options.host();
     if (rendezvous != null && job.rank() == 0) {
       return host == null
-          ? OwnName.toListenAt(rendezvous)
+          ? OwnHostName.toListenAt(rendezvous)
           : new InetSocketAddress(host, rendezvous.getPort());
     }
     if (host == null
         && rendezvous != null
         && HostPort.isOwnNameOnLoopback(rendezvous.getAddress())) {
-      // It shares rank 0's host, and ranks elsewhere find it where they find rank 0.
+      // This rank is on rank 0's host. It listens on the wildcard address, and ranks elsewhere
+      // reach it at the rendezvous's host.
       return new InetSocketAddress(options.firstPort());
     } else if (host == null && rendezvous != null) {
       // Connecting a datagram socket sends nothing, and picks the route's source address.
@@ -318,7 +379,8 @@ public final class Endpoint implements AutoCloseable {
         host = probe.getLocalAddress();
       }
     } else if (host == null) {
-      host = job.exchange == null ? InetAddress.getLoopbackAddress() : OwnName.reachableAddress();
+      host =
+          job.exchange == null ? InetAddress.getLoopbackAddress() : OwnHostName.reachableAddress();
     }
     return new InetSocketAddress(host, options.firstPort());
   }

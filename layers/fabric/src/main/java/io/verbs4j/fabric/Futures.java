@@ -11,9 +11,9 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Completes an endpoint's futures under no lock. A thread that is starting or awaiting one does
- * that for all that nothing depends on, which saves waking another. The rest go to threads that do
- * nothing else, so that the user's code cannot hold up the links.
+ * Completes an endpoint's futures under no lock. A thread that is starting or awaiting a future
+ * also completes the ended ones that have no dependent stages, which saves waking another thread.
+ * The rest go to a pool that does nothing else, so that the user's code cannot hold up the links.
  */
 final class Futures {
   private static final class Completer extends ForkJoinWorkerThread {
@@ -29,13 +29,14 @@ final class Futures {
   private static final int MOST_THREADS = 256;
   private static final long IDLE_MILLIS = 500;
 
-  // The caller may be waiting already, for a derived future that drives nothing.
+  // How soon the background thread takes over. It is short, since the caller may wait on a derived
+  // future, which drives nothing.
   private static final long TAKE_OVER_NANOS = 50_000;
 
   private final Hub hub;
   private final Executor completer;
-  private final ArrayDeque<Pending<?>> ended = new ArrayDeque<>();
-  private int helpers;
+  private final ArrayDeque<OperationFuture<?>> ended = new ArrayDeque<>();
+  private int completingCallers;
 
   Futures(Hub hub, String threadName) {
     this.hub = hub;
@@ -53,16 +54,19 @@ final class Futures {
             TimeUnit.MILLISECONDS);
   }
 
-  /** Has an operation started under the lock, and returns the future that it was given to end. */
-  <T extends @Nullable Object> Pending<T> start(Consumer<Pending<T>> operation) {
-    Pending<T> future = new Pending<>(this);
-    try (var _ = hub.lock.hold()) {
-      helpers++;
+  /**
+   * Creates a future, runs {@code operation} with it under the lock, and returns it. The operation
+   * must end the future.
+   */
+  <T extends @Nullable Object> OperationFuture<T> start(Consumer<OperationFuture<T>> operation) {
+    OperationFuture<T> future = new OperationFuture<>(this);
+    try (var _ = hub.hold()) {
+      completingCallers++;
       try {
         operation.accept(future);
         hub.begin(TAKE_OVER_NANOS);
       } finally {
-        helpers--;
+        completingCallers--;
       }
     } finally {
       publishEnded(future);
@@ -70,18 +74,18 @@ final class Futures {
     return future;
   }
 
-  /** Drives the endpoint until a future is done, or for so long. */
-  void drive(Pending<?> future, long nanos) throws InterruptedException {
+  /** Drives the endpoint until the future is done or {@code nanos} have passed. */
+  void drive(OperationFuture<?> future, long nanos) throws InterruptedException {
     long start = System.nanoTime();
     BooleanSupplier hasNews = () -> future.hasEnded() || future.isDone() || !ended.isEmpty();
     for (boolean inTime = true; inTime && !future.isDone(); ) {
-      try (var _ = hub.lock.hold()) {
+      try (var _ = hub.hold()) {
         hub.checkNotReentered();
-        helpers++;
+        completingCallers++;
         try {
           inTime = hub.await(hasNews, Math.max(0, nanos) - (System.nanoTime() - start));
         } finally {
-          helpers--;
+          completingCallers--;
         }
       } finally {
         publishEnded(future);
@@ -90,24 +94,24 @@ final class Futures {
   }
 
   boolean underLock(BooleanSupplier step) {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       hub.checkNotReentered();
       return step.getAsBoolean();
     }
   }
 
-  /** Under the lock. */
-  void add(Pending<?> future) {
-    if (helpers > 0) {
+  /** Queues a future that has ended, to be completed outside the lock. Needs the lock. */
+  void add(OperationFuture<?> future) {
+    if (completingCallers > 0) {
       ended.add(future);
-      hub.signal();
+      hub.wakeWaiters();
     } else {
       completer.execute(future::publish);
     }
   }
 
-  private void publishEnded(Pending<?> own) {
-    for (Pending<?> next; (next = takeEnded()) != null; ) {
+  private void publishEnded(OperationFuture<?> own) {
+    for (OperationFuture<?> next; (next = takeEnded()) != null; ) {
       if (next.getNumberOfDependents() == 0) {
         next.publish();
       } else if (!next.equals(own)) {
@@ -119,8 +123,8 @@ final class Futures {
     }
   }
 
-  private @Nullable Pending<?> takeEnded() {
-    try (var _ = hub.lock.hold()) {
+  private @Nullable OperationFuture<?> takeEnded() {
+    try (var _ = hub.hold()) {
       return ended.poll();
     }
   }

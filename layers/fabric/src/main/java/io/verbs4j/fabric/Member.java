@@ -2,15 +2,19 @@ package io.verbs4j.fabric;
 
 import static io.verbs4j.fabric.CollectiveException.NONE;
 
+import io.verbs4j.Allocation;
 import io.verbs4j.fabric.CollectiveException.Reason;
 import io.verbs4j.fabric.link.Hello;
+import io.verbs4j.fabric.link.Hub;
 import io.verbs4j.fabric.link.LinkedPeer;
+import io.verbs4j.fabric.plan.SplitMix;
 import io.verbs4j.fabric.reduce.Averages;
 import io.verbs4j.fabric.spi.PeerGroup;
 import io.verbs4j.fabric.spi.Shape;
 import io.verbs4j.fabric.spi.Tags;
 import io.verbs4j.fabric.tagged.Mailbox;
 import io.verbs4j.fabric.tagged.Request;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,16 +31,20 @@ import org.jspecify.annotations.Nullable;
 final class Member {
   static final int NO_ID = 0xFFFF;
 
-  final Endpoint endpoint;
+  private final Endpoint endpoint;
+  private final Hub hub;
   final Group group;
   final long key;
-  final int[] jobRanks;
-  final Connections connections;
+  private final int[] jobRanks;
+  private final Connections connections;
   final Mailbox mailbox;
-  final Join join;
+  private final Join join;
 
-  /** The groups that it has split into, until they have joined. Its links watch over theirs. */
-  final List<Member> joining = new ArrayList<>(0);
+  /**
+   * The groups that this one has split into, until they have joined. This group's links detect lost
+   * ranks for them meanwhile.
+   */
+  private final List<Member> joining = new ArrayList<>(0);
 
   int id = NO_ID;
   private final @Nullable AddressSet set;
@@ -49,7 +57,7 @@ final class Member {
   private int splits;
   private @Nullable Averages averages;
   private boolean closed;
-  private @Nullable CollectiveException coming;
+  private @Nullable CollectiveException pendingFailure;
   private int endingsSeen = -1;
   private boolean busy = true;
   private long movedAt;
@@ -68,15 +76,16 @@ final class Member {
       Object turn,
       @Nullable Object context) {
     this.endpoint = endpoint;
+    hub = endpoint.hub();
     this.group = group;
     this.set = set;
     this.key = key;
     this.jobRanks = jobRanks;
     this.rank = rank;
-    timeoutNanos = endpoint.options.timeout().toNanos();
+    timeoutNanos = endpoint.timeout().toNanos();
     connections = new Connections(endpoint, key, jobRanks, rank);
     mailbox = new Mailbox(connections, rank, jobRanks.length);
-    join = new Join(this, turn, context);
+    join = new Join(endpoint, this, connections, turn, context);
   }
 
   int rank() {
@@ -100,14 +109,66 @@ final class Member {
     return averages;
   }
 
-  /** The same on every member, for each split in turn. */
-  long nextChildKey() {
-    return Endpoint.mix(key + ++splits);
+  Hub hub() {
+    return hub;
   }
 
-  /** With the lock, at the start of a user's call. */
+  int jobRank(int member) {
+    return jobRanks[member];
+  }
+
+  boolean hasJoined() {
+    return join.isComplete();
+  }
+
+  boolean isJoining() {
+    return join.isUnderWay();
+  }
+
+  int connectionCount() {
+    return connections.count();
+  }
+
+  /** The name of the provider that would carry an operation. */
+  String carrierName(long shape, long count) {
+    return join.carrierName(shape, count);
+  }
+
+  /** Takes ownership of memory, as a buffer of the group. */
+  MemorySegment adopt(Allocation memory) {
+    return connections.adopt(memory);
+  }
+
+  boolean free(MemorySegment buffer) {
+    return connections.free(buffer);
+  }
+
+  /**
+   * Queues the join of a group that this one will split into. See {@link GroupRegistry#takeTurn}.
+   */
+  Object takeJoinTurn() {
+    return endpoint.registry().takeTurn();
+  }
+
+  void endJoinTurn(Object turn) {
+    endpoint.registry().endTurn(turn);
+  }
+
+  /** Starts to join a group that this one splits into. Its key is the same on every member. */
+  Group joinChild(List<Integer> ranks, Object turn, Consumer<@Nullable CollectiveException> onEnd) {
+    Group child = endpoint.add(ranks, SplitMix.next(key + ++splits), null, turn, null);
+    child.member().watchJoin(onEnd);
+    joining.add(child.member());
+    return child;
+  }
+
+  void childJoinEnded(Group child) {
+    joining.remove(child.member());
+  }
+
+  /** Throws unless the group can take a call from the user. Needs the lock. */
   void checkReady() {
-    endpoint.hub.checkNotReentered();
+    hub.checkNotReentered();
     if (closed) {
       throw new IllegalStateException(group + " is closed");
     }
@@ -116,9 +177,9 @@ final class Member {
     }
   }
 
-  /** Takes the lock, and has an operation started that will end the future. */
-  <T extends @Nullable Object> CompletableFuture<T> start(Consumer<Pending<T>> operation) {
-    return endpoint.futures.start(future -> {
+  /** Starts an operation under the lock, and returns the future that the operation will end. */
+  <T extends @Nullable Object> CompletableFuture<T> start(Consumer<OperationFuture<T>> operation) {
+    return endpoint.startFuture(future -> {
       checkReady();
       future.giveUp = () -> abandon("gave up on a future in the middle of its operation", null);
       operation.accept(future);
@@ -128,13 +189,13 @@ final class Member {
   /** Waits for the end of a blocking call, and fails the group if the caller gives up first. */
   void await(BooleanSupplier ended) throws InterruptedException {
     try {
-      // An operation that makes no progress for the timeout fails.
-      endpoint.hub.await(ended, Long.MAX_VALUE);
+      // No deadline here: tick() fails an operation that makes no progress for the timeout.
+      hub.await(ended, Long.MAX_VALUE);
     } catch (InterruptedException e) {
       if (!ended.getAsBoolean()) {
         throw e;
       }
-      // Another thread has finished it, and its result must not be lost.
+      // Another thread has finished the operation, and its result must not be lost.
       Thread.currentThread().interrupt();
     } finally {
       if (!ended.getAsBoolean()) {
@@ -143,30 +204,33 @@ final class Member {
     }
   }
 
-  /** Whether a request can start. If the group has failed, it ends instead. */
+  /** Whether a request can start. If the group has failed, ends the request with that failure. */
   boolean admits(Request request, boolean waits) {
     busy |= waits;
     if (failure != null) {
       failureShown = true;
-      Mailbox.refuse(request, failure);
+      request.end(failure);
     }
     return failure == null;
   }
 
   /** Whether a short message may be sent or received with no request. */
-  boolean admitsShortCut() {
+  boolean admitsFastPath() {
     busy = true;
-    endpoint.hub.visit();
+    hub.noteDirectPoll();
     return failure == null;
   }
 
-  /** Fails the group at the end of this step, which cannot be left half done, or of the next. */
+  /**
+   * Fails the group once the current step, which cannot be left half done, or else the next one has
+   * ended.
+   */
   void failSoon(CollectiveException why) {
-    coming = coming == null ? why : coming;
+    pendingFailure = pendingFailure == null ? why : pendingFailure;
   }
 
-  @Nullable CollectiveException coming() {
-    return coming;
+  @Nullable CollectiveException pendingFailure() {
+    return pendingFailure;
   }
 
   /** A call that is to be set and posted, or null if as many as allowed are outstanding. */
@@ -198,14 +262,14 @@ final class Member {
   void attach(LinkedPeer link, Hello hello) {
     if (failure == null) {
       connections.attach(link, hello, mailbox);
-      lookAtLinks();
+      recheckLinks();
     } else {
       link.abort(failure);
     }
   }
 
-  /** Links have been added that may have failed already. */
-  void lookAtLinks() {
+  /** Makes the next step check the links, since new ones may have failed already. */
+  void recheckLinks() {
     endingsSeen = -1;
   }
 
@@ -223,10 +287,10 @@ final class Member {
         moved = true;
       }
       moved |= mailbox.progress();
-      if (coming != null) {
-        throw coming;
+      if (pendingFailure != null) {
+        throw pendingFailure;
       }
-      if (endingsSeen != endpoint.hub.endings()) {
+      if (endingsSeen != hub.endings()) {
         checkLinks();
       }
       if (moved) {
@@ -238,7 +302,8 @@ final class Member {
     } catch (RuntimeException e) {
       abandon("failed: " + e, e);
     } catch (Error e) {
-      // A step that was cut short cannot be repeated. Saying so may have to wait for memory.
+      // A step that was cut short cannot be repeated. The group fails in the next step, since
+      // failing it needs memory.
       fault = e;
     }
     return true;
@@ -249,7 +314,10 @@ final class Member {
     return busy;
   }
 
-  /** A message may well be awaited, as a signal to stop, while the work goes on in other groups. */
+  /**
+   * Probes the peers and checks the deadline. A wait for a tagged message does not time out while
+   * any other group moves, since the message may be a signal to stop that work.
+   */
   void tick(long now, boolean anyGroupMoved) {
     if (failure == null) {
       mailbox.tick(now, timeoutNanos);
@@ -266,7 +334,7 @@ final class Member {
     }
     try {
       if (current != null && current.carrier != null && join.isOffload(current.carrier)) {
-        connections.checkNoneSpeaksOf(current);
+        connections.checkNoneRunsInSoftware(current);
       }
       checkDeadline(current, now - movedAt);
     } catch (CollectiveException e) {
@@ -283,7 +351,9 @@ final class Member {
     fail(why);
   }
 
-  /** With the lock: leaves the group. Receives that have found no message fail here alone. */
+  /**
+   * Leaves the group. Receives that have found no message fail only on this member. Needs the lock.
+   */
   void leave() {
     if (closed) {
       return;
@@ -297,16 +367,20 @@ final class Member {
       mailbox.close(failure, false);
     }
     if (!failureShown && join.isComplete()) {
-      endpoint.answerFor(connections.links());
+      endpoint.confirmAtClose(connections.links());
     } else if (failure != null && failure.reason() == Reason.PEER_LOST && failure.rank() != NONE) {
       endpoint.noteLossShown(failure.rank());
     }
     join.close();
-    connections.buffers.close();
-    endpoint.roster.remove(this);
+    connections.freeBuffers();
+    endpoint.remove(this);
     if (set != null) {
       set.removeUser(group);
     }
+  }
+
+  private void watchJoin(Consumer<@Nullable CollectiveException> onEnd) {
+    join.onEnd(onEnd);
   }
 
   private boolean advance() throws CollectiveException {
@@ -339,9 +413,7 @@ final class Member {
     call.failure = failure;
     failureShown |= failure != null;
     call.clear();
-    if (call.then != null) {
-      call.then.accept(failure);
-    } else if (call.thread == 0) {
+    if (!call.tellListener(failure) && call.thread == 0) {
       endpoint.completions().add(call);
     }
   }
@@ -350,7 +422,7 @@ final class Member {
     CollectiveException found = connections.failure();
     Call current = queue.peek();
     if (found == null) {
-      endingsSeen = endpoint.hub.endings();
+      endingsSeen = hub.endings();
     } else if (found.sequence() == NONE
         || current == null
         || (short) (found.sequence() - Tags.sequence(current.tag)) <= 0) {
@@ -360,11 +432,12 @@ final class Member {
   }
 
   private void checkDeadline(@Nullable Call current, long stalled) throws CollectiveException {
-    // A rank that can name the culprit speaks a little before those that only wait for it.
-    int absentee = stalled >= timeoutNanos / 4 * 3 ? connections.absentee() : NONE;
-    if (absentee != NONE) {
+    // A rank that can name the missing member times out a little before those that only wait, so
+    // that its message wins.
+    int missingRank = stalled >= timeoutNanos / 4 * 3 ? connections.missingRank() : NONE;
+    if (missingRank != NONE) {
       throw new CollectiveException(
-          Reason.TIMED_OUT, "rank " + absentee + " did not connect in time", absentee, NONE);
+          Reason.TIMED_OUT, "rank " + missingRank + " did not connect in time", missingRank, NONE);
     }
     if (stalled >= timeoutNanos && current == null && join.isComplete()) {
       throw new CollectiveException(
@@ -400,10 +473,13 @@ final class Member {
     passOn(failure);
   }
 
-  /** If a full heap stops it, the next progress goes on from there. */
+  /**
+   * Passes the failure to the peers, and ends every operation with it. If a full heap interrupts
+   * this, the next {@link #progress} resumes it.
+   */
   private boolean passOn(CollectiveException why) {
     connections.close(why);
-    failureShown |= mailbox.isBusy() || !joining.isEmpty() || coming != null;
+    failureShown |= mailbox.isBusy() || !joining.isEmpty() || pendingFailure != null;
     mailbox.close(why, true);
     while (!queue.isEmpty()) {
       end(Objects.requireNonNull(queue.poll()));
@@ -413,7 +489,7 @@ final class Member {
     }
     join.failed(why);
     failing = false;
-    endpoint.hub.signal();
+    hub.wakeWaiters();
     return true;
   }
 }

@@ -1,7 +1,9 @@
 package io.verbs4j.fabric;
 
 import io.verbs4j.fabric.software.SoftwareProvider;
+import io.verbs4j.fabric.spi.Membership;
 import io.verbs4j.fabric.spi.PeerEventQueue;
+import io.verbs4j.fabric.spi.PeerGroup;
 import io.verbs4j.fabric.spi.PeerProvider;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -17,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 final class Providers {
   private record Peer(PeerEventQueue queue, EventQueue.Binding reporter) {}
 
-  final PeerProvider software;
+  private final PeerProvider software;
   final @Nullable PeerProvider offload;
   final @Nullable String whyNoOffload;
   private final Set<Collective> mask = EnumSet.noneOf(Collective.class);
@@ -39,11 +41,19 @@ final class Providers {
     return mask.contains(collective);
   }
 
+  String softwareName() {
+    return software.name();
+  }
+
+  PeerGroup joinSoftware(Membership membership) {
+    return software.join(membership);
+  }
+
   String offloadName() {
     return offload == null ? "" : offload.name();
   }
 
-  /** Opens each provider's queue as a peer of this one, or else none. */
+  /** Opens each provider's event queue as a peer of the owner's. If one fails, none stays open. */
   void bind(EventQueue owner) {
     try {
       for (PeerProvider provider :

@@ -1,6 +1,5 @@
 package io.verbs4j.fabric;
 
-import io.verbs4j.fabric.spi.Shape;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -9,7 +8,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One member's part in a split: it learns everyone's colour and key, and then joins its own kind.
+ * One member's part in a split: it gathers everyone's colour and key, and then joins the members of
+ * its colour.
  */
 final class Split {
   private final Member parent;
@@ -22,7 +22,7 @@ final class Split {
   private @Nullable CollectiveException failure;
   private boolean ended;
 
-  /** It is used, and its listener told of its end, under the lock. */
+  /** Needs the lock, under which the listener is also told of the end. */
   Split(
       Member parent,
       int colour,
@@ -34,9 +34,9 @@ final class Split {
     choices = new int[2 * parent.size()];
     gathering = new Call(parent);
     Data own = Data.of(new int[] {colour, key});
-    gathering.arguments.set(Collective.ALLGATHER, own, Data.of(choices), Reduction.SUM, 0);
-    gathering.arguments.shape = Shape.ofSplit(gathering.shape());
-    turn = parent.endpoint.roster.takeTurn();
+    gathering.set(Collective.ALLGATHER, own, Data.of(choices), Reduction.SUM, 0);
+    gathering.markSplit();
+    turn = parent.takeJoinTurn();
   }
 
   void start() {
@@ -64,22 +64,20 @@ final class Split {
             .filter(rank -> choices[2 * rank] == colour)
             .boxed()
             .sorted(Comparator.comparingInt(rank -> choices[2 * rank + 1]))
-            .map(rank -> parent.jobRanks[rank])
+            .map(rank -> parent.jobRank(rank))
             .toList();
-    child = parent.endpoint.add(jobRanks, parent.nextChildKey(), null, turn, null);
-    child.member.join.onEnd(this::end);
-    parent.joining.add(child.member);
+    child = parent.joinChild(jobRanks, turn, this::end);
   }
 
   private void end(@Nullable CollectiveException why) {
-    parent.endpoint.roster.endTurn(turn);
+    parent.endJoinTurn(turn);
     ended = true;
     failure = why;
     if (child != null) {
-      parent.joining.remove(child.member);
+      parent.childJoinEnded(child);
       if (why != null) {
-        child.member.leave();
-        // The sequence number is the new group's, and means nothing to the old.
+        child.leave();
+        // Drop the sequence number, which is the new group's and means nothing to the parent.
         String what = String.valueOf(why.getMessage());
         parent.failSoon(
             new CollectiveException(why.reason(), what, why.rank(), CollectiveException.NONE));

@@ -8,10 +8,13 @@ import static io.verbs4j.via.ReturnCode.TIMEOUT;
 
 import io.verbs4j.ConnectionRequest;
 
-/** A client's request, until it is accepted or rejected: {@code VIP_CONN_HANDLE}. */
+/**
+ * A client's request, until it is accepted or rejected: {@code VIP_CONN_HANDLE}. Any thread may
+ * pass it to {@link Vip}.
+ */
 public final class ConnHandle {
 
-  final Offer offer;
+  private final Offer offer;
 
   private final NicHandle nic;
   private final ConnectionRequest request;
@@ -27,37 +30,36 @@ public final class ConnHandle {
     request.connection().attach(this);
   }
 
-  /** The client has given up. */
+  /** Notes that the client has given up, and frees the request. */
   void abandon() {
     abandoned = true;
     request.close();
   }
 
   ReturnCode accept(ViHandle vi) {
-    Attempt attempt;
-    try (var _ = nic.lock.hold()) {
-      if (answered || vi.nic != nic || !vi.open) {
+    ConnectAttempt attempt;
+    try (var _ = nic.hold()) {
+      if (answered || vi.nic() != nic || !vi.open) {
         return INVALID_PARAMETER;
       }
-      ReturnCode code =
-          vi.state == ViState.IDLE ? vi.attributes.match(offer.attributes()) : INVALID_STATE;
+      ReturnCode code = vi.state == ViState.IDLE ? vi.match(offer.attributes()) : INVALID_STATE;
       if (code != SUCCESS) {
         return code;
       }
-      nic.connector.takeEvents();
+      nic.takeConnectionEvents();
       answered = true;
       if (abandoned) {
         return TIMEOUT;
       }
       attempt =
-          Attempt.begin(vi, false, offer.to(), offer.from(), nic.device.patience().toMillis());
+          ConnectAttempt.begin(vi, false, offer.to(), offer.from(), nic.patience().toMillis());
       attempt.accept(request, offer);
     }
     return attempt.await(new Out<>());
   }
 
   ReturnCode reject() {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       if (answered || !nic.open) {
         return INVALID_PARAMETER;
       }
@@ -67,5 +69,13 @@ public final class ConnHandle {
       }
       return SUCCESS;
     }
+  }
+
+  NetAddress remoteAddress() {
+    return offer.from();
+  }
+
+  ViAttributes remoteAttributes() {
+    return offer.attributes();
   }
 }

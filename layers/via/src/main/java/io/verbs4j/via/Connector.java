@@ -21,7 +21,10 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** A NIC handle's listener: matches requests to those who wait for their discriminators. */
+/**
+ * A NIC handle's listener: matches connection requests, by discriminator, to waiting threads and
+ * peer-to-peer attempts.
+ */
 final class Connector {
   /** A thread in {@link Vip#connectWait}. */
   private static final class Waiter {
@@ -33,10 +36,10 @@ final class Connector {
     }
   }
 
-  final EventChannel events = Rdma.newEventChannel();
+  private final EventChannel events = Rdma.newEventChannel();
 
   // Guarded by the NIC handle's lock.
-  final Set<Attempt> attempts = new LinkedHashSet<>();
+  private final Set<ConnectAttempt> attempts = new LinkedHashSet<>();
 
   private final NicHandle nic;
   private final List<Waiter> waiters = new ArrayList<>();
@@ -62,8 +65,22 @@ final class Connector {
     return NetAddress.of(address.getAddress(), address.getPort());
   }
 
+  /** The channel that has the events of the listener and of all connections. */
+  EventChannel events() {
+    return events;
+  }
+
+  /** Gives an attempt ticks, and the requests that it waits for. Needs the lock. */
+  void add(ConnectAttempt attempt) {
+    attempts.add(attempt);
+  }
+
+  void remove(ConnectAttempt attempt) {
+    attempts.remove(attempt);
+  }
+
   private void bind() throws RdmaException {
-    // The device closes it.
+    // The listener is closed with the device.
     address = Rdma.listener(address).on(device).events(events).listen().address();
     listening = true;
   }
@@ -86,15 +103,15 @@ final class Connector {
       Out<ViAttributes> attributes,
       Out<ConnHandle> out) {
     Waiter waiter = new Waiter(local);
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       ReturnCode code = nic.open && isLocal(local) ? listen() : INVALID_PARAMETER;
       if (code != SUCCESS) {
         return code;
       }
       waiters.add(waiter);
     }
-    nic.progress.await(() -> waiter.request != null || removal != null, timeout);
-    try (var _ = nic.lock.hold()) {
+    nic.await(() -> waiter.request != null || removal != null, timeout);
+    try (var _ = nic.hold()) {
       waiters.remove(waiter);
       ConnHandle request = waiter.request;
       if (nic.open && request == null && removal != null) {
@@ -103,8 +120,8 @@ final class Connector {
       if (!nic.open || request == null) {
         return nic.open ? TIMEOUT : INVALID_PARAMETER;
       }
-      remote.set(request.offer.from());
-      attributes.set(request.offer.attributes());
+      remote.set(request.remoteAddress());
+      attributes.set(request.remoteAttributes());
       out.set(request);
       return SUCCESS;
     }
@@ -112,28 +129,28 @@ final class Connector {
 
   ReturnCode request(
       ViHandle vi, NetAddress local, NetAddress remote, long timeout, Out<ViAttributes> out) {
-    Attempt attempt;
-    try (var _ = nic.lock.hold()) {
+    ConnectAttempt attempt;
+    try (var _ = nic.hold()) {
       ReturnCode code = check(vi, local, remote, timeout);
       if (code != SUCCESS) {
         return code;
       }
-      attempt = Attempt.begin(vi, false, local, remote, timeout);
+      attempt = ConnectAttempt.begin(vi, false, local, remote, timeout);
       attempt.dial();
     }
     return attempt.await(out);
   }
 
   ReturnCode peerRequest(ViHandle vi, NetAddress local, NetAddress remote, long timeout) {
-    try (var _ = nic.lock.hold()) {
-      // The end with the lower address asks until the other is there.
+    try (var _ = nic.hold()) {
+      // The end with the lower address connects, and retries until the other is there.
       int order = Arrays.compareUnsigned(local.encode(), remote.encode());
       ReturnCode code = order == 0 ? INVALID_PARAMETER : check(vi, local, remote, timeout);
       if (code == SUCCESS && order > 0) {
         code = listen();
       }
       if (code == SUCCESS) {
-        Attempt attempt = Attempt.begin(vi, true, local, remote, timeout);
+        ConnectAttempt attempt = ConnectAttempt.begin(vi, true, local, remote, timeout);
         if (order < 0) {
           attempt.dial();
         }
@@ -143,8 +160,8 @@ final class Connector {
   }
 
   ReturnCode peerOutcome(ViHandle vi, boolean block, Out<ViAttributes> out) {
-    Attempt attempt;
-    try (var _ = nic.lock.hold()) {
+    ConnectAttempt attempt;
+    try (var _ = nic.hold()) {
       attempt = vi.attempt;
       if (!vi.open) {
         return INVALID_PARAMETER;
@@ -177,7 +194,7 @@ final class Connector {
         && address.discriminator().length <= Offer.DISCRIMINATOR_BYTES;
   }
 
-  /** Needs the lock. */
+  /** Handles the pending connection events. Needs the lock. */
   void takeEvents() {
     for (ConnectionEvent event = events.poll(); event != null; event = events.poll()) {
       ConnectionRequest request = event.request();
@@ -186,12 +203,12 @@ final class Connector {
         requested(request);
       } else if (event.listener() != null) {
         removal = event.failure();
-      } else if (owner instanceof Attempt attempt) {
+      } else if (owner instanceof ConnectAttempt attempt) {
         attempt.handle(event);
       } else if (owner instanceof ConnHandle pending) {
         pending.abandon();
-      } else if (owner instanceof Link link && ends(event)) {
-        nic.progress.poll();
+      } else if (owner instanceof ViConnection link && ends(event)) {
+        nic.drainCompletions();
         RdmaException failure = event.failure();
         link.lose(failure == null ? "the peer disconnected" : String.valueOf(failure.getMessage()));
         link.advance();
@@ -199,13 +216,16 @@ final class Connector {
     }
   }
 
-  /** Sees to deadlines and retries, and returns whether any remain. Needs the lock. */
+  /**
+   * Runs the attempts' timeouts and retries, and returns whether any attempt remains. Needs the
+   * lock.
+   */
   boolean expire(long now) {
     List.copyOf(attempts).forEach(attempt -> attempt.tick(now));
     return !attempts.isEmpty();
   }
 
-  /** Needs the lock. */
+  /** Fails every attempt under way. Needs the lock. */
   void failAttempts(ReturnCode code) {
     List.copyOf(attempts).forEach(attempt -> attempt.fail(code));
   }
@@ -222,7 +242,7 @@ final class Connector {
       return;
     }
     if (offer.peerToPeer()) {
-      for (Attempt attempt : attempts) {
+      for (ConnectAttempt attempt : attempts) {
         if (attempt.awaits(offer)) {
           attempt.accept(request, offer);
           return;
@@ -232,7 +252,7 @@ final class Connector {
       for (Waiter waiter : waiters) {
         if (waiter.request == null && waiter.address.equals(offer.to())) {
           waiter.request = new ConnHandle(nic, request, offer);
-          nic.progress.changed();
+          nic.wakeWaiters();
           return;
         }
       }

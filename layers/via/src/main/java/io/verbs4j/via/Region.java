@@ -15,7 +15,7 @@ final class Region {
   final long base;
   final long size;
 
-  /** Null once it is deregistered. */
+  /** The region's protection tag; null once the region is deregistered. */
   @Nullable ProtectionTag tag;
 
   // Each remote right has a registration of its own, so that withdrawing one leaves the other's
@@ -62,7 +62,10 @@ final class Region {
     return new MemAttributes(tag, writable != null, readable != null);
   }
 
-  /** Registers what is new before it revokes what is old, so a failure changes nothing. */
+  /**
+   * Sets the tag and rights. New registrations are made before old ones are revoked, so a failure
+   * changes nothing.
+   */
   void apply(ProtectionTag newTag, boolean write, boolean read) throws RdmaException {
     boolean keep = newTag == tag;
     MemoryRegion newLocal = keep ? local : null;
@@ -71,7 +74,7 @@ final class Region {
     try {
       if (newLocal == null) {
         newLocal =
-            Link.readsInPlace(newTag.domain.device().info())
+            ViConnection.readsInPlace(newTag.deviceInfo())
                 ? register(newTag, Access.LOCAL_WRITE, Access.READ_SINK)
                 : register(newTag, Access.LOCAL_WRITE);
       }
@@ -111,9 +114,7 @@ final class Region {
   }
 
   private MemoryRegion register(ProtectionTag in, Access... access) throws RdmaException {
-    return allocation != null
-        ? in.domain.register(allocation, access)
-        : in.domain.registerBorrowed(memory, access);
+    return in.register(memory, allocation, access);
   }
 
   private static @Nullable MemoryRegion closeUnlessKept(

@@ -15,11 +15,11 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The memory handles of a NIC handle. A handle's low half is its place in a table, and its high
- * half counts that place's uses, so that a stale one finds nothing.
+ * The memory handles of a NIC handle. A handle's low 16 bits are its index in a table, and its high
+ * 16 bits count the uses of that index, so that a stale handle finds nothing.
  */
 final class Regions {
-  /** Neither 0 nor -1 is ever a handle. */
+  /** The most handles. Neither 0 nor -1 is ever a handle. */
   static final int MOST = 0xFFFE;
 
   private static final int NEXT_USE = 1 << 16;
@@ -34,7 +34,7 @@ final class Regions {
     this.nic = nic;
   }
 
-  /** Needs the lock. */
+  /** The region with this handle, or null. Needs the lock. */
   @Nullable Region find(int handle) {
     int place = handle & 0xFFFF;
     Region region = place < table.length ? table[place] : null;
@@ -46,11 +46,11 @@ final class Regions {
       @Nullable Allocation allocation,
       MemAttributes wanted,
       Out<Integer> out) {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       if (!nic.open || memory.byteSize() == 0) {
         return INVALID_PARAMETER;
       }
-      if (memory.byteSize() > nic.attributes.maxRegisterBlockBytes() || !reserveHandle()) {
+      if (memory.byteSize() > nic.attributes().maxRegisterBlockBytes() || !reserveHandle()) {
         return ERROR_RESOURCE;
       }
       Region region = new Region(free.getFirst(), memory, allocation);
@@ -64,7 +64,7 @@ final class Regions {
   }
 
   ReturnCode deregister(long address, int handle) {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       Region region = named(address, handle);
       if (region == null) {
         return INVALID_PARAMETER;
@@ -79,7 +79,7 @@ final class Regions {
   }
 
   ReturnCode query(long address, int handle, Out<MemAttributes> out) {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       Region region = named(address, handle);
       if (region == null) {
         return INVALID_PARAMETER;
@@ -90,7 +90,7 @@ final class Regions {
   }
 
   ReturnCode change(long address, int handle, MemAttributes wanted) {
-    try (var _ = nic.lock.hold()) {
+    try (var _ = nic.hold()) {
       Region region = named(address, handle);
       if (region == null) {
         return INVALID_PARAMETER;
@@ -110,7 +110,7 @@ final class Regions {
   }
 
   private boolean reserveHandle() {
-    if (free.isEmpty() && places < nic.attributes.maxRegisterRegions()) {
+    if (free.isEmpty() && places < nic.attributes().maxRegisterRegions()) {
       if (++places == table.length) {
         table = Arrays.copyOf(table, 2 * places);
       }
@@ -124,7 +124,7 @@ final class Regions {
     if (tag == null || !nic.owns(tag)) {
       return INVALID_PTAG;
     }
-    if (wanted.enableRdmaRead() && nic.attributes.rdmaReadSupport().isEmpty()) {
+    if (wanted.enableRdmaRead() && nic.attributes().rdmaReadSupport().isEmpty()) {
       return INVALID_RDMAREAD;
     }
     try {
@@ -139,10 +139,9 @@ final class Regions {
 
   private void revoke(int handle, MemAttributes old) {
     if (old.enableRdmaRead() || old.enableRdmaWrite()) {
-      for (Link link : nic.progress.links()) {
+      for (ViConnection link : nic.links()) {
         if (link.tag == old.ptag()) {
-          link.keys.revoke(handle);
-          link.advance();
+          link.revokeKeys(handle);
         }
       }
     }

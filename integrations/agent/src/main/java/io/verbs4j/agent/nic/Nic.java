@@ -2,8 +2,8 @@ package io.verbs4j.agent.nic;
 
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
+import io.verbs4j.agent.sockets.AddressPair;
 import io.verbs4j.agent.sockets.Connection;
-import io.verbs4j.agent.sockets.Ends;
 import io.verbs4j.agent.sockets.Reason;
 import io.verbs4j.channel.ChannelListener;
 import io.verbs4j.channel.ChannelOptions;
@@ -37,14 +37,17 @@ public final class Nic {
   private final List<String> providers;
   private final int firstPort;
   private final SecretFile secret;
-  // Apart, so that two hosts that call each other never wait for each other's threads.
+  // Separate pools, so that two hosts that make offers to each other never wait for each other's
+  // threads.
   private final Workers calling = new Workers(Reason.LOG, "verbs4j-agent-call", THREADS);
   private final Workers answering = new Workers(Reason.LOG, "verbs4j-agent-answer", THREADS);
   private final Semaphore room = new Semaphore(THREADS);
   private final AtomicBoolean listening = new AtomicBoolean();
   private final LinkedHashMap<InetSocketAddress, LastSearch> servers = new LinkedHashMap<>();
 
-  /** What came of the last search for a server's agent: its slot, or else why there is none. */
+  /**
+   * The result of the last search for a server's agent: its port slot, or else why there is none.
+   */
   private record LastSearch(int slot, Reason reason, String cause, long time) {
     boolean rulesOut() {
       return slot < 0 && System.nanoTime() - time < REMEMBER_NANOS;
@@ -58,7 +61,8 @@ public final class Nic {
   }
 
   /**
-   * Takes offers from now on, for all of the program's listeners. The first call waits for that.
+   * Starts to accept offers, for all of the program's listeners. The first call waits until the NIC
+   * is listening.
    */
   public void listen() {
     if (!listening.getAndSet(true)) {
@@ -83,7 +87,7 @@ public final class Nic {
     InetSocketAddress server = connection.peer();
     LastSearch known = recall(server);
     if (known != null && known.rulesOut()) {
-      connection.stay(known.reason, known.cause);
+      connection.stayOnTcp(known.reason, known.cause);
       return;
     }
     boolean answered = false;
@@ -92,15 +96,16 @@ public final class Nic {
     for (int i = 0; i < PORTS; i++) {
       int slot = (i + (known == null ? 0 : Math.max(0, known.slot))) % PORTS;
       InetSocketAddress agent = new InetSocketAddress(server.getAddress(), firstPort + slot);
-      Ends ends = connection.ends();
-      try (Handshake handshake =
-          new Handshake(MessageChannel.connect(agent, options()), secret.read(), agent.getPort())) {
+      AddressPair ends = connection.ends();
+      try (NicHandshake handshake =
+          new NicHandshake(
+              MessageChannel.connect(agent, options()), secret.read(), agent.getPort())) {
         if (handshake.offer(connection, ends)) {
           remember(server, new LastSearch(slot, reason, cause, 0));
           return;
         }
         answered = true;
-      } catch (Handshake.Refusal e) {
+      } catch (NicHandshake.Refusal e) {
         reason = e.reason;
         cause = e.cause();
       } catch (RdmaException e) {
@@ -128,12 +133,12 @@ public final class Nic {
     } else if (reason == Reason.PEER_WITHOUT_AGENT && connection.isYoung()) {
       connection.tryLater(cause);
     } else {
-      // A known agent that does not know this one connection, or a shortage here, says nothing of
-      // the next.
+      // Do not remember a failure that says nothing about the next connection: a shortage here, or
+      // a known agent that does not know this one.
       if (reason != Reason.LIMIT && !(answered && known != null && known.slot >= 0)) {
         remember(server, new LastSearch(-1, reason, cause, System.nanoTime()));
       }
-      connection.stay(reason, cause);
+      connection.stayOnTcp(reason, cause);
     }
   }
 
@@ -179,10 +184,10 @@ public final class Nic {
   private boolean accept(ChannelListener listener) {
     try {
       room.acquireUninterruptibly();
-      Handshake handshake;
+      NicHandshake handshake;
       try {
         handshake =
-            new Handshake(
+            new NicHandshake(
                 listener.accept(Rdma.FOREVER), secret.read(), listener.address().getPort());
       } catch (Throwable e) {
         room.release();
@@ -206,6 +211,6 @@ public final class Nic {
         .withProviders(providers.toArray(String[]::new))
         .withSecret(secret.read())
         .withConnectTimeout(CONNECT_TIMEOUT)
-        .withMaxMessageBytes(Handshake.MAX_MESSAGE_BYTES);
+        .withMaxMessageBytes(NicHandshake.MAX_MESSAGE_BYTES);
   }
 }

@@ -10,21 +10,21 @@ import org.jspecify.annotations.Nullable;
 final class RingOutput extends RingLane {
   // As on loopback TCP, a write of up to this much is seen whole or not at all.
   private static final int WHOLE_BYTES = 64 << 10;
-  // The kernel doubles each end's option, and counts in larger units still.
+  // Scales SO_SNDBUF and SO_RCVBUF to TCP's real capacity: the kernel doubles each option, and
+  // counts in larger units still.
   private static final int BYTES_PER_OPTION_BYTE = 4;
 
-  final Chunks chunks;
+  private final ChunkAllocator chunks;
   private final int sendBuffer;
   private final AtomicBoolean resetTaken = new AtomicBoolean();
   private int capacity = WHOLE_BYTES;
-  private long position;
-  private long published;
+
   private long read;
 
   RingOutput(Ring ring, Bell bell, int sendBuffer) {
     super(ring, bell);
     this.sendBuffer = sendBuffer;
-    chunks = new Chunks(ring);
+    chunks = new ChunkAllocator(ring);
   }
 
   /** See {@link Carrier#announce}. */
@@ -38,6 +38,11 @@ final class RingOutput extends RingLane {
             BYTES_PER_OPTION_BYTE * (sendBuffer + receiveBuffer), WHOLE_BYTES, Ring.MOST_BYTES);
     ring.set(Ring.START, tcpBytes + 1);
     return true;
+  }
+
+  /** Call before the ring is unmapped. */
+  void close() {
+    chunks.close();
   }
 
   /** Once the peer is gone: whether it died with bytes unread, which TCP reports once. */
@@ -78,7 +83,7 @@ final class RingOutput extends RingLane {
 
   @Override
   protected void commit() throws IOException {
-    // It fails if another thread has shut the output down, after which nothing may arrive.
+    // The swap fails if another thread has shut the output down, after which nothing may arrive.
     if (!ring.replace(Ring.WRITTEN, published, position)) {
       position = published;
       throw new IOException("Broken pipe");
@@ -109,7 +114,8 @@ final class RingOutput extends RingLane {
   }
 
   /**
-   * Like TCP, it waits for a good part of the room, so that a writer is not woken for each byte.
+   * The read position at which the ring counts as writable. As in TCP, a quarter must be free, so
+   * that a writer is not woken for each byte.
    */
   private long writableFrom() {
     return position - capacity + capacity / 4;
@@ -144,14 +150,5 @@ final class RingOutput extends RingLane {
   private boolean diedWithBytesUnread() {
     return ring.get(Ring.READER) != Ring.READER_GONE
         && ring.get(Ring.READ) != (ring.get(Ring.WRITTEN) & ~Ring.FINISHED);
-  }
-
-  private void copyOrRewind(long from, long to, int length) throws IOException {
-    try {
-      copy(from, to, length);
-    } catch (IOException e) {
-      position = published;
-      throw e;
-    }
   }
 }

@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
  * One TCP connection of the program's. Each direction starts on TCP, may move to a {@link Carrier}
  * at a byte that both ends agree on, and returns to TCP to end.
  *
- * <p>The JDK closes it only when no call of the program's is in it and no selector watches it. The
- * agent's own threads hold its lock while they use the socket.
+ * <p>The JDK closes the connection only when none of the program's calls is using it and no
+ * selector watches it. The agent's own threads hold its lock while they use the socket.
  */
 public final class Connection {
   // A moved connection has three descriptors. Half the limit is left for the program to grow into.
@@ -29,7 +29,7 @@ public final class Connection {
   final int number;
   final Input input = new Input(this);
   final Output output = new Output(this);
-  final Watchers watchers = new Watchers();
+  private final Watchers watchers = new Watchers();
   volatile @Nullable Markers markers;
   volatile @Nullable Carrier carrier;
   volatile Reason reason;
@@ -38,9 +38,9 @@ public final class Connection {
 
   private final InetSocketAddress peer;
   private final boolean client;
-  private final Mover mover;
+  private final ConnectionMover mover;
   private final boolean covered;
-  private final @Nullable Usage usage;
+  private final @Nullable OfferPolicy offerPolicy;
   private boolean inputShut;
   private boolean outputShut;
 
@@ -50,7 +50,11 @@ public final class Connection {
   }
 
   Connection(
-      FileDescriptor fd, InetSocketAddress peer, int serverPort, boolean client, Mover mover) {
+      FileDescriptor fd,
+      InetSocketAddress peer,
+      int serverPort,
+      boolean client,
+      ConnectionMover mover) {
     this.fd = fd;
     this.peer = peer;
     this.client = client;
@@ -58,7 +62,7 @@ public final class Connection {
     number = Jdk.number(fd);
     covered = mover.covers(peer.getAddress(), serverPort);
     reason = !covered ? Reason.EXCLUDED : client ? Reason.LITTLE_USED : Reason.NOT_OFFERED;
-    usage = covered && client ? new Usage() : null;
+    offerPolicy = covered && client ? new OfferPolicy() : null;
     markers = covered && mover.mayUseNic(peer.getAddress()) ? new Markers(this) : null;
   }
 
@@ -70,7 +74,7 @@ public final class Connection {
     return reason;
   }
 
-  /** Null if it cannot move to a NIC. */
+  /** The connection's markers; null if it cannot move to a NIC. */
   public @Nullable Markers markers() {
     return markers;
   }
@@ -87,33 +91,36 @@ public final class Connection {
     return use.apply(fd);
   }
 
-  public Ends ends() throws IOException {
+  public AddressPair ends() throws IOException {
     InetSocketAddress local = withSocket(Jdk::localAddress);
-    return client ? new Ends(local, peer) : new Ends(peer, local);
+    return client ? new AddressPair(local, peer) : new AddressPair(peer, local);
   }
 
-  /** Whether this end would move. If not, it has been told to {@link #stay}. */
+  /**
+   * Whether this end allows the connection to move. If not, this records why with {@link
+   * #stayOnTcp}.
+   */
   public boolean mayMove() throws IOException {
     String selectors =
         System.getProperty("java.nio.channels.spi.SelectorProvider", KNOWN_SELECTORS);
     if (!covered) {
-      stay(Reason.EXCLUDED, "the options leave it out");
+      stayOnTcp(Reason.EXCLUDED, "the options leave it out");
     } else if (!selectors.equals(KNOWN_SELECTORS)) {
-      // They would go on watching the idle TCP socket.
-      stay(Reason.FAILURE, "the program's selectors are " + Text.quoted(selectors));
+      // Another provider's selectors would go on watching the idle TCP socket.
+      stayOnTcp(Reason.FAILURE, "the program's selectors are " + Text.quoted(selectors));
     } else if (output.sentUrgent || takesUrgentData()) {
-      stay(Reason.URGENT_DATA, "it carries urgent data");
+      stayOnTcp(Reason.URGENT_DATA, "it carries urgent data");
     } else if (!Headroom.DESCRIPTORS.isBelowPercent(MOST_DESCRIPTORS_PERCENT)) {
-      stay(Reason.LIMIT, "the process uses over half of its descriptors (ulimit -n)");
+      stayOnTcp(Reason.LIMIT, "the process uses over half of its descriptors (ulimit -n)");
     } else if (carrier != null) {
-      stay(Reason.BUSY, "an earlier offer was left half done");
+      stayOnTcp(Reason.BUSY, "an earlier offer was left half done");
     } else {
       return true;
     }
     return false;
   }
 
-  /** Gives it a carrier, which it then owns, or throws if it cannot have one. */
+  /** Gives the connection a carrier, which it then owns. Throws if it cannot have one. */
   public synchronized void install(Carrier made) throws IOException {
     if (takesUrgentData() || carrier != null) {
       throw new ClosedChannelException();
@@ -128,12 +135,12 @@ public final class Connection {
    */
   public void prepareSelectors() throws IOException {
     withSocket(_ -> {
-      Selection.attachToAll(this);
+      EpollProxy.attachToAll(this);
       return this;
     });
   }
 
-  /** Whether the program and its peer both still have it. */
+  /** Whether both the program and its peer still have the connection open. */
   public boolean isConnected() {
     try {
       var _ = withSocket(Jdk::remoteAddress);
@@ -143,12 +150,15 @@ public final class Connection {
     }
   }
 
-  /** Whether it is so new that its server may yet accept it, or be starting its agent. */
+  /**
+   * Whether the connection is so new that its server may not have accepted it, or started its
+   * agent, yet.
+   */
   public boolean isYoung() {
-    return usage != null && usage.isYoung();
+    return offerPolicy != null && offerPolicy.isYoung();
   }
 
-  /** It will not move to a NIC, so its reads need not look out for markers. */
+  /** Stops looking for markers in reads, since the connection will not move to a NIC. */
   public void dropMarkers() {
     Markers unused = markers;
     if (unused != null && unused.retire()) {
@@ -156,38 +166,44 @@ public final class Connection {
     }
   }
 
-  /** Its offer has had an answer. */
+  /** Notes that the connection's offer has been answered. */
   public void answered() {
-    if (usage != null) {
-      usage.answered();
+    if (offerPolicy != null) {
+      offerPolicy.answered();
     }
   }
 
-  /** Leaves it on TCP. */
-  public void stay(Reason why, String cause) {
+  /** Leaves the connection on TCP, and logs why. */
+  public void stayOnTcp(Reason why, String cause) {
     reason = why;
-    if (usage != null && carrier == null) {
+    if (offerPolicy != null && carrier == null) {
       dropMarkers();
     }
     answered();
     why.logOnce("a connection with " + HostPort.text(peer) + " stays on TCP: " + cause);
   }
 
-  /** Leaves it on TCP until it has been used some more, a few times. */
+  /**
+   * Leaves the connection on TCP for now. It is offered again after more use, a limited number of
+   * times.
+   */
   public void tryLater(String cause) {
     reason = Reason.BUSY;
-    if (usage != null && !usage.tryLater()) {
-      stay(Reason.BUSY, cause);
+    if (offerPolicy != null && !offerPolicy.tryLater()) {
+      stayOnTcp(Reason.BUSY, cause);
     }
     answered();
   }
 
-  /** Leaves it on TCP because of an exception, which is not logged if the program has closed it. */
+  /**
+   * Leaves the connection on TCP because of an exception, which is not logged if the program has
+   * closed the socket.
+   */
   public void fail(Throwable cause) {
     if (closing || cause instanceof ClosedChannelException) {
       answered();
     } else {
-      stay(Reason.of(cause), Text.escaped(cause.toString()));
+      stayOnTcp(Reason.of(cause), Text.escaped(cause.toString()));
     }
   }
 
@@ -208,14 +224,73 @@ public final class Connection {
     }
   }
 
+  int read(byte[] array, int offset, int length) throws IOException {
+    return input.read(array, offset, length);
+  }
+
+  long read(long at, int size, boolean vector) throws IOException {
+    return input.read(at, size, vector);
+  }
+
+  int available() throws IOException {
+    return input.available();
+  }
+
+  int write(byte[] array, int offset, int length) throws IOException {
+    return output.write(array, offset, length);
+  }
+
+  long write(Output.Source source, FileDescriptor file, long at, long size) throws IOException {
+    return output.write(source, file, at, size);
+  }
+
+  int sendUrgent(byte data) throws IOException {
+    return output.sendUrgent(data);
+  }
+
+  /** The lane of {@link Jdk#IN} or {@link Jdk#OUT}; null while that direction is on TCP. */
+  @Nullable Lane lane(int direction) {
+    return direction == Jdk.IN ? input.lane : output.lane;
+  }
+
+  boolean hasSentUrgent() {
+    return output.sentUrgent;
+  }
+
+  long tcpBytesSent() {
+    return output.tcpBytes;
+  }
+
+  long tcpBytesReceived() {
+    return input.tcpBytes;
+  }
+
+  void addWatch(Watch watch) {
+    watchers.add(watch);
+  }
+
+  void removeWatch(Watch watch) {
+    watchers.remove(watch);
+  }
+
+  /** See {@link Watchers#followMove}. */
+  void updateSelectors() throws IOException {
+    watchers.followMove();
+  }
+
+  /** See {@link Watchers#wakeOthers}. */
+  void wakeOtherSelectors(Watch waker, int direction) throws IOException {
+    watchers.wakeOthers(waker, direction);
+  }
+
   void beforeTcp() {
-    if (usage != null && mover.isEager() && usage.beginFirstOffer() && offer()) {
-      usage.awaitAnswer();
+    if (offerPolicy != null && mover.isEager() && offerPolicy.beginFirstOffer() && offer()) {
+      offerPolicy.awaitAnswer();
     }
   }
 
   void afterTcp(long bytes) {
-    if (usage != null && usage.count(bytes)) {
+    if (offerPolicy != null && offerPolicy.count(bytes)) {
       var _ = offer();
     }
   }
@@ -244,7 +319,7 @@ public final class Connection {
     }
   }
 
-  /** Wakes the threads that are in it, for the last of them to close it. */
+  /** Wakes the threads that are blocked on the connection, so that the last of them closes it. */
   void abort() {
     beginClose();
     synchronized (this) {
@@ -259,7 +334,8 @@ public final class Connection {
       watchers.forgetAll();
     } finally {
       try {
-        // First, so that a peer whose lane has ended finds the FIN or the reset there already.
+        // Close the socket first, so that a peer whose lane ends finds the FIN or the reset there
+        // already.
         Jdk.close(fd);
       } finally {
         release();
@@ -283,7 +359,9 @@ public final class Connection {
     }
   }
 
-  /** As the kernel does for a socket that is closed with bytes unread. */
+  /**
+   * Makes the close send a reset, as the kernel does for a socket that is closed with bytes unread.
+   */
   private void resetOnClose() {
     try {
       Jdk.setOption(fd, StandardSocketOptions.SO_LINGER, 0);
@@ -321,7 +399,10 @@ public final class Connection {
     return (boolean) withSocket(socket -> Jdk.option(socket, Jdk.URGENT_INLINE));
   }
 
-  /** It follows a transfer that has succeeded, and so must not throw. */
+  /**
+   * Starts an offer, and returns whether that worked. Never throws, since it follows a read or
+   * write that has succeeded.
+   */
   private boolean offer() {
     try {
       mover.offer(this);

@@ -22,12 +22,15 @@ import org.jspecify.annotations.Nullable;
  * replaces, and makes that call for a descriptor that is not a known TCP connection.
  */
 public final class Hooks {
-  private static volatile @Nullable Mover mover;
+  private static volatile @Nullable ConnectionMover mover;
 
   private Hooks() {}
 
-  /** Call it before the JDK is patched. A wait polls for up to {@code spin} before it sleeps. */
-  public static void configure(Mover chosen, Duration spin) {
+  /**
+   * Sets up the hooks; call before the JDK is patched. A wait polls for up to {@code spin} before
+   * it sleeps.
+   */
+  public static void configure(ConnectionMover chosen, Duration spin) {
     mover = chosen;
     Spinning.longest = spin;
   }
@@ -35,7 +38,7 @@ public final class Hooks {
   public static void listen(FileDescriptor fd, int backlog) throws IOException {
     Jdk.listen(fd, backlog);
     try {
-      Mover chosen = moverOfProgram();
+      ConnectionMover chosen = moverOfProgram();
       if (chosen != null) {
         Connections.listening(fd, chosen);
       }
@@ -66,7 +69,7 @@ public final class Hooks {
     InetSocketAddress peer = (InetSocketAddress) remote;
     int result = Jdk.connect(family, fd, peer.getAddress(), peer.getPort());
     try {
-      Mover chosen = moverOfProgram();
+      ConnectionMover chosen = moverOfProgram();
       if (chosen != null) {
         Connections.connecting(fd, peer, chosen);
       }
@@ -79,46 +82,46 @@ public final class Hooks {
   public static int readArray(FileDescriptor fd, byte[] array, int offset, int length)
       throws IOException {
     Connection connection = Connections.of(fd);
-    return connection == null ? Jdk.GO_ON : connection.input.read(array, offset, length);
+    return connection == null ? Jdk.GO_ON : connection.read(array, offset, length);
   }
 
   public static int read(FileDescriptor fd, long address, int length) throws IOException {
     Connection connection = Connections.of(fd);
     return connection == null
         ? Jdk.read(fd, address, length)
-        : (int) connection.input.read(address, length, false);
+        : (int) connection.read(address, length, false);
   }
 
   public static long readVector(FileDescriptor fd, long vector, int count) throws IOException {
     Connection connection = Connections.of(fd);
     return connection == null
         ? Jdk.readVector(fd, vector, count)
-        : connection.input.read(vector, count, true);
+        : connection.read(vector, count, true);
   }
 
   public static int available(FileDescriptor fd) throws IOException {
     Connection connection = Connections.of(fd);
-    return connection == null ? Jdk.available(fd) : connection.input.available();
+    return connection == null ? Jdk.available(fd) : connection.available();
   }
 
   public static int writeArray(FileDescriptor fd, byte[] array, int offset, int length)
       throws IOException {
     Connection connection = Connections.of(fd);
-    return connection == null ? Jdk.GO_ON : connection.output.write(array, offset, length);
+    return connection == null ? Jdk.GO_ON : connection.write(array, offset, length);
   }
 
   public static int write(FileDescriptor fd, long address, int length) throws IOException {
     Connection connection = Connections.of(fd);
     return connection == null
         ? Jdk.write(fd, address, length)
-        : (int) connection.output.write(Output.Source.MEMORY, fd, address, length);
+        : (int) connection.write(Output.Source.MEMORY, fd, address, length);
   }
 
   public static long writeVector(FileDescriptor fd, long vector, int count) throws IOException {
     Connection connection = Connections.of(fd);
     return connection == null
         ? Jdk.writeVector(fd, vector, count)
-        : connection.output.write(Output.Source.VECTOR, fd, vector, count);
+        : connection.write(Output.Source.VECTOR, fd, vector, count);
   }
 
   public static long transfer(
@@ -127,12 +130,12 @@ public final class Hooks {
     Connection connection = Connections.of(target);
     return connection == null
         ? Jdk.transfer(file, position, count, target, append)
-        : connection.output.write(Output.Source.FILE, file, position, count);
+        : connection.write(Output.Source.FILE, file, position, count);
   }
 
   public static int sendUrgent(FileDescriptor fd, byte data) throws IOException {
     Connection connection = Connections.of(fd);
-    return connection == null ? Jdk.sendUrgent(fd, data) : connection.output.sendUrgent(data);
+    return connection == null ? Jdk.sendUrgent(fd, data) : connection.sendUrgent(data);
   }
 
   public static void beforeSetOption(
@@ -146,7 +149,10 @@ public final class Hooks {
     }
   }
 
-  /** A platform thread's wait. Its caller ignores the result, and tries again. */
+  /**
+   * A platform thread's wait for a socket. The JDK ignores the result, and retries its read or
+   * write.
+   */
   public static int poll(FileDescriptor fd, int event, long millis) throws IOException {
     Lane lane = laneOf(Jdk.number(fd), event);
     if (lane == null) {
@@ -156,7 +162,7 @@ public final class Hooks {
     return event;
   }
 
-  /** A virtual thread's wait. */
+  /** A virtual thread's wait for a socket. */
   public static void park(int fd, int event, long nanos, BooleanSupplier isOpen)
       throws IOException {
     Lane lane = laneOf(fd, event);
@@ -188,25 +194,27 @@ public final class Hooks {
   }
 
   public static int epollControl(int epoll, int operation, int fd, int events) throws IOException {
-    return Selection.of(epoll).control(operation, fd, events);
+    return EpollProxy.of(epoll).control(operation, fd, events);
   }
 
   public static int epollWait(int epoll, long events, int room, int millis) throws IOException {
-    return Selection.of(epoll).await(events, room, millis);
+    return EpollProxy.of(epoll).await(events, room, millis);
   }
 
   public static void parkSelector(int epoll, long nanos) throws IOException {
-    if (Selection.of(epoll).arm()) {
+    if (EpollProxy.of(epoll).arm()) {
       Jdk.parkSelector(epoll, nanos);
     }
   }
 
   public static void closeSelector(int epoll) throws IOException {
-    Selection.close(epoll);
+    EpollProxy.close(epoll);
     Jdk.closeNumber(epoll);
   }
 
-  /** For a failure of the agent's that leaves a socket on TCP, and must not reach the program. */
+  /**
+   * Logs a failure of the agent that leaves a socket on TCP, and that must not reach the program.
+   */
   static void report(Throwable failure) {
     try {
       Reason.of(failure).logOnce("a socket stays on TCP: " + Text.escaped(failure.toString()));
@@ -215,8 +223,11 @@ public final class Hooks {
     }
   }
 
-  /** Null for the sockets that the agent itself opens. */
-  private static @Nullable Mover moverOfProgram() {
+  /**
+   * The mover for the calling thread's sockets; null on the agent's own threads, whose sockets
+   * never move.
+   */
+  private static @Nullable ConnectionMover moverOfProgram() {
     return Threads.isOwn(Thread.currentThread()) ? null : mover;
   }
 
@@ -225,6 +236,6 @@ public final class Hooks {
     if (connection == null) {
       return null;
     }
-    return event == Jdk.IN ? connection.input.lane : connection.output.lane;
+    return connection.lane(event);
   }
 }

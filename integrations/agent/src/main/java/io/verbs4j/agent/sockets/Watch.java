@@ -2,20 +2,24 @@ package io.verbs4j.agent.sockets;
 
 import io.verbs4j.agent.jdk.Jdk;
 import java.io.IOException;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** What one selector wants to know of one descriptor. Its {@link Selection} does the locking. */
+/** One selector's interest in one descriptor. Its {@link EpollProxy} does the locking. */
 final class Watch {
-  final Selection selection;
+  private final EpollProxy proxy;
   final int fd;
 
-  /** What the JDK asked for. Only while that is something is the connection sure to stay open. */
+  /**
+   * The events that the JDK asked for. The connection is sure to stay open only while this is not
+   * 0.
+   */
   volatile int interest;
 
   /** What the kernel watches the descriptor for: the directions that have not moved. */
   volatile int inKernel;
 
-  /** Null until it has a carrier. */
+  /** Null until the connection has a carrier. */
   @Nullable Connection connection;
 
   @Nullable Carrier carrier;
@@ -26,8 +30,8 @@ final class Watch {
   int lastReadyRound;
   int unansweredBells;
 
-  Watch(Selection selection, int fd) {
-    this.selection = selection;
+  Watch(EpollProxy proxy, int fd) {
+    this.proxy = proxy;
     this.fd = fd;
   }
 
@@ -36,7 +40,32 @@ final class Watch {
     if (connection == null || (interest & direction) == 0) {
       return null;
     }
-    return direction == Jdk.IN ? connection.input.lane : connection.output.lane;
+    return connection.lane(direction);
+  }
+
+  /** The descriptor of the input lane's bell. The watch must have a carrier. */
+  int inputBell() {
+    return Objects.requireNonNull(carrier).input().bellDescriptor();
+  }
+
+  void wake() throws IOException {
+    proxy.wake(this);
+  }
+
+  void refresh() throws IOException {
+    proxy.refresh(this);
+  }
+
+  /** Leaves the selector, because the connection is closing. */
+  void forget() {
+    proxy.forget(this);
+  }
+
+  /** Leaves the connection, because the selector is closing. */
+  void detach() {
+    if (connection != null) {
+      connection.removeWatch(this);
+    }
   }
 
   int readyDirections() throws IOException {
@@ -46,7 +75,9 @@ final class Watch {
     return (in != null && in.isReady() ? Jdk.IN : 0) | (out != null && out.isReady() ? Jdk.OUT : 0);
   }
 
-  /** Asks for a bell when it gets ready; false if it is ready already. */
+  /**
+   * Asks for the bell to ring when a transfer becomes possible; false if one is possible already.
+   */
   boolean arm() throws IOException {
     answerMissedBells();
     Lane in = lane(Jdk.IN);
@@ -55,7 +86,8 @@ final class Watch {
   }
 
   /**
-   * Answers a bell. If its direction is on TCP or of no interest, that waits until this changes.
+   * Handles a ring of a direction's bell. If the direction is on TCP or of no interest, the ring is
+   * kept until that changes.
    */
   void answer(int direction, boolean mayBeHungUp) throws IOException {
     Lane lane = lane(direction);
@@ -65,14 +97,17 @@ final class Watch {
     }
     unansweredBells &= ~direction;
     if (lane.answerBell()) {
-      connection.watchers.wakeOthers(this, direction);
+      connection.wakeOtherSelectors(this, direction);
     }
     if (mayBeHungUp) {
       lane.checkBell();
     }
   }
 
-  /** The kernel tells of each ring, and of the peer's death, only once. */
+  /**
+   * Handles the rings that were kept, since the kernel reports each ring, and the peer's death,
+   * only once.
+   */
   private void answerMissedBells() throws IOException {
     if ((unansweredBells & Jdk.IN) != 0) {
       answer(Jdk.IN, true);

@@ -5,8 +5,8 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.verbs4j.c.bridge.CObject;
 import io.verbs4j.c.bridge.Convention;
+import io.verbs4j.c.bridge.EventThread;
 import io.verbs4j.c.bridge.Explanations;
-import io.verbs4j.c.bridge.Pump;
 import io.verbs4j.c.bridge.Results;
 import io.verbs4j.c.bridge.RunOptions;
 import io.verbs4j.c.bridge.Verb;
@@ -77,8 +77,9 @@ final class Entry {
 
   private static long failed(long number, Throwable failure) {
     try {
-      // The devices have closed under the program's other threads, which a NIC's would not have.
-      if (Pump.isStopped() && (isPost(number) || number == Verb.REQ_NOTIFY_CQ.number())) {
+      // At exit we close the devices under the program's other threads. A NIC would still be open,
+      // so their calls must not fail.
+      if (EventThread.isStopped() && (isPost(number) || number == Verb.REQ_NOTIFY_CQ.number())) {
         return 0;
       }
       Explanations.give(number == Verb.EXIT ? "exit" : verb(number).symbol(), failure);

@@ -19,11 +19,12 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** An {@code ibv_cq}, which may be the start of an {@code ibv_cq_ex}. */
-public final class Cq extends Child {
+public final class Cq extends ContextObject {
   private static final int TIMESTAMPS =
       IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK;
 
-  // On shm a look costs a tenth of a call from C, so a few more notice a message sooner.
+  // On shm a poll costs a tenth of a call from C, so polling a few times in each call notices a
+  // message sooner.
   private static final int LOOKS_AT_SHARED_MEMORY = 8;
 
   final CompletionQueue queue;
@@ -36,7 +37,7 @@ public final class Cq extends Child {
     super(context, CqEx.STRUCT.size());
     this.queue = queue;
     this.channel = channel;
-    looks = context.adapter.isShm() ? LOOKS_AT_SHARED_MEMORY : 1;
+    looks = context.isShm() ? LOOKS_AT_SHARED_MEMORY : 1;
     ControlLayout.Cq.USER_CONTEXT.set(address, userContext);
     ControlLayout.Cq.SIZE.set(address, queue.capacity());
     if (channel != null) {
@@ -83,12 +84,12 @@ public final class Cq extends Child {
     return at(address, Cq.class);
   }
 
-  /** Needs no lock. */
+  /** The polling state of an extended queue. Needs no lock. */
   public CqCursor cursor() {
     return Objects.requireNonNull(cursor);
   }
 
-  /** Needs no lock. */
+  /** {@code ibv_poll_cq}. Needs no lock. */
   public long poll(int most, long to) {
     WcWriter writer = WcWriter.ofThisThread();
     int written = 0;
@@ -98,7 +99,10 @@ public final class Cq extends Child {
     return written;
   }
 
-  /** With no channel there is nobody to tell, and Linux's drivers succeed. Needs no lock. */
+  /**
+   * {@code ibv_req_notify_cq}. With no channel it does nothing and succeeds, as Linux's drivers do.
+   * Needs no lock.
+   */
   public long arm(boolean solicitedOnly) {
     if (channel != null && solicitedOnly) {
       queue.armSolicited();
@@ -126,12 +130,14 @@ public final class Cq extends Child {
     }
   }
 
-  /** Linux's drivers round a size up to one below a power of two, and programs lean on that. */
+  /** Rounds the size up to one below a power of two, as Linux's drivers do and programs rely on. */
   private static CompletionQueueBuilder builder(Context context, int entries) {
-    long most = context.device.info().limit(Limit.COMPLETION_QUEUE_DEPTH);
+    long most = context.info().limit(Limit.COMPLETION_QUEUE_DEPTH);
     boolean legal = entries > 0 && entries <= most;
-    return context.device.completionQueue(
-        legal ? (int) Math.min(most, 2L * Integer.highestOneBit(entries) - 1) : entries);
+    return context
+        .device()
+        .completionQueue(
+            legal ? (int) Math.min(most, 2L * Integer.highestOneBit(entries) - 1) : entries);
   }
 
   private static Cq create(
@@ -139,10 +145,10 @@ public final class Cq extends Child {
       throws RdmaException {
     CqChannel channel = channelAddress == 0 ? null : CqChannel.at(channelAddress);
     if (channel != null) {
-      if (!channel.context.equals(context)) {
+      if (!channel.belongsTo(context)) {
         throw new IllegalArgumentException("the channel belongs to another context");
       }
-      builder.channel(context.adapter.announcements());
+      builder.channel(context.completionChannel());
     }
     return new Cq(context, builder.build(), channel, userContext);
   }

@@ -45,10 +45,10 @@ public final class PortQueries {
   private final Context context;
   private final PortInfo port;
 
-  /** The number is a {@code uint8_t} or wider, in a register whose other bits are undefined. */
+  /** {@code number} is the port's, in a register of which only the low 8 bits are defined. */
   public PortQueries(Context context, long number) throws RdmaException {
     this.context = context;
-    port = context.device.port((int) number & 0xFF);
+    port = context.device().port((int) number & 0xFF);
   }
 
   public long describe(long to, long bytes) {
@@ -60,26 +60,26 @@ public final class PortQueries {
       PortAttr.MTU.set(whole, Paths.mtuCode(port.mtu()));
       PortAttr.GIDS.set(whole, gidSlots());
       PortAttr.CAPABILITIES.set(whole, IBV_PORT_CM_SUP);
-      PortAttr.MESSAGE_BYTES.set(whole, context.device.info().limit(Limit.MESSAGE_BYTES));
+      PortAttr.MESSAGE_BYTES.set(whole, context.info().limit(Limit.MESSAGE_BYTES));
       PortAttr.PARTITIONS.set(whole, port.partitionKeys().size());
       PortAttr.LANES.set(whole, 1);
       PortAttr.WIDTH.set(whole, WIDTH_1X);
       PortAttr.SPEED.set(whole, SPEED_10_GBPS);
       // This tells programs to address by GID, which shm needs too.
       PortAttr.LINK_LAYER.set(whole, IBV_LINK_LAYER_ETHERNET);
-      PortAttr.FLAGS.set(whole, context.adapter.isIwarp() ? 0 : IBV_QPF_GRH_REQUIRED);
+      PortAttr.FLAGS.set(whole, context.isIwarp() ? 0 : IBV_QPF_GRH_REQUIRED);
       return DeviceQueries.copyOut(whole, PortAttr.STRUCT, to, bytes);
     }
   }
 
-  /** An empty slot reads as zeros. */
+  /** Writes the GID at an index. An empty slot reads as zeros. */
   public long gid(int index, long to) {
     PortInfo.GidEntry entry = entry(index);
     GidAttr.GID.setBytes(to, (entry == null ? new Gid(0, 0) : entry.gid()).toBytes());
     return 0;
   }
 
-  /** In sysfs's numbering, which has only 1 for RoCEv2 and 0 for the others. */
+  /** Writes a GID's type in sysfs's numbering: 1 for RoCEv2 and 0 for the others. */
   public long gidType(int index, long to) {
     Field.INTEGER.set(to, entry(index) != null && gidType() == IBV_GID_TYPE_ROCE_V2 ? 1 : 0);
     return 0;
@@ -95,7 +95,7 @@ public final class PortQueries {
     return 0;
   }
 
-  /** Returns how many there are. */
+  /** Writes all GID entries, and returns their number. */
   public long gidTable(long to, long room, int flags, long bytes) {
     checkEntryShape(flags, bytes);
     List<PortInfo.GidEntry> entries = new ArrayList<>(port.gids());
@@ -120,7 +120,7 @@ public final class PortQueries {
     return index < 0 ? -ENOENT : index;
   }
 
-  /** The way back to the sender of a datagram. */
+  /** The address path back to the sender of a datagram. */
   public AddressPath replyPath(long completion, long header) {
     if ((Wc.FLAGS.get(completion) & IBV_WC_GRH) == 0) {
       throw new IllegalArgumentException("the completion has no global header");
@@ -134,7 +134,7 @@ public final class PortQueries {
   }
 
   private int gidType() {
-    return context.adapter.isIwarp() ? IBV_GID_TYPE_IB : IBV_GID_TYPE_ROCE_V2;
+    return context.isIwarp() ? IBV_GID_TYPE_IB : IBV_GID_TYPE_ROCE_V2;
   }
 
   private PortInfo.@Nullable GidEntry entry(int index) {

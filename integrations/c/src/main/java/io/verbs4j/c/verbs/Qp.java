@@ -11,6 +11,7 @@ import io.verbs4j.Gid;
 import io.verbs4j.MemoryRegion;
 import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairState;
+import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
 import io.verbs4j.ReceiveBatch;
 import io.verbs4j.c.bridge.Explanations;
@@ -24,7 +25,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** An {@code ibv_qp}, which may be the start of an {@code ibv_qp_ex}. */
-public final class Qp extends Child {
+public final class Qp extends ContextObject {
   // All of ibv_qp_attr_mask up to the peer's number, less the capacities.
   private static final int CHANGEABLE = (2 * IBV_QP_DEST_QPN - 1) & ~IBV_QP_CAP;
 
@@ -33,7 +34,7 @@ public final class Qp extends Child {
   final boolean signalsAll;
   final long longestMessage;
   final RewrittenSends rewritten = new RewrittenSends();
-  final Sends sends;
+  private final Sends sends;
   private final Receives receives;
   private final @Nullable WrBuilder builder;
   private final Map<Gid, Integer> groups = new HashMap<>();
@@ -66,7 +67,7 @@ public final class Qp extends Child {
     ControlLayout.Qp.SHARED_QUEUE.set(address, QpInit.SHARED_QUEUE.get(init));
     ControlLayout.Qp.NUMBER.set(address, queuePair.number());
     ControlLayout.Qp.TYPE.set(address, queuePair.type().code());
-    showState();
+    publishState();
     queuePair.attach(this);
   }
 
@@ -74,22 +75,59 @@ public final class Qp extends Child {
     return at(address, Qp.class);
   }
 
-  /** Needs no lock. */
+  /** {@code ibv_post_send}. Needs no lock. */
   public long postSends(long first, long refusedTo) throws RdmaException {
     return sends.post(first, refusedTo);
   }
 
-  /** Needs no lock. */
+  /** {@code ibv_post_recv}. Needs no lock. */
   public long postReceives(long first, long refusedTo) throws RdmaException {
     return receives.post(first, refusedTo);
   }
 
-  /** Needs no lock. */
+  /** The state of the {@code ibv_wr_*} calls. Needs no lock. */
   public WrBuilder builder() {
     if (builder == null) {
       throw new UnsupportedOperationException("the queue pair was created with no send operations");
     }
     return builder;
+  }
+
+  /** Posts one {@code ibv_send_wr}, unless the queue is full. Needs no lock. */
+  boolean tryPostSend(long request) throws RdmaException {
+    return sends.tryPost(request);
+  }
+
+  /** See {@link RewrittenSends#restore}. Needs no lock. */
+  void restoreCompletion(long completion) {
+    rewritten.restore(completion);
+  }
+
+  int number() {
+    return queuePair.number();
+  }
+
+  public QueuePairType type() {
+    return queuePair.type();
+  }
+
+  public boolean isOpen() {
+    return queuePair.isOpen();
+  }
+
+  /** Moves a new queue pair to the state in which {@code rdma_create_qp} returns it. */
+  public void prepareForManager() throws RdmaException {
+    queuePair.reset();
+    if (queuePair.type() == QueuePairType.UNRELIABLE_DATAGRAM) {
+      queuePair.activate();
+    }
+  }
+
+  /** Moves the queue pair on to {@code INIT}, if the program has left it in {@code RESET}. */
+  public void leaveReset() throws RdmaException {
+    if (queuePair.state() == QueuePairState.RESET) {
+      queuePair.reset();
+    }
   }
 
   public long extended() {
@@ -109,11 +147,11 @@ public final class Qp extends Child {
     queuePair.modify(
         (mask & IBV_QP_STATE) != 0 ? stateOf(QpAttr.STATE.getInt(from)) : queuePair.state(),
         changes);
-    showState();
+    publishState();
     return 0;
   }
 
-  /** It gives every attribute, whatever was asked for. */
+  /** {@code ibv_query_qp}, which writes every attribute, whatever was asked for. */
   public long query(long to, long init) throws RdmaException {
     Attributes all = queuePair.query();
     QpAttr.STRUCT.clear(to);
@@ -129,7 +167,7 @@ public final class Qp extends Child {
     QpInit.SHARED_QUEUE.set(init, ControlLayout.Qp.SHARED_QUEUE.get(address));
     QpInit.TYPE.set(init, queuePair.type().code());
     QpInit.SIGNALS_ALL.set(init, signalsAll ? 1 : 0);
-    showState();
+    publishState();
     return 0;
   }
 
@@ -146,7 +184,7 @@ public final class Qp extends Child {
   }
 
   /** Brings the structure's state up to date. */
-  public void showState() {
+  public void publishState() {
     ControlLayout.Qp.STATE.set(address, queuePair.state().code());
   }
 
@@ -159,7 +197,10 @@ public final class Qp extends Child {
     throw new IllegalArgumentException(code + " is not a queue pair's state");
   }
 
-  /** For a count of buffers, where C allows none. A count that is too large stays so. */
+  /**
+   * Turns a count of 0 buffers, which C allows and our API does not, into 1. Other counts pass
+   * unchanged, even invalid ones.
+   */
   static int atLeastOne(int count) {
     return count == 0 ? 1 : count;
   }
@@ -168,7 +209,9 @@ public final class Qp extends Child {
     return new IllegalArgumentException(count + " buffers are more than the queue's " + most);
   }
 
-  /** A request has completed in error. Needs no lock. */
+  /**
+   * Explains the queue pair's failure, once, after a request has completed in error. Needs no lock.
+   */
   @SuppressWarnings("ReferenceEquality") // Each failure is explained once.
   void explainFailure() {
     RdmaException failure = queuePair.failure();
@@ -187,7 +230,8 @@ public final class Qp extends Child {
   }
 
   /**
-   * In C nothing completes from here on, so what is outstanding is discarded and the rest hidden.
+   * In C nothing completes after a destroy, so this discards the outstanding requests, and hides
+   * the completions that are queued.
    */
   @Override
   void close() {
@@ -198,7 +242,7 @@ public final class Qp extends Child {
     try {
       queuePair.modify(QueuePairState.RESET);
     } catch (RdmaException | IllegalStateException _) {
-      // Its device has been removed or closed, which has flushed it.
+      // The device has been removed or closed, which has flushed the queue pair.
     }
     queuePair.close();
   }

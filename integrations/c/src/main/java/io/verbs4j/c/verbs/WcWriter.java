@@ -7,7 +7,7 @@ import static io.verbs4j.ibverbs.abi.Constants.IBV_WC_WITH_INV;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
-import io.verbs4j.c.bridge.Pump;
+import io.verbs4j.c.bridge.EventThread;
 import io.verbs4j.ibverbs.abi.DataLayout.Wc;
 
 /** Polls a queue into an array of {@code ibv_wc}. For one thread at a time. */
@@ -21,33 +21,33 @@ class WcWriter implements CompletionHandler {
     return OF_THREADS.get();
   }
 
-  /** Returns how many it wrote. */
+  /** Polls up to {@code most} completions into the array, and returns how many it wrote. */
   final int fill(CompletionQueue queue, long to, int most) {
     next = to;
     written = 0;
     try {
-      // It goes round again only for those that it has left out.
+      // Poll again only to replace completions that onCompletion has skipped.
       for (int taken = 0, passed = 1;
           passed > 0 && written < most && (taken == 0 || taken > written);
           taken += passed) {
         passed = queue.poll(this, most - written);
       }
     } catch (IllegalStateException overrunOrClosed) {
-      if (written == 0 && !Pump.isStopped()) {
+      if (written == 0 && !EventThread.isStopped()) {
         throw overrunOrClosed;
       }
     }
     return written;
   }
 
-  /** A completion is about to be written. */
+  /** Called for each completion that is written, so that a subclass can keep more of it. */
   void saw(Completion done) {}
 
   @Override
   public final void onCompletion(Completion done) {
     Qp qp = (Qp) done.queuePair().attachment();
     // The program may have freed what the ids of a destroyed queue pair point to.
-    if (qp == null || (!done.isSuccess() && Pump.isStopped())) {
+    if (qp == null || (!done.isSuccess() && EventThread.isStopped())) {
       return;
     }
     long to = next;
@@ -71,7 +71,7 @@ class WcWriter implements CompletionHandler {
     Wc.SERVICE_LEVEL.set(to, 0);
     Wc.PATH_BITS.set(to, 0);
     if (!done.isReceive()) {
-      qp.rewritten.restore(to);
+      qp.restoreCompletion(to);
     }
     if (!done.isSuccess()) {
       qp.explainFailure();

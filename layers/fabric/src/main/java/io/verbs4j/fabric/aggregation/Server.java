@@ -21,7 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** An aggregator's groups: who is admitted to them, their deadlines and their end. */
+/** An aggregator's groups: admits their connections, checks their deadlines and ends them. */
 public final class Server implements Hub.Owner {
   private record Counts(
       int jobs, int groups, int connections, long refused, long failed, long bytesReduced)
@@ -32,7 +32,7 @@ public final class Server implements Hub.Owner {
   private record Session(Hello first, Node node, List<LinkedPeer> links, long since) {}
 
   private final AggregatorOptions options;
-  private final Terms terms;
+  private final TreeLimits limits;
   private final Reducer reducer = new Reducer();
   private final List<Session> sessions = new ArrayList<>();
   private final Hub hub;
@@ -44,22 +44,27 @@ public final class Server implements Hub.Owner {
   private long failed;
   private long bytesReduced;
 
-  /** Listens. */
+  /** Starts to listen. Nothing is served until {@link #start}. */
   public Server(InetSocketAddress address, AggregatorOptions options, @Nullable SharedSecret secret)
       throws RdmaException {
     this.options = options;
     setUpNanos = 2 * options.devices().patience().toNanos();
-    terms = Terms.of(options.types(), options.maxBytes());
+    limits = TreeLimits.of(options.types(), options.maxBytes());
     hub = new Hub(address, 0, options.devices(), secret, this, "verbs4j-aggregator");
     name = "aggregator " + HostPort.text(hub.address());
   }
 
-  /** Its hub. */
+  /** The hub that has the aggregator's listener and links. */
   public Hub hub() {
     return hub;
   }
 
-  /** Its counters. */
+  /** Starts to serve. */
+  public void start() {
+    hub.start();
+  }
+
+  /** A snapshot of the counters. */
   public Aggregator.Usage usage() {
     return new Counts(
         jobs(),
@@ -70,7 +75,7 @@ public final class Server implements Hub.Owner {
         bytesReduced + sessions.stream().mapToLong(session -> session.node.bytesReduced()).sum());
   }
 
-  /** Throws if its devices have failed. */
+  /** Throws if the aggregator's devices have failed. */
   public void checkNotCrashed() {
     if (crash != null) {
       throw new IllegalStateException(name + " lost its devices: " + crash, crash);
@@ -118,7 +123,7 @@ public final class Server implements Hub.Owner {
       }
       try {
         moved |= node.progress();
-        if (node.isDeserted()) {
+        if (node.haveAllLeft()) {
           end(i, null);
         }
       } catch (CollectiveException e) {
@@ -136,7 +141,7 @@ public final class Server implements Hub.Owner {
         end(i, new CollectiveException(Reason.TIMED_OUT, name + " gave up waiting for the group"));
         continue;
       }
-      // Always, so that the quota of a job whose hosts have vanished comes back.
+      // Probe even when idle, so that a job whose hosts have vanished gives its quota back.
       long timeout = session.first.timeout().toNanos();
       for (int link = 0; link < session.links.size(); link++) {
         session.links.get(link).probe(now, timeout);
@@ -193,14 +198,14 @@ public final class Server implements Hub.Owner {
               NONE,
               first.timeout(),
               name);
-      // Sooner than the ranks give up, so that they are told which aggregator is at fault.
+      // Time out before the ranks do, so that they are told which aggregator is at fault.
       Duration timeout = AggregationProvider.patience(first.timeout()).dividedBy(2);
       parent = hub.dial(above, "aggregator " + HostPort.text(above), NONE, hello, timeout);
       links.add(parent);
     }
     Session session =
         new Session(
-            first, new Node(parent, first.size(), terms, reducer), links, System.nanoTime());
+            first, new Node(parent, first.size(), limits, reducer), links, System.nanoTime());
     sessions.add(session);
     return session;
   }

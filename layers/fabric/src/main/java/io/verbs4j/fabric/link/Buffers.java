@@ -5,6 +5,7 @@ import io.verbs4j.Allocation;
 import io.verbs4j.MemoryRegion;
 import io.verbs4j.RdmaException;
 import io.verbs4j.link.Block;
+import io.verbs4j.link.Cursor;
 import io.verbs4j.link.connect.Circuit;
 import io.verbs4j.link.work.Caretaker;
 import io.verbs4j.link.work.Chore;
@@ -21,18 +22,37 @@ public final class Buffers {
   /** One allocation, and its region on each link. A link that could not register it has none. */
   private record Buffer(Allocation memory, Map<Circuit, Optional<Block>> regions) {}
 
+  /** Below this size, a copy is cheaper than a signalled write from registered memory. */
+  public static final int LENT_BYTES = 4 << 10;
+
   private final List<Buffer> all = new ArrayList<>();
 
-  /** Has none yet. */
+  /** Creates an empty set of buffers. */
   public Buffers() {}
 
-  /** Takes over an allocation. */
+  /**
+   * Points a cursor at a range of a segment: to be sent with no copy if the segment lies in a
+   * registered block, and to be copied if the block is null.
+   */
+  public static Cursor aim(
+      Cursor cursor, @Nullable Block block, MemorySegment segment, long offset, int bytes) {
+    return block == null
+        ? cursor.over(segment, offset, bytes)
+        : cursor.lend(block, offsetIn(block, segment) + offset, bytes);
+  }
+
+  /** The address by which a peer writes the start of a segment that lies in a block. */
+  public static long remoteAddress(Block block, MemorySegment segment) {
+    return block.address() + offsetIn(block, segment);
+  }
+
+  /** Takes ownership of an allocation, and returns its memory. */
   public MemorySegment add(Allocation memory) {
     all.add(new Buffer(memory, new HashMap<>()));
     return memory.segment();
   }
 
-  /** Frees the buffer that a segment is all of; false if there is none. */
+  /** Frees the buffer whose whole memory is this segment; false if there is none. */
   public boolean free(MemorySegment segment) {
     Buffer buffer = find(segment);
     if (buffer == null
@@ -45,7 +65,7 @@ public final class Buffers {
     return all.remove(buffer);
   }
 
-  /** Frees them all. One that I/O is using goes when that ends. */
+  /** Frees every buffer. One that I/O is using is freed in the background when that I/O ends. */
   public void close() {
     all.forEach(Buffers::revoke);
     if (!tryFreeAll()) {
@@ -53,7 +73,10 @@ public final class Buffers {
     }
   }
 
-  /** The region that has a segment in a link's domain, or null if it has to be copied. */
+  /**
+   * The registration of a segment in a link's domain, made on first use; null if the segment has to
+   * be copied.
+   */
   @Nullable Block registered(MemorySegment segment, Circuit circuit) {
     Buffer buffer = find(segment);
     if (buffer == null) {
@@ -83,6 +106,10 @@ public final class Buffers {
       }
     }
     return null;
+  }
+
+  private static long offsetIn(Block block, MemorySegment segment) {
+    return segment.address() - block.segment().address();
   }
 
   private static void revoke(Buffer buffer) {

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A listener and all the links of a rank or an aggregator, with the thread that drives them while
- * no caller does. Everything here, and all that it calls, runs under its {@link #lock}.
+ * no caller does. Everything here, and all that it calls, runs under its {@linkplain #hold lock}.
  */
 public final class Hub implements Worker.Owner, AutoCloseable {
   /** The user of the pipes. */
@@ -36,12 +36,12 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     /** Does what the pipes allow, and tells whether anything moved. */
     boolean progress();
 
-    /** Whether work that was {@linkplain #begin begun} may have yet to end. */
+    /** Whether work that {@link Hub#begin()} started may still be under way. */
     default boolean isBusy() {
       return false;
     }
 
-    /** Looks at its deadlines; called several times a second. */
+    /** Checks the owner's deadlines; called several times a second. */
     void tick(long now);
 
     /** The devices have failed, and nothing will be driven again. */
@@ -55,13 +55,12 @@ public final class Hub implements Worker.Owner, AutoCloseable {
   private static final long TICK_NANOS = 40_000_000;
   private static final long TAKE_OVER_NANOS = 1_000_000;
 
-  // Ranks wait for each other's computing, which is slower than a reply.
+  // A long spin, since ranks wait for each other's computing, which takes longer than a reply.
   private static final Duration SPIN = Duration.ofNanos(300_000);
 
-  /** Guards the hub, its pipes and its owner. */
-  public final WorkerLock lock;
+  private final WorkerLock lock;
 
-  final Worker worker;
+  private final Worker worker;
   final Duration patience;
 
   /** How long a link's last frame may take to arrive. */
@@ -84,8 +83,8 @@ public final class Hub implements Worker.Owner, AutoCloseable {
   private int endings;
 
   /**
-   * Listens, on the first free port up to the last. Its owner hears of nothing until it is started,
-   * on a thread that has this name.
+   * Listens on the first free port from the address's to {@code lastPort}. The owner is not called
+   * until {@link #start}. {@code name} is that of the background thread.
    */
   public Hub(
       InetSocketAddress address,
@@ -107,6 +106,13 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     listenedOn = acceptor.listener().devices().stream().map(Device::info).toList();
   }
 
+  /**
+   * Takes the lock that guards the hub, its pipes and its owner. Close the result to release it.
+   */
+  public WorkerLock hold() {
+    return lock.hold();
+  }
+
   /** Starts the background thread. Takes the lock. */
   public void start() {
     try (var _ = lock.hold()) {
@@ -120,7 +126,7 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     linger = most.compareTo(patience) < 0 ? most : patience;
   }
 
-  /** Where it listens. */
+  /** The listening address. */
   public InetSocketAddress address() {
     return acceptor.listener().address();
   }
@@ -139,25 +145,37 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     return peer;
   }
 
-  /** A number that changes when any pipe fails or is left, so that owners need not look at each. */
+  /**
+   * A counter that changes whenever a pipe fails or its peer leaves, so that owners need not check
+   * each pipe in every step.
+   */
   public int endings() {
     return endings;
   }
 
-  /** Starts the work that the caller has brought, and leaves the rest to whoever comes next. */
+  /**
+   * Starts the work that the caller has just queued. The next caller, or else the background
+   * thread, carries it on.
+   */
   public void begin() {
     begin(TAKE_OVER_NANOS);
   }
 
-  /** The same, where the background thread must take over this soon if nobody comes. */
+  /**
+   * As {@link #begin()}, with the time after which the background thread takes over if no caller
+   * does.
+   */
   public void begin(long takeOverNanos) {
     workIsLeft = true;
     worker.progress();
     worker.leaveWork(takeOverNanos);
   }
 
-  /** For a caller who is about to poll one link itself, and so keeps the background thread away. */
-  public void visit() {
+  /**
+   * Notes that the caller is about to poll one link itself, so that the background thread does not
+   * take over. Polls all links if other work is under way.
+   */
+  public void noteDirectPoll() {
     if (workIsLeft) {
       worker.poll();
     } else {
@@ -165,14 +183,14 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     }
   }
 
-  /** Does what can be done now. */
+  /** Polls the links and lets the owner make progress, without waiting. */
   public void poll() {
     worker.poll();
   }
 
   /**
-   * Starts the work that the caller has brought, and waits for a condition, which is tested under
-   * the lock. The caller holds that once.
+   * Starts the work that the caller has just queued, and waits for a condition, which is tested
+   * under the lock. The caller must hold the lock exactly once.
    *
    * @return false after the timeout, or if the hub has stopped
    */
@@ -181,7 +199,10 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     return worker.await(condition, timeoutNanos);
   }
 
-  /** Refuses a call from a user's function that the hub is running, which would disturb it. */
+  /**
+   * Throws if called from a user's function or provider that the hub is running, which would
+   * re-enter a step.
+   */
   public void checkNotReentered() {
     if (lock.isHeldTwice()) {
       throw new IllegalStateException(
@@ -189,17 +210,17 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     }
   }
 
-  /** Has the threads that wait test their conditions again. */
-  public void signal() {
+  /** Wakes the waiting threads to test their conditions again. */
+  public void wakeWaiters() {
     worker.changed();
   }
 
-  /** Whether it has been closed, or has lost its devices. */
+  /** Whether the hub has been closed, or has lost its devices. */
   public boolean isStopped() {
     return stopped.getCount() == 0;
   }
 
-  /** Without the lock: waits for that, and tells whether it has come. */
+  /** Waits until {@link #isStopped}, and returns false on timeout. Call without the lock. */
   public boolean awaitStop(Duration timeout) throws InterruptedException {
     return stopped.await(Times.nanos(timeout), TimeUnit.NANOSECONDS);
   }
@@ -233,8 +254,8 @@ public final class Hub implements Worker.Owner, AutoCloseable {
   }
 
   /**
-   * Without the lock: closes it, once the last frames of its links have arrived or had their time.
-   * An interrupt does not cut that short, and stays set.
+   * Closes the hub, once the last frame of each link has arrived or timed out. An interrupt does
+   * not cut that wait short, and stays set. Call without the lock.
    */
   @Override
   public void close() {
@@ -261,20 +282,37 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     }
   }
 
-  /** Changes {@link #endings}. */
+  /** Notes that a pipe has failed or its peer has left, which changes {@link #endings}. */
   public void peerEnded() {
     endings++;
     moved = true;
   }
 
-  /** Each link that lingers has a deadline. Returns whether the thread was interrupted. */
+  /** Starts to poll a pipe's link. */
+  void add(Worker.Source source) {
+    worker.add(source);
+  }
+
+  void remove(Worker.Source source) {
+    worker.remove(source);
+  }
+
+  /** Asks for a tick at once. Needs the lock. */
+  void requestTick() {
+    worker.tickWithin(0);
+  }
+
+  /**
+   * Waits until no link lingers; each has its own deadline. Returns whether the thread was
+   * interrupted.
+   */
   private boolean awaitLastFrames() {
     for (boolean interrupted = false; ; interrupted = true) {
       try {
         worker.await(() -> peers.stream().noneMatch(LinkedPeer::isLingering), Long.MAX_VALUE);
         return interrupted;
       } catch (InterruptedException _) {
-        // The caller gets it back.
+        // close() restores the interrupt.
       }
     }
   }

@@ -24,7 +24,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A pipe on a link, from its dialling to the end of its close. Used under its hub's lock. */
 public final class LinkedPeer implements Peer, Worker.Source {
-  // An abort gets this part of the patience: a peer that misses it fails all the same.
+  // An abort lingers for the patience divided by this. A peer that misses the abort's note fails
+  // all the same.
   private static final int ABORT_SHARE = 30;
 
   private final Hub hub;
@@ -49,7 +50,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
 
   private boolean left;
   private @Nullable CollectiveException failure;
-  private byte @Nullable [] farewell;
+  private byte @Nullable [] closeNote;
   private boolean freed;
   private boolean confirmed;
 
@@ -66,26 +67,27 @@ public final class LinkedPeer implements Peer, Worker.Source {
 
   void adopt(Circuit made) {
     circuit = made;
-    messages = farewell == null ? new Messages(made, buffers) : null;
-    hub.worker.add(this);
+    messages = closeNote == null ? new Messages(made, buffers) : null;
+    hub.add(this);
     linked = true;
     noteNews();
     noteEnd();
   }
 
-  /** Keeps quiet for so long about a dial that has failed. */
+  /** Delays the report of a failed dial by this time. */
   public void delayDialFailure(Duration grace) {
     graceNanos = grace.toNanos();
   }
 
-  /** Before its first message: moves these buffers of its group with no copy. */
+  /** Sets the group's buffers, which the pipe moves with no copy. Call before the first message. */
   public void use(Buffers ofGroup) {
     buffers = ofGroup;
     messages = messages == null ? null : new Messages(circuit(), buffers);
   }
 
   /**
-   * For an owner that reads the records itself: has a task run whenever there may be more to do.
+   * Sets a task that runs whenever the link may have changed, for an owner that reads the records
+   * itself.
    */
   public void onNews(Runnable task) {
     onNews = task;
@@ -96,7 +98,10 @@ public final class LinkedPeer implements Peer, Worker.Source {
     return messages == null ? null : link();
   }
 
-  /** Sends a record, unless it would have to wait. Closing answers for one that has data. */
+  /**
+   * Sends a record, unless it would have to wait. With {@code hasData}, closing must deliver the
+   * record or report its loss.
+   */
   public boolean tryPut(int type, long[] head, int words, Cursor source, boolean hasData) {
     int bytes = words * Long.BYTES + (int) source.remaining();
     if (!takesMessages()) {
@@ -108,14 +113,14 @@ public final class LinkedPeer implements Peer, Worker.Source {
       if (sent && hasData) {
         link.markAccepted();
       }
-      return orStarved(sent, bytes);
+      return failIfOutOfMemory(sent, bytes);
     } finally {
       source.clear();
       link.out().flush();
     }
   }
 
-  /** The region that has a segment in the link's domain, or null if it has to be copied. */
+  /** The registration of a segment in the link's domain; null if the segment has to be copied. */
   public @Nullable Block registered(MemorySegment segment) {
     return buffers.registered(segment, circuit());
   }
@@ -139,7 +144,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
     hub.moved = true;
     noteNews();
     noteEnd();
-    if (farewell != null) {
+    if (closeNote != null) {
       tryFinish();
     }
     return true;
@@ -147,7 +152,8 @@ public final class LinkedPeer implements Peer, Worker.Source {
 
   @Override
   public boolean canSend() {
-    return takesMessages() && orStarved(link().out().reserve(Messages.LONGEST), Messages.LONGEST);
+    return takesMessages()
+        && failIfOutOfMemory(link().out().reserve(Messages.LONGEST), Messages.LONGEST);
   }
 
   @Override
@@ -175,7 +181,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
   public boolean trySend(
       long tag, long shape, long count, MemorySegment data, long offset, int length) {
     return takesMessages()
-        && orStarved(
+        && failIfOutOfMemory(
             messages().trySend(tag, shape, count, data, offset, length), length + 3 * Long.BYTES);
   }
 
@@ -297,14 +303,17 @@ public final class LinkedPeer implements Peer, Worker.Source {
     end(new byte[0], linked ? hub.linger : Duration.ZERO);
   }
 
-  /** Closes a link that has carried nothing. A dial may end first, or its listener would warn. */
+  /**
+   * Closes a link that has carried nothing. A dial under way gets a moment to end first, or the
+   * peer's listener would log a warning.
+   */
   public void dismiss() {
     end(new byte[0], briefLinger());
   }
 
   @Override
   public void abort(CollectiveException why) {
-    end(Farewell.encode(why), briefLinger());
+    end(AbortNote.encode(why), briefLinger());
   }
 
   @Override
@@ -312,7 +321,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
     return name;
   }
 
-  /** Looks at its deadlines, and tells whether it has been freed. */
+  /** Checks the pipe's deadlines, and tells whether it has been freed. */
   boolean tick(long now) {
     if (freed) {
       return true;
@@ -320,12 +329,13 @@ public final class LinkedPeer implements Peer, Worker.Source {
     if (!linked && circuit != null) {
       adopt(circuit);
     }
-    if (farewell != null) {
+    if (closeNote != null) {
       tryFinish();
     } else if (linked) {
       link().tick(now);
       noteNews();
-      // Should the peer die later, closing then knows that it had everything.
+      // Have the sent data confirmed while the link is idle. If the peer dies later, closing then
+      // knows that nothing was lost.
       if (link().accepted() == acceptedAtTick) {
         link().tryDeliver(acceptedAtTick);
       }
@@ -338,7 +348,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
   }
 
   boolean isLingering() {
-    return farewell != null && !freed;
+    return closeNote != null && !freed;
   }
 
   void free() {
@@ -346,7 +356,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
       dial.cancel();
     }
     if (linked) {
-      hub.worker.remove(this);
+      hub.remove(this);
     }
     linked = false;
     messages = null;
@@ -357,16 +367,16 @@ public final class LinkedPeer implements Peer, Worker.Source {
     hub.moved = true;
   }
 
-  /** Once it has been freed, and without the lock. */
+  /** Waits for the dial's thread to end. Call after {@link #free}, without the lock. */
   void awaitDial() {
     if (dial != null) {
       dial.join();
     }
   }
 
-  /** On the dial's thread. The next tick acts on it. */
+  /** Records the outcome of the dial, for the next tick to act on. Runs on the dial's thread. */
   private void dialled(@Nullable Circuit made, @Nullable Throwable cause) {
-    try (var _ = hub.lock.hold()) {
+    try (var _ = hub.hold()) {
       dial = null;
       if (made != null && (freed || failure != null)) {
         made.destroy();
@@ -375,7 +385,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
       circuit = made;
       dialFailure = cause;
       deadline = cause == null ? deadline : System.nanoTime() + graceNanos;
-      hub.worker.tickWithin(0);
+      hub.requestTick();
     }
   }
 
@@ -401,7 +411,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
       return;
     }
     while (!link.isAlive() && link.poll()) {
-      // The peer's last frame may lie behind the failure.
+      // Drain the completions: the peer's last frame may be queued behind the failure.
     }
     if (!link.hasPeerClosed()) {
       RdmaException cause = link.failure();
@@ -413,7 +423,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
       return;
     }
     byte[] note = link.peersNote();
-    failure = note.length == 0 ? null : Farewell.decode(note);
+    failure = note.length == 0 ? null : AbortNote.decode(note);
     left = failure == null;
     hub.peerEnded();
     noteNews();
@@ -425,7 +435,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
     }
   }
 
-  private boolean orStarved(boolean sent, int bytes) {
+  private boolean failIfOutOfMemory(boolean sent, int bytes) {
     RdmaException shortage = sent ? null : link().out().shortageFor(bytes);
     if (shortage != null) {
       fail(Reason.REFUSED, "cannot be sent to: " + shortage.getMessage(), shortage);
@@ -449,10 +459,10 @@ public final class LinkedPeer implements Peer, Worker.Source {
   }
 
   private void end(byte[] note, Duration linger) {
-    if (farewell == null) {
+    if (closeNote == null) {
       Messages last = messages;
       deadline = Times.deadline(linger);
-      farewell = note;
+      closeNote = note;
       messages = null;
       tryFinish();
       if (last != null) {
@@ -462,7 +472,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
   }
 
   private void tryFinish() {
-    byte[] note = Objects.requireNonNull(farewell);
+    byte[] note = Objects.requireNonNull(closeNote);
     if (linked && note.length > 0) {
       circuit().cutShort(note);
     }

@@ -33,12 +33,10 @@ final class Messages {
   private static final int OFFER = REPEAT + 2;
   private static final int PLACED = REPEAT + 3;
 
-  /** Below these, a copy is cheaper than a signalled write, or than the round trip of an offer. */
-  private static final int LENT_BYTES = 4 << 10;
-
+  /** Below this size, a copy is cheaper than the round trip of an offer. */
   private static final int OFFERED_BYTES = 128 << 10;
 
-  // Of the oldest message.
+  // The header of the oldest received message.
   long tag;
   long shape;
   long count;
@@ -125,8 +123,7 @@ final class Messages {
     }
     pulled = offeredByPeer;
     target = block.region();
-    long start = memory.address() - block.segment().address() + offset;
-    link.answerOffer(true, block.address() + start, block.key());
+    link.answerOffer(true, Buffers.remoteAddress(block, memory) + offset, block.key());
   }
 
   void release() {
@@ -134,7 +131,10 @@ final class Messages {
     link.releaseRecord();
   }
 
-  /** Takes back memory that the peer may still be writing, since its operation has failed. */
+  /**
+   * Revokes the peer's access to memory that it may still be writing, after the operation has
+   * failed.
+   */
   void revokePull() {
     if (pulled > 0 && target != null) {
       target.close();
@@ -142,10 +142,9 @@ final class Messages {
   }
 
   private Cursor over(MemorySegment data, long offset, int bytes) {
-    Block block = bytes >= LENT_BYTES || offered > 0 ? buffers.registered(data, circuit) : null;
-    return block == null
-        ? source.over(data, offset, bytes)
-        : source.lend(block, data.address() - block.segment().address() + offset, bytes);
+    Block block =
+        bytes >= Buffers.LENT_BYTES || offered > 0 ? buffers.registered(data, circuit) : null;
+    return Buffers.aim(source, block, data, offset, bytes);
   }
 
   private boolean tryPut(long nextShape, long nextCount, Cursor data) {
@@ -169,7 +168,10 @@ final class Messages {
     return true;
   }
 
-  /** The write is not repeated if only its notice has to wait. */
+  /**
+   * Writes a chunk where the pull said, and sends its notice. If only the notice has to wait, the
+   * write is not repeated.
+   */
   private boolean tryPlace(Cursor data) {
     int bytes = (int) data.remaining();
     placing = placing || out.tryPlace(data, bytes, link.pull().value() + placed, link.pull().key());

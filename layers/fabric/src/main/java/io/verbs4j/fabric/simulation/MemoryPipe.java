@@ -1,22 +1,20 @@
 package io.verbs4j.fabric.simulation;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-
 import io.verbs4j.fabric.CollectiveException;
 import io.verbs4j.fabric.spi.Pipe;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
-/** One end of a pipe between two simulated parties, with the window of a real one. */
+/** One end of a pipe between two simulated nodes, with the window of a real one. */
 final class MemoryPipe implements Pipe {
   private record Message(long tag, long shape, long count, MemorySegment body, int depth) {}
 
-  private final Party owner;
-  private final Party peer;
+  private final SimulatedNode owner;
+  private final SimulatedNode peer;
   private final ArrayDeque<Message> inbox = new ArrayDeque<>(2);
 
-  MemoryPipe(Party owner, Party peer) {
+  MemoryPipe(SimulatedNode owner, SimulatedNode peer) {
     this.owner = owner;
     this.peer = peer;
   }
@@ -38,7 +36,7 @@ final class MemoryPipe implements Pipe {
 
   @Override
   public void send(long tag, long shape, long count, int length) {
-    byte[] body = owner.staging.asSlice(0, length).toArray(JAVA_BYTE);
+    byte[] body = owner.copyOfStaged(length);
     peer.pipeTo(owner)
         .inbox
         .add(new Message(tag, shape, count, MemorySegment.ofArray(body), owner.depth + 1));
@@ -58,7 +56,8 @@ final class MemoryPipe implements Pipe {
 
   @Override
   public long shape() {
-    // Whoever uses a message looks at its shape first, and may pass it on before releasing it.
+    // The depth is updated here, not in release(): every reader looks at the shape first, and may
+    // forward the message before releasing it.
     owner.depth = Math.max(owner.depth, inbox.getFirst().depth);
     return inbox.getFirst().shape;
   }

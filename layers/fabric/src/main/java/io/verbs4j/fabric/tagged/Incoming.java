@@ -20,7 +20,7 @@ final class Incoming {
   private final Outgoing outgoing;
   private final ArrayDeque<Request> toGrant = new ArrayDeque<>();
   private final ArrayDeque<Request> granted = new ArrayDeque<>();
-  // What the peer may still send, and what is free here that it has not been told of.
+  // The bytes that the peer may still send, and the bytes freed here that it has not been told of.
   private long credit;
   private long owed;
 
@@ -32,7 +32,7 @@ final class Incoming {
     this.outgoing = outgoing;
   }
 
-  /** For a new link, on which the peer has yet to be given the window. */
+  /** Resets the credit for a new link, on which the peer has yet to be given the window. */
   void reset() {
     credit = 0;
     owed = window;
@@ -50,12 +50,10 @@ final class Incoming {
     return Stream.concat(granted.stream(), toGrant.stream());
   }
 
-  /** Takes back the memory that the peer may still be writing. */
+  /** Revokes the peer's access to memory that it may still be writing. */
   void revoke() {
     for (Request receive : granted) {
-      if (receive.region != null) {
-        receive.region.close();
-      }
+      receive.revoke();
     }
   }
 
@@ -64,15 +62,14 @@ final class Incoming {
     granted.clear();
   }
 
-  void deliver(Unexpected message, Request receive) {
+  void deliver(UnexpectedMessage message, Request receive) {
     owed += Records.COST;
     if (message.body == null) {
       receive.offer = message.offer;
       toGrant.add(receive);
     } else {
       owed += message.length;
-      receive.memory.copyFrom(MemorySegment.ofArray(message.body));
-      receive.end(null);
+      receive.completeWith(MemorySegment.ofArray(message.body));
     }
   }
 
@@ -87,10 +84,7 @@ final class Incoming {
     Request receive = toGrant.getFirst();
     Block block = (receive.offer & 1) == 0 ? null : peer.registered(receive.memory);
     if (block != null) {
-      receive.placed = true;
-      receive.region = block.region();
-      receive.address = block.address() + receive.memory.address() - block.segment().address();
-      receive.key = block.key();
+      receive.placeIn(block);
     }
     if (!outgoing.tryGrant(peer, receive)) {
       return false;
@@ -129,7 +123,7 @@ final class Incoming {
     return true;
   }
 
-  /** Whether the peer had the credit for a record with so many bytes of data. */
+  /** Whether the peer had the credit for a record with this many bytes of data. */
   boolean hasCreditFor(int bytes) {
     return Records.COST + bytes <= credit;
   }
@@ -149,10 +143,11 @@ final class Incoming {
     if (receive == null) {
       byte[] body = new byte[length];
       in.block().view().get(start, body);
-      matcher.keep(new Unexpected(rank, (int) label, type, length, body, 0));
+      matcher.keep(new UnexpectedMessage(rank, (int) label, type, length, body, 0));
       credit -= Records.COST + length;
     } else if (confinement.allows(receive)) {
-      // It still waits during the copy, so that it ends with the group if that throws.
+      // The receive stays queued during the copy, so that it fails with the group if the copy
+      // throws.
       MemorySegment.copy(in.block().segment(), start, receive.memory, 0, length);
       matcher.assign(receive, rank, (int) label, length);
       receive.end(null);
@@ -167,7 +162,8 @@ final class Incoming {
     long label = in.takeWord();
     long length = in.takeWord();
     DataType type = check(label, length, 0);
-    Unexpected message = new Unexpected(rank, (int) label, type, length, null, in.takeWord());
+    UnexpectedMessage message =
+        new UnexpectedMessage(rank, (int) label, type, length, null, in.takeWord());
     credit -= Records.COST;
     Request receive = matcher.receiveFor(rank, message.tag, type, length);
     if (receive == null) {

@@ -14,12 +14,12 @@ import org.jspecify.annotations.Nullable;
  * and leaves it for the next.
  */
 final class Matcher {
-  private final Backlog<Request> receives = Backlog.ofRequests();
-  private final Backlog<Request> probes = Backlog.ofRequests();
-  private final Backlog<Unexpected> messages = Backlog.ofMessages();
+  private final MatchQueue<Request> receives = MatchQueue.ofRequests();
+  private final MatchQueue<Request> probes = MatchQueue.ofRequests();
+  private final MatchQueue<UnexpectedMessage> messages = MatchQueue.ofMessages();
 
   /** Whether a receive or a probe waits. */
-  boolean isWanting() {
+  boolean hasWaitingRequests() {
     return !receives.isEmpty() || !probes.isEmpty();
   }
 
@@ -28,19 +28,21 @@ final class Matcher {
     return messages.find(source, tag) != null;
   }
 
-  /** Those that wait. */
+  /** The receives and probes that wait for a message. */
   List<Request> wants() {
     return Stream.concat(receives.all().stream(), probes.all().stream()).toList();
   }
 
-  /** Takes back a receive or probe, unless it has found its message. */
+  /** Withdraws a receive or a probe. Returns false if it has found its message. */
   boolean withdraw(Request request) {
     return (request.isProbe ? probes : receives).remove(request);
   }
 
-  /** The message that a new receive has taken; null if the receive waits, or has failed. */
-  @Nullable Unexpected post(Request receive) {
-    Unexpected message = messages.find(receive.peer, receive.tag);
+  /**
+   * Matches a new receive, and returns its message; null if the receive now waits, or has failed.
+   */
+  @Nullable UnexpectedMessage post(Request receive) {
+    UnexpectedMessage message = messages.find(receive.peer, receive.tag);
     if (message == null) {
       receives.add(receive);
       return null;
@@ -56,7 +58,7 @@ final class Matcher {
 
   /** Ends a probe if its message is here, and otherwise keeps it if it is to wait. */
   void probe(Request probe, boolean waits) {
-    Unexpected message = messages.find(probe.peer, probe.tag);
+    UnexpectedMessage message = messages.find(probe.peer, probe.tag);
     probe.isProbe = true;
     if (message != null) {
       show(message, probe);
@@ -65,7 +67,9 @@ final class Matcher {
     }
   }
 
-  /** The receive for a message that is arriving, which waits until it is {@link #assign}ed. */
+  /**
+   * The receive that matches an arriving message, or null. It stays queued until {@link #assign}.
+   */
   @Nullable Request receiveFor(int source, int tag, DataType type, long length) {
     Request receive = receives.find(source, tag);
     while (receive != null && !fits(receive, type, length)) {
@@ -84,7 +88,7 @@ final class Matcher {
   }
 
   /** Keeps a message for which there is no receive. */
-  void keep(Unexpected message) {
+  void keep(UnexpectedMessage message) {
     messages.add(message);
     for (Request probe; (probe = probes.find(message.peer, message.tag)) != null; ) {
       probes.remove(probe);
@@ -96,7 +100,7 @@ final class Matcher {
     messages.all().forEach(messages::remove);
   }
 
-  private static void show(Unexpected message, Request probe) {
+  private static void show(UnexpectedMessage message, Request probe) {
     probe.peer = message.peer;
     probe.tag = message.tag;
     probe.type = message.type;
@@ -105,7 +109,7 @@ final class Matcher {
   }
 
   private static boolean fits(Request receive, DataType type, long length) {
-    return length <= receive.memory.byteSize()
+    return length <= receive.capacity()
         && (type == receive.type || convertsTo(receive.type, type, length));
   }
 
@@ -115,7 +119,7 @@ final class Matcher {
   }
 
   private static void refuse(Request receive, int source, int tag, DataType type, long length) {
-    long room = receive.memory.byteSize();
+    long room = receive.capacity();
     String problem =
         "the message from rank %s of the group with tag %s has %s bytes (%s %s), but the buffer has %s bytes (%s %s)"
             .formatted(
@@ -125,7 +129,7 @@ final class Matcher {
                 length / type.bytes(),
                 type,
                 room,
-                room / receive.type.bytes(),
+                room / receive.elementBytes(),
                 receive.type);
     receive.end(
         new CollectiveException(CollectiveException.Reason.DOES_NOT_FIT, problem, NONE, NONE));

@@ -17,7 +17,9 @@ import org.jspecify.annotations.Nullable;
  * been given a window, which shows that the other has chosen the link too.
  */
 final class RemoteLane implements Lane {
-  /** Other lanes, and the thread that wants the lock, get their turn after so many. */
+  /**
+   * The most steps in one call, so that other lanes and threads that want the lock get their turn.
+   */
   private static final int MOST_STEPS = 64;
 
   private final Mailbox mailbox;
@@ -56,7 +58,7 @@ final class RemoteLane implements Lane {
     return outgoing.isHeldBack();
   }
 
-  /** A request needs the rank, if only to notice its end. */
+  /** Dials the rank if there is no link. Even a receive needs one, to notice if the rank ends. */
   void connect() {
     if (peer == null && !isGone()) {
       use(members.dial(rank));
@@ -86,11 +88,11 @@ final class RemoteLane implements Lane {
   }
 
   @Override
-  public void deliver(Unexpected message, Request receive) {
+  public void deliver(UnexpectedMessage message, Request receive) {
     incoming.deliver(message, receive);
   }
 
-  /** Looks for news of the rank, ahead of the link's turn. */
+  /** Polls the rank's link now, ahead of the hub's own polling. */
   boolean poll() {
     return peer != null && peer.poll();
   }
@@ -135,7 +137,7 @@ final class RemoteLane implements Lane {
   }
 
   /** Ends the links that the group has not taken over, passing on a failure if there is one. */
-  void hangUp(@Nullable CollectiveException failure) {
+  void closeUnadopted(@Nullable CollectiveException failure) {
     for (LinkedPeer link : new @Nullable LinkedPeer[] {settled ? null : peer, spare}) {
       if (link != null && failure != null) {
         link.abort(failure);
@@ -148,7 +150,7 @@ final class RemoteLane implements Lane {
   private boolean exchange(LinkedPeer linked, Link link) {
     boolean moved = false;
     for (int steps = 0; steps < MOST_STEPS; steps++) {
-      boolean wanting = matcher.isWanting();
+      boolean wanting = matcher.hasWaitingRequests();
       boolean stepped = incoming.hasAnswers() && incoming.tryAnswer(linked);
       stepped |= outgoing.hasWork() && outgoing.step(linked, link);
       stepped |= tryRead(linked, link);
@@ -157,7 +159,7 @@ final class RemoteLane implements Lane {
       }
       moved |= stepped;
       // The caller may be about to ask for the next message, which then need not be copied twice.
-      if (wanting && !matcher.isWanting() && !isBusy() && !incoming.hasAnswers()) {
+      if (wanting && !matcher.hasWaitingRequests() && !isBusy() && !incoming.hasAnswers()) {
         break;
       }
     }
@@ -181,13 +183,16 @@ final class RemoteLane implements Lane {
     }
   }
 
-  /** Until a link is chosen, its failure counts only if a request needs the rank. */
+  /**
+   * Adopts the link once the peer has chosen it too. Until then, its failure counts only if a
+   * request needs the rank.
+   */
   private boolean settle(LinkedPeer linked, @Nullable Link link) throws CollectiveException {
     CollectiveException failure = linked.failure();
-    if (link != null && outgoing.isWelcome()) {
+    if (link != null && outgoing.hasWindow()) {
       settled = true;
       members.keep(linked);
-      mailbox.open(rank, new ShortCut(rank, linked, link, matcher, outgoing, incoming));
+      mailbox.open(rank, new FastPath(rank, linked, link, matcher, outgoing, incoming));
       return true;
     }
     if (failure == null) {
@@ -207,7 +212,10 @@ final class RemoteLane implements Lane {
     return true;
   }
 
-  /** A rank that has left fails only what needs it, so that the others can finish. */
+  /**
+   * Once a rank has left and its records are read, fails only the requests that need it, so that
+   * the others can finish.
+   */
   private boolean endIfRead(@Nullable Link link) {
     if (link != null && !link.in().isEmpty()) {
       return false;

@@ -5,35 +5,39 @@ import io.verbs4j.fabric.CollectiveException;
 import io.verbs4j.fabric.DataType;
 import io.verbs4j.fabric.Envelope;
 import io.verbs4j.fabric.Group;
+import io.verbs4j.fabric.link.Buffers;
+import io.verbs4j.link.Block;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A send, a receive or a probe. As a condition, it holds once it has ended. */
+/** A send, a receive or a probe. {@link #getAsBoolean} tells whether it has ended. */
 public final class Request extends Entry implements BooleanSupplier {
   final MemorySegment memory;
   DataType type;
   boolean isProbe;
   boolean leftToOwner;
 
-  /** The message's bytes, once it is known, and how many of them have been moved. */
+  /** The message's length in bytes, once known. */
   long length;
 
   long moved;
 
-  // Of a long message: what the sender calls it, and where the receiver wants it written, if so.
+  // For a long message: the sender's id for its offer, and whether and where the receiver wants it
+  // written directly.
   long offer;
   boolean placed;
   long address;
   int key;
-  @Nullable MemoryRegion region;
+  private @Nullable MemoryRegion region;
 
   private @Nullable Consumer<Request> listener;
   private @Nullable CollectiveException failure;
   private boolean ended;
 
-  /** A probe has no memory. */
+  /** Creates a request. A probe passes empty memory. */
   public Request(MemorySegment memory, DataType type, int peer, int tag) {
     this.memory = memory;
     this.type = type;
@@ -41,7 +45,10 @@ public final class Request extends Entry implements BooleanSupplier {
     this.tag = tag;
   }
 
-  /** Has its end reported, under the lock. Call it before the request is started. */
+  /**
+   * Sets the listener that is told, under the lock, when the request ends. Call before starting the
+   * request.
+   */
   public Request onEnd(Consumer<Request> told) {
     listener = told;
     return this;
@@ -52,7 +59,7 @@ public final class Request extends Entry implements BooleanSupplier {
     return ended;
   }
 
-  /** Why it has failed, if it has. */
+  /** Why the request failed; null unless it has. */
   public @Nullable CollectiveException failure() {
     return failure;
   }
@@ -62,13 +69,53 @@ public final class Request extends Entry implements BooleanSupplier {
     return new Envelope(peer, tag, type, length >> Integer.numberOfTrailingZeros(type.bytes()));
   }
 
-  void end(@Nullable CollectiveException why) {
+  /** Ends the request, with a failure or with null for success. Only the first call counts. */
+  public void end(@Nullable CollectiveException why) {
     if (!ended) {
       failure = why;
       if (listener != null) {
         listener.accept(this);
       }
       ended = true;
+    }
+  }
+
+  /** The size of the request's memory in bytes. */
+  long capacity() {
+    return memory.byteSize();
+  }
+
+  int elementBytes() {
+    return type.bytes();
+  }
+
+  /** Whether the calling thread may touch the request's memory. */
+  boolean isAccessible() {
+    return memory.isAccessibleBy(Thread.currentThread());
+  }
+
+  byte[] copyOfBytes() {
+    return memory.toArray(ValueLayout.JAVA_BYTE);
+  }
+
+  /** Copies a whole message into this receive, and ends it. */
+  void completeWith(MemorySegment message) {
+    memory.copyFrom(message);
+    end(null);
+  }
+
+  /** Notes that the sender is to write this receive's message straight into a registered block. */
+  void placeIn(Block block) {
+    placed = true;
+    region = block.region();
+    address = Buffers.remoteAddress(block, memory);
+    key = block.key();
+  }
+
+  /** Revokes the sender's access to this receive's memory, if it was given any. */
+  void revoke() {
+    if (region != null) {
+      region.close();
     }
   }
 
