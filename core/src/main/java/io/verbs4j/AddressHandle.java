@@ -19,7 +19,7 @@ public final class AddressHandle extends Resource {
     Checks.supported(device.info(), Feature.UNRELIABLE_DATAGRAM);
     this.domain = domain;
     this.path = Transitions.completePath(device, path);
-    driver = domain.driver.newAddress(this.path);
+    driver = domain.newAddressDriver(this.path);
     number = driver.number();
   }
 

@@ -100,47 +100,83 @@ public final class AddressPath {
     return staticRate;
   }
 
-  /** Sets {@link #lid}. */
+  /**
+   * Returns a copy with this {@link #lid}.
+   *
+   * @throws IllegalArgumentException if it is not from 0 to 65535
+   */
   public AddressPath withLid(int value) {
     return copy(path -> path.lid = Checks.inRange("LID", value, 0, 0xFFFF));
   }
 
-  /** Sets {@link #port}. */
+  /**
+   * Returns a copy with this {@link #port}.
+   *
+   * @throws IllegalArgumentException if it is not from 1 to 255
+   */
   public AddressPath withPort(int value) {
     return copy(path -> path.port = Checks.inRange("port", value, 1, 255));
   }
 
-  /** Sets {@link #gidIndex}. */
+  /**
+   * Returns a copy with this {@link #gidIndex}.
+   *
+   * @throws IllegalArgumentException if it is not from 0 to 255, nor -1
+   */
   public AddressPath withGidIndex(int value) {
     return copy(path -> path.gidIndex = Checks.inRange("GID index", value, BEST_GID, 255));
   }
 
-  /** Sets {@link #hopLimit}. */
+  /**
+   * Returns a copy with this {@link #hopLimit}.
+   *
+   * @throws IllegalArgumentException if it is not from 0 to 255
+   */
   public AddressPath withHopLimit(int value) {
     return copy(path -> path.hopLimit = Checks.inRange("hop limit", value, 0, 255));
   }
 
-  /** Sets {@link #trafficClass}. */
+  /**
+   * Returns a copy with this {@link #trafficClass}.
+   *
+   * @throws IllegalArgumentException if it is not from 0 to 255
+   */
   public AddressPath withTrafficClass(int value) {
     return copy(path -> path.trafficClass = Checks.inRange("traffic class", value, 0, 255));
   }
 
-  /** Sets {@link #flowLabel}. */
+  /**
+   * Returns a copy with this {@link #flowLabel}.
+   *
+   * @throws IllegalArgumentException if it is not from 0 to 2^20 - 1
+   */
   public AddressPath withFlowLabel(int value) {
     return copy(path -> path.flowLabel = Checks.inRange("flow label", value, 0, 0xF_FFFF));
   }
 
-  /** Sets {@link #serviceLevel}. */
+  /**
+   * Returns a copy with this {@link #serviceLevel}.
+   *
+   * @throws IllegalArgumentException if it is not from 0 to 15
+   */
   public AddressPath withServiceLevel(int value) {
     return copy(path -> path.serviceLevel = Checks.inRange("service level", value, 0, 15));
   }
 
-  /** Sets {@link #pathBits}. */
+  /**
+   * Returns a copy with this {@link #pathBits}.
+   *
+   * @throws IllegalArgumentException if it is not from 0 to 127
+   */
   public AddressPath withPathBits(int value) {
     return copy(path -> path.pathBits = Checks.inRange("path bits", value, 0, 127));
   }
 
-  /** Sets {@link #staticRate}. */
+  /**
+   * Returns a copy with this {@link #staticRate}.
+   *
+   * @throws IllegalArgumentException if it is not from 0 to 255
+   */
   public AddressPath withStaticRate(int value) {
     return copy(path -> path.staticRate = Checks.inRange("static rate", value, 0, 255));
   }

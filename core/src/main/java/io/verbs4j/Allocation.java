@@ -42,7 +42,10 @@ public final class Allocation implements AutoCloseable {
     return new Allocation(ArenaMemory.allocate(size, aligned.alignment()));
   }
 
-  /** Whoever asks for 4 KiB means a page, and some kernels have larger ones. */
+  /**
+   * Raises an alignment of 4 KiB to the kernel's page size, since a program that asks for 4 KiB
+   * means a page.
+   */
   private static AllocationOptions alignedToPages(
       AllocationOptions options, List<Provider> providers) {
     long alignment = options.alignment();
@@ -54,7 +57,7 @@ public final class Allocation implements AutoCloseable {
     return alignment == options.alignment() ? options : options.withAlignment(alignment);
   }
 
-  /** The memory. */
+  /** The memory, which the caller may use until the allocation is closed. */
   public MemorySegment segment() {
     return memory.segment();
   }
@@ -64,7 +67,11 @@ public final class Allocation implements AutoCloseable {
     return memory.segment().byteSize();
   }
 
-  /** A new big-endian view of a part of it. */
+  /**
+   * A new big-endian view of a part of the memory, valid until the allocation is closed.
+   *
+   * @throws IndexOutOfBoundsException if the range lies outside the allocation
+   */
   public ByteBuffer asByteBuffer(long offset, int length) {
     return memory.segment().asSlice(offset, length).asByteBuffer();
   }
@@ -94,7 +101,7 @@ public final class Allocation implements AutoCloseable {
       throw new IllegalStateException(this + " is closed");
     }
     if (atomic) {
-      checkNoOtherDeviceIsAtomic(region.device.info().id());
+      checkNoOtherDeviceIsAtomic(region.device().info().id());
       atomicRegions.add(region);
     } else {
       atomicRegions.remove(region);
@@ -103,15 +110,16 @@ public final class Allocation implements AutoCloseable {
   }
 
   /**
-   * The segment dies first. A close that was cut short after that may leak, but frees nothing
-   * twice.
+   * Freeing closes the segment's scope first. So a close that was cut short may leak, but frees
+   * nothing twice.
    */
   private boolean isOpen() {
     return memory.segment().scope().isAlive();
   }
 
   private void checkNoOtherDeviceIsAtomic(String device) {
-    String holder = atomicRegions.isEmpty() ? device : atomicRegions.getFirst().device.info().id();
+    String holder =
+        atomicRegions.isEmpty() ? device : atomicRegions.getFirst().device().info().id();
     if (!holder.equals(device)) {
       throw new IllegalStateException(
           holder + " has the atomic right to this allocation, and two devices' atomics race");

@@ -23,7 +23,11 @@ public final class AllocationOptions {
     return hugePages;
   }
 
-  /** Sets {@link #alignment}: a power of two, at most 1 GiB. */
+  /**
+   * Returns a copy with this {@link #alignment}.
+   *
+   * @throws IllegalArgumentException if it is not a power of two, or is above 1 GiB
+   */
   public AllocationOptions withAlignment(long bytes) {
     if (bytes < 1 || bytes > 1 << 30 || Long.bitCount(bytes) != 1) {
       throw new IllegalArgumentException(
@@ -32,7 +36,7 @@ public final class AllocationOptions {
     return new AllocationOptions(bytes, hugePages);
   }
 
-  /** Sets {@link #hugePages}. */
+  /** Returns a copy with this value of {@link #hugePages}. */
   public AllocationOptions withHugePages(boolean value) {
     return new AllocationOptions(alignment, value);
   }

@@ -1,6 +1,7 @@
 package io.verbs4j;
 
 import io.verbs4j.monitoring.EventLog;
+import io.verbs4j.waiting.Readiness;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
@@ -10,7 +11,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class AsyncEvents implements Waitable {
   final EventLog log = new EventLog();
-  // Whoever waits for events is using the device, which must then not be taken for dropped.
+  // Keeps the device reachable, so that it is not reported as dropped while a thread waits for its
+  // events.
   private final Device device;
 
   AsyncEvents(Device device) {
@@ -22,22 +24,35 @@ public final class AsyncEvents implements Waitable {
     return "the events of " + device;
   }
 
-  /** The oldest event, or null if there is none. */
+  /** Removes and returns the oldest event, or returns null at once if there is none. */
   public @Nullable AsyncEvent poll() {
-    return log.mailbox.poll();
+    return log.poll();
   }
 
   /**
-   * The oldest event, or null if none comes in time.
+   * Waits for an event, and removes and returns the oldest; null if none comes in time.
    *
    * @throws IllegalStateException if the device is, or gets, closed
+   * @throws InterruptedException if the thread is interrupted while it waits
    */
   public @Nullable AsyncEvent await(Duration timeout) throws InterruptedException {
-    return log.mailbox.await(timeout);
+    return log.await(timeout);
   }
 
   /** How many events were dropped because 4096 newer ones were unread. */
   public long dropped() {
     return log.dropped();
+  }
+
+  void raise(int eventCode, int port) {
+    log.raise(eventCode, port);
+  }
+
+  Readiness readiness() {
+    return log.readiness();
+  }
+
+  void close() {
+    log.close();
   }
 }

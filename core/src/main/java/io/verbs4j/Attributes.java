@@ -17,7 +17,11 @@ public final class Attributes {
     this.values = values;
   }
 
-  /** One attribute. */
+  /**
+   * A set of one attribute.
+   *
+   * @throws IllegalArgumentException if the attribute can never have that value
+   */
   public static <T> Attributes of(Attribute<T> attribute, T value) {
     return NONE.with(attribute, value);
   }

@@ -2,6 +2,7 @@ package io.verbs4j;
 
 import io.verbs4j.memory.BufferSlots;
 import io.verbs4j.support.Logs;
+import io.verbs4j.support.ProviderCounts;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -49,6 +50,7 @@ public final class BufferPool extends Resource {
       segments[slot] = region.segment().asSlice(slot * stride(bufferBytes), bufferBytes);
       views[slot] = segments[slot].asByteBuffer();
     }
+    ProviderCounts.of(device.info().provider()).addPooled(region.segment());
     use(region);
   }
 

@@ -25,19 +25,28 @@ public final class CompletionChannel extends Resource implements Waitable {
     }
   }
 
-  /** The queue of the oldest event, or null if there is none. */
+  /**
+   * Removes the oldest event and returns its completion queue, or returns null at once if there is
+   * none.
+   */
   public @Nullable CompletionQueue poll() {
     return taken(announced.poll());
   }
 
   /**
-   * The queue of the oldest event, or null if none comes in time. Arm it again, and then poll it
-   * until it is empty; it may be empty already.
+   * Waits for an event, removes it and returns its completion queue; null if none comes in time.
+   * Arm that queue again, and then poll it until it is empty; it may be empty already.
    *
    * @throws IllegalStateException if the channel is, or gets, closed
+   * @throws InterruptedException if the thread is interrupted while it waits
    */
   public @Nullable CompletionQueue await(Duration timeout) throws InterruptedException {
     return taken(announced.await(timeout));
+  }
+
+  /** Drops the unread event of a queue that is closing. */
+  void withdraw(CompletionQueue closing) {
+    announced.extract(closing::equals);
   }
 
   void announce(CompletionQueue queue) {

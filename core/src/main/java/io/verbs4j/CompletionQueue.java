@@ -54,21 +54,25 @@ public final class CompletionQueue extends Resource implements Waitable {
     return completions.fields();
   }
 
-  /** The user's object, if any. */
+  /** The object that was {@linkplain #attach attached} to this queue, or null. */
   public @Nullable Object attachment() {
     return attachment;
   }
 
-  /** Sets the user's object. */
+  /**
+   * Attaches any object to this queue, for finding your own state when a channel names the queue.
+   */
   public void attach(@Nullable Object value) {
     attachment = value;
   }
 
   /**
-   * Drives the device and passes up to {@code limit} completions to the handler. It never blocks.
-   * If the handler throws, that completion is not passed again and the next poll gets the rest.
+   * Drives the device and passes up to {@code limit} completions to the handler. It never blocks. A
+   * request's buffers are the caller's again once its completion is passed. If the handler throws,
+   * that completion is not passed again and the next poll gets the rest.
    *
    * @return how many were passed
+   * @throws IllegalArgumentException if the limit is below 1
    * @throws IllegalStateException if the queue is closed or has overrun, or if called from a
    *     handler of this queue
    */
@@ -82,6 +86,7 @@ public final class CompletionQueue extends Resource implements Waitable {
    *
    * @return how many were passed; 0 if the time ran out
    * @throws IllegalStateException as {@link #poll} does, also when the queue is closed meanwhile
+   * @throws InterruptedException if the thread is interrupted while it waits
    */
   public int await(CompletionHandler handler, int limit, Duration timeout)
       throws InterruptedException {
@@ -96,6 +101,7 @@ public final class CompletionQueue extends Resource implements Waitable {
    *     {@linkplain QueuePair#failure failure} as reason and cause; or with {@link
    *     Reason#TIMED_OUT} and no cause if none came in time, which cancels no request
    * @throws IllegalStateException as {@link #await} does
+   * @throws InterruptedException if the thread is interrupted while it waits
    */
   public void awaitSuccess(Duration timeout) throws RdmaException, InterruptedException {
     try {
@@ -122,6 +128,8 @@ public final class CompletionQueue extends Resource implements Waitable {
   /**
    * Asks for one event on its channel when the next entry is added. Entries that are already there
    * raise none, so poll until the queue is empty after arming.
+   *
+   * @throws IllegalStateException if the queue has no channel, is closed or has overrun
    */
   public void arm() {
     completions.arm(false);
@@ -136,9 +144,12 @@ public final class CompletionQueue extends Resource implements Waitable {
   }
 
   /**
-   * Changes its capacity, keeping its entries.
+   * Changes the queue's capacity, and keeps its entries and their order.
    *
-   * @throws IllegalArgumentException if they would not fit
+   * @throws IllegalArgumentException if the entries would not fit, or the capacity is beyond the
+   *     device's limit
+   * @throws RdmaException if the device lacks {@link Feature#COMPLETION_QUEUE_RESIZE}, or the
+   *     memory
    */
   public void resize(int capacity) throws RdmaException {
     Checks.supported(device.info(), Feature.COMPLETION_QUEUE_RESIZE);
@@ -159,7 +170,7 @@ public final class CompletionQueue extends Resource implements Waitable {
     completions.close();
 
     if (channel != null) {
-      channel.announced.extract(queue -> queue == this);
+      channel.withdraw(this);
     }
   }
 }

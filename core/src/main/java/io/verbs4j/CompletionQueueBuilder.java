@@ -70,7 +70,13 @@ public final class CompletionQueueBuilder {
     return this;
   }
 
-  /** Creates the queue. */
+  /**
+   * Creates the queue, which the caller closes after its queue pairs.
+   *
+   * @throws IllegalArgumentException if the capacity or the vector is beyond the device's limit
+   * @throws RdmaException if the device lacks the resources, or the feature that a timestamp field
+   *     needs
+   */
   public CompletionQueue build() throws RdmaException {
     DeviceInfo info = device.info();
     Checks.withinLimit("the capacity", capacity, 1, info, Limit.COMPLETION_QUEUE_DEPTH);

@@ -5,14 +5,17 @@ import io.verbs4j.connecting.Handshake.State;
 import io.verbs4j.connecting.Multicast;
 import io.verbs4j.connecting.Negotiation;
 import io.verbs4j.connecting.Patience;
+import io.verbs4j.connecting.SharedEvents;
 import io.verbs4j.queues.QueuePairControl;
 import io.verbs4j.spi.AcceptingDriver;
+import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.Failures;
 import io.verbs4j.spi.PeerOffer;
 import io.verbs4j.support.HostPort;
 import io.verbs4j.values.Checks;
 import io.verbs4j.waiting.Deadline;
 import io.verbs4j.waiting.Latch;
+import io.verbs4j.waiting.Readiness;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -30,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  * Closing the connection leaves its queue pair open.
  */
 public final class Connection extends Resource implements Waitable {
-  final Handshake handshake;
+  private final Handshake handshake;
 
   private volatile @Nullable Device owned;
   private volatile @Nullable Object attachment;
@@ -48,7 +51,7 @@ public final class Connection extends Resource implements Waitable {
     Patience settled = Negotiation.settle(space, options.patience(device), null);
     Connection connection = new Connection(device, space, settled);
     connection.handshake.beginActive(
-        device.driver.newConnection(space, settled.options(), connection.handshake));
+        device.newConnectingDriver(space, settled.options(), connection.handshake));
     return connection;
   }
 
@@ -61,24 +64,40 @@ public final class Connection extends Resource implements Waitable {
     return connection;
   }
 
-  /** For an event that is about a listener, since every event has a connection. */
+  /**
+   * A closed connection that stands for a device in an event about a listener, since every event
+   * has a connection.
+   */
   static Connection closed(Device device, PortSpace space) {
     Connection none = new Connection(device, space, ConnectionOptions.DEFAULT.patience(device));
     none.markClosed();
     return none;
   }
 
-  /** Starts to resolve an address; ends in {@code ADDRESS_RESOLVED} or {@code ADDRESS_ERROR}. */
+  /**
+   * Starts to resolve an address, and returns at once. One event follows: {@code ADDRESS_RESOLVED}
+   * or {@code ADDRESS_ERROR}.
+   *
+   * @throws IllegalArgumentException if the address is an unresolved host name
+   * @throws IllegalStateException if the connection is closed, or past this step
+   * @throws RdmaException if the step cannot be started
+   */
   public void startResolveAddress(InetSocketAddress destination, Duration timeout)
       throws RdmaException {
     synchronized (device.control) {
       checkOpen();
       handshake.resolveAddress(
-          device.options.source(), Checks.resolved(destination), Deadline.bounded(timeout));
+          device.options().source(), Checks.resolved(destination), Deadline.bounded(timeout));
     }
   }
 
-  /** Starts to resolve the route; ends in {@code ROUTE_RESOLVED} or {@code ROUTE_ERROR}. */
+  /**
+   * Starts to resolve the route, and returns at once. One event follows: {@code ROUTE_RESOLVED} or
+   * {@code ROUTE_ERROR}.
+   *
+   * @throws IllegalStateException if the connection is closed, or has not just resolved its address
+   * @throws RdmaException if the step cannot be started
+   */
   public void startResolveRoute(Duration timeout) throws RdmaException {
     synchronized (device.control) {
       checkOpen();
@@ -87,9 +106,13 @@ public final class Connection extends Resource implements Waitable {
   }
 
   /**
-   * Starts to connect a queue pair that is in INIT; ends in {@code ESTABLISHED}, {@code REJECTED},
-   * {@code UNREACHABLE} or {@code CONNECT_ERROR}, or with manual transitions in {@code
-   * CONNECT_RESPONSE}.
+   * Starts to connect a queue pair that is in INIT, and returns at once. One event follows: {@code
+   * ESTABLISHED}, {@code REJECTED}, {@code UNREACHABLE} or {@code CONNECT_ERROR}, or with manual
+   * transitions {@code CONNECT_RESPONSE}. The queue pair stays the caller's to close.
+   *
+   * @throws IllegalArgumentException if the queue pair is of another device handle
+   * @throws IllegalStateException if the connection is closed, or has not just resolved its route
+   * @throws RdmaException if the request cannot be sent
    */
   public void startConnect(QueuePair queuePair, Duration timeout) throws RdmaException {
     synchronized (device.control) {
@@ -99,7 +122,14 @@ public final class Connection extends Resource implements Waitable {
     }
   }
 
-  /** Resolves an address and its route, and waits for the result. */
+  /**
+   * Resolves an address and its route, and waits for the result.
+   *
+   * @throws RdmaException if the device does not reach the address, or the time runs out
+   * @throws IllegalStateException if the connection is closed, or past this step
+   * @throws InterruptedException if the thread is interrupted while it waits; the attempt is then
+   *     ended
+   */
   public Route resolve(InetSocketAddress destination, Duration timeout)
       throws RdmaException, InterruptedException {
     long deadline = Deadline.after(timeout);
@@ -110,7 +140,16 @@ public final class Connection extends Resource implements Waitable {
     return route();
   }
 
-  /** Connects a queue pair once the route is resolved, and waits for the result. */
+  /**
+   * Connects a queue pair that is in INIT once the route is resolved, and waits for the result. The
+   * queue pair stays the caller's to close.
+   *
+   * @throws RdmaException if nothing listens, the peer rejects the request or the time runs out;
+   *     {@link RdmaException#reason} says which
+   * @throws IllegalStateException if the connection is closed, or has not just resolved its route
+   * @throws InterruptedException if the thread is interrupted while it waits; the attempt is then
+   *     ended
+   */
   public void connect(QueuePair queuePair, Duration timeout)
       throws RdmaException, InterruptedException {
     long deadline = Deadline.after(timeout);
@@ -121,6 +160,9 @@ public final class Connection extends Resource implements Waitable {
   /**
    * With manual transitions, the attributes for moving the queue pair to INIT, ready to receive or
    * ready to send: {@code rdma_init_qp_attr}. The last two need the peer's response.
+   *
+   * @throws IllegalStateException if the connection is closed, or has not come far enough
+   * @throws RdmaException if the device refuses
    */
   public Attributes attributesFor(QueuePairState state) throws RdmaException {
     synchronized (device.control) {
@@ -129,7 +171,12 @@ public final class Connection extends Resource implements Waitable {
     }
   }
 
-  /** With manual transitions, tells the peer that the queue pair is ready. No event follows. */
+  /**
+   * With manual transitions, tells the peer that the queue pair is ready. No event follows.
+   *
+   * @throws IllegalStateException if the connection is closed, or the peer has not responded
+   * @throws RdmaException if the connection has failed meanwhile
+   */
   public void establish() throws RdmaException {
     synchronized (device.control) {
       checkOpen();
@@ -137,21 +184,34 @@ public final class Connection extends Resource implements Waitable {
     }
   }
 
-  /** The addresses, GIDs, partition key and MTU, once the route is resolved. */
+  /**
+   * The connection's addresses, GIDs, partition key and MTU.
+   *
+   * @throws IllegalStateException if the route has not been resolved
+   */
   public Route route() {
     synchronized (device.control) {
       return known(handshake.route(), "route");
     }
   }
 
-  /** Its queue pair, once it has started to connect or accept. */
+  /**
+   * The queue pair that was given to connect or accept. It can still be had after the connection
+   * has ended.
+   *
+   * @throws IllegalStateException if neither has been started
+   */
   public QueuePair queuePair() {
     synchronized (device.control) {
       return known(handshake.queuePair(), "queue pair").queuePair();
     }
   }
 
-  /** In the datagram port space, the queue pair that the look-up found. */
+  /**
+   * In the datagram port space, the queue pair that the look-up found.
+   *
+   * @throws IllegalStateException if no look-up has succeeded
+   */
   public DatagramPeer datagramPeer() {
     synchronized (device.control) {
       return known(handshake.datagramPeer(), "datagram peer");
@@ -159,8 +219,8 @@ public final class Connection extends Resource implements Waitable {
   }
 
   /**
-   * What the peer sent with its request or acceptance. InfiniBand and RoCE pad it with zeros to
-   * their limit, so it must carry its own length.
+   * A copy of what the peer sent with its request or acceptance; empty until then. InfiniBand and
+   * RoCE pad it with zeros to their limit, so it must carry its own length.
    */
   public byte[] privateData() {
     synchronized (device.control) {
@@ -169,7 +229,11 @@ public final class Connection extends Resource implements Waitable {
     }
   }
 
-  /** How many reads and atomics this end may have in flight, as negotiated. */
+  /**
+   * How many reads and atomics this end may have in flight, as negotiated.
+   *
+   * @throws IllegalStateException if the peer has not answered yet
+   */
   public int initiatorDepth() {
     synchronized (device.control) {
       return Math.min(
@@ -177,7 +241,11 @@ public final class Connection extends Resource implements Waitable {
     }
   }
 
-  /** How many reads and atomics the peer may have in flight, as negotiated. */
+  /**
+   * How many reads and atomics the peer may have in flight, as negotiated.
+   *
+   * @throws IllegalStateException if the peer has not answered yet
+   */
   public int responderResources() {
     synchronized (device.control) {
       return Math.min(
@@ -193,7 +261,7 @@ public final class Connection extends Resource implements Waitable {
     }
   }
 
-  /** Whether it is established and has not ended. */
+  /** Whether the connection is established and has not ended. */
   public boolean isConnected() {
     synchronized (device.control) {
       return handshake.state() == State.ESTABLISHED;
@@ -207,31 +275,46 @@ public final class Connection extends Resource implements Waitable {
     }
   }
 
-  /** The user's object, if any. */
+  /** The object that was {@linkplain #attach attached} to this connection, or null. */
   public @Nullable Object attachment() {
     return attachment;
   }
 
-  /** Sets the user's object, which is found again through {@link ConnectionEvent#connection}. */
+  /**
+   * Attaches any object to this connection, for finding your own state from {@link
+   * ConnectionEvent#connection}.
+   */
   public void attach(@Nullable Object value) {
     attachment = value;
   }
 
-  /** Sends its events, unread ones included, to another channel, or with null to none. */
+  /**
+   * Sends the connection's events, unread ones included, to another channel, or with null to none.
+   */
   public void migrate(@Nullable EventChannel channel) {
-    handshake.events().migrate(channel == null ? null : channel.events);
+    sendEventsTo(channel == null ? null : channel.events);
   }
 
   /**
    * Starts to join a multicast group, once its address is resolved; ends in {@code MULTICAST_JOIN}
    * or {@code MULTICAST_ERROR}. The queue pair is made ready, and unless it only sends, attached.
+   *
+   * @throws IllegalStateException if the connection or the queue pair is not a datagram one, the
+   *     address is not resolved, or the group has been joined already
+   * @throws RdmaException if the device lacks {@link Feature#MULTICAST}
    */
   public void startJoin(InetAddress group, QueuePair queuePair, boolean sendOnly, Duration timeout)
       throws RdmaException {
     beginJoin(group, queuePair, sendOnly, timeout);
   }
 
-  /** Joins a multicast group, waits, and returns where to send to it. If it throws, it has left. */
+  /**
+   * As {@link #startJoin}, but waits, and returns where to send to the group. If this throws, the
+   * connection is not in the group.
+   *
+   * @throws RdmaException if the group cannot be joined in time
+   * @throws InterruptedException if the thread is interrupted while it waits
+   */
   public DatagramPeer join(InetAddress group, QueuePair queuePair, Duration timeout)
       throws RdmaException, InterruptedException {
     long deadline = Deadline.after(timeout);
@@ -258,7 +341,12 @@ public final class Connection extends Resource implements Waitable {
     }
   }
 
-  /** Leaves a multicast group, if it has joined it. */
+  /**
+   * Leaves a multicast group, and detaches the queue pair from it. This does nothing for a group
+   * that was not joined.
+   *
+   * @throws RdmaException if the device refuses
+   */
   public void leave(InetAddress group) throws RdmaException {
     synchronized (device.control) {
       handshake.multicast().leave(group);
@@ -266,8 +354,9 @@ public final class Connection extends Resource implements Waitable {
   }
 
   /**
-   * Ends the connection, or the attempt, without waiting for the peer. Sends that have completed
-   * still arrive; {@link QueuePair#drain} first to be sure of the others. Twice is harmless.
+   * Ends the connection, or the attempt, without waiting for the peer. Outstanding requests
+   * complete as flushed at both ends. Sends that have completed still arrive; call {@link
+   * QueuePair#drain} first to be sure of the others. Calling this twice is harmless.
    */
   public void disconnect() {
     beforeClose();
@@ -277,10 +366,12 @@ public final class Connection extends Resource implements Waitable {
   }
 
   /**
-   * Waits for it to end, by either side's doing.
+   * Waits until the connection has ended, whichever end ended it. {@link #failure} then says
+   * whether it was orderly.
    *
    * @return false if the time ran out
-   * @throws IllegalStateException if it is, or gets, closed
+   * @throws IllegalStateException if the connection is, or gets, closed
+   * @throws InterruptedException if the thread is interrupted while it waits
    */
   public boolean awaitDisconnect(Duration timeout) throws InterruptedException {
     boolean hasEnded = handshake.ended().await(Deadline.after(timeout));
@@ -301,6 +392,60 @@ public final class Connection extends Resource implements Waitable {
     if (device != null && !Thread.holdsLock(device.control)) {
       device.close();
     }
+  }
+
+  /** See {@link ConnectionRequest#startAccept}. */
+  void startAccept(QueuePair queuePair, ConnectionOptions options, Duration timeout)
+      throws RdmaException {
+    synchronized (device.control) {
+      handshake.checkNotWithdrawn("accept");
+      checkOpen();
+      queuePair.checkUsableOn(device);
+      handshake.accept(queuePair.control, options.patience(device), Deadline.bounded(timeout));
+    }
+  }
+
+  /** See {@link ConnectionRequest#attributesFor}. */
+  Attributes attributesToAccept(QueuePairState state, ConnectionOptions options)
+      throws RdmaException {
+    synchronized (device.control) {
+      checkOpen();
+      return handshake.attributesToAccept(state, options.patience(device));
+    }
+  }
+
+  /** See {@link ConnectionRequest#reject(byte[])}. A request that was withdrawn is only closed. */
+  void reject(byte[] privateData) throws RdmaException {
+    synchronized (device.control) {
+      if (handshake.queuePair() != null || handshake.failure() == null) {
+        checkOpen();
+        handshake.reject(privateData);
+      }
+    }
+    close();
+  }
+
+  /** See {@link ConnectionRequest#close}. */
+  void closeUnlessAccepted() {
+    synchronized (device.control) {
+      if (handshake.queuePair() == null) {
+        close();
+      }
+    }
+    device.closeIfAbandoned();
+  }
+
+  void sendEventsTo(@Nullable SharedEvents channel) {
+    handshake.events().migrate(channel);
+  }
+
+  /** Where the driver reports on this connection. */
+  ConnectionSink sink() {
+    return handshake;
+  }
+
+  Readiness readiness() {
+    return handshake.ended();
   }
 
   void own(Device made) {

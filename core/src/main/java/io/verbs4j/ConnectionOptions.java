@@ -111,22 +111,37 @@ public final class ConnectionOptions {
     return manualTransitions;
   }
 
-  /** Sets {@link #privateData}. The device's {@link Limit limits} bound its length. */
+  /**
+   * Returns a copy with these bytes as {@link #privateData}; the array is copied. Connecting or
+   * accepting refuses more than the device's {@link Limit limit}.
+   */
   public ConnectionOptions withPrivateData(byte[] value) {
     return copy(options -> options.privateData = value.clone());
   }
 
-  /** Sets {@link #initiatorDepth}. */
+  /**
+   * Returns a copy with this {@link #initiatorDepth}.
+   *
+   * @throws IllegalArgumentException if it is not from 0 to 255
+   */
   public ConnectionOptions withInitiatorDepth(int value) {
     return copy(o -> o.initiatorDepth = Checks.inRange("initiator depth", value, 0, 255));
   }
 
-  /** Sets {@link #responderResources}. */
+  /**
+   * Returns a copy with this {@link #responderResources}.
+   *
+   * @throws IllegalArgumentException if it is not from 0 to 255
+   */
   public ConnectionOptions withResponderResources(int value) {
     return copy(o -> o.responderResources = Checks.inRange("responder resources", value, 0, 255));
   }
 
-  /** Sets {@link #retryCount}. */
+  /**
+   * Returns a copy with this {@link #retryCount}.
+   *
+   * @throws IllegalArgumentException if it is not from 0 to 7
+   */
   public ConnectionOptions withRetryCount(int value) {
     return copy(options -> {
       options.retryCount = Attribute.RETRY_COUNT.checked(value);
@@ -134,17 +149,29 @@ public final class ConnectionOptions {
     });
   }
 
-  /** Sets {@link #rnrRetryCount}. */
+  /**
+   * Returns a copy with this {@link #rnrRetryCount}.
+   *
+   * @throws IllegalArgumentException if it is not from 0 to 7
+   */
   public ConnectionOptions withRnrRetryCount(int value) {
     return copy(options -> options.rnrRetryCount = Attribute.RNR_RETRY_COUNT.checked(value));
   }
 
-  /** Sets {@link #rnrTimer}. */
+  /**
+   * Returns a copy with this {@link #rnrTimer}.
+   *
+   * @throws IllegalArgumentException if {@link Attribute#RNR_TIMER} cannot have that value
+   */
   public ConnectionOptions withRnrTimer(Duration value) {
     return copy(options -> options.rnrTimer = Attribute.RNR_TIMER.checked(value));
   }
 
-  /** Sets {@link #ackTimeout}. */
+  /**
+   * Returns a copy with this {@link #ackTimeout}.
+   *
+   * @throws IllegalArgumentException if {@link Attribute#ACK_TIMEOUT} cannot have that value
+   */
   public ConnectionOptions withAckTimeout(Duration value) {
     return copy(options -> {
       options.ackTimeout = Attribute.ACK_TIMEOUT.checked(value);
@@ -152,27 +179,42 @@ public final class ConnectionOptions {
     });
   }
 
-  /** Sets {@link #keepalive}. Needs {@link Feature#KEEPALIVE}. */
+  /**
+   * Returns a copy with this {@link #keepalive}, for a device with {@link Feature#KEEPALIVE}.
+   *
+   * @throws IllegalArgumentException if it is negative
+   */
   public ConnectionOptions withKeepalive(Duration value) {
     return copy(options -> options.keepalive = Checks.notNegative("keepalive", value));
   }
 
-  /** Sets {@link #deliveryAtClose}. False suits a protocol that confirms its own messages. */
+  /**
+   * Returns a copy with this value of {@link #deliveryAtClose}. False suits a protocol that
+   * confirms its own messages.
+   */
   public ConnectionOptions withDeliveryAtClose(boolean value) {
     return copy(options -> options.deliveryAtClose = value);
   }
 
-  /** Sets {@link #typeOfService}. */
+  /**
+   * Returns a copy with this {@link #typeOfService}.
+   *
+   * @throws IllegalArgumentException if it is not from 0 to 255
+   */
   public ConnectionOptions withTypeOfService(int value) {
     return copy(o -> o.typeOfService = Checks.inRange("type of service", value, 0, 255));
   }
 
-  /** Sets {@link #source}. */
+  /**
+   * Returns a copy with this {@link #source}.
+   *
+   * @throws IllegalArgumentException if it is an unresolved host name
+   */
   public ConnectionOptions withSource(InetSocketAddress value) {
     return copy(options -> options.source = Checks.resolved(value));
   }
 
-  /** Sets {@link #manualTransitions}. */
+  /** Returns a copy with this value of {@link #manualTransitions}. */
   public ConnectionOptions withManualTransitions(boolean value) {
     return copy(options -> options.manualTransitions = value);
   }

@@ -21,12 +21,12 @@ public final class ConnectionRequest implements AutoCloseable {
     this.offer = offer;
   }
 
-  /** The listener that it came to. */
+  /** The listener that the request came to. */
   public Listener listener() {
     return listener;
   }
 
-  /** The device that it arrived on, which is where the queue pair must be built. */
+  /** The device that the request arrived on, which is where the queue pair must be built. */
   public Device device() {
     return connection.device;
   }
@@ -56,7 +56,10 @@ public final class ConnectionRequest implements AutoCloseable {
     return offer.responderResources();
   }
 
-  /** Accepts with the default options: the peer's read depths, lowered to the device's limits. */
+  /**
+   * As {@link #accept(QueuePair, ConnectionOptions, Duration)} with the default options: the peer's
+   * read depths, lowered to the device's limits.
+   */
   public Connection accept(QueuePair queuePair, Duration timeout)
       throws RdmaException, InterruptedException {
     return accept(queuePair, ConnectionOptions.DEFAULT, timeout);
@@ -64,9 +67,15 @@ public final class ConnectionRequest implements AutoCloseable {
 
   /**
    * Accepts with a queue pair that is in INIT, and waits for the peer to confirm. Post receives
-   * first.
+   * first. The caller closes both the connection and the queue pair.
    *
-   * @throws RdmaException if the peer gave up or does not confirm in time; the request is closed
+   * @throws RdmaException if the peer gave up or does not confirm in time; the request is then
+   *     closed
+   * @throws IllegalArgumentException if the queue pair is of another device handle, or the options
+   *     exceed the device's limits
+   * @throws IllegalStateException if the request has been answered
+   * @throws InterruptedException if the thread is interrupted while it waits; the request is then
+   *     closed
    */
   public Connection accept(QueuePair queuePair, ConnectionOptions options, Duration timeout)
       throws RdmaException, InterruptedException {
@@ -83,18 +92,18 @@ public final class ConnectionRequest implements AutoCloseable {
 
   /**
    * Accepts without waiting; ends in {@code ESTABLISHED} or a failure on the listener's channel. A
-   * receive may complete before that. A datagram look-up is done on return, and has no event.
+   * receive may complete before that. A datagram look-up is done on return, and has no event. The
+   * caller closes both the connection and the queue pair.
+   *
+   * @throws RdmaException if the peer has given up, or the device refuses
+   * @throws IllegalArgumentException if the queue pair is of another device handle, or the options
+   *     exceed the device's limits
+   * @throws IllegalStateException if the request has been answered
    */
   public Connection startAccept(QueuePair queuePair, ConnectionOptions options, Duration timeout)
       throws RdmaException {
-    synchronized (connection.device.control) {
-      connection.handshake.checkNotWithdrawn("accept");
-      connection.checkOpen();
-      queuePair.checkUsableOn(device());
-      connection.handshake.accept(
-          queuePair.control, options.patience(device()), Deadline.bounded(timeout));
-      return connection;
-    }
+    connection.startAccept(queuePair, options, timeout);
+    return connection;
   }
 
   /**
@@ -103,36 +112,32 @@ public final class ConnectionRequest implements AutoCloseable {
    */
   public Attributes attributesFor(QueuePairState state, ConnectionOptions options)
       throws RdmaException {
-    synchronized (connection.device.control) {
-      connection.checkOpen();
-      return connection.handshake.attributesToAccept(state, options.patience(device()));
-    }
+    return connection.attributesToAccept(state, options);
   }
 
-  /** Rejects it with no private data. */
+  /** As {@link #reject(byte[])}, with no private data. */
   public void reject() throws RdmaException {
     reject(new byte[0]);
   }
 
-  /** Rejects it, and closes it. The peer finds the data in {@link RdmaException#privateData}. */
+  /**
+   * Rejects the request and closes it. The peer finds the data in {@link
+   * RdmaException#privateData}.
+   *
+   * @throws IllegalArgumentException if the data is longer than {@link Limit#REJECT_DATA_BYTES}
+   * @throws IllegalStateException if the request has been answered
+   * @throws RdmaException if the device refuses
+   */
   public void reject(byte[] privateData) throws RdmaException {
-    synchronized (connection.device.control) {
-      if (connection.handshake.queuePair() != null || connection.handshake.failure() == null) {
-        connection.checkOpen();
-        connection.handshake.reject(privateData);
-      }
-    }
-    connection.close();
+    connection.reject(privateData);
   }
 
-  /** Rejects it, unless it has been accepted; the connection then lives on. */
+  /**
+   * Rejects the request, unless it has been accepted; the connection then lives on. Closing twice
+   * is harmless.
+   */
   @Override
   public void close() {
-    synchronized (connection.device.control) {
-      if (connection.handshake.queuePair() == null) {
-        connection.close();
-      }
-    }
-    connection.device.closeIfAbandoned();
+    connection.closeUnlessAccepted();
   }
 }

@@ -2,11 +2,17 @@ package io.verbs4j;
 
 import io.verbs4j.devices.LateStart;
 import io.verbs4j.monitoring.DeviceMonitor;
+import io.verbs4j.spi.ConnectingDriver;
+import io.verbs4j.spi.ConnectionSink;
 import io.verbs4j.spi.DeviceContext;
 import io.verbs4j.spi.DeviceDriver;
+import io.verbs4j.spi.DomainDriver;
+import io.verbs4j.spi.ListenerDriver;
+import io.verbs4j.spi.ListenerSink;
 import io.verbs4j.spi.Provider;
 import io.verbs4j.values.Checks;
 import java.lang.ref.WeakReference;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -29,7 +35,7 @@ public final class Device implements AutoCloseable {
 
   final Object control = new Object();
   final Provider provider;
-  final DeviceOptions options;
+  private final DeviceOptions options;
   final DeviceDriver driver;
   final DeviceMonitor monitor;
 
@@ -52,7 +58,7 @@ public final class Device implements AutoCloseable {
     public void raise(int eventCode, int port) {
       AsyncEvents kept = events.get();
       if (kept != null) {
-        kept.log.raise(eventCode, port);
+        kept.raise(eventCode, port);
       }
     }
   }
@@ -77,7 +83,7 @@ public final class Device implements AutoCloseable {
     return device;
   }
 
-  /** Its name, transport, features and limits. */
+  /** The device's name, transport, features and limits. */
   public DeviceInfo info() {
     return info;
   }
@@ -92,7 +98,12 @@ public final class Device implements AutoCloseable {
     return choice;
   }
 
-  /** The state of a port now, with its GIDs. Ports are numbered from 1. */
+  /**
+   * The state of a port now, with its GIDs. Ports are numbered from 1.
+   *
+   * @throws IllegalArgumentException if the device has no such port
+   * @throws RdmaException if the device cannot be asked
+   */
   public PortInfo port(int number) throws RdmaException {
     synchronized (control) {
       checkOpen();
@@ -113,12 +124,22 @@ public final class Device implements AutoCloseable {
     return events;
   }
 
-  /** Creates a protection domain. */
+  /**
+   * Creates a protection domain. The caller closes it, or else it closes with the device.
+   *
+   * @throws RdmaException if the device lacks the resources
+   * @throws IllegalStateException if the device is closed
+   */
   public ProtectionDomain newProtectionDomain() throws RdmaException {
     return create(() -> new ProtectionDomain(this));
   }
 
-  /** A domain for programs that need only one. It is made on first use. */
+  /**
+   * A domain for programs that need only one. It is made on first use, and closes with the device.
+   *
+   * @throws RdmaException if the device lacks the resources
+   * @throws IllegalStateException if the device is closed
+   */
   public ProtectionDomain defaultDomain() throws RdmaException {
     synchronized (control) {
       if (defaultDomain == null || !defaultDomain.isOpen()) {
@@ -128,7 +149,14 @@ public final class Device implements AutoCloseable {
     }
   }
 
-  /** Creates a thread-safe completion queue with the standard fields. */
+  /**
+   * Creates a thread-safe completion queue with the standard fields. The caller closes it after its
+   * queue pairs.
+   *
+   * @throws IllegalArgumentException if the capacity is below 1, or above {@link
+   *     Limit#COMPLETION_QUEUE_DEPTH}
+   * @throws RdmaException if the device lacks the resources
+   */
   public CompletionQueue newCompletionQueue(int capacity) throws RdmaException {
     return completionQueue(capacity).build();
   }
@@ -138,20 +166,33 @@ public final class Device implements AutoCloseable {
     return new CompletionQueueBuilder(this, capacity);
   }
 
-  /** Creates a completion channel. */
+  /**
+   * Creates a completion channel. The caller closes it after its queues.
+   *
+   * @throws RdmaException if the device lacks the resources
+   */
   public CompletionChannel newCompletionChannel() throws RdmaException {
     return create(() -> new CompletionChannel(this));
   }
 
   /**
    * Creates the active end of a connection, to be taken step by step. {@link QueuePair#connect(
-   * InetSocketAddress, Duration)} does all the steps in one call.
+   * InetSocketAddress, Duration)} does all the steps in one call. The caller closes the connection.
+   *
+   * @throws IllegalArgumentException if the options exceed the device's limits
+   * @throws RdmaException if the device lacks the resources, or a feature that the port space or
+   *     the options need
    */
   public Connection newConnection(PortSpace space, ConnectionOptions options) throws RdmaException {
     return create(() -> Connection.active(this, space, options));
   }
 
-  /** What an address resolves to on this device. */
+  /**
+   * Finds the route to an address on this device, and waits for the result.
+   *
+   * @throws RdmaException if the device does not reach the address, or the time runs out
+   * @throws InterruptedException if the thread is interrupted while it waits
+   */
   public Route resolve(InetSocketAddress address, Duration timeout)
       throws RdmaException, InterruptedException {
     try (Connection probe = newConnection(options.portSpace(), ConnectionOptions.DEFAULT)) {
@@ -159,12 +200,17 @@ public final class Device implements AutoCloseable {
     }
   }
 
-  /** Listens on this handle alone, in the port space that it was opened with. */
+  /**
+   * Listens on this handle alone, in the port space that it was opened with. Closing the listener
+   * leaves the device open.
+   *
+   * @throws RdmaException if the address cannot be bound
+   */
   public Listener listen(InetSocketAddress address) throws RdmaException {
     return Rdma.listener(address).on(this).portSpace(options.portSpace()).listen();
   }
 
-  /** Whether it has not been closed. */
+  /** Whether the device has not been closed. */
   public boolean isOpen() {
     return !closed;
   }
@@ -195,7 +241,7 @@ public final class Device implements AutoCloseable {
           firstFailure = firstFailure == null ? e : firstFailure;
         }
       }
-      events.log.mailbox.close();
+      events.close();
     }
     try {
       driver.close();
@@ -218,6 +264,30 @@ public final class Device implements AutoCloseable {
     T create() throws RdmaException;
   }
 
+  DeviceOptions options() {
+    return options;
+  }
+
+  DomainDriver newDomainDriver() throws RdmaException {
+    return driver.newDomain();
+  }
+
+  ConnectingDriver newConnectingDriver(
+      PortSpace space, ConnectionOptions chosen, ConnectionSink sink) throws RdmaException {
+    return driver.newConnection(space, chosen, sink);
+  }
+
+  ListenerDriver newListenerDriver(
+      InetSocketAddress address, PortSpace space, int backlog, ListenerSink sink)
+      throws RdmaException {
+    return driver.listen(address, space, backlog, sink);
+  }
+
+  /** Tells the driver which address the handle was opened to reach. */
+  void expectPeer(InetAddress peer) {
+    driver.expectPeer(peer);
+  }
+
   <T extends Resource> T create(Factory<T> factory) throws RdmaException {
     synchronized (control) {
       checkOpen();
@@ -229,7 +299,10 @@ public final class Device implements AutoCloseable {
     }
   }
 
-  /** Queues get their arrays before anything refers to them, so this leaves the device whole. */
+  /**
+   * Turns a full heap during creation into a checked failure. A queue allocates its arrays before
+   * anything refers to it, so the device is unharmed.
+   */
   static RdmaException outOfMemory(OutOfMemoryError cause) {
     return new RdmaException(
         RdmaException.Reason.OUT_OF_RESOURCES,
@@ -273,7 +346,7 @@ public final class Device implements AutoCloseable {
     return ++serial;
   }
 
-  /** Its owner is done with it: it closes as soon as nothing made from it is left. */
+  /** Makes the device close as soon as nothing that was made from it is left open. */
   void abandon() {
     abandoned = true;
     closeIfAbandoned();

@@ -91,38 +91,42 @@ public final class DeviceOptions {
     return value != null ? value : System.getProperty(KnownSettings.PREFIX + name);
   }
 
-  /** Sets {@link #providers}. Letter case and spaces do not matter. */
+  /** Returns a copy with these {@link #providers}. Letter case and spaces do not matter. */
   public DeviceOptions withProviders(String... names) {
     return copy(
         options -> options.providers = ProviderNames.parse(String.join(",", List.of(names))));
   }
 
-  /** Sets {@link #features}. */
+  /** Returns a copy with these {@link #features}. */
   public DeviceOptions withFeatures(Feature... required) {
     return copy(options -> options.features = Set.copyOf(List.of(required)));
   }
 
-  /** Sets {@link #device}. */
+  /** Returns a copy with this {@link #device}. */
   public DeviceOptions withDevice(String name) {
     return copy(options -> options.device = Objects.requireNonNull(name));
   }
 
-  /** Sets {@link #source}. */
+  /** Returns a copy with this {@link #source}. */
   public DeviceOptions withSource(InetAddress address) {
     return copy(options -> options.source = Objects.requireNonNull(address));
   }
 
-  /** Sets {@link #hardwareOnly}. */
+  /** Returns a copy with this value of {@link #hardwareOnly}. */
   public DeviceOptions withHardwareOnly(boolean value) {
     return copy(options -> options.hardwareOnly = value);
   }
 
-  /** Sets {@link #portSpace}. */
+  /** Returns a copy with this {@link #portSpace}. */
   public DeviceOptions withPortSpace(PortSpace value) {
     return copy(options -> options.portSpace = Objects.requireNonNull(value));
   }
 
-  /** Sets {@link #patience}, from 10 ms to a day. */
+  /**
+   * Returns a copy with this {@link #patience}.
+   *
+   * @throws IllegalArgumentException if it is not from 10 ms to a day
+   */
   public DeviceOptions withPatience(Duration value) {
     return copy(options -> options.patience = checkedPatience(value));
   }

@@ -1,6 +1,7 @@
 package io.verbs4j;
 
 import io.verbs4j.connecting.SharedEvents;
+import io.verbs4j.waiting.Readiness;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -16,15 +17,19 @@ public final class EventChannel implements Waitable, AutoCloseable {
 
   EventChannel() {}
 
-  /** The oldest event, or null if there is none. */
+  /**
+   * Removes and returns the oldest event, or returns null at once if there is none. The caller
+   * answers or closes an event's {@linkplain ConnectionEvent#request request}.
+   */
   public @Nullable ConnectionEvent poll() {
     return events.mailbox().poll();
   }
 
   /**
-   * The oldest event, or null if none comes in time.
+   * As {@link #poll}, but waits for an event; null if none comes in time.
    *
    * @throws IllegalStateException if the channel is, or gets, closed
+   * @throws InterruptedException if the thread is interrupted while it waits
    */
   public @Nullable ConnectionEvent await(Duration timeout) throws InterruptedException {
     return events.mailbox().await(timeout);
@@ -41,5 +46,9 @@ public final class EventChannel implements Waitable, AutoCloseable {
     if (!users.isEmpty()) {
       throw new IllegalStateException("the event channel is still used by " + Resource.name(users));
     }
+  }
+
+  Readiness readiness() {
+    return events.mailbox();
   }
 }

@@ -15,7 +15,11 @@ import org.jspecify.annotations.Nullable;
 public record Gid(long high, long low) {
   private static final long IPV4_MAPPED = 0xFFFF_0000_0000L;
 
-  /** The GID with these 16 bytes. */
+  /**
+   * The GID with these 16 bytes.
+   *
+   * @throws IllegalArgumentException if there are not 16
+   */
   public static Gid of(byte[] bytes) {
     if (bytes.length != 16) {
       throw new IllegalArgumentException("a GID has 16 bytes, not " + bytes.length);

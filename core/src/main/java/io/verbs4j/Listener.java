@@ -14,6 +14,7 @@ import io.verbs4j.support.HostPort;
 import io.verbs4j.support.Logs;
 import io.verbs4j.values.Checks;
 import io.verbs4j.waiting.Mailbox;
+import io.verbs4j.waiting.Readiness;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -35,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  * open, and waits for a request end with the cause. Close it all the same.
  */
 public final class Listener implements Waitable, AutoCloseable {
-  /** The listener's presence on one device. */
+  /** The listener's port on one device. */
   private final class Binding extends Resource implements ListenerSink {
     final ListenerDriver driver;
     private @Nullable RdmaException loss;
@@ -45,8 +46,9 @@ public final class Listener implements Waitable, AutoCloseable {
       if (space.isDatagram()) {
         Checks.supported(device.info(), Feature.UNRELIABLE_DATAGRAM);
       }
-      driver = device.driver.listen(address, space, backlog, this);
-      // Under the control lock, so that it cannot be lost before it is listed.
+      driver = device.newListenerDriver(address, space, backlog, this);
+      // Added under the control lock, so that the device's removal cannot be reported before the
+      // binding is listed.
       bindings.add(this);
     }
 
@@ -110,7 +112,7 @@ public final class Listener implements Waitable, AutoCloseable {
   final Handshake.Backlog requests = new Requests();
   final EventRoute events = new EventRoute(this, "the listener");
   final List<String> unbound = new CopyOnWriteArrayList<>();
-  // Whether the port was in use: before any device had been bound, and after.
+  // Whether the port was in use on the first device, and whether it was on a later one.
   boolean taken;
   boolean clashed;
   private final int backlog;
@@ -142,15 +144,21 @@ public final class Listener implements Waitable, AutoCloseable {
     return List.copyOf(unbound);
   }
 
-  /** The oldest request, or null if there is none. */
+  /**
+   * Removes and returns the oldest request, or returns null at once if there is none. The caller
+   * accepts, rejects or closes it.
+   *
+   * @throws IllegalStateException if the listener is closed, or has an event channel
+   */
   public @Nullable ConnectionRequest poll() {
     return requestOf(ownEvents().poll());
   }
 
   /**
-   * The oldest request, or null if none comes in time.
+   * As {@link #poll}, but waits for a request; null if none comes in time.
    *
    * @throws IllegalStateException if the listener is, or gets, closed, or has an event channel
+   * @throws InterruptedException if the thread is interrupted while it waits
    */
   public @Nullable ConnectionRequest await(Duration timeout) throws InterruptedException {
     return requestOf(ownEvents().await(timeout));
@@ -161,6 +169,7 @@ public final class Listener implements Waitable, AutoCloseable {
    *
    * @throws RdmaException with the reason {@code TIMED_OUT} if none comes in time, or {@code
    *     DEVICE_ERROR} if its last device is removed
+   * @throws InterruptedException if the thread is interrupted while it waits
    */
   public ConnectionRequest take(Duration timeout) throws RdmaException, InterruptedException {
     ConnectionRequest request;
@@ -248,10 +257,14 @@ public final class Listener implements Waitable, AutoCloseable {
       }
     }
     synchronized (events) {
-      connection.handshake.events().migrate(events.channel());
+      connection.sendEventsTo(events.channel());
       events.post(new ConnectionRequest(this, connection, offer));
     }
-    return connection.handshake;
+    return connection.sink();
+  }
+
+  Readiness readiness() {
+    return events.own();
   }
 
   private Mailbox<ConnectionEvent> ownEvents() {

@@ -44,15 +44,21 @@ public final class ListenerBuilder {
     return this;
   }
 
-  /** Sets how many requests may be unanswered, 1024 unless set. Further ones are refused. */
+  /**
+   * Sets how many requests may be unanswered, 1024 unless set. Further ones are refused.
+   *
+   * @throws IllegalArgumentException if it is not from 1 to 2^20
+   */
   public ListenerBuilder backlog(int requests) {
     backlog = Checks.inRange("the backlog", requests, 1, 1 << 20);
     return this;
   }
 
   /**
-   * Has it take the first free port from that of the address to this one, for a firewall. Listeners
-   * that search at the same time never get the same one.
+   * Makes the listener take the first free port from the address's port to this one, for a
+   * firewall. Listeners that search at the same time never get the same port.
+   *
+   * @throws IllegalArgumentException if the address has port 0, or a higher port than this
    */
   public ListenerBuilder lastPort(int port) {
     if (address.getPort() == 0) {
@@ -74,7 +80,7 @@ public final class ListenerBuilder {
    * @throws RdmaException if no device can bind the address; suppressed exceptions say why for each
    */
   public Listener listen() throws RdmaException {
-    // Peers can use up a server's descriptors at any time from now on.
+    // Finishes start-up now, since from here on peers can use up the process's descriptors.
     LateStart.finish();
     DeviceOptions chosen = space == null ? options : options.withPortSpace(space);
     if (lastPort > 0) {
@@ -141,7 +147,10 @@ public final class ListenerBuilder {
     }
   }
 
-  /** In a search the first device decides whose a port is, or two could each get half of it. */
+  /**
+   * Whether to move on to the next port. In a search the first device decides who gets a port, or
+   * two listeners could each get it on some of the devices.
+   */
   private boolean givesWay(Listener listener) {
     return lastPort > 0 && listener.taken;
   }

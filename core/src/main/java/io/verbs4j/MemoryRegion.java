@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
  * segments and buffers that were kept then throw on use.
  */
 public final class MemoryRegion extends Resource {
-  // Posts read this without the control lock. One that sees it late finds the old one revoked.
+  // Posts read this without the control lock. A post that still sees the old registration finds it
+  // revoked.
   Registration registration;
 
   private final RegionSource source;
@@ -46,12 +47,19 @@ public final class MemoryRegion extends Resource {
     return registration.domain();
   }
 
-  /** The memory. */
+  /**
+   * The region's memory. A segment of memory that the domain allocated throws on use once the
+   * region is closed. Leave a range alone while a request uses it.
+   */
   public MemorySegment segment() {
     return segment;
   }
 
-  /** A new big-endian view of a part of it. */
+  /**
+   * A new big-endian view of a part of the {@link #segment}, valid for as long as that is.
+   *
+   * @throws IndexOutOfBoundsException if the range lies outside the region
+   */
   public ByteBuffer asByteBuffer(long offset, int length) {
     return segment.asSlice(offset, length).asByteBuffer();
   }
@@ -81,7 +89,12 @@ public final class MemoryRegion extends Resource {
     return Rights.asSet(registration.rights());
   }
 
-  /** What a peer needs to reach it. */
+  /**
+   * The address, key and length that a peer needs to reach the region, with all of its remote
+   * rights.
+   *
+   * @throws IllegalStateException if the region is closed
+   */
   public RemoteRegion remote() {
     checkOpen();
     Registration current = registration;
@@ -98,10 +111,14 @@ public final class MemoryRegion extends Resource {
   }
 
   /**
-   * Changes its domain, range and rights. It gets new keys, and the old ones are revoked. If this
-   * throws, nothing has changed.
+   * Changes the region's domain, range and rights. It gets new keys, and the old ones are revoked,
+   * so requests that still use them fail. If this throws, nothing has changed.
    *
    * @param offset counts from the start of the allocation or borrowed segment
+   * @throws IllegalArgumentException if the domain is of another device handle, or the rights do
+   *     not go together
+   * @throws IndexOutOfBoundsException if the range lies outside that memory
+   * @throws RdmaException if the device cannot register the memory
    */
   public void reregister(ProtectionDomain newDomain, long offset, long newLength, Access... access)
       throws RdmaException {
@@ -135,7 +152,7 @@ public final class MemoryRegion extends Resource {
     Registration made;
     try {
       fresh =
-          in.driver.register(
+          in.newRegionDriver(
               range, allocation == null ? null : allocation.memory, start, newRights);
       made = new Registration(this, in, range, allocation == null, start, newRights, fresh);
       retire();
@@ -165,7 +182,7 @@ public final class MemoryRegion extends Resource {
         revoked = true;
       }
       registration.revoke();
-      domain().locks.passThrough();
+      domain().passThroughLocks();
       current.close();
       driver = null;
       revoked = false;

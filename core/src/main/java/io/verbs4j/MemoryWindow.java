@@ -35,7 +35,7 @@ public final class MemoryWindow extends Resource {
     device.checkRoom(Limit.REGIONS, Kind.MEMORY_REGION, Kind.MEMORY_WINDOW);
     this.domain = domain;
     this.type = type;
-    driver = domain.driver.newWindow(type == Type.ONE ? 1 : 2);
+    driver = domain.newWindowDriver(type);
     key = driver.key();
   }
 
@@ -57,7 +57,11 @@ public final class MemoryWindow extends Resource {
     return key;
   }
 
-  /** What a peer needs to use the bind that was staged last. */
+  /**
+   * What a peer needs to use the bind that was staged last.
+   *
+   * @throws IllegalStateException if the window is closed
+   */
   public RemoteRegion remote() {
     checkOpen();
     return new RemoteRegion(address, key, length);

@@ -4,8 +4,12 @@ import io.verbs4j.memory.BufferSlots;
 import io.verbs4j.memory.DomainLocks;
 import io.verbs4j.memory.RegionSource;
 import io.verbs4j.memory.Rights;
+import io.verbs4j.spi.AddressDriver;
 import io.verbs4j.spi.DomainDriver;
+import io.verbs4j.spi.Memory;
+import io.verbs4j.spi.RegionDriver;
 import io.verbs4j.spi.Revocable;
+import io.verbs4j.spi.WindowDriver;
 import io.verbs4j.values.Checks;
 import io.verbs4j.values.GlobalHeader;
 import java.lang.foreign.MemorySegment;
@@ -22,16 +26,21 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ProtectionDomain extends Resource {
   final DomainDriver driver;
-  final DomainLocks locks = new DomainLocks();
+  private final DomainLocks locks = new DomainLocks();
 
   ProtectionDomain(Device device) throws RdmaException {
     super(device, Kind.PROTECTION_DOMAIN);
-    driver = device.driver.newDomain();
+    driver = device.newDomainDriver();
   }
 
   /**
-   * Allocates zeroed memory, at least one byte, and registers it. Closing the region frees the
+   * Allocates zeroed memory and registers it. The region owns the memory, and closing it frees the
    * memory.
+   *
+   * @throws IllegalArgumentException if the size is below 1 or above {@link Limit#REGION_BYTES}, or
+   *     a right needs {@link Access#LOCAL_WRITE} beside it
+   * @throws IllegalStateException if the domain is closed
+   * @throws RdmaException if memory, locked memory or regions have run out, naming the limit
    */
   public MemoryRegion allocate(long size, Access... access) throws RdmaException {
     return allocate(size, AllocationOptions.DEFAULT, access);
@@ -53,19 +62,35 @@ public final class ProtectionDomain extends Resource {
     }
   }
 
-  /** Registers a whole allocation, which stays the caller's to close. */
+  /**
+   * Registers a whole allocation. The allocation stays the caller's, who closes it after its
+   * regions.
+   *
+   * @throws IllegalStateException if the allocation is closed, or another device has {@link
+   *     Access#REMOTE_ATOMIC} on it
+   * @throws RdmaException if locked memory or regions have run out, naming the limit
+   */
   public MemoryRegion register(Allocation allocation, Access... access) throws RdmaException {
     return register(allocation, 0, allocation.length(), access);
   }
 
-  /** Registers a part of an allocation. */
+  /**
+   * As {@link #register(Allocation, Access...)}, for a part of the allocation.
+   *
+   * @throws IndexOutOfBoundsException if the range lies outside the allocation
+   */
   public MemoryRegion register(Allocation allocation, long offset, long length, Access... access)
       throws RdmaException {
     int rights = Rights.checked(device.info(), access);
     return add(RegionSource.shared(allocation), offset, length, null, rights);
   }
 
-  /** Registers a part of an allocation so that requests call its first byte {@code address}. */
+  /**
+   * As {@link #register(Allocation, long, long, Access...)}, but requests call the region's first
+   * byte {@code address}.
+   *
+   * @throws IllegalArgumentException if the region's addresses would wrap around
+   */
   public MemoryRegion registerAt(
       long address, Allocation allocation, long offset, long length, Access... access)
       throws RdmaException {
@@ -82,6 +107,7 @@ public final class ProtectionDomain extends Resource {
    *
    * @throws IllegalArgumentException if the segment is empty, on the heap or confined to a thread,
    *     or is read-only and the rights let it be written
+   * @throws RdmaException if the device cannot register the memory, naming the cause
    */
   public MemoryRegion registerBorrowed(MemorySegment segment, Access... access)
       throws RdmaException {
@@ -89,12 +115,18 @@ public final class ProtectionDomain extends Resource {
     return add(RegionSource.borrowed(segment), 0, segment.byteSize(), null, rights);
   }
 
-  /** Registers the bytes between a direct buffer's position and limit, as a borrowed segment. */
+  /**
+   * As {@link #registerBorrowed(MemorySegment, Access...)}, for the bytes between a direct buffer's
+   * position and limit. <b>The caller must not free the buffer until the region is closed.</b>
+   */
   public MemoryRegion registerBorrowed(ByteBuffer buffer, Access... access) throws RdmaException {
     return registerBorrowed(MemorySegment.ofBuffer(buffer), access);
   }
 
-  /** Registers a borrowed segment so that requests call its first byte {@code address}. */
+  /**
+   * As {@link #registerBorrowed(MemorySegment, Access...)}, but requests call the region's first
+   * byte {@code address}. <b>The caller must not free the segment until the region is closed.</b>
+   */
   public MemoryRegion registerBorrowedAt(long address, MemorySegment segment, Access... access)
       throws RdmaException {
     int rights = Rights.checked(device.info(), access);
@@ -123,12 +155,22 @@ public final class ProtectionDomain extends Resource {
     }
   }
 
-  /** Creates an unbound window. */
+  /**
+   * Creates a window that grants nothing until it is {@linkplain SendBatch#bind bound}. The caller
+   * closes it.
+   *
+   * @throws RdmaException if the device lacks windows of that type, or the resources
+   */
   public MemoryWindow newWindow(MemoryWindow.Type type) throws RdmaException {
     return create(() -> new MemoryWindow(this, type));
   }
 
-  /** Creates the handle that datagrams are sent along a path with. */
+  /**
+   * Creates the handle that datagrams are sent along a path with. The caller closes it once those
+   * sends have completed.
+   *
+   * @throws RdmaException if the device cannot use the path
+   */
   public AddressHandle newAddressHandle(AddressPath path) throws RdmaException {
     return create(() -> new AddressHandle(this, path));
   }
@@ -136,18 +178,27 @@ public final class ProtectionDomain extends Resource {
   /**
    * Creates a handle for answering a datagram that arrived on a port, from its completion and the
    * 40 bytes at the start of its receive buffer. Send to {@link Completion#sourceQueuePairNumber}.
+   * The header is copied, so the buffer may be reposted.
+   *
+   * @throws RdmaException if the device cannot use the path back
    */
   public AddressHandle newReplyHandle(
       Completion datagram, MemoryRegion region, long offset, int port) throws RdmaException {
     return newAddressHandle(GlobalHeader.replyPath(datagram, region, offset, device.port(port)));
   }
 
-  /** Creates a shared receive queue whose requests have one buffer each. */
+  /** As {@link #newSharedReceiveQueue(int, int)}, with one buffer for each receive. */
   public SharedReceiveQueue newSharedReceiveQueue(int depth) throws RdmaException {
     return newSharedReceiveQueue(depth, 1);
   }
 
-  /** Creates a shared receive queue. */
+  /**
+   * Creates a shared receive queue. The caller closes it after its queue pairs.
+   *
+   * @throws IllegalArgumentException if a size is below 1, or beyond the device's limit
+   * @throws RdmaException if the device lacks {@link Feature#SHARED_RECEIVE_QUEUE}, or the
+   *     resources
+   */
   public SharedReceiveQueue newSharedReceiveQueue(int depth, int scatterEntries)
       throws RdmaException {
     return create(() -> new SharedReceiveQueue(this, depth, scatterEntries));
@@ -165,6 +216,24 @@ public final class ProtectionDomain extends Resource {
       member.use(this);
       return member;
     });
+  }
+
+  AddressDriver newAddressDriver(AddressPath path) throws RdmaException {
+    return driver.newAddress(path);
+  }
+
+  WindowDriver newWindowDriver(MemoryWindow.Type type) throws RdmaException {
+    return driver.newWindow(type == MemoryWindow.Type.ONE ? 1 : 2);
+  }
+
+  RegionDriver newRegionDriver(
+      MemorySegment range, @Nullable Memory memory, long address, int rights) throws RdmaException {
+    return driver.register(range, memory, address, rights);
+  }
+
+  /** On return, no queue of this domain still uses what was revoked before the call. */
+  void passThroughLocks() {
+    locks.passThrough();
   }
 
   private MemoryRegion add(
@@ -185,7 +254,7 @@ public final class ProtectionDomain extends Resource {
   @Override
   void usersChanged(Resource user, int change) {
     if (user instanceof QueuePair queuePair) {
-      locks.count(queuePair.control.lock(), change);
+      locks.count(queuePair.lock(), change);
     }
   }
 

@@ -7,6 +7,7 @@ import io.verbs4j.queues.ReceiveQueue;
 import io.verbs4j.queues.SendQueue;
 import io.verbs4j.queues.SendRules;
 import io.verbs4j.spi.Opcodes;
+import io.verbs4j.spi.QueueLock;
 import io.verbs4j.values.Checks;
 import io.verbs4j.waiting.Deadline;
 import java.lang.foreign.MemorySegment;
@@ -43,7 +44,7 @@ public final class QueuePair extends Resource {
 
   QueuePair(QueuePairBuilder options, CompletionQueue sent, CompletionQueue received, boolean own)
       throws RdmaException {
-    super(options.domain.device, Kind.QUEUE_PAIR);
+    super(options.device(), Kind.QUEUE_PAIR);
     domain = options.domain;
     sendCompletions = sent;
     receiveCompletions = received;
@@ -81,7 +82,7 @@ public final class QueuePair extends Resource {
     return control.state();
   }
 
-  /** What first put it in an error state, if it is in one. */
+  /** The first cause of the queue pair's error state, or null if it is in none. */
   public @Nullable RdmaException failure() {
     return control.failure();
   }
@@ -131,39 +132,51 @@ public final class QueuePair extends Resource {
     return sends.maxInline();
   }
 
-  /** The user's object, if any. */
+  /** The object that was {@linkplain #attach attached} to this queue pair, or null. */
   public @Nullable Object attachment() {
     return attachment;
   }
 
-  /** Sets the user's object, which a handler finds through {@link Completion#queuePair}. */
+  /**
+   * Attaches any object to this queue pair, for a handler to find its own state through {@link
+   * Completion#queuePair}.
+   */
   public void attach(@Nullable Object value) {
     attachment = value;
   }
 
   /**
-   * Sends a message, which takes the peer's next receive. Leave its bytes alone until it has
-   * completed, as {@link CompletionOpcode#SEND} with this id.
+   * Sends a message, which takes the peer's next receive. It completes as {@link
+   * CompletionOpcode#SEND} with this id. Until then the device may read the range, so do not change
+   * it. On iWARP, completion means only that TCP has the bytes: see {@link #drain}.
    *
-   * @throws IllegalStateException if the queue is full, or the queue pair is closed or not
-   *     connected
+   * @throws IllegalArgumentException if the region is of another domain, the message is longer than
+   *     {@link Limit#MESSAGE_BYTES}, or this is a datagram queue pair
+   * @throws IllegalStateException if the queue is full, the queue pair is closed or not connected,
+   *     or the region is closed
    * @throws IndexOutOfBoundsException if the range lies outside the region
    */
   public void postSend(long id, MemoryRegion region, long offset, int length) {
     sends.checkPosted(tryPostSend(id, region, offset, length, PostFlags.NONE));
   }
 
-  /** Sends a message, with {@link PostFlags}. */
+  /**
+   * As {@link #postSend(long, MemoryRegion, long, int)}, with {@link PostFlags}. The range of an
+   * unsignalled send is in use until a later request of the send queue has completed.
+   */
   public void postSend(long id, MemoryRegion region, long offset, int length, int flags) {
     sends.checkPosted(tryPostSend(id, region, offset, length, flags));
   }
 
-  /** As {@code postSend}, but returns false if the queue is full. */
+  /**
+   * As {@link #postSend(long, MemoryRegion, long, int)}, but posts nothing and returns false if the
+   * queue is full.
+   */
   public boolean tryPostSend(long id, MemoryRegion region, long offset, int length) {
     return tryPostSend(id, region, offset, length, PostFlags.NONE);
   }
 
-  /** As {@code postSend}, but returns false if the queue is full. */
+  /** As {@link #tryPostSend(long, MemoryRegion, long, int)}, with {@link PostFlags}. */
   public boolean tryPostSend(long id, MemoryRegion region, long offset, int length, int flags) {
     return sends.postSend(id, flags, region.registration, offset, length);
   }
@@ -252,7 +265,18 @@ public final class QueuePair extends Resource {
     return sends.postInline(id, flags, data);
   }
 
-  /** Sends a datagram. A Q_Key with its top bit set stands for this queue pair's own. */
+  /**
+   * Sends a datagram along a path to a queue pair's number. A Q_Key with its top bit set stands for
+   * this queue pair's own. It completes as {@link CompletionOpcode#SEND} with this id once it has
+   * left, which does not mean that it arrived. Until then, leave the range unchanged and the path
+   * open.
+   *
+   * @throws IllegalArgumentException if this is no datagram queue pair, the datagram is longer than
+   *     the MTU, or the region or path is of another domain
+   * @throws IllegalStateException if the queue is full, or the queue pair is not ready to send, or
+   *     it, the region or the path is closed
+   * @throws IndexOutOfBoundsException if the range lies outside the region
+   */
   public void postSendTo(
       long id,
       MemoryRegion region,
@@ -264,7 +288,7 @@ public final class QueuePair extends Resource {
     sends.checkPosted(tryPostSendTo(id, region, offset, length, path, queuePair, queueKey));
   }
 
-  /** As {@link #postSendTo}, but returns false if the queue is full. */
+  /** As {@link #postSendTo}, but posts nothing and returns false if the queue is full. */
   public boolean tryPostSendTo(
       long id,
       MemoryRegion region,
@@ -278,7 +302,17 @@ public final class QueuePair extends Resource {
         id, Opcodes.SEND, region.registration, offset, length, 0, queueKey, path.number, queuePair);
   }
 
-  /** Writes to the peer's memory, which sees no completion. */
+  /**
+   * Writes a range into the peer's memory. The peer sees no completion. Here it completes as {@link
+   * CompletionOpcode#RDMA_WRITE} with this id; until then the device may read the range, so do not
+   * change it. A key or right that the peer does not grant fails the queue pair.
+   *
+   * @throws IllegalArgumentException if the region is of another domain
+   * @throws IllegalStateException if the queue is full, the queue pair is closed or not connected,
+   *     or the region is closed
+   * @throws IndexOutOfBoundsException if a range lies outside its region
+   * @throws UnsupportedOperationException if the device or the queue pair's type has no writes
+   */
   public void postWrite(
       long id,
       MemoryRegion region,
@@ -289,13 +323,19 @@ public final class QueuePair extends Resource {
     sends.checkPosted(tryPostWrite(id, region, offset, length, target, targetOffset));
   }
 
-  /** Writes to a bare address and key. */
+  /**
+   * As {@link #postWrite(long, MemoryRegion, long, int, RemoteRegion, long)}, with the peer's
+   * address and key as numbers. Only the peer checks their range.
+   */
   public void postWrite(
       long id, MemoryRegion region, long offset, int length, long address, int key) {
     sends.checkPosted(tryPostWrite(id, region, offset, length, address, key));
   }
 
-  /** As {@code postWrite}, but returns false if the queue is full. */
+  /**
+   * As {@link #postWrite(long, MemoryRegion, long, int, RemoteRegion, long)}, but posts nothing and
+   * returns false if the queue is full.
+   */
   public boolean tryPostWrite(
       long id,
       MemoryRegion region,
@@ -307,7 +347,10 @@ public final class QueuePair extends Resource {
         id, region, offset, length, target.addressOf(targetOffset, length), target.key());
   }
 
-  /** As {@code postWrite}, but returns false if the queue is full. */
+  /**
+   * As {@link #postWrite(long, MemoryRegion, long, int, long, int)}, but posts nothing and returns
+   * false if the queue is full.
+   */
   public boolean tryPostWrite(
       long id, MemoryRegion region, long offset, int length, long address, int key) {
     return sends.postTransfer(id, Opcodes.WRITE, region.registration, offset, length, address, key);
@@ -329,7 +372,19 @@ public final class QueuePair extends Resource {
     return sends.copyTo(source, offset, length, address, key);
   }
 
-  /** Reads the peer's memory into a region that has {@link Access#READ_SINK}. */
+  /**
+   * Reads the peer's memory into a range. The peer sees no completion. Here it completes as {@link
+   * CompletionOpcode#RDMA_READ} with this id once the bytes are in place. Until then the range
+   * belongs to the device: do not read or write it. A key or right that the peer does not grant
+   * completes in error.
+   *
+   * @throws IllegalArgumentException if the region lacks {@link Access#READ_SINK}, or is of another
+   *     domain
+   * @throws IllegalStateException if the queue is full, the queue pair is closed or not connected,
+   *     or the region is closed
+   * @throws IndexOutOfBoundsException if a range lies outside its region
+   * @throws UnsupportedOperationException if the device or the queue pair's type has no reads
+   */
   public void postRead(
       long id,
       MemoryRegion region,
@@ -340,13 +395,19 @@ public final class QueuePair extends Resource {
     sends.checkPosted(tryPostRead(id, region, offset, length, source, sourceOffset));
   }
 
-  /** Reads from a bare address and key. */
+  /**
+   * As {@link #postRead(long, MemoryRegion, long, int, RemoteRegion, long)}, with the peer's
+   * address and key as numbers. Only the peer checks their range.
+   */
   public void postRead(
       long id, MemoryRegion region, long offset, int length, long address, int key) {
     sends.checkPosted(tryPostRead(id, region, offset, length, address, key));
   }
 
-  /** As {@code postRead}, but returns false if the queue is full. */
+  /**
+   * As {@link #postRead(long, MemoryRegion, long, int, RemoteRegion, long)}, but posts nothing and
+   * returns false if the queue is full.
+   */
   public boolean tryPostRead(
       long id,
       MemoryRegion region,
@@ -358,15 +419,27 @@ public final class QueuePair extends Resource {
         id, region, offset, length, source.addressOf(sourceOffset, length), source.key());
   }
 
-  /** As {@code postRead}, but returns false if the queue is full. */
+  /**
+   * As {@link #postRead(long, MemoryRegion, long, int, long, int)}, but posts nothing and returns
+   * false if the queue is full.
+   */
   public boolean tryPostRead(
       long id, MemoryRegion region, long offset, int length, long address, int key) {
     return sends.postTransfer(id, Opcodes.READ, region.registration, offset, length, address, key);
   }
 
   /**
-   * Adds to an aligned 64-bit word of the peer's, and stores its old value at the offset, in the
-   * host's byte order. Needs {@link Feature#ATOMICS}.
+   * Adds to a 64-bit word of the peer's, and stores its old value at the offset, in the host's byte
+   * order. The 8 bytes at the offset, in a region with {@link Access#LOCAL_WRITE}, belong to the
+   * device until the request completes as {@link CompletionOpcode#FETCH_AND_ADD} with this id.
+   *
+   * @throws IllegalArgumentException if the word's address is not a multiple of 8, or the region
+   *     lacks the right or is of another domain
+   * @throws IllegalStateException if the queue is full, the queue pair is closed or not connected,
+   *     or the region is closed
+   * @throws IndexOutOfBoundsException if a word lies outside its region
+   * @throws UnsupportedOperationException if the queue pair is not reliable, or did not require
+   *     {@link Feature#ATOMICS}
    */
   public void postFetchAndAdd(
       long id,
@@ -378,13 +451,19 @@ public final class QueuePair extends Resource {
     sends.checkPosted(tryPostFetchAndAdd(id, result, offset, target, targetOffset, addend));
   }
 
-  /** Adds to the word at a bare address and key. */
+  /**
+   * As {@link #postFetchAndAdd(long, MemoryRegion, long, RemoteRegion, long, long)}, with the
+   * peer's address and key as numbers. Only the peer checks their range.
+   */
   public void postFetchAndAdd(
       long id, MemoryRegion result, long offset, long address, int key, long addend) {
     sends.checkPosted(tryPostFetchAndAdd(id, result, offset, address, key, addend));
   }
 
-  /** As {@code postFetchAndAdd}, but returns false if the queue is full. */
+  /**
+   * As {@link #postFetchAndAdd(long, MemoryRegion, long, RemoteRegion, long, long)}, but posts
+   * nothing and returns false if the queue is full.
+   */
   public boolean tryPostFetchAndAdd(
       long id,
       MemoryRegion result,
@@ -396,7 +475,10 @@ public final class QueuePair extends Resource {
         id, result, offset, target.addressOf(targetOffset, 8), target.key(), addend);
   }
 
-  /** As {@code postFetchAndAdd}, but returns false if the queue is full. */
+  /**
+   * As {@link #postFetchAndAdd(long, MemoryRegion, long, long, int, long)}, but posts nothing and
+   * returns false if the queue is full.
+   */
   public boolean tryPostFetchAndAdd(
       long id, MemoryRegion result, long offset, long address, int key, long addend) {
     long word = SendRules.aligned(address);
@@ -405,10 +487,19 @@ public final class QueuePair extends Resource {
   }
 
   /**
-   * Replaces an aligned 64-bit word of the peer's if it has the expected value, and stores its old
-   * value at the offset. Both words are in their host's byte order, whereas {@link
-   * MemoryRegion#asByteBuffer} is big-endian. A mismatch is still a success. Needs {@link
-   * Feature#ATOMICS}.
+   * Replaces a 64-bit word of the peer's if it has the expected value, and stores its old value at
+   * the offset. Both words are in their host's byte order, whereas {@link
+   * MemoryRegion#asByteBuffer} is big-endian. A mismatch is still a success. The 8 bytes at the
+   * offset, in a region with {@link Access#LOCAL_WRITE}, belong to the device until the request
+   * completes as {@link CompletionOpcode#COMPARE_AND_SWAP} with this id.
+   *
+   * @throws IllegalArgumentException if the word's address is not a multiple of 8, or the region
+   *     lacks the right or is of another domain
+   * @throws IllegalStateException if the queue is full, the queue pair is closed or not connected,
+   *     or the region is closed
+   * @throws IndexOutOfBoundsException if a word lies outside its region
+   * @throws UnsupportedOperationException if the queue pair is not reliable, or did not require
+   *     {@link Feature#ATOMICS}
    */
   public void postCompareAndSwap(
       long id,
@@ -422,7 +513,10 @@ public final class QueuePair extends Resource {
         tryPostCompareAndSwap(id, result, offset, target, targetOffset, expected, update));
   }
 
-  /** Compares and swaps the word at a bare address and key. */
+  /**
+   * As {@link #postCompareAndSwap(long, MemoryRegion, long, RemoteRegion, long, long, long)}, with
+   * the peer's address and key as numbers. Only the peer checks their range.
+   */
   public void postCompareAndSwap(
       long id,
       MemoryRegion result,
@@ -434,7 +528,10 @@ public final class QueuePair extends Resource {
     sends.checkPosted(tryPostCompareAndSwap(id, result, offset, address, key, expected, update));
   }
 
-  /** As {@code postCompareAndSwap}, but returns false if the queue is full. */
+  /**
+   * As {@link #postCompareAndSwap(long, MemoryRegion, long, RemoteRegion, long, long, long)}, but
+   * posts nothing and returns false if the queue is full.
+   */
   public boolean tryPostCompareAndSwap(
       long id,
       MemoryRegion result,
@@ -447,7 +544,10 @@ public final class QueuePair extends Resource {
         id, result, offset, target.addressOf(targetOffset, 8), target.key(), expected, update);
   }
 
-  /** As {@code postCompareAndSwap}, but returns false if the queue is full. */
+  /**
+   * As {@link #postCompareAndSwap(long, MemoryRegion, long, long, int, long, long)}, but posts
+   * nothing and returns false if the queue is full.
+   */
   public boolean tryPostCompareAndSwap(
       long id,
       MemoryRegion result,
@@ -464,6 +564,9 @@ public final class QueuePair extends Resource {
   /**
    * Creates a reusable batch of at most this many requests. It is also the way to post gather
    * lists, immediates, binds and invalidations.
+   *
+   * @throws IllegalArgumentException if the capacity is below 1, or above {@link #sendDepth}
+   * @throws IllegalStateException if the queue pair is closed
    */
   public SendBatch newSendBatch(int capacity) {
     checkOpen();
@@ -471,20 +574,32 @@ public final class QueuePair extends Resource {
   }
 
   /**
-   * Posts a buffer for the next message. The region needs {@link Access#LOCAL_WRITE}.
+   * Posts a buffer for the next message that arrives. It completes as {@link
+   * CompletionOpcode#RECEIVE} with this id and the message's length, or as {@link
+   * CompletionOpcode#RECEIVE_WRITE_IMMEDIATE} for a write with an immediate. Until then the range
+   * belongs to the device: do not read or write it. A longer message fails the receive.
    *
-   * @throws IllegalStateException if the queue is full
+   * @throws IllegalArgumentException if the region lacks {@link Access#LOCAL_WRITE}, or is of
+   *     another domain
+   * @throws IllegalStateException if the queue is full or closed, the queue pair takes its receives
+   *     from a shared queue, or the region is closed
+   * @throws IndexOutOfBoundsException if the range lies outside the region
    */
   public void postReceive(long id, MemoryRegion region, long offset, int length) {
     receives.checkPosted(receives.post(id, region.registration, offset, length));
   }
 
-  /** As {@link #postReceive}, but returns false if the queue is full. */
+  /** As {@link #postReceive}, but posts nothing and returns false if the queue is full. */
   public boolean tryPostReceive(long id, MemoryRegion region, long offset, int length) {
     return receives.post(id, region.registration, offset, length);
   }
 
-  /** Creates a reusable batch of at most this many receives. */
+  /**
+   * Creates a reusable batch of at most this many receives.
+   *
+   * @throws IllegalArgumentException if the capacity is below 1, or above {@link #receiveDepth}
+   * @throws IllegalStateException if the queue pair is closed, or has no receive queue of its own
+   */
   public ReceiveBatch newReceiveBatch(int capacity) {
     checkOpen();
     if (receiveDepth() == 0) {
@@ -493,18 +608,24 @@ public final class QueuePair extends Resource {
     return new ReceiveBatch(receives, domain, capacity);
   }
 
-  /** Connects to a listener, with the default options. */
+  /**
+   * As {@link #connect(InetSocketAddress, ConnectionOptions, Duration)}, with the default options.
+   */
   public Connection connect(InetSocketAddress address, Duration timeout)
       throws RdmaException, InterruptedException {
     return connect(address, ConnectionOptions.DEFAULT, timeout);
   }
 
   /**
-   * Connects to a listener. Post receives first. A datagram queue pair only looks up its peer: see
-   * {@link Connection#datagramPeer}.
+   * Connects to a listener, and waits for the result. Post receives first. The caller closes the
+   * connection; closing the queue pair also ends it. A datagram queue pair only looks up its peer:
+   * see {@link Connection#datagramPeer}.
    *
-   * @throws RdmaException with the reason, by the timeout. If the request had gone out, the queue
-   *     pair is in error; {@link #reset} makes it ready for another try
+   * @throws RdmaException if nothing listens, the peer rejects the request or the time runs out;
+   *     {@link RdmaException#reason} says which. If the request had gone out, the queue pair is in
+   *     error, and {@link #reset} makes it ready for another try
+   * @throws InterruptedException if the thread is interrupted while it waits; the attempt is then
+   *     ended
    */
   public Connection connect(InetSocketAddress address, ConnectionOptions options, Duration timeout)
       throws RdmaException, InterruptedException {
@@ -521,14 +642,19 @@ public final class QueuePair extends Resource {
   }
 
   private PortSpace portSpace() {
-    PortSpace chosen = device.options.portSpace();
-    if (chosen.isDatagram() == sends.rules.datagram) {
+    PortSpace chosen = device.options().portSpace();
+    if (chosen.isDatagram() == isDatagram()) {
       return chosen;
     }
-    return sends.rules.datagram ? PortSpace.DATAGRAM : PortSpace.RELIABLE;
+    return isDatagram() ? PortSpace.DATAGRAM : PortSpace.RELIABLE;
   }
 
-  /** What a peer needs to connect to it by hand, or to send it datagrams. */
+  /**
+   * What a peer needs to connect to this queue pair by hand, or to send it datagrams.
+   *
+   * @throws RdmaException if the device cannot tell its port's address
+   * @throws IllegalStateException if the queue pair is closed
+   */
   public QueuePairAddress address() throws RdmaException {
     synchronized (device.control) {
       checkOpen();
@@ -539,7 +665,11 @@ public final class QueuePair extends Resource {
   /**
    * Connects by hand: moves from INIT to ready to send, with the smaller MTU, as many reads in
    * flight as the peer serves, and the defaults of {@link ConnectionOptions}. The peer does the
-   * same with this one's {@link #address}. Needs {@link Feature#CONNECT_BY_HAND}.
+   * same with this one's {@link #address}. Needs {@link Feature#CONNECT_BY_HAND}. Nothing is sent,
+   * so this succeeds whether or not the peer exists.
+   *
+   * @throws IllegalStateException if the queue pair is a datagram one, or is not in INIT
+   * @throws RdmaException if the device lacks the feature, or refuses a move
    */
   public void connect(QueuePairAddress peer) throws RdmaException {
     synchronized (device.control) {
@@ -548,7 +678,12 @@ public final class QueuePair extends Resource {
     }
   }
 
-  /** Moves a datagram queue pair from INIT to ready to send. */
+  /**
+   * Moves a datagram queue pair from INIT to ready to send.
+   *
+   * @throws IllegalStateException if it is of another type, or closed
+   * @throws RdmaException if the device refuses
+   */
   public void activate() throws RdmaException {
     synchronized (device.control) {
       checkOpen();
@@ -556,7 +691,13 @@ public final class QueuePair extends Resource {
     }
   }
 
-  /** Moves through RESET to INIT, as when it was built. Outstanding requests are discarded. */
+  /**
+   * Moves the queue pair through RESET to INIT, as when it was built. Outstanding requests are
+   * discarded with no completion, and their buffers are the caller's again.
+   *
+   * @throws RdmaException if the device refuses
+   * @throws IllegalStateException if the queue pair is closed
+   */
   public void reset() throws RdmaException {
     synchronized (device.control) {
       checkOpen();
@@ -564,7 +705,7 @@ public final class QueuePair extends Resource {
     }
   }
 
-  /** Makes a move that takes no attributes. */
+  /** As {@link #modify(QueuePairState, Attributes)}, for a move that takes no attributes. */
   public void modify(QueuePairState next) throws RdmaException {
     modify(next, Attributes.NONE);
   }
@@ -575,6 +716,7 @@ public final class QueuePair extends Resource {
    *
    * @throws IllegalStateException if the move is illegal
    * @throws IllegalArgumentException naming an attribute that the move lacks or does not take
+   * @throws RdmaException if the device refuses
    */
   public void modify(QueuePairState next, Attributes changes) throws RdmaException {
     synchronized (device.control) {
@@ -586,6 +728,9 @@ public final class QueuePair extends Resource {
   /**
    * The attributes that have been set since it last left RESET, as they are in effect: {@code
    * ibv_query_qp}. On iWARP the ack timeout and retry count are zero, since TCP resends.
+   *
+   * @throws RdmaException if the device cannot be asked
+   * @throws IllegalStateException if the queue pair is closed
    */
   public Attributes query() throws RdmaException {
     synchronized (device.control) {
@@ -603,6 +748,8 @@ public final class QueuePair extends Resource {
    *
    * @return false if the time ran out, or if the connection ended without that confirmation, in
    *     which case {@link #failure} says why
+   * @throws IllegalStateException if the queue pair is closed
+   * @throws InterruptedException if the thread is interrupted while it waits
    */
   public boolean drain(Duration timeout) throws InterruptedException {
     long deadline = Deadline.after(timeout);
@@ -610,16 +757,27 @@ public final class QueuePair extends Resource {
     return control.drain(deadline);
   }
 
-  /** Has a datagram queue pair receive a multicast group. It cannot be closed until it detaches. */
+  /**
+   * Makes a datagram queue pair receive what is sent to a multicast group. The queue pair cannot be
+   * closed until it detaches.
+   *
+   * @throws IllegalStateException if it is of another type, or closed
+   * @throws RdmaException if the device lacks {@link Feature#MULTICAST}, or refuses the group
+   */
   public void attachMulticast(Gid group, int lid) throws RdmaException {
     Checks.supported(device.info(), Feature.MULTICAST);
-    if (!sends.rules.datagram) {
+    if (!isDatagram()) {
       throw new IllegalStateException("only a datagram queue pair can join a multicast group");
     }
     setMember(group, lid, true);
   }
 
-  /** Ends the reception of a multicast group, if it is attached. */
+  /**
+   * Stops receiving what is sent to a multicast group. This does nothing for a group that is not
+   * attached.
+   *
+   * @throws RdmaException if the device refuses
+   */
   public void detachMulticast(Gid group, int lid) throws RdmaException {
     setMember(group, lid, false);
   }
@@ -634,6 +792,14 @@ public final class QueuePair extends Resource {
   @Override
   public String toString() {
     return "queue pair " + number();
+  }
+
+  QueueLock lock() {
+    return control.lock();
+  }
+
+  private boolean isDatagram() {
+    return type() == QueuePairType.UNRELIABLE_DATAGRAM;
   }
 
   void checkDestination(AddressHandle path, int queuePair) {

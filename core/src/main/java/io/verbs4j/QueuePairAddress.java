@@ -54,7 +54,11 @@ public final class QueuePairAddress {
     return decode(ByteBuffer.wrap(bytes));
   }
 
-  /** Reads an encoded address at the buffer's position, and moves past it. */
+  /**
+   * Reads an encoded address at the buffer's position, and moves past it.
+   *
+   * @throws IllegalArgumentException if the bytes are too few, or of another version
+   */
   public static QueuePairAddress decode(ByteBuffer buffer) {
     boolean hasDepth = !buffer.hasRemaining() || buffer.get(buffer.position()) != WITHOUT_DEPTH;
     ByteBuffer in =

@@ -88,7 +88,7 @@ public final class QueuePairBuilder {
 
   /** Asks for as much inline data as the device has; {@link QueuePair#inlineBytes} tells. */
   public QueuePairBuilder maxInline() {
-    return inlineBytes((int) domain.device.info().limit(Limit.INLINE_BYTES));
+    return inlineBytes((int) device().info().limit(Limit.INLINE_BYTES));
   }
 
   /** Takes receives from a shared queue. The queue pair's own receive settings are ignored. */
@@ -128,7 +128,7 @@ public final class QueuePairBuilder {
    * @throws IllegalArgumentException if a size is beyond the device's limit
    */
   public QueuePair build() throws RdmaException {
-    Device device = domain.device;
+    Device device = device();
     check(device.info());
     synchronized (device.control) {
       domain.checkOpen();
@@ -148,6 +148,10 @@ public final class QueuePairBuilder {
     }
   }
 
+  Device device() {
+    return domain.device();
+  }
+
   QueuePairShape shape(CompletionQueue sends, CompletionQueue receives) {
     return new QueuePairShape(
         type,
@@ -165,18 +169,18 @@ public final class QueuePairBuilder {
   }
 
   private int inlineBytes() {
-    long most = domain.device.info().limit(Limit.INLINE_BYTES);
+    long most = device().info().limit(Limit.INLINE_BYTES);
     return inlineBytes != null ? inlineBytes : (int) Math.min(DEFAULT_INLINE, most);
   }
 
   private QueuePair create(CompletionQueue sends, CompletionQueue receives, boolean own)
       throws RdmaException {
-    sends.checkUsableOn(domain.device);
-    receives.checkUsableOn(domain.device);
+    sends.checkUsableOn(device());
+    receives.checkUsableOn(device());
     if (sharedQueue != null) {
-      sharedQueue.checkUsableOn(domain.device);
+      sharedQueue.checkUsableOn(device());
     }
-    domain.device.checkRoom(Limit.QUEUE_PAIRS, Resource.Kind.QUEUE_PAIR);
+    device().checkRoom(Limit.QUEUE_PAIRS, Resource.Kind.QUEUE_PAIR);
     QueuePair queuePair = domain.create(() -> new QueuePair(this, sends, receives, own));
     try {
       queuePair.reset();

@@ -22,7 +22,13 @@ public final class Rdma {
   /** Builds a queue pair on a device and connects it. It is called once for each device tried. */
   @FunctionalInterface
   public interface Setup {
-    /** Returns the connection, in time. If this throws, a device that is not shared is closed. */
+    /**
+     * Builds a queue pair on the device, connects it within the timeout, and returns the
+     * connection. If this throws, a device that is not shared is closed.
+     *
+     * @throws RdmaException as connecting does; if nothing listens or answers, the next device is
+     *     tried
+     */
     Connection connect(Device device, Duration timeout) throws RdmaException, InterruptedException;
   }
 
@@ -55,35 +61,49 @@ public final class Rdma {
     return Totals.read(Providers.all());
   }
 
-  /** Opens a device that {@link #providers} listed. */
+  /**
+   * Opens a device that {@link #providers} listed. The caller closes the handle.
+   *
+   * @throws RdmaException if it cannot be opened, naming the cause
+   */
   public static Device open(DeviceInfo device) throws RdmaException {
     return Device.open(
         Providers.named(device.provider()), device, DeviceOptions.DEFAULT, List.of());
   }
 
-  /** Opens the first device that the options allow. */
+  /**
+   * Opens the first device that the options allow. The caller closes the handle.
+   *
+   * @throws IllegalArgumentException if no provider has a name that the options give
+   * @throws RdmaException if there is no such device
+   */
   public static Device open(DeviceOptions options) throws RdmaException {
     return options.search(null).openFirst();
   }
 
-  /** Opens the first device that reaches an address. */
+  /** As {@link #deviceFor(InetSocketAddress, DeviceOptions)}, among the default providers. */
   public static Device deviceFor(InetSocketAddress address) throws RdmaException {
     return deviceFor(address, DeviceOptions.DEFAULT);
   }
 
   /**
-   * Opens the first device that the options allow and that reaches an address.
+   * Opens the first device that the options allow and that reaches an address. The caller closes
+   * the handle.
    *
-   * @throws RdmaException if there is none, saying why each was passed over
+   * @throws IllegalArgumentException if the address is an unresolved host name
+   * @throws RdmaException if there is no such device
    */
   public static Device deviceFor(InetSocketAddress address, DeviceOptions options)
       throws RdmaException {
     Device device = options.search(Checks.resolved(address)).openFirst();
-    device.driver.expectPeer(address.getAddress());
+    device.expectPeer(address.getAddress());
     return device;
   }
 
-  /** Connects through the default devices, trying each in turn. */
+  /**
+   * As {@link #connect(InetSocketAddress, DeviceOptions, Duration, Setup)}, through the default
+   * providers.
+   */
   public static Connection connect(InetSocketAddress address, Duration timeout, Setup setup)
       throws RdmaException, InterruptedException {
     return connect(address, DeviceOptions.DEFAULT, timeout, setup);
@@ -97,6 +117,9 @@ public final class Rdma {
    * {@link #share}.
    *
    * @return the connection, which owns its device: closing it closes all that the set-up made
+   * @throws RdmaException if no device connects in time, or the peer rejects the request; all that
+   *     the set-up made is then closed
+   * @throws InterruptedException if the thread is interrupted while it waits
    */
   public static Connection connect(
       InetSocketAddress address, DeviceOptions options, Duration timeout, Setup setup)
@@ -124,12 +147,18 @@ public final class Rdma {
     return new SharedDevices(options);
   }
 
-  /** Listens on every default device that can bind the address. Port 0 picks a free port. */
+  /** As {@link #listen(InetSocketAddress, DeviceOptions)}, on the default providers. */
   public static Listener listen(InetSocketAddress address) throws RdmaException {
     return listener(address).listen();
   }
 
-  /** Listens on every device that the options allow and that can bind the address. */
+  /**
+   * Listens on every device that the options allow and that can bind the address. Port 0 picks a
+   * free port. The caller closes the listener.
+   *
+   * @throws IllegalArgumentException if the address is an unresolved host name
+   * @throws RdmaException if no device can bind the address
+   */
   public static Listener listen(InetSocketAddress address, DeviceOptions options)
       throws RdmaException {
     return listener(address).devices(options).listen();
@@ -159,7 +188,13 @@ public final class Rdma {
     return new WaitSet(spin);
   }
 
-  /** Allocates zeroed memory that can be registered in any number of domains and devices. */
+  /**
+   * Allocates zeroed memory that can be registered in any number of domains and devices. The caller
+   * closes the allocation, after its regions.
+   *
+   * @throws IllegalArgumentException if the size is below 1
+   * @throws RdmaException if the memory, or a descriptor or mapping for it, cannot be had
+   */
   public static Allocation allocate(long size) throws RdmaException {
     return allocate(size, AllocationOptions.DEFAULT);
   }

@@ -25,13 +25,26 @@ public final class ReceiveBatch {
     staged = new Staging(WorkQueue.forReceives(size, queue.maxBuffers()), domain);
   }
 
-  /** Stages a receive, so far with no buffer. */
+  /**
+   * Stages a receive, so far with no buffer. Once posted, it completes as {@link
+   * QueuePair#postReceive} describes.
+   *
+   * @throws IllegalStateException if the batch is full
+   */
   public ReceiveBatch receive(long id) {
-    staged.requests.setBuffer(staged.start(id, 0), 0, 0, 0, 0);
+    staged.startReceive(id);
     return this;
   }
 
-  /** Adds a buffer to the last receive. A message fills the buffers in order. */
+  /**
+   * Adds a buffer to the last receive. A message fills the buffers in order. The range belongs to
+   * the device from the post until the receive completes.
+   *
+   * @throws IllegalArgumentException if the region lacks {@link Access#LOCAL_WRITE} or is of
+   *     another domain, or the receive has as many buffers as the queue takes
+   * @throws IllegalStateException if no receive is staged, or the region is closed
+   * @throws IndexOutOfBoundsException if the range lies outside the region
+   */
   public ReceiveBatch buffer(MemoryRegion region, long offset, int length) {
     staged.addBuffer(staged.last(), region.registration, offset, length, Rights.LOCAL_WRITE);
     return this;
@@ -39,12 +52,12 @@ public final class ReceiveBatch {
 
   /** How many receives are staged. */
   public int size() {
-    return staged.requests.size();
+    return staged.size();
   }
 
   /** Drops the staged receives. */
   public void clear() {
-    staged.requests.clear();
+    staged.clear();
   }
 
   /**
@@ -56,7 +69,7 @@ public final class ReceiveBatch {
     queue.checkPosted(tryPost());
   }
 
-  /** As {@link #post}, but returns false if they do not all fit. */
+  /** As {@link #post}, but returns false if the receives do not all fit; they then stay staged. */
   public boolean tryPost() {
     return queue.postAll(staged.requests);
   }

@@ -26,12 +26,20 @@ public record RemoteRegion(long address, int key, long length) {
     }
   }
 
-  /** Reads an encoded region, ignoring what follows it, such as the padding of private data. */
+  /**
+   * Reads an encoded region, ignoring what follows it, such as the padding of private data.
+   *
+   * @throws IllegalArgumentException if the bytes are too few, or of another version
+   */
   public static RemoteRegion decode(byte[] bytes) {
     return decode(ByteBuffer.wrap(bytes));
   }
 
-  /** Reads an encoded region at the buffer's position, and moves past it. */
+  /**
+   * Reads an encoded region at the buffer's position, and moves past it.
+   *
+   * @throws IllegalArgumentException if the bytes are too few, or of another version
+   */
   public static RemoteRegion decode(ByteBuffer buffer) {
     ByteBuffer in = Encoded.fields(buffer, "remote region", VERSION, ENCODED_BYTES);
     RemoteRegion region = new RemoteRegion(in.getLong(), in.getInt(), in.getLong());
@@ -48,6 +56,8 @@ public record RemoteRegion(long address, int key, long length) {
   /**
    * A part of it. The key is the same, so a peer that is given the part can still reach the whole:
    * to grant only a part, use a {@link MemoryWindow}.
+   *
+   * @throws IndexOutOfBoundsException if the range lies outside this one
    */
   public RemoteRegion slice(long offset, long bytes) {
     return new RemoteRegion(addressOf(offset, bytes), key, bytes);

@@ -80,7 +80,7 @@ abstract class Resource implements AutoCloseable {
   /** Frees what it holds, with the control lock held. If this throws, it stays open. */
   abstract void release();
 
-  /** Does not wait for the end of {@link #release} to refuse further use. */
+  /** Refuses further use from now on, without waiting for {@link #release} to end. */
   final void markClosed() {
     closed = true;
   }
@@ -101,7 +101,7 @@ abstract class Resource implements AutoCloseable {
     }
   }
 
-  /** A user has come, with a change of 1, or gone, with -1. */
+  /** Called with 1 when something starts to use this resource, and with -1 when it stops. */
   void usersChanged(Resource user, int change) {}
 
   final Set<Resource> users() {

@@ -41,7 +41,10 @@ public final class SendBatch {
   /** How many bytes the last request may have before it leaves its remote region. */
   private long room;
 
-  /** Whether the last request is of a kind that is not whole as it starts. */
+  /**
+   * Whether the last request needs a further call to be complete: a datagram its destination, or an
+   * atomic its buffer.
+   */
   private boolean needsMore;
 
   SendBatch(QueuePair queuePair, int capacity) {
@@ -56,7 +59,12 @@ public final class SendBatch {
     staged = new Staging(requests, queuePair.domain());
   }
 
-  /** Stages a send. A datagram also needs {@link #to}. */
+  /**
+   * Stages a send, which completes as {@link CompletionOpcode#SEND}. A datagram also needs {@link
+   * #to}.
+   *
+   * @throws IllegalStateException if the batch is full
+   */
   public SendBatch send(long id) {
     if (rules.datagram) {
       return start(id, Opcodes.SEND, 0, 0, UNBOUNDED, NO_DESTINATION, 0);
@@ -65,7 +73,13 @@ public final class SendBatch {
     return this;
   }
 
-  /** Stages a write. */
+  /**
+   * Stages a write to the peer's memory, which completes as {@link CompletionOpcode#RDMA_WRITE}.
+   *
+   * @throws IllegalStateException if the batch is full
+   * @throws IndexOutOfBoundsException if the offset lies outside the target
+   * @throws UnsupportedOperationException if the device or the queue pair's type has no writes
+   */
   public SendBatch write(long id, RemoteRegion target, long offset) {
     return start(
         id,
@@ -77,12 +91,19 @@ public final class SendBatch {
         0);
   }
 
-  /** Stages a write to a bare address and key. */
+  /** As {@link #write(long, RemoteRegion, long)}, with the peer's address and key as numbers. */
   public SendBatch write(long id, long address, int key) {
     return start(id, Opcodes.WRITE, address, key, UNBOUNDED, 0, 0);
   }
 
-  /** Stages a read. Its buffers need {@link Access#READ_SINK}. */
+  /**
+   * Stages a read of the peer's memory, which completes as {@link CompletionOpcode#RDMA_READ}. Its
+   * buffers need {@link Access#READ_SINK}.
+   *
+   * @throws IllegalStateException if the batch is full
+   * @throws IndexOutOfBoundsException if the offset lies outside the source
+   * @throws UnsupportedOperationException if the device or the queue pair's type has no reads
+   */
   public SendBatch read(long id, RemoteRegion source, long offset) {
     return start(
         id,
@@ -94,34 +115,57 @@ public final class SendBatch {
         0);
   }
 
-  /** Stages a read from a bare address and key. */
+  /** As {@link #read(long, RemoteRegion, long)}, with the peer's address and key as numbers. */
   public SendBatch read(long id, long address, int key) {
     return start(id, Opcodes.READ, address, key, UNBOUNDED, 0, 0);
   }
 
-  /** Stages a fetch-and-add. It needs one buffer of 8 bytes, for the old value. */
+  /**
+   * Stages a fetch-and-add, which completes as {@link CompletionOpcode#FETCH_AND_ADD}. It needs one
+   * buffer of 8 bytes, for the old value.
+   *
+   * @throws IllegalArgumentException if the word's address is not a multiple of 8
+   * @throws IllegalStateException if the batch is full
+   * @throws UnsupportedOperationException if the queue pair did not require {@link Feature#ATOMICS}
+   */
   public SendBatch fetchAndAdd(long id, RemoteRegion target, long offset, long addend) {
     return fetchAndAdd(id, target.addressOf(offset, 8), target.key(), addend);
   }
 
-  /** Stages a fetch-and-add on a bare address and key. */
+  /**
+   * As {@link #fetchAndAdd(long, RemoteRegion, long, long)}, with the peer's address and key as
+   * numbers.
+   */
   public SendBatch fetchAndAdd(long id, long address, int key, long addend) {
     return start(id, Opcodes.FETCH_AND_ADD, SendRules.aligned(address), key, UNBOUNDED, addend, 0);
   }
 
-  /** Stages a compare-and-swap. It needs one buffer of 8 bytes, for the old value. */
+  /**
+   * Stages a compare-and-swap, which completes as {@link CompletionOpcode#COMPARE_AND_SWAP}. It
+   * needs one buffer of 8 bytes, for the old value.
+   *
+   * @throws IllegalArgumentException if the word's address is not a multiple of 8
+   * @throws IllegalStateException if the batch is full
+   * @throws UnsupportedOperationException if the queue pair did not require {@link Feature#ATOMICS}
+   */
   public SendBatch compareAndSwap(
       long id, RemoteRegion target, long offset, long expected, long update) {
     return compareAndSwap(id, target.addressOf(offset, 8), target.key(), expected, update);
   }
 
-  /** Stages a compare-and-swap on a bare address and key. */
+  /**
+   * As {@link #compareAndSwap(long, RemoteRegion, long, long, long)}, with the peer's address and
+   * key as numbers.
+   */
   public SendBatch compareAndSwap(long id, long address, int key, long expected, long update) {
     return start(
         id, Opcodes.COMPARE_AND_SWAP, SendRules.aligned(address), key, UNBOUNDED, expected, update);
   }
 
-  /** Stages a bind with the window's next tag, after which {@link MemoryWindow#remote} names it. */
+  /**
+   * As {@link #bind(long, MemoryWindow, MemoryRegion, long, long, Set, int)} with the window's next
+   * tag, after which {@link MemoryWindow#remote} names the grant.
+   */
   public SendBatch bind(
       long id,
       MemoryWindow window,
@@ -133,11 +177,17 @@ public final class SendBatch {
   }
 
   /**
-   * Stages a bind of a window to a part of a region. The region needs {@link Access#WINDOW_BIND},
-   * and {@link Access#LOCAL_WRITE} if the window lets a peer change it.
+   * Stages a bind of a window to a part of a region, which completes as {@link
+   * CompletionOpcode#BIND_WINDOW}. The region needs {@link Access#WINDOW_BIND}, and {@link
+   * Access#LOCAL_WRITE} if the window lets a peer change it. The peer can reach the range until the
+   * window is withdrawn.
    *
    * @param access the remote rights, and for type 2 optionally {@link Access#ZERO_BASED}
    * @param tag the low 8 bits of the new key
+   * @throws IllegalArgumentException if the region lacks a right, it or the window is of another
+   *     domain, or the window's type cannot have this grant
+   * @throws IndexOutOfBoundsException if the range lies outside the region
+   * @throws UnsupportedOperationException if the queue pair did not require windows of that type
    */
   public SendBatch bind(
       long id,
@@ -175,12 +225,28 @@ public final class SendBatch {
     return this;
   }
 
-  /** Stages the invalidation of a type 2 window that this queue pair bound. */
+  /**
+   * Stages the invalidation of a type 2 window that this queue pair bound. It completes as {@link
+   * CompletionOpcode#LOCAL_INVALIDATE}, and the key then grants nothing.
+   *
+   * @throws UnsupportedOperationException if the queue pair did not require {@link
+   *     Feature#WINDOWS_TYPE_2}
+   */
   public SendBatch invalidate(long id, int key) {
     return start(id, Opcodes.LOCAL_INVALIDATE, 0, key, 0, 0, 0);
   }
 
-  /** Adds a buffer. Buffers are gathered, or scattered to, in order. */
+  /**
+   * Adds a buffer to the last request. Buffers are gathered, or scattered to, in order. The range
+   * is in use from the post until the request, or a later one, has completed.
+   *
+   * @throws IllegalArgumentException if the region lacks a right or is of another domain, or the
+   *     request has as many buffers as the queue takes
+   * @throws IllegalStateException if no request is staged, it has inline data, or the region is
+   *     closed
+   * @throws IndexOutOfBoundsException if the range lies outside the region, or the request outgrows
+   *     its remote region
+   */
   public SendBatch buffer(MemoryRegion region, long offset, int length) {
     int at = staged.last();
     int opcode = requests.opcode(at);
@@ -197,13 +263,24 @@ public final class SendBatch {
     return this;
   }
 
-  /** Adds bytes to a send or write that are copied now, and need no region. */
+  /**
+   * Adds bytes that need no region to the last send or write. They are copied now, so the array is
+   * the caller's again on return.
+   *
+   * @throws IllegalArgumentException if the request would be longer than {@link
+   *     QueuePair#inlineBytes}
+   * @throws IllegalStateException if the last request is of another kind, or has buffers
+   * @throws IndexOutOfBoundsException if the range lies outside the array
+   */
   public SendBatch inline(byte[] data, int offset, int length) {
     System.arraycopy(data, offset, requests.inlineData(), inlineEnd(length), length);
     return inlined(length);
   }
 
-  /** Adds inline bytes from any segment, on the heap or not. */
+  /**
+   * As {@link #inline(byte[], int, int)}, from any segment that this thread may read, on the heap
+   * or not.
+   */
   public SendBatch inline(MemorySegment data, long offset, int length) {
     MemorySegment.copy(
         data, ValueLayout.JAVA_BYTE, offset, requests.inlineData(), inlineEnd(length), length);
@@ -213,7 +290,12 @@ public final class SendBatch {
     return inlined(length);
   }
 
-  /** Gives a send or write 32 bits for the peer's completion. A write then uses up a receive. */
+  /**
+   * Gives a send or write 32 bits for the peer's completion. A write then uses up a receive.
+   *
+   * @throws IllegalStateException if the last request is no plain send or write
+   * @throws UnsupportedOperationException if the queue pair did not require the feature for it
+   */
   public SendBatch immediate(int value) {
     int at = staged.last();
     int opcode = requests.opcode(at);
@@ -228,7 +310,13 @@ public final class SendBatch {
     return this;
   }
 
-  /** Has a send invalidate a type 2 window of the peer's before its receive completes. */
+  /**
+   * Makes the last send invalidate a type 2 window of the peer's before its receive completes.
+   *
+   * @throws IllegalStateException if the last request is no plain send
+   * @throws UnsupportedOperationException if the queue pair did not require {@link
+   *     Feature#SEND_WITH_INVALIDATE}
+   */
   public SendBatch invalidating(int key) {
     int at = staged.last();
     if (requests.opcode(at) != Opcodes.SEND) {
@@ -239,7 +327,13 @@ public final class SendBatch {
     return this;
   }
 
-  /** Addresses a datagram. A Q_Key with its top bit set stands for this queue pair's own. */
+  /**
+   * Addresses a datagram. A Q_Key with its top bit set stands for this queue pair's own. Keep the
+   * path open until the send completes.
+   *
+   * @throws IllegalArgumentException if this is no datagram queue pair, or the path is of another
+   *     domain
+   */
   public SendBatch to(AddressHandle path, int destination, int queueKey) {
     int at = staged.last();
     rules.check(requests.opcode(at), 0, 0, true);
@@ -249,17 +343,32 @@ public final class SendBatch {
     return this;
   }
 
-  /** See {@link PostFlags#UNSIGNALLED}. */
+  /**
+   * Makes the last request complete only if it fails. Its buffers are then in use until a later
+   * request has completed.
+   *
+   * @throws IllegalStateException if no request is staged
+   */
   public SendBatch unsignalled() {
     return flag(PostFlags.UNSIGNALLED);
   }
 
-  /** See {@link PostFlags#SOLICITED}. */
+  /**
+   * Makes the last request wake a receiver that {@linkplain CompletionQueue#armSolicited armed for
+   * solicited completions}.
+   *
+   * @throws IllegalStateException if no request is staged
+   */
   public SendBatch solicited() {
     return flag(PostFlags.SOLICITED);
   }
 
-  /** See {@link PostFlags#FENCE}. */
+  /**
+   * Holds the last request until all earlier reads and atomics have completed.
+   *
+   * @throws IllegalArgumentException if the queue pair is not reliable
+   * @throws IllegalStateException if no request is staged
+   */
   public SendBatch fence() {
     return flag(PostFlags.FENCE);
   }
@@ -275,15 +384,19 @@ public final class SendBatch {
   }
 
   /**
-   * Posts the staged requests and empties the batch.
+   * Posts the staged requests and empties the batch. Each completes with its own id, in order,
+   * unless it is unsignalled and succeeds.
    *
-   * @throws IllegalStateException if they do not all fit; they then stay staged
+   * @throws IllegalArgumentException if the last request lacks its destination, or an atomic's
+   *     buffer
+   * @throws IllegalStateException if the requests do not all fit, or the queue pair is closed or
+   *     not connected; they then stay staged
    */
   public void post() {
     queue.checkPosted(tryPost());
   }
 
-  /** As {@link #post}, but returns false if they do not all fit. */
+  /** As {@link #post}, but returns false if the requests do not all fit; they then stay staged. */
   public boolean tryPost() {
     checkLastIsWhole();
     return queue.postAll(requests);

@@ -32,6 +32,8 @@ public final class SharedDevices implements AutoCloseable {
    * leaves its queue pair and memory to the caller.
    *
    * @throws IllegalStateException if this is closed
+   * @throws RdmaException if no device connects in time, or the peer rejects the request
+   * @throws InterruptedException if the thread is interrupted while it waits
    */
   public Connection connect(InetSocketAddress address, Duration timeout, Rdma.Setup setup)
       throws RdmaException, InterruptedException {

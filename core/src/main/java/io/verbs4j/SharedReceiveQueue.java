@@ -37,20 +37,31 @@ public final class SharedReceiveQueue extends Resource {
   }
 
   /**
-   * Posts a buffer for the next message. The region needs {@link Access#LOCAL_WRITE}.
+   * Posts a buffer for the next message that arrives on any of its queue pairs. It completes as
+   * {@link CompletionOpcode#RECEIVE} with this id and the message's length, or as {@link
+   * CompletionOpcode#RECEIVE_WRITE_IMMEDIATE} for a write with an immediate. Until then the range
+   * belongs to the device: do not read or write it. A longer message fails the receive.
    *
-   * @throws IllegalStateException if the queue is full
+   * @throws IllegalArgumentException if the region lacks {@link Access#LOCAL_WRITE}, or is of
+   *     another domain
+   * @throws IllegalStateException if the queue is full or closed, or the region is closed
+   * @throws IndexOutOfBoundsException if the range lies outside the region
    */
   public void postReceive(long id, MemoryRegion region, long offset, int length) {
     receives.checkPosted(receives.post(id, region.registration, offset, length));
   }
 
-  /** As {@link #postReceive}, but returns false if the queue is full. */
+  /** As {@link #postReceive}, but posts nothing and returns false if the queue is full. */
   public boolean tryPostReceive(long id, MemoryRegion region, long offset, int length) {
     return receives.post(id, region.registration, offset, length);
   }
 
-  /** Creates a reusable batch of at most this many receives. */
+  /**
+   * Creates a reusable batch of at most this many receives.
+   *
+   * @throws IllegalArgumentException if the capacity is below 1, or above {@link #depth}
+   * @throws IllegalStateException if the queue is closed
+   */
   public ReceiveBatch newReceiveBatch(int capacity) {
     checkOpen();
     return new ReceiveBatch(receives, domain, capacity);
@@ -69,20 +80,30 @@ public final class SharedReceiveQueue extends Resource {
   /**
    * Asks for one {@link AsyncEvent.Type#SHARED_QUEUE_LIMIT_REACHED} when a message leaves fewer
    * receives than the limit. 0 cancels that.
+   *
+   * @throws IllegalArgumentException if the limit is negative, or above {@link #depth}
+   * @throws RdmaException if the device refuses
    */
   public void arm(int limit) throws RdmaException {
     receives.arm(limit);
   }
 
-  /** The limit that it is armed with; 0 once the event has fired. */
+  /**
+   * The limit that the queue is armed with; 0 once the event has fired.
+   *
+   * @throws RdmaException if the device cannot be asked
+   */
   public int limit() throws RdmaException {
     return receives.limit();
   }
 
   /**
-   * Changes its depth, keeping its receives.
+   * Changes the queue's depth, and keeps its receives.
    *
-   * @throws IllegalArgumentException if they, or its limit, would not fit
+   * @throws IllegalArgumentException if the receives or the armed limit would not fit, or the depth
+   *     is beyond the device's limit
+   * @throws RdmaException if the device lacks {@link Feature#SHARED_RECEIVE_QUEUE_RESIZE}, or the
+   *     memory
    */
   public void resize(int depth) throws RdmaException {
     Checks.supported(device.info(), Feature.SHARED_RECEIVE_QUEUE_RESIZE);
@@ -106,7 +127,10 @@ public final class SharedReceiveQueue extends Resource {
     LongStream.of(receives.takeUnused()).forEach(unused);
   }
 
-  /** Its queue pairs use the memory of its domain, which need not be theirs. */
+  /**
+   * Counts the queue pairs as users of this queue's domain, whose memory they use even if they
+   * belong to another.
+   */
   @Override
   void usersChanged(Resource user, int change) {
     domain().usersChanged(user, change);

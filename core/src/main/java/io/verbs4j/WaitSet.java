@@ -29,13 +29,13 @@ public final class WaitSet implements AutoCloseable {
     members = new ReadySet(spin);
   }
 
-  /** Adds a member with no attachment. */
+  /** As {@link #add(Waitable, Object)}, with no attachment. */
   public void add(Waitable member) {
     add(member, null);
   }
 
   /**
-   * Adds a member.
+   * Adds a member, with any object for the handler. The member stays the caller's to close.
    *
    * @throws IllegalArgumentException if it is in this set already
    */
@@ -48,7 +48,12 @@ public final class WaitSet implements AutoCloseable {
     members.remove(member);
   }
 
-  /** Reports each member that is ready now, and returns how many there were. */
+  /**
+   * Passes each member that is ready now to the handler, and returns how many there were. It never
+   * blocks.
+   *
+   * @throws IllegalStateException if the set is closed
+   */
   public int poll(Handler handler) {
     return members.poll(handler);
   }
@@ -59,6 +64,7 @@ public final class WaitSet implements AutoCloseable {
    *
    * @return how many were reported; 0 after a timeout or a {@link #wakeup}
    * @throws IllegalStateException if the set is, or gets, closed
+   * @throws InterruptedException if the thread is interrupted while it waits
    */
   public int await(Handler handler, Duration timeout) throws InterruptedException {
     return members.await(handler, timeout);
@@ -79,10 +85,10 @@ public final class WaitSet implements AutoCloseable {
     return switch (waitable) {
       case CompletionQueue queue -> queue.completions;
       case CompletionChannel channel -> channel.announced;
-      case AsyncEvents events -> events.log.mailbox;
-      case EventChannel channel -> channel.events.mailbox();
-      case Listener listener -> listener.events.own();
-      case Connection connection -> connection.handshake.ended();
+      case AsyncEvents events -> events.readiness();
+      case EventChannel channel -> channel.readiness();
+      case Listener listener -> listener.readiness();
+      case Connection connection -> connection.readiness();
       default -> throw new IllegalArgumentException(waitable + " is not from this library");
     };
   }

@@ -11,7 +11,10 @@ import java.util.List;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Takes the events of one connection or listener to its channel, or keeps them if it has none. */
+/**
+ * Routes the events of one connection or listener to its event channel, or keeps them if it has
+ * none.
+ */
 public final class EventRoute {
   private record Event(
       @Nullable EventRoute route,
@@ -37,7 +40,7 @@ public final class EventRoute {
     own = new Mailbox<>(name);
   }
 
-  /** Where its events are while it has no channel. It is closed with the route. */
+  /** The mailbox that holds the events while there is no channel. It closes with the route. */
   public Mailbox<ConnectionEvent> own() {
     return own;
   }
@@ -97,7 +100,7 @@ public final class EventRoute {
     return mailbox().extract(event -> ((Event) event).route == this && matches.test(event));
   }
 
-  /** Closes it, and returns the events that nobody read. */
+  /** Closes the route, and returns the events that nobody read. */
   public synchronized List<ConnectionEvent> close() {
     List<ConnectionEvent> unread = extract(event -> true);
     if (channel != null) {

@@ -46,10 +46,10 @@ public final class Handshake implements ConnectionSink {
 
   /** The listener that a request has come to. */
   public interface Backlog {
-    /** Once for each request: it no longer counts against the backlog. */
+    /** Stops counting a request against the backlog. Called once for each request. */
     void leave();
 
-    /** The requester gave up: if nobody has seen the request, nobody needs to. */
+    /** Drops a request whose requester gave up, if the program has not taken it yet. */
     void withdraw(Connection request);
   }
 
@@ -133,23 +133,23 @@ public final class Handshake implements ConnectionSink {
     return failure;
   }
 
-  /** Reached when it has ended. */
+  /** A latch that opens when the connection has ended. */
   public Latch ended() {
     return ended;
   }
 
-  /** Reached when the step under way has ended, well or not. */
+  /** A latch that opens when the step under way has succeeded or failed. */
   public Latch step() {
     return step;
   }
 
-  /** After a blocking call has waited for a step: throws if that has failed or is still to end. */
+  /** Throws if the step that a blocking call waited for has failed or has not ended. */
   public void conclude(Latch awaited, String what) throws RdmaException {
     if (!awaited.isReady()) {
       RdmaException known = state == State.CONNECTING ? connecting().timeoutCause() : null;
       disconnect(known != null ? known : Failures.timedOut(what));
     }
-    // The call reports these itself.
+    // The blocking call reports the outcome itself, so the step's events are dropped.
     events.extract(event -> event.type().code() <= ConnectionEvent.Type.ESTABLISHED.code());
     if (failure != null && !wasEstablished) {
       throw failure;
@@ -258,12 +258,12 @@ public final class Handshake implements ConnectionSink {
     return moves.attributes(terms, next);
   }
 
-  /** The same for a request that is to be accepted with these options. */
+  /** As {@link #attributesFor}, for a request that is to be accepted with these options. */
   public Attributes attributesToAccept(QueuePairState next, Patience chosen) throws RdmaException {
     return moves.attributes(Negotiation.settle(space, chosen, offer), next);
   }
 
-  /** Ends it from this side, telling the peer. */
+  /** Ends the connection from this side, and tells the peer. */
   public void disconnect(@Nullable RdmaException cause) {
     if (state == State.REQUESTED) {
       try {
@@ -365,8 +365,8 @@ public final class Handshake implements ConnectionSink {
   private void end(
       ConnectionEvent.@Nullable Type event, @Nullable RdmaException cause, String how) {
     if (queuePair != null && !space.isDatagram()) {
-      // With no listener, no peer knows the queue pair, so one that its user moves can try again.
-      // An iWARP NIC fails it by itself.
+      // If nothing listened, no peer knows the queue pair, so a program that moves it by hand can
+      // try again. An iWARP NIC fails the queue pair by itself.
       boolean triesAgain =
           cause != null
               && cause.reason() == Reason.NO_LISTENER
@@ -496,7 +496,8 @@ public final class Handshake implements ConnectionSink {
     events.post(type, connection, null, null);
   }
 
-  // Only a connection that makes a request reaches the states that need this, and the reverse.
+  // The casts are safe: only the connecting end reaches the states that need a connecting driver,
+  // and likewise for the accepting end.
   private ConnectingDriver connecting() {
     return (ConnectingDriver) driver();
   }

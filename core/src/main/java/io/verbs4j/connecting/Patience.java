@@ -9,9 +9,9 @@ import io.verbs4j.support.Durations;
 import java.time.Duration;
 
 /**
- * Fills in the timers that a program has left alone. A NIC answers while its program is paused and
- * a software device cannot, so a silent peer of the latter gets {@link Device#patience}. What goes
- * to the peer in a handshake stays as the options have it, since the peer may be a NIC.
+ * Fills in the timers that a program has not set. A NIC answers while its program is paused and a
+ * software device cannot, so a software device gives a silent peer {@link Device#patience}. The
+ * values in the handshake stay as the options have them, since the peer may be a NIC.
  *
  * @param choosesRetries whether the program has set the retry count or the acknowledgement timeout
  */
@@ -53,7 +53,7 @@ public record Patience(
     return share.compareTo(LONGEST_ACK_TIMEOUT) < 0 ? share : LONGEST_ACK_TIMEOUT;
   }
 
-  // The devices that probe are those that a program's own process drives.
+  // Only software devices have keepalive, and only they stop when a program is paused.
   boolean waitsForPrograms() {
     return device.info().has(Feature.KEEPALIVE);
   }

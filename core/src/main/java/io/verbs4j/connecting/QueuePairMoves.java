@@ -67,7 +67,7 @@ final class QueuePairMoves {
     return Transitions.select(type, from, next, all);
   }
 
-  /** Takes it to ready to send, unless it has already come far enough. */
+  /** Moves the queue pair to ready to send, skipping the moves that it has made already. */
   void makeReady(QueuePairControl moved, Patience settled) throws RdmaException {
     boolean ready =
         settled.options().manualTransitions()

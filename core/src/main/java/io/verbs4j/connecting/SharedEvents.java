@@ -16,7 +16,7 @@ public final class SharedEvents {
     return mailbox;
   }
 
-  /** Closes it unless it is in use, and returns its users. */
+  /** Closes the channel unless it is in use, and returns its users. */
   public synchronized List<Object> closeIfUnused() {
     if (users.isEmpty()) {
       mailbox.close();

@@ -33,7 +33,10 @@ public final class DeviceSearch {
 
   private record Candidate(Provider provider, DeviceInfo info) {}
 
-  /** Less than a few connections need. Older systems and containers allow 64 KiB. */
+  /**
+   * A NIC that may lock less than this cannot hold even a few connections. Older systems and
+   * containers allow 64 KiB.
+   */
   private static final long LEAST_LOCKED_BYTES = 1 << 20;
 
   private final DeviceOptions options;

@@ -34,7 +34,8 @@ public final class KnownSettings {
           "roce.port",
           "shm.users");
 
-  // Maven hands its own properties to the tests that it runs, and builds name ours "version".
+  // Maven passes its own properties to the tests that it runs, and builds often define
+  // verbs4j.version, so that name is accepted.
   private static final List<String> OF_THE_PROCESS =
       List.of(
           "provider",
@@ -79,7 +80,8 @@ public final class KnownSettings {
         SettingNames.check(name, properties());
       }
     }
-    // Others make up variables with our prefix, as Kubernetes does for a service named verbs4j.
+    // Other software makes up variables with our prefix, as Kubernetes does for a service named
+    // verbs4j.
     for (String name : System.getenv().keySet()) {
       if (startsWith(name, "VERBS4J")) {
         SettingNames.checkForSlip(name, VARIABLES);

@@ -25,7 +25,7 @@ public final class LateStart {
 
   private LateStart() {}
 
-  /** Only the first call does anything. */
+  /** Schedules the work on a thread of its own. Only the first call does anything. */
   public static synchronized void start() {
     if (thread == null && !hurried) {
       try {
@@ -33,7 +33,7 @@ public final class LateStart {
         starter.start();
         thread = starter;
       } catch (OutOfMemoryError _) {
-        // The next device tries again.
+        // Opening the next device tries again.
       }
     }
   }
@@ -61,7 +61,7 @@ public final class LateStart {
       }
       prepare();
     } catch (Throwable _) {
-      // The first message tries again.
+      // The first log message tries again.
     }
   }
 
@@ -75,7 +75,7 @@ public final class LateStart {
         initialised = true;
       }
     } catch (IllegalAccessException | Error _) {
-      // Whoever needs them tries for itself.
+      // The code that needs these classes loads them itself.
     }
   }
 }

@@ -20,7 +20,8 @@ public final class Providers {
   private static final List<Provider> ALL = load();
 
   static {
-    // A class whose first use meets a full heap stays broken for good, and failures need these.
+    // Loads the classes that failures use, since a class whose first use meets a full heap stays
+    // broken for good.
     var _ =
         List.of(
             RdmaException.Reason.OUT_OF_RESOURCES,

@@ -9,7 +9,7 @@ import java.util.List;
 /**
  * What a provider finds on this host: its usable devices, and why it has no others.
  *
- * @param skipped those of the problems that are with a device that exists
+ * @param skipped the problems that concern a device which exists
  */
 public record Survey(List<DeviceInfo> devices, List<String> problems, List<String> skipped) {
   public static Survey of(Provider provider) {

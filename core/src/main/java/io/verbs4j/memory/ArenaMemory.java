@@ -9,8 +9,8 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** Ordinary native memory, for an allocation that no provider has its own pages for. */
 public final class ArenaMemory implements Memory {
-  // From about this size, malloc may give each block a mapping. The kernel counts neighbours as
-  // one, until every other one is freed.
+  // From about this size, malloc may give each block a mapping of its own. The kernel merges
+  // adjacent mappings, but freeing every second block splits them again.
   private static final long MALLOC_MAPS_FROM = 120 << 10;
   private static final AtomicLong MAPPED = new AtomicLong();
 

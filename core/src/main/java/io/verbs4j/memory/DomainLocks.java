@@ -8,7 +8,7 @@ import java.util.Map;
 public final class DomainLocks {
   private final Map<QueueLock, Integer> users = new LinkedHashMap<>(0);
 
-  /** A queue pair with this lock has come, with a change of 1, or gone, with -1. */
+  /** Counts a queue pair that uses this lock: 1 when it is built, and -1 when it closes. */
   public void count(QueueLock lock, int change) {
     int count = users.getOrDefault(lock, 0) + change;
     if (count == 0) {
@@ -18,7 +18,10 @@ public final class DomainLocks {
     }
   }
 
-  /** On return, no queue is still using what was revoked before the call. */
+  /**
+   * Takes and releases each lock, so that on return no queue still uses what was revoked before the
+   * call.
+   */
   public void passThrough() {
     for (QueueLock lock : users.keySet()) {
       lock.acquire().release();

@@ -23,7 +23,7 @@ final class DeviceBean extends CounterBean {
   private DeviceBean(DeviceMonitor device) {
     super(
         Device.class,
-        device.device.toString(),
+        String.valueOf(device.device),
         new MBeanOperationInfo(
             QUEUE_PAIRS,
             "The counters of each open queue pair, by its number",
@@ -59,7 +59,7 @@ final class DeviceBean extends CounterBean {
 
   @Override
   Map<String, Long> counters() {
-    return monitor().device.counters();
+    return monitor().deviceCounters();
   }
 
   private DeviceMonitor monitor() {

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What a device handle has done. Guarded by its control lock, apart from the overruns. */
 public final class DeviceMonitor {
-  /** What it needs to know of the handle's queue pairs. */
+  /** What the monitor needs from each of the handle's queue pairs. */
   public interface Counted {
     QueuePair queuePair();
 
@@ -34,7 +34,7 @@ public final class DeviceMonitor {
   final HandleCounts counts;
   final boolean showsInJmx;
 
-  /** Tells it from other handles on the same device. */
+  /** A name that tells this handle from others on the same device. */
   final String label;
 
   private final Object controlLock;
@@ -51,7 +51,10 @@ public final class DeviceMonitor {
     showsInJmx = new Setting("jmx", options.setting("jmx")).flag(false);
   }
 
-  /** Shows the handle to monitors. The task ends its threads if the program drops it. */
+  /**
+   * Makes the handle visible to monitoring. The task ends the handle's threads if the program drops
+   * it unclosed.
+   */
   public void opened(Runnable closerIfDropped) {
     ifDropped = new DroppedDevice(this, closerIfDropped);
     Monitoring.opened(this);
@@ -111,6 +114,16 @@ public final class DeviceMonitor {
       ofDriver.forEach((name, value) -> values.merge(name, value, Long::sum));
       return Collections.unmodifiableMap(values);
     }
+  }
+
+  /** Needs no lock. */
+  void countOverrun() {
+    counts.countOverrun();
+  }
+
+  /** As {@link Device#counters}. */
+  Map<String, Long> deviceCounters() {
+    return device.counters();
   }
 
   List<Counted> queuePairs() {

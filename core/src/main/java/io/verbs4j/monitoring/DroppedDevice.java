@@ -8,7 +8,7 @@ import java.lang.ref.Cleaner;
  * that is made from a device refers to it, so that happens only once nothing of it is in use.
  */
 final class DroppedDevice implements Runnable {
-  // Its thread is the JDK's, and keeps no class loader alive once no device is watched.
+  // The cleaner's thread is the JDK's, and keeps no class loader alive once no device is watched.
   private static final Cleaner CLEANER = Cleaner.create();
 
   private final String label;
@@ -20,7 +20,7 @@ final class DroppedDevice implements Runnable {
   private final Cleaner.Cleanable watch;
   private volatile boolean closed;
 
-  /** Starts to watch it. */
+  /** Starts to watch a device for being collected. */
   DroppedDevice(DeviceMonitor device, Runnable closer) {
     label = device.label;
     counts = device.counts;
@@ -29,7 +29,7 @@ final class DroppedDevice implements Runnable {
     watch = CLEANER.register(device.device, this);
   }
 
-  /** The device has been closed. */
+  /** Stops watching, since the device has been closed. */
   void cancel() {
     closed = true;
     watch.clean();

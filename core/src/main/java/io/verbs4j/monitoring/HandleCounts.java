@@ -13,8 +13,7 @@ final class HandleCounts {
   final String provider;
   final Tally closedQueuePairs = new Tally();
 
-  /** Needs no lock. */
-  final AtomicLong overruns = new AtomicLong();
+  private final AtomicLong overruns = new AtomicLong();
 
   /** How much of each counter the totals of the process include. {@link Totals} guards it. */
   final Map<String, Long> included = new HashMap<>();
@@ -24,6 +23,11 @@ final class HandleCounts {
 
   HandleCounts(String provider) {
     this.provider = provider;
+  }
+
+  /** Needs no lock. */
+  void countOverrun() {
+    overruns.incrementAndGet();
   }
 
   /** The counters under the names that users rely on, with those of the open queue pairs added. */

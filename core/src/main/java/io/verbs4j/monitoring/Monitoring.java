@@ -42,7 +42,7 @@ final class Monitoring {
     gone(device.label, device.showsInJmx);
   }
 
-  /** A device has been closed or collected. */
+  /** Forgets a device that has been closed or collected. */
   static void gone(String label, boolean showedInJmx) {
     if (HAS_RECORDER) {
       RecorderWatch.follow();

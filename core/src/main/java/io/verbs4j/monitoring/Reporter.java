@@ -5,21 +5,19 @@ import io.verbs4j.RdmaException;
 /** Tells the program, and whoever monitors it, what happens to one queue. Needs no lock. */
 public final class Reporter {
   private final DeviceMonitor device;
+  private final EventLog events;
   private final Object subject;
   private volatile boolean closed;
 
   /** The subject is the queue as the program knows it. */
   public Reporter(DeviceMonitor device, Object subject) {
     this.device = device;
+    events = device.events;
     this.subject = subject;
   }
 
   public void raise(int eventCode) {
-    synchronized (device.events.mailbox) {
-      if (!closed) {
-        device.events.add(eventCode, subject, 0);
-      }
-    }
+    events.addUnlessClosed(eventCode, this);
   }
 
   public void failed(RdmaException cause) {
@@ -27,12 +25,20 @@ public final class Reporter {
   }
 
   public void countOverrun() {
-    device.counts.overruns.incrementAndGet();
+    device.countOverrun();
   }
 
-  /** Withdraws its unread events, and raises no more. */
+  /** Withdraws the queue's unread events, and raises no more. */
   public void close() {
     closed = true;
-    device.events.withdraw(subject);
+    events.withdraw(subject);
+  }
+
+  Object subject() {
+    return subject;
+  }
+
+  boolean isClosed() {
+    return closed;
   }
 }

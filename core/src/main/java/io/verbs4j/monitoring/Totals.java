@@ -41,7 +41,7 @@ public final class Totals {
     values.put(OPEN_DEVICES, 0L);
     for (DeviceMonitor handle : Monitoring.openDevices()) {
       if (handle.counts.provider.equals(name)) {
-        Map<String, Long> now = handle.device.counters();
+        Map<String, Long> now = handle.deviceCounters();
         include(handle.counts, now);
         for (String level : List.of(OPEN_QUEUE_PAIRS, REGISTERED_BYTES)) {
           values.merge(level, now.getOrDefault(level, 0L), Long::sum);

@@ -7,12 +7,12 @@ import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The entries of one poll. It is filled under the queue lock, and then belongs to its poller, who
- * passes them to a handler under none. While it is <em>open</em>, drivers complete straight into
- * it.
+ * The completions of one poll. The batch is filled under the queue lock, and then belongs to the
+ * polling thread, which passes the entries to a handler with no lock held. While the batch is
+ * <em>open</em>, drivers write completions straight into it.
  */
 final class CompletionBatch extends CompletionView {
-  /** The most entries in one, which is as many owners as a header can name. */
+  /** The most entries in a batch: a header has 8 bits to name its queue pair. */
   static final int LARGEST = 256;
 
   private static final long FREE = 0;
@@ -30,16 +30,16 @@ final class CompletionBatch extends CompletionView {
   /** The batch that was suspended before this one. */
   @Nullable CompletionBatch nextSuspended;
 
-  /** The id of the thread that is passing it to a handler. */
+  /** The id of the thread that is passing this batch to a handler. */
   private long holder;
 
   private int count;
   private int lastOwner;
 
-  // How many entries it may take from drivers; 0 unless it is open.
+  // How many entries drivers may add; 0 unless the batch is open.
   private int room;
 
-  // Its holder is to pass the entries from the one after the current up to this.
+  // The holder passes the entries after the current one, up to this index.
   private int stop;
 
   CompletionBatch(int capacity, Fields fields) {
@@ -62,7 +62,7 @@ final class CompletionBatch extends CompletionView {
     return holder == Thread.currentThread().threadId();
   }
 
-  /** Empties it, and lets drivers add up to this many entries. */
+  /** Empties the batch, and lets drivers add up to this many entries. */
   void open(int most) {
     count = 0;
     lastOwner = -1;
@@ -74,14 +74,14 @@ final class CompletionBatch extends CompletionView {
     return room - count;
   }
 
-  /** What the headers of the next entries must hold, if they are this queue pair's. */
+  /** The header bits that name this queue pair as the owner of the next entries. */
   long bitsFor(QueuePair owner) {
     int last = lastOwner;
     if (last < 0 || owners[last] != owner) {
-      // It goes at the index of its first entry.
+      // An owner is stored at the index of its first entry.
       last = count;
       lastOwner = last;
-      // Storing a reference costs a collector barrier, and it is usually there already.
+      // Storing a reference costs a collector barrier, and the same owner is usually there already.
       if (owners[last] != owner) {
         owners[last] = owner;
       }
@@ -89,19 +89,40 @@ final class CompletionBatch extends CompletionView {
     return (long) last << Entries.OWNER_SHIFT;
   }
 
-  /** Counts entries that have been written behind the others. */
+  /**
+   * Adds an entry, for which there must be room. The extra word counts if the header is detailed.
+   */
+  void add(QueuePair owner, long id, long header, long extra) {
+    int index = count;
+    entries.set(index, id, header | bitsFor(owner));
+    if (Entries.hasFlag(header, Entries.DETAILED)) {
+      entries.setDetail(index, Entries.EXTRA, extra);
+      entries.setDetail(index, Entries.ORIGIN, 0);
+    }
+    count = index + 1;
+  }
+
+  /** Writes an entry beyond the count, for {@link #grow} to include. */
+  void set(int index, long id, long header) {
+    entries.set(index, id, header);
+  }
+
+  /** Adds to the count the entries that the caller has written after the others. */
   void grow(int added) {
     count += added;
   }
 
-  /** Takes no more from drivers, and tells how many it has if it was open. */
+  /** Stops drivers from adding entries. Returns the number of entries if the batch was open. */
   int seal() {
     int taken = room == 0 ? 0 : count;
     room = 0;
     return taken;
   }
 
-  /** Gives all its entries to the caller, and returns it; or null if it has none. */
+  /**
+   * Makes the calling thread the holder of all entries, and returns this batch; null if it is
+   * empty.
+   */
   @Nullable CompletionBatch claim() {
     if (count == 0) {
       return null;
@@ -112,12 +133,12 @@ final class CompletionBatch extends CompletionView {
     return this;
   }
 
-  /** Sets aside the entries that have not been passed. */
+  /** Keeps the entries that have not been passed, for a later poll. */
   void suspend() {
     holder = SUSPENDED;
   }
 
-  /** Gives up to this many of those to the caller. */
+  /** Makes the calling thread the holder of up to this many of the suspended entries. */
   void resume(int limit) {
     holder = Thread.currentThread().threadId();
     stop = current + 1 + Math.min(limit, count - current - 1);
@@ -127,7 +148,7 @@ final class CompletionBatch extends CompletionView {
     return stop - current - 1;
   }
 
-  /** Passes the holder's entries. One that throws counts as passed. */
+  /** Passes the holder's entries to the handler. An entry whose handler throws counts as passed. */
   void deliver(CompletionHandler handler) {
     Entries all = entries;
     for (int index = current + 1, end = stop; index < end; index++) {
@@ -138,7 +159,7 @@ final class CompletionBatch extends CompletionView {
     }
   }
 
-  /** After {@link #deliver}: frees it, unless entries are left. */
+  /** After {@link #deliver}: frees the batch for the next poll, unless entries are left. */
   boolean freeIfExhausted() {
     if (current + 1 < count) {
       return false;
@@ -148,8 +169,8 @@ final class CompletionBatch extends CompletionView {
   }
 
   /**
-   * Before {@link #deliver}: whether the holder's entries are as many as it holds, or the rest of
-   * an earlier poll's.
+   * Before {@link #deliver}: whether the queue may have further entries, because this batch is full
+   * or is the rest of an earlier poll.
    */
   boolean mayHaveMore() {
     return current >= 0 || stop == owners.length;

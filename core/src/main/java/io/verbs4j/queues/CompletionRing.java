@@ -38,7 +38,7 @@ final class CompletionRing {
     return size - flushes;
   }
 
-  /** The number by which entries will name a work queue. */
+  /** Registers a work queue, and returns the number by which entries name it. */
   int addSource(RequestQueue source) {
     int slot = takenSlots.nextClearBit(0);
     if (slot == sources.length) {
@@ -66,13 +66,13 @@ final class CompletionRing {
     entries.set(index, id, header);
     sourceSlots[index] = source.slot;
     if (Entries.hasFlag(header, Entries.DETAILED)) {
-      setDetails(index, extra, source.owner.details());
+      setDetails(index, extra, source.details());
     }
     size++;
     flushes += Entries.statusOf(header) == FLUSHED ? 1 : 0;
   }
 
-  /** Moves the oldest entries to the end of a batch, until that has this many. */
+  /** Moves the oldest entries to the end of a batch, until the batch has {@code total}. */
   void moveTo(CompletionBatch batch, int total) {
     while (size > 0 && batch.count() < total) {
       int index = head++ & mask;

@@ -9,7 +9,7 @@ import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueuePairContext;
 import java.util.Arrays;
 
-/** Entries that a poller has taken, as its handler sees the current one. */
+/** Shows the current entry of a batch to a handler, as a {@link Completion}. */
 abstract class CompletionView implements Completion {
   private static final CompletionStatus[] STATUSES = new CompletionStatus[256];
   private static final CompletionOpcode[] OPCODES = new CompletionOpcode[256];

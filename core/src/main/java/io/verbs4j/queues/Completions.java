@@ -24,7 +24,7 @@ import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** A completion queue's state: its capacity, and who is to be told of new entries. */
+/** A completion queue's state: its capacity, its arming and the threads that wait for it. */
 public final class Completions extends Readiness implements CompletionContext {
   private enum Armed {
     NO,
@@ -106,7 +106,7 @@ public final class Completions extends Readiness implements CompletionContext {
     try {
       checkOpen();
       checkNotOverrun();
-      // What has already happened must not count as added after the arming.
+      // Work that finished before the arming must not count as added after it.
       driver.progress();
       armed = solicitedOnly && armed != Armed.ANY ? Armed.SOLICITED : Armed.ANY;
       startWatching();
@@ -164,9 +164,44 @@ public final class Completions extends Readiness implements CompletionContext {
     }
   }
 
-  /** Whether an entry may go to a poller with nobody told, and no check against the capacity. */
+  /** Registers a work queue that completes here, and returns the number that entries name it by. */
+  int addSource(RequestQueue source) {
+    return ring.addSource(source);
+  }
+
+  void removeSource(int slot) {
+    ring.removeSource(slot);
+  }
+
+  /** The batch that drivers complete straight into, while it is open. */
+  CompletionBatch directBatch() {
+    return polling.firstBatch();
+  }
+
+  boolean hasTimestamps() {
+    return fields.isTimed();
+  }
+
+  /** Lets the driver work, for a caller that takes no completions. */
+  void progress() {
+    driver.progress();
+  }
+
+  /** Lets the driver work, for a caller that wants up to this many completions. */
+  void pollDriver(int wanted) {
+    driver.poll(wanted);
+  }
+
+  boolean completesByItself() {
+    return driver.hasOwnQueue();
+  }
+
+  /**
+   * Whether an entry may go straight to a poller: nobody needs a wake-up, and the capacity needs no
+   * check.
+   */
   boolean isPlain() {
-    return !watched && !overrun && !closed && capacity >= polling.first.capacity();
+    return !watched && !overrun && !closed && capacity >= polling.firstBatch().capacity();
   }
 
   boolean hasClosed() {
@@ -325,9 +360,7 @@ public final class Completions extends Readiness implements CompletionContext {
             null);
     reporter.failed(cause);
     for (RequestQueue source : ring.sources()) {
-      if (source.owner.halt(cause)) {
-        source.owner.raise(AsyncEvent.Type.QUEUE_PAIR_FATAL.code());
-      }
+      source.failByOverrun(cause);
     }
   }
 }

@@ -23,7 +23,8 @@ final class Drain {
         && delivery(work, mark) == Delivery.DONE;
   }
 
-  // Unsignalled sends finish without waking anybody, so this looks at growing intervals.
+  // Unsignalled sends finish without waking anybody, so the condition is checked at growing
+  // intervals.
   private static boolean lookUntil(long deadline, BooleanSupplier done)
       throws InterruptedException {
     for (long pause = 1000;
@@ -35,7 +36,8 @@ final class Drain {
       if (deadline - System.nanoTime() <= 0) {
         return false;
       }
-      // This thread may hold descriptors that the sends depend on.
+      // Sleeps through the sleeper, since this thread may have borrowed descriptors that the sends
+      // depend on.
       Sleeper.after(null).sleep(pause);
     }
     return true;
@@ -53,11 +55,7 @@ final class Drain {
   private static boolean hasSent(WorkQueues work, long upTo) {
     Hold held = work.lock().acquire();
     try {
-      if (!work.isClosed() && work.sends().finished() < upTo) {
-        work.driver.draining();
-        work.sendCompletions().progress();
-      }
-      return work.sends().finished() >= upTo;
+      return work.tryFinishSends(upTo);
     } finally {
       held.release();
     }
@@ -66,7 +64,7 @@ final class Drain {
   private static long deliveryMark(WorkQueues work) {
     Hold held = work.lock().acquire();
     try {
-      return work.isClosed() ? 0 : work.driver.deliveryMark();
+      return work.deliveryMark();
     } finally {
       held.release();
     }
@@ -75,7 +73,7 @@ final class Drain {
   private static Delivery delivery(WorkQueues work, long mark) {
     Hold held = work.lock().acquire();
     try {
-      return work.isClosed() ? Delivery.DONE : work.driver.delivery(mark);
+      return work.delivery(mark);
     } finally {
       held.release();
     }

@@ -20,7 +20,7 @@ final class Entries {
   /** Beside the receive flags of {@link QueuePairContext}. */
   static final int DETAILED = 0x80;
 
-  /** What a completion takes over from its request's {@link WorkQueue#header}. */
+  /** The bits that a completion copies from its request's {@link WorkQueue#header}. */
   static final long LENGTH_AND_OPCODE = 0xFFFF_FFFF_0000_00FFL;
 
   static final int OWNER_SHIFT = 24;

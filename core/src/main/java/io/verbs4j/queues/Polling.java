@@ -9,22 +9,22 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Hands a queue's entries to pollers. Usually there is one poller and nothing is waiting, and the
- * driver completes straight into the first batch. Anything else <em>diverts</em> polls to the way
- * through the ring.
+ * Hands a queue's entries to pollers. Usually one thread polls and no entry is waiting, so the
+ * driver completes straight into the first batch. In every other case polls are <em>diverted</em>:
+ * entries then go through the {@link CompletionRing}.
  */
 public final class Polling {
-  // Enough for a message that a wait has found, and for the completion of its answer. A drive may
-  // be a system call, but without any the peer would starve.
+  // Driving the device may be a system call, so a poll that finds waiting entries skips it. Two
+  // polls cover a message and the completion of its answer; more would starve the peer.
   private static final int MOST_POLLS_WITHOUT_DRIVING = 2;
 
-  final CompletionBatch first;
+  private final CompletionBatch first;
 
   private final Completions queue;
   private final CompletionRing ring;
   private final QueueLock lock;
 
-  // Only threads that poll at the same time need more than the first.
+  // Further batches, which only threads that poll at the same time need.
   private final List<CompletionBatch> others = new ArrayList<>(0);
   private @Nullable CompletionBatch suspended;
   private boolean diverted;
@@ -56,7 +56,11 @@ public final class Polling {
     return more && passed < limit ? passed + pollOn(handler, limit - passed) : passed;
   }
 
-  /** Sends later completions, and polls, through the ring. */
+  CompletionBatch firstBatch() {
+    return first;
+  }
+
+  /** Makes later completions and polls go through the ring. */
   void divert() {
     diverted = true;
     takenDirectly += first.seal();
@@ -75,10 +79,10 @@ public final class Polling {
   /** Drives the device for a poller or a waiter. */
   void drive(int wanted) {
     pollsWithoutDriving = MOST_POLLS_WITHOUT_DRIVING;
-    queue.driver.poll(wanted);
+    queue.pollDriver(wanted);
   }
 
-  /** The device has been driven some other way. */
+  /** Records that something other than a poll has just driven the device. */
   void noteDriven() {
     pollsWithoutDriving = MOST_POLLS_WITHOUT_DRIVING;
   }
@@ -119,7 +123,7 @@ public final class Polling {
         int most = Math.min(limit, batch.capacity());
         batch.open(most);
         pollsWithoutDriving = MOST_POLLS_WITHOUT_DRIVING;
-        queue.driver.poll(most);
+        queue.pollDriver(most);
         batch.seal();
         if (diverted && fresh && batch.count() == 0 && ring.size() == 0) {
           queue.checkNotOverrun();
@@ -143,7 +147,9 @@ public final class Polling {
     return batch;
   }
 
-  /** A driver may fail, as on a full heap, after it has completed some into the first batch. */
+  /**
+   * Keeps the entries that a driver wrote into the first batch before it threw, as on a full heap.
+   */
   private void rescue(boolean direct, Hold held) {
     try {
       takenDirectly = 0;
@@ -170,11 +176,11 @@ public final class Polling {
     }
     batch = freeBatch();
     int most = Math.min(limit, batch.capacity());
-    if (ring.size() > 0 && pollsWithoutDriving > 0 && !queue.driver.hasOwnQueue()) {
+    if (ring.size() > 0 && pollsWithoutDriving > 0 && !queue.completesByItself()) {
       pollsWithoutDriving--;
     } else {
-      // At least one, or a program whose own requests keep the ring filled would never hear its
-      // peer.
+      // Asks for at least one, or a program whose own requests keep the ring filled would never
+      // receive from its peer.
       drive(Math.max(1, most - ring.size()));
     }
     if (ring.size() == 0 && fresh) {
@@ -192,7 +198,10 @@ public final class Polling {
     return claimed;
   }
 
-  /** Its holder's handler may try to poll, which only a diverted poll would notice. */
+  /**
+   * Whether a thread holds a batch other than the first. Its handler may try to poll, and only a
+   * diverted poll checks for that.
+   */
   private boolean isAnyOtherHeld() {
     for (int i = 0; i < others.size(); i++) {
       if (!others.get(i).isFree()) {

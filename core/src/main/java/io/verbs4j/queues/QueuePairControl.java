@@ -33,11 +33,12 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A queue pair off the data path: its attributes, its moves, its multicast groups and its end.
- * Guarded by the control lock, apart from its queues and what only reads their state.
+ * The control path of a queue pair: its attributes, state moves, multicast groups and closing.
+ * Guarded by the control lock, apart from its queues and the methods that only read their state.
  */
 public final class QueuePairControl implements DeviceMonitor.Counted {
-  // Written out for the reason that Gid gives.
+  // equals and hashCode are written out, since a record's generated ones keep our class loader
+  // alive.
   private record Group(Gid gid, int lid) {
     @Override
     public boolean equals(@Nullable Object other) {
@@ -50,7 +51,7 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
     }
   }
 
-  /** The connection that the manager is making for it, or has made. */
+  /** The connection that the manager is making for this queue pair, or has made. */
   public @Nullable Connection connection;
 
   private final WorkQueues work;
@@ -116,7 +117,7 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
     return work.failure();
   }
 
-  /** The port that it is on. */
+  /** The device's port that the queue pair is on. */
   public int port() {
     return attributes.getOrDefault(Attribute.PORT, initial.get(Attribute.PORT));
   }
@@ -127,7 +128,7 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
     return new QueuePairAddress(
             Transitions.bestGid(port, null).gid(),
             port.lid(),
-            work.driver.number(),
+            driver().number(),
             sequence,
             port.mtu())
         .withResponderResources(
@@ -161,7 +162,7 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
   public Attributes query() throws RdmaException {
     Hold held = lock().acquire();
     try {
-      Attributes inEffect = work.driver.query(attributes).with(Attribute.CURRENT_STATE, state());
+      Attributes inEffect = driver().query(attributes).with(Attribute.CURRENT_STATE, state());
       return device.info().transport() == Transport.IWARP && inEffect.has(Attribute.ACK_TIMEOUT)
           ? inEffect.with(Attribute.ACK_TIMEOUT, Duration.ZERO).with(Attribute.RETRY_COUNT, 0)
           : inEffect;
@@ -185,10 +186,10 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
     Hold held = lock().acquire();
     try {
       if (member && !groups.contains(group)) {
-        work.driver.attach(gid, lid);
+        driver().attach(gid, lid);
         groups.add(group);
       } else if (!member && groups.remove(group)) {
-        work.driver.detach(gid, lid);
+        driver().detach(gid, lid);
       }
     } finally {
       held.release();
@@ -204,7 +205,7 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
     }
   }
 
-  /** Leaves its groups and its connection, ahead of {@link #close}. */
+  /** Leaves the multicast groups and ends the connection, ahead of {@link #close}. */
   public void detach() {
     for (Group group : List.copyOf(groups)) {
       try {
@@ -236,11 +237,7 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
   public void addTo(Tally total) {
     Hold held = lock().acquireToObserve();
     try {
-      work.tally.addTo(total);
-      work.sends.addTo(total);
-      work.receives.addTo(total);
-      total.bytesServedToReads += work.driver.bytesServedToReads();
-      total.bytesServedToWrites += work.driver.bytesServedToWrites();
+      work.addTo(total);
     } finally {
       held.release();
     }
@@ -257,7 +254,7 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
                 RdmaException.Reason.DISCONNECTED, queuePair() + " was moved to ERROR"));
         return;
       }
-      work.driver.modify(current, next, changes);
+      driver().modify(current, next, changes);
       if (connection == null && changes.has(Attribute.PATH)) {
         work.peer = addressOf(changes.get(Attribute.PATH));
       }
@@ -266,7 +263,7 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
               ? Attributes.NONE
               : attributes.with(changes).without(Attribute.CURRENT_STATE);
       work.enter(next);
-      work.driver.modified();
+      driver().modified();
     } finally {
       held.release();
     }

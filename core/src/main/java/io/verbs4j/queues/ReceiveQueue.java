@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A queue pair's receives. With a shared queue, it holds the one that a message is filling. */
 public final class ReceiveQueue extends RequestQueue implements ReceiveTarget {
-  /** Whether the driver wants to hear of new receives. */
+  /** Whether each post rings the driver's doorbell. */
   boolean rings = true;
 
   private final @Nullable SharedReceives shared;
@@ -78,7 +78,7 @@ public final class ReceiveQueue extends RequestQueue implements ReceiveTarget {
     total.bytesReceived += bytes;
   }
 
-  /** Whether there is room. Throws if it takes no receive at all. */
+  /** Whether there is room for this many receives. Throws if the queue takes none in this state. */
   private boolean admits(int count) {
     if (runningDepth == 0) {
       owner.checkTakes(owner.state() != QueuePairState.RESET, "receive; move it to INIT first");
@@ -91,7 +91,7 @@ public final class ReceiveQueue extends RequestQueue implements ReceiveTarget {
 
   private void ring() {
     if (runningDepth > 0) {
-      owner.driver.receivesPosted();
+      owner.ringForReceives();
     } else {
       flush();
     }

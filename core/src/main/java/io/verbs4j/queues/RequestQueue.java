@@ -1,9 +1,13 @@
 package io.verbs4j.queues;
 
+import io.verbs4j.AsyncEvent;
 import io.verbs4j.CompletionStatus;
 import io.verbs4j.PostFlags;
 import io.verbs4j.ProtectionDomain;
 import io.verbs4j.QueuePair;
+import io.verbs4j.RdmaException;
+import io.verbs4j.spi.CompletionDetails;
+import io.verbs4j.spi.CompletionDriver;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueueLock;
 import io.verbs4j.spi.QueuePairContext;
@@ -16,7 +20,8 @@ import io.verbs4j.spi.WorkQueue;
 abstract sealed class RequestQueue permits SendQueue, ReceiveQueue {
   private static final int FLUSHED = CompletionStatus.FLUSHED.code();
 
-  // In a request's header. Of the opcodes with that bit, those that have a length fetch it.
+  // Bits of a request's header. Among the opcodes with the fetch bit, only reads and atomics have a
+  // length.
   private static final long UNSIGNALLED = PostFlags.UNSIGNALLED << 8;
   private static final long FETCHES = Opcodes.READ;
 
@@ -28,7 +33,10 @@ abstract sealed class RequestQueue permits SendQueue, ReceiveQueue {
   final Completions completions;
   final int slot;
 
-  /** Its depth while the driver runs its requests, and otherwise 0, so one test covers both. */
+  /**
+   * The queue's depth while the driver runs its requests, and otherwise 0. One comparison then
+   * checks both state and room.
+   */
   int runningDepth;
 
   /** Completions not yet polled. As on a NIC, they still count against the queue's depth. */
@@ -40,7 +48,8 @@ abstract sealed class RequestQueue permits SendQueue, ReceiveQueue {
 
   private final CompletionBatch batch;
 
-  // The flag for entries with an origin or a time, which only the ring takes; otherwise 0.
+  // The DETAILED flag if entries have a source or a timestamp, which makes them go through the
+  // ring; otherwise 0.
   private final long detailed;
   private boolean retired;
 
@@ -51,10 +60,10 @@ abstract sealed class RequestQueue permits SendQueue, ReceiveQueue {
     queuePair = owner.queuePair;
     domain = queuePair.domain();
     lock = owner.lock();
-    batch = completions.polling.first;
+    batch = completions.directBatch();
     detailed =
-        withOrigin || completions.fields.isTimed() ? Entries.header(0, Entries.DETAILED, 0, 0) : 0;
-    slot = completions.ring.addSource(this);
+        withOrigin || completions.hasTimestamps() ? Entries.header(0, Entries.DETAILED, 0, 0) : 0;
+    slot = completions.addSource(this);
   }
 
   public final int depth() {
@@ -88,7 +97,9 @@ abstract sealed class RequestQueue permits SendQueue, ReceiveQueue {
     }
   }
 
-  /** The same for many: see {@link QueuePairContext#completeSends}. */
+  /**
+   * As {@link #completeOldest} for several requests: see {@link QueuePairContext#completeSends}.
+   */
   final void completeRun(int count, boolean mayStop) {
     if (count == 1) {
       completeOldest();
@@ -111,26 +122,36 @@ abstract sealed class RequestQueue permits SendQueue, ReceiveQueue {
       completions.add(this, id, header | detailed, extra);
       return;
     }
-    int index = batch.count();
-    batch.entries.set(index, id, header | batch.bitsFor(queuePair));
-    if (Entries.hasFlag(header, Entries.DETAILED)) {
-      batch.entries.setDetail(index, Entries.EXTRA, extra);
-      batch.entries.setDetail(index, Entries.ORIGIN, 0);
-    }
-    batch.grow(1);
+    batch.add(queuePair, id, header, extra);
   }
 
   final void failOldest(int status, int vendorError) {
     int at = requests.oldest();
     requests.finishOldest();
-    if (status == FLUSHED) {
-      owner.tally.flushed++;
-    } else {
-      owner.tally.failed++;
-    }
+    owner.countFailure(status == FLUSHED);
     int opcode = this instanceof SendQueue ? requests.opcode(at) : QueuePairContext.RECEIVE;
     long header = Entries.header(opcode, Entries.DETAILED, status, 0);
     completions.add(this, requests.id(at), header, Entries.extra(0, vendorError));
+  }
+
+  /** Drops the outstanding requests with no completion. */
+  final void discard() {
+    requests.clear();
+  }
+
+  /** Fails the queue pair, since the completion queue has overrun. */
+  final void failByOverrun(RdmaException cause) {
+    if (owner.halt(cause)) {
+      owner.raise(AsyncEvent.Type.QUEUE_PAIR_FATAL.code());
+    }
+  }
+
+  final CompletionDetails details() {
+    return owner.details();
+  }
+
+  final CompletionDriver completionDriver() {
+    return completions.driver;
   }
 
   final void flush() {
@@ -139,22 +160,28 @@ abstract sealed class RequestQueue permits SendQueue, ReceiveQueue {
     }
   }
 
-  /** One of its entries has left the ring. */
+  /** Records that one of this queue's completions has been taken from the ring. */
   final void polled() {
     if (--unpolled == 0 && retired) {
-      completions.ring.removeSource(slot);
+      completions.removeSource(slot);
     }
   }
 
-  /** The queue pair has closed. Its slot is kept only for its unpolled completions. */
+  /**
+   * Records that the queue pair has closed. The ring keeps this queue's number only until its
+   * completions are polled.
+   */
   final void retire() {
     retired = true;
     if (unpolled == 0) {
-      completions.ring.removeSource(slot);
+      completions.removeSource(slot);
     }
   }
 
-  /** The requests must lie side by side, and fit. */
+  /**
+   * Writes completions straight into the open batch. The requests must be contiguous in the ring,
+   * and fit the batch.
+   */
   private void completeIntoBatch(int count) {
     int first = requests.oldest();
     int index = batch.count();
@@ -169,7 +196,7 @@ abstract sealed class RequestQueue permits SendQueue, ReceiveQueue {
         bytesFetched += header >>> 32;
       }
       if ((header & UNSIGNALLED) == 0) {
-        batch.entries.set(
+        batch.set(
             index + taken++, requests.id(at), (header & Entries.LENGTH_AND_OPCODE) | ownerBits);
       }
     }

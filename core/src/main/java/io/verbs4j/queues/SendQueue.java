@@ -23,7 +23,10 @@ public final class SendQueue extends RequestQueue {
   @SuppressWarnings("NullAway.Init") // The driver is made once its queues exist.
   QueuePairDriver driver;
 
-  /** How many of the oldest sends, if unsignalled, may have finished without the driver knowing. */
+  /**
+   * How many of the oldest unsignalled sends may be counted as finished before the driver has
+   * learnt that they are.
+   */
   private int spare;
 
   SendQueue(WorkQueues owner, WorkQueue requests, Completions completions, SendRules rules) {
@@ -275,11 +278,12 @@ public final class SendQueue extends RequestQueue {
     if (hasRoom(count)) {
       return true;
     }
-    // Unsignalled sends free their slots unpolled, so their poster may never drive the device.
+    // Unsignalled sends need no poll to free their slots, so a program may never poll. Drive the
+    // device for it.
     if (unpolled == 0
         && !requests.isEmpty()
         && (requests.flags(requests.oldest()) & PostFlags.UNSIGNALLED) != 0) {
-      completions.driver.progress();
+      completions.progress();
     }
     return mayHaveFinished(requests.size() + unpolled + count - depth());
   }

@@ -12,7 +12,10 @@ import io.verbs4j.spi.Opcodes;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Which sends a queue pair takes. What breaks them is refused at the call. */
+/**
+ * Which requests a queue pair's send queue takes. A request that breaks a rule is refused at the
+ * call.
+ */
 public final class SendRules {
   private static final String[] NAMES = {
     "a write", "a write with immediate", "a send", "a send with immediate", "a read",
@@ -24,7 +27,7 @@ public final class SendRules {
   private final DeviceInfo device;
   private final Set<Feature> required;
 
-  // A bit for each opcode that it takes without a destination, and with one.
+  // A bit for each opcode that is allowed without a destination, and the same for with one.
   private final int opcodes;
   private final int addressedOpcodes;
   private final int flags;

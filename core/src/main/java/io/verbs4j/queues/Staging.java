@@ -29,6 +29,19 @@ public final class Staging {
     return last;
   }
 
+  /** Stages a receive with no buffer. */
+  public void startReceive(long id) {
+    requests.setBuffer(start(id, 0), 0, 0, 0, 0);
+  }
+
+  public int size() {
+    return requests.size();
+  }
+
+  public void clear() {
+    requests.clear();
+  }
+
   public int last() {
     if (requests.isEmpty()) {
       throw new IllegalStateException("the batch has no request to add to");

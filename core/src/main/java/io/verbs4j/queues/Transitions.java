@@ -87,7 +87,7 @@ public final class Transitions {
     }
   }
 
-  /** Those of the attributes that the move takes. */
+  /** The subset of the attributes that the move takes. */
   public static Attributes select(
       QueuePairType type, QueuePairState from, QueuePairState to, Attributes all) {
     Move move = legal(type, from, to);
@@ -140,7 +140,7 @@ public final class Transitions {
     return path;
   }
 
-  /** The port's best GID, of the destination's IP family and scope if there is such a one. */
+  /** The port's best GID, preferring one with the destination's IP family and scope. */
   static PortInfo.GidEntry bestGid(PortInfo port, @Nullable Gid destination) throws RdmaException {
     if (port.gids().isEmpty()) {
       throw new RdmaException(

@@ -8,6 +8,7 @@ import io.verbs4j.monitoring.Reporter;
 import io.verbs4j.monitoring.Tally;
 import io.verbs4j.spi.CompletionDetails;
 import io.verbs4j.spi.CompletionDriver;
+import io.verbs4j.spi.Delivery;
 import io.verbs4j.spi.DomainDriver;
 import io.verbs4j.spi.Failures;
 import io.verbs4j.spi.Hold;
@@ -25,7 +26,7 @@ final class WorkQueues implements QueuePairContext {
   final QueuePairDriver driver;
   final SendQueue sends;
   final ReceiveQueue receives;
-  final Tally tally = new Tally();
+  private final Tally tally = new Tally();
 
   /** The address of the peer, or of the last one. */
   volatile @Nullable String peer;
@@ -84,8 +85,42 @@ final class WorkQueues implements QueuePairContext {
     return failure;
   }
 
-  boolean isClosed() {
-    return closed;
+  /** Asks the driver to finish the sends before a sequence number, and tells whether it has. */
+  boolean tryFinishSends(long upTo) {
+    if (!closed && sends().finished() < upTo) {
+      driver.draining();
+      sendCompletions().progress();
+    }
+    return sends().finished() >= upTo;
+  }
+
+  long deliveryMark() {
+    return closed ? 0 : driver.deliveryMark();
+  }
+
+  Delivery delivery(long mark) {
+    return closed ? Delivery.DONE : driver.delivery(mark);
+  }
+
+  void ringForReceives() {
+    driver.receivesPosted();
+  }
+
+  /** Counts a request that was flushed, or else failed by itself. */
+  void countFailure(boolean flushed) {
+    if (flushed) {
+      tally.flushed++;
+    } else {
+      tally.failed++;
+    }
+  }
+
+  void addTo(Tally total) {
+    tally.addTo(total);
+    sends.addTo(total);
+    receives.addTo(total);
+    total.bytesServedToReads += driver.bytesServedToReads();
+    total.bytesServedToWrites += driver.bytesServedToWrites();
   }
 
   void checkTakes(boolean takes, String what) {
@@ -108,12 +143,12 @@ final class WorkQueues implements QueuePairContext {
     sends.runningDepth = sending ? sends.depth() : 0;
     receives.runningDepth = receiving ? receives.depth() : 0;
     if (next == QueuePairState.RESET) {
-      sends.requests.clear();
+      sends.discard();
       if (shared != null) {
         // The receive belongs to the shared queue, whose user must get it back.
         receives.flush();
       }
-      receives.requests.clear();
+      receives.discard();
     }
     if (next == QueuePairState.RESET || next == QueuePairState.READY_TO_SEND) {
       failure = null;
@@ -206,12 +241,12 @@ final class WorkQueues implements QueuePairContext {
 
   @Override
   public CompletionDriver sendCompletions() {
-    return sends.completions.driver;
+    return sends.completionDriver();
   }
 
   @Override
   public CompletionDriver receiveCompletions() {
-    return receives.completions.driver;
+    return receives.completionDriver();
   }
 
   @Override
@@ -264,7 +299,7 @@ final class WorkQueues implements QueuePairContext {
     if (next == QueuePairState.ERROR) {
       receives.flush();
     }
-    // Last, since it alone needs memory.
+    // Reporting comes last, since it is the only step that allocates.
     if (first && cause.reason() != RdmaException.Reason.DISCONNECTED) {
       reporter.failed(cause);
     }

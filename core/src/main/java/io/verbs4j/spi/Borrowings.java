@@ -9,26 +9,29 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The descriptors that one thread has on loan, and the selection that holds them. That stays open
- * for a moment after the last, which may well be renewed. Changes need {@link Loan#LOCK}.
+ * The descriptors that one thread has borrowed, and the {@link Selection} that it waits for them
+ * in. The selection stays open for a moment after the last loan ends, since a new one is likely.
+ * Changes need {@link Loan#LOCK}.
  */
 final class Borrowings {
-  // A selection costs descriptors, and only saves time.
+  // A selection uses descriptors and only saves time, so none is opened when they are scarce.
   private static final int MOST_PERCENT_OF_DESCRIPTORS = 50;
 
-  // Nor is it worth them to a thread that nothing has woken for this long.
+  // A thread that nothing has woken for this long gives its loans and its selection up.
   private static final long LONGEST_SLEEP_NANOS = 1_000_000_000;
 
   private static final System.Logger LOG = Logs.named("io.verbs4j");
 
-  // Walked by index: giving loans back must need no memory, since a full heap is one cause of it.
+  // Walked by index: giving loans back must not allocate, since a full heap is one reason for doing
+  // it.
   private final List<Loan> known = new ArrayList<>(0);
   private final List<Loans> lenders = new ArrayList<>(0);
   private @Nullable Selection selection;
   private int held;
   private volatile @Nullable Selection inUse;
 
-  // Odd while the thread is in the selection. Only that thread writes these.
+  // Counts entries to and exits from the selection, so it is odd while the thread sleeps there.
+  // Only that thread writes these fields.
   private volatile long turns;
   private volatile long handlersRun;
 
@@ -52,7 +55,9 @@ final class Borrowings {
     handlersRun++;
   }
 
-  /** On the thread: sleeps in the selection, and shows the lenders that it does. */
+  /**
+   * On the borrowing thread: sleeps in the selection, and lets the lenders see that it is asleep.
+   */
   @SuppressWarnings("NonAtomicVolatileUpdate") // one writer
   void attend(Selection in, long nanos) {
     long start = System.nanoTime();
@@ -70,7 +75,10 @@ final class Borrowings {
     }
   }
 
-  /** On the thread. A fault is the business of the descriptor's device, not of this wait. */
+  /**
+   * On the borrowing thread: runs the handlers of ready descriptors. A fault is left to the
+   * descriptor's device, and does not fail this wait.
+   */
   void serve(Selection in, long nanos) {
     try {
       in.await(nanos);
@@ -80,18 +88,24 @@ final class Borrowings {
     }
   }
 
-  /** A lender will not look again until it is told. False if the thread has woken meanwhile. */
+  /**
+   * Records that a lender stops reviewing this thread until the thread wakes. Returns false if it
+   * has woken meanwhile.
+   */
   boolean leaveUnsupervised(long turnsSeen) {
     unsupervised = true;
     return turns == turnsSeen;
   }
 
-  /** Whether a loan can join those that it has. */
+  /** Whether a loan fits the kind of selection that this thread already uses. */
   boolean suits(Loan loan) {
     return selection == null || loan.fits(selection);
   }
 
-  /** The selection for a loan. One of another kind is given up, with its loans. */
+  /**
+   * Returns the selection to put a loan in. A selection of another kind is closed first, and its
+   * loans are given back.
+   */
   Selection admit(Loan loan) throws IOException {
     if (!suits(loan)) {
       List.copyOf(known).forEach(Loan::leaveBorrower);
@@ -110,9 +124,10 @@ final class Borrowings {
 
   void dismiss(Loan loan) {
     known.remove(loan);
-    if (!knowsAnyFrom(loan.lender)) {
-      lenders.remove(loan.lender);
-      loan.lender.forget(this);
+    Loans lender = loan.lender();
+    if (!knowsAnyFrom(lender)) {
+      lenders.remove(lender);
+      lender.forget(this);
     }
     if (known.isEmpty() && selection != null) {
       selection.close();
@@ -128,7 +143,7 @@ final class Borrowings {
 
   void dismissAllFrom(Loans lender) {
     for (int i = known.size() - 1; i >= 0; i--) {
-      if (known.get(i).lender.equals(lender)) {
+      if (known.get(i).isFrom(lender)) {
         known.get(i).leaveBorrower();
       }
     }
@@ -152,7 +167,7 @@ final class Borrowings {
 
   private boolean knowsAnyFrom(Loans lender) {
     for (int i = 0; i < known.size(); i++) {
-      if (known.get(i).lender.equals(lender)) {
+      if (known.get(i).isFrom(lender)) {
         return true;
       }
     }

@@ -23,7 +23,7 @@ public interface CompletionContext {
   /** The queue lock, for a driver's own threads. Core holds it for every data-path call. */
   QueueLock lock();
 
-  /** Whether it has a channel, without which it is never armed for solicited entries only. */
+  /** Whether the queue has a channel. Without one it is never armed for solicited entries only. */
   default boolean hasChannel() {
     return true;
   }
@@ -40,7 +40,7 @@ public interface CompletionContext {
   /** Reports that the device's own queue overran or failed. */
   void overrun();
 
-  /** Whether it has overrun, by the device's doing or the user's. */
+  /** Whether the queue has overrun, in the device or in core. */
   boolean hasOverrun();
 
   /** Raises an event that names the queue. */

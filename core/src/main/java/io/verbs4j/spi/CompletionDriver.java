@@ -16,8 +16,8 @@ public interface CompletionDriver {
   }
 
   /**
-   * Whether requests complete in a queue of the device's own, with no call. A poll must then ask it
-   * however lately it was asked, or would miss what has completed.
+   * Whether the device completes requests by itself, into a queue of its own. Every poll must then
+   * ask the driver, or it would miss completions.
    */
   default boolean hasOwnQueue() {
     return false;

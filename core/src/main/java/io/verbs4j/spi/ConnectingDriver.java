@@ -18,7 +18,9 @@ public interface ConnectingDriver extends ConnectionDriver {
   /** Ends in {@link ConnectionSink#responded} or a failure. */
   void connect(QueuePairDriver queuePair, Duration timeout) throws RdmaException;
 
-  /** The queue pair is ready: completes the handshake after {@link ConnectionSink#responded}. */
+  /**
+   * Completes the handshake after {@link ConnectionSink#responded}, once the queue pair is ready.
+   */
   void establish() throws RdmaException;
 
   /** What the driver can tell of a connect that has had no answer in time; null if nothing. */

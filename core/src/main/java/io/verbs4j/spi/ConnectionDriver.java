@@ -22,11 +22,11 @@ public interface ConnectionDriver {
   Attributes attributesFor(QueuePairState state) throws RdmaException;
 
   /**
-   * The connection or attempt has ended, by either side: tells the peer if it does not know,
-   * without waiting for it. Core has halted the queue pair.
+   * Called when the connection or attempt has ended, from either side. The driver tells the peer if
+   * it does not know, and does not wait for it. Core has halted the queue pair.
    */
   void disconnect();
 
-  /** Cancels whatever is under way and frees it. The sink is not called afterwards. */
+  /** Cancels whatever is under way and frees the connection. The sink is not called afterwards. */
   void close();
 }

@@ -1,6 +1,9 @@
 package io.verbs4j.spi;
 
-/** What is known of sends that have completed. Over TCP they do so before the peer has them. */
+/**
+ * Whether the peer has the sends that have completed. Over TCP a send completes before the peer has
+ * it.
+ */
 public enum Delivery {
   /** Nothing is left to wait for. */
   DONE,

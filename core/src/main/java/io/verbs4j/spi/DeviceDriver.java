@@ -18,8 +18,8 @@ public interface DeviceDriver {
   PortInfo port(int number) throws RdmaException;
 
   /**
-   * Says that it was opened to reach this address, before the program has it. The GID that its
-   * queue pairs give for connecting by hand should be one that a peer there can reach.
+   * Tells the driver which address the device was opened to reach, before the program gets it. Its
+   * queue pairs should then offer a GID that a peer at that address can reach.
    */
   default void expectPeer(InetAddress peer) {}
 
@@ -51,8 +51,9 @@ public interface DeviceDriver {
       throws RdmaException;
 
   /**
-   * What ends its threads and frees its descriptors if the program drops it, with its children
-   * open. Core keeps this meanwhile, so the device is never found dropped if it leads to a child.
+   * A task that ends the device's threads and frees its descriptors if the program drops it with
+   * its children open. Core holds the task strongly, so it must not refer to a child, or the device
+   * is never collected.
    */
   default Runnable closerIfDropped() {
     return () -> {};

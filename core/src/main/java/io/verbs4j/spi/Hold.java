@@ -5,7 +5,7 @@ import java.lang.invoke.VarHandle;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link QueueLock} as its holder has it. */
+/** What {@link QueueLock#acquire} returns, and the holder releases. */
 public sealed class Hold permits QueueLock, QueueLock.Bias {
   static final VarHandle TAKEN;
 
@@ -44,7 +44,8 @@ public sealed class Hold permits QueueLock, QueueLock.Bias {
         task.run();
       }
     } catch (RuntimeException | Error e) {
-      // Runs the rest and unlocks, or else every later call on these queues would hang.
+      // Runs the remaining deferred tasks and unlocks, or else every later call on these queues
+      // would hang.
       release();
       throw e;
     }

@@ -1,6 +1,6 @@
 package io.verbs4j.spi;
 
-/** What a driver counts against a queue pair. Users see these names in lower case. */
+/** The counters that a driver keeps for a queue pair. Users see these names in lower case. */
 public enum Incident {
   /** Packets that were sent again. */
   RETRANSMISSIONS,

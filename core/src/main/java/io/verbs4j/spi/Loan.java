@@ -4,19 +4,25 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A descriptor that its device's thread watches, and lends to a {@link Sleeper} once its handler
- * has woken that one, and no other, several times running. It comes back when its handler wakes
- * anybody else, when another thread takes over the borrower's waiting, or by a {@linkplain Loans
- * review}. Around each move, the handler may run on both threads at once.
+ * A descriptor that its device's thread normally watches, and may lend to an application thread so
+ * that a message wakes one thread and not two.
+ *
+ * <p>It is lent to a {@link Sleeper} once its handler has woken that sleeper, and no other, several
+ * times running. It is taken back when its handler wakes another thread, when another thread takes
+ * over the borrower's waiting, or by a {@linkplain Loans review}. While it changes hands, the
+ * handler may run on both threads at once.
  */
 public abstract class Loan {
-  /** Guards all loans, which seldom change. It is inside the queue locks. */
+  /**
+   * Guards all loans, which seldom change. It may be taken while a queue lock is held, not the
+   * reverse.
+   */
   static final Object LOCK = new Object();
 
   private static final int FIRST_WAKES_TO_LEND = 8;
   private static final int MOST_WAKES_TO_LEND = 1 << 13;
 
-  final Loans lender;
+  private final Loans lender;
 
   private final Runnable handler;
   private @Nullable Sleeper borrower;
@@ -29,31 +35,37 @@ public abstract class Loan {
   private long handlersRunBefore;
   private boolean lentToCandidate;
 
-  /** A descriptor that is at home. */
+  /** A descriptor that is not lent yet. */
   protected Loan(Loans lender, Runnable handler) {
     this.lender = lender;
     this.handler = handler;
   }
 
-  /** An empty selection of the kind that can hold it. An interrupt must end its waits. */
+  /**
+   * Opens an empty selection of the kind that can hold this descriptor. An interrupt must end its
+   * waits.
+   */
   protected abstract Selection newSelection() throws IOException;
 
-  /** Whether a selection is of that kind. */
+  /** Whether a selection is of the kind that {@link #newSelection} opens. */
   protected abstract boolean fits(Selection selection);
 
   /**
-   * Has that selection watch it, with {@link #readyOnLoan}, in place of the device's thread. If
-   * this throws, nothing has changed.
+   * Moves the descriptor from the device's thread to a selection, which then calls {@link
+   * #readyOnLoan}. If this throws, nothing has changed.
    */
   protected abstract void moveTo(Selection selection) throws IOException;
 
-  /** Has the device's thread watch it again. */
+  /** Moves the descriptor back to the device's thread. */
   protected abstract void moveHome();
 
-  /** It is at home, and will not return to the last selection. */
+  /**
+   * Called once the descriptor is back with the device's thread, and will not return to its last
+   * selection.
+   */
   protected void forgetSelection() {}
 
-  /** On the device's thread, with no lock held: it is ready. */
+  /** Called on the device's thread, with no lock held, when the descriptor is ready. */
   public final void readyAtHome() {
     Sleeper self = lender.deviceThread();
     Sleeper woken = self.wokenBy(handler);
@@ -64,10 +76,10 @@ public abstract class Loan {
     }
   }
 
-  /** On the borrower's thread, with no lock held: it is ready. */
+  /** Called on the borrower's thread, with no lock held, when the descriptor is ready. */
   protected final void readyOnLoan() {
     Sleeper self = Sleeper.after(null);
-    self.borrowings.countHandler();
+    self.countHandler();
     Sleeper woken = self.wokenBy(handler);
     if (woken != null && (!woken.equals(self) || self.wokeSeveral())) {
       synchronized (LOCK) {
@@ -77,14 +89,17 @@ public abstract class Loan {
     }
   }
 
-  /** Brings it home, if it is lent. */
+  /** Returns the descriptor to the device's thread, if it is lent. */
   public final void giveBack() {
     synchronized (LOCK) {
       reclaim();
     }
   }
 
-  /** Brings it home for good. Call it before closing the descriptor. */
+  /**
+   * Returns the descriptor to the device's thread for good. Call this before closing the
+   * descriptor.
+   */
   public final void end() {
     synchronized (LOCK) {
       ended = true;
@@ -97,8 +112,9 @@ public abstract class Loan {
     if (lent && borrower != null) {
       lent = false;
       moveHome();
-      borrower.borrowings.countHeld(-1);
-      lender.remove(this, borrower.borrowings);
+      Borrowings borrowings = borrower.borrowings;
+      borrowings.countHeld(-1);
+      lender.remove(this, borrowings);
     }
   }
 
@@ -108,13 +124,22 @@ public abstract class Loan {
     borrower = null;
     if (last != null) {
       forgetSelection();
-      last.borrowings.dismiss(this);
+      last.dismiss(this);
     }
+  }
+
+  Loans lender() {
+    return lender;
+  }
+
+  boolean isFrom(Loans other) {
+    return lender.equals(other);
   }
 
   private void countWake(@Nullable Sleeper woken) {
     if (woken == null || !woken.equals(candidate)) {
-      // While it was lent, whoever else needs it may have had to wait for a review.
+      // Lends more reluctantly next time, since another thread may have had to wait for a review to
+      // get the descriptor back.
       wakesToLend = Math.min(lentToCandidate ? 2 * wakesToLend : wakesToLend, MOST_WAKES_TO_LEND);
       lentToCandidate = false;
       candidate = woken;
@@ -128,7 +153,8 @@ public abstract class Loan {
       handlersRunBefore = borrowings.handlersRun();
     } else if (wakes >= wakesToLend) {
       wakes = 0;
-      // A thread can wait in only one kind of selection, and keeps one that it has a use for.
+      // A thread can wait in only one kind of selection, and keeps one whose descriptors it is
+      // using.
       if (borrowings.suits(this) || borrowings.handlersRun() == handlersRunBefore) {
         lendTo(woken);
       }
@@ -146,7 +172,7 @@ public abstract class Loan {
       lender.add(this, borrowings);
       moveTo(selection);
     } catch (IOException | OutOfMemoryError _) {
-      // It works at home too.
+      // The device's thread goes on serving the descriptor.
       lender.remove(this, borrowings);
       leaveBorrower();
       return;

@@ -7,17 +7,18 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The descriptors that one device's thread has lent. Nobody serves those while their borrower is
- * doing something else, so that thread reviews them, and takes them back from one who stays away.
+ * The descriptors that one device's thread has lent. Nobody serves a descriptor while its borrower
+ * is doing other work, so the device's thread reviews the loans, and takes them back from a
+ * borrower that has stopped waiting.
  */
 public final class Loans {
   /** How long to leave between reviews. */
   public static final long REVIEW_NANOS = 1 << 20;
 
-  // After this many, a borrower that has slept throughout is left alone until it wakes.
+  // A borrower that has slept through this many reviews is not reviewed again until it wakes.
   private static final int REVIEWS_OF_ONE_SLEEP = 10;
 
-  // A borrower that has had nothing for this many gives up its selection's descriptors.
+  // A borrower that has had no loan for this many reviews closes its selection.
   private static final int REVIEWS_TO_FORGET = 10;
 
   private static final class Account {
@@ -36,12 +37,18 @@ public final class Loans {
   private final List<Account> accounts = new ArrayList<>(0);
   private @Nullable Sleeper deviceThread;
 
-  /** The task has {@link #review} called in {@link #REVIEW_NANOS}. It runs under any lock. */
+  /**
+   * The task must arrange a call of {@link #review} in {@link #REVIEW_NANOS}. It may be run under
+   * any lock.
+   */
   public Loans(Runnable scheduleReview) {
     this.scheduleReview = scheduleReview;
   }
 
-  /** On the device's thread. It schedules the next review, if one is needed. */
+  /**
+   * On the device's thread: takes back neglected loans, and schedules the next review if one is
+   * needed.
+   */
   public void review() {
     boolean again = false;
     synchronized (Loan.LOCK) {
@@ -58,7 +65,7 @@ public final class Loans {
     scheduleReview.run();
   }
 
-  /** On the device's thread. */
+  /** The sleeper of the device's thread, which must be the caller. */
   Sleeper deviceThread() {
     if (deviceThread == null) {
       deviceThread = Sleeper.after(null);
@@ -86,7 +93,7 @@ public final class Loans {
     }
   }
 
-  /** The borrower's selection is kept for none of these loans any more. */
+  /** Stops keeping a borrower's selection open for this lender's descriptors. */
   void forget(Borrowings borrower) {
     accounts.remove(accountOf(borrower));
   }

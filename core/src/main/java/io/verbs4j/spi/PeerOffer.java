@@ -32,7 +32,10 @@ public final class PeerOffer {
     return new PeerOffer(privateData, ConnectionOptions.MAXIMUM_DEPTH, mostServed, false);
   }
 
-  /** How many reads and atomics this end has in flight unless it chooses: what is sure to work. */
+  /**
+   * The default for the reads and atomics that this end has in flight: a number that the peer is
+   * sure to serve.
+   */
   public int usualInitiatorDepth() {
     return hasDepths ? initiatorDepth : 1;
   }

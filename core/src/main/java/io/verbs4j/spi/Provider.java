@@ -16,7 +16,7 @@ public interface Provider {
   /** What users call it: in lower case, such as {@code shm}. */
   String name();
 
-  /** Its place in the order of preference; lower comes first. */
+  /** The provider's place in the order of preference; lower comes first. */
   int rank();
 
   /** The names in its {@link DeviceDriver#counters}, for monitors that start before any device. */
@@ -37,7 +37,10 @@ public interface Provider {
     return false;
   }
 
-  /** What memory must be aligned to for a region to have an address of its own; 1 if nothing. */
+  /**
+   * The alignment at which a region has a page to itself, where the provider needs that; otherwise
+   * 1.
+   */
   default long pageAlignment() {
     return 1;
   }

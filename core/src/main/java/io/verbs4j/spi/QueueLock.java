@@ -32,9 +32,13 @@ public final class QueueLock extends Hold {
   private static final int SPINS = 200;
   private static final int YIELDS = 20;
 
-  /** One thread's claim. Each thread has its own, so a stale owner harms nobody. */
+  /**
+   * One thread's claim on a biased lock. Each thread has its own, so a thread that has lost the
+   * bias cannot disturb the new owner.
+   */
   static final class Bias extends Hold {
-    // An id, since a thread that has ended keeps all that its task refers to.
+    // An id and not the thread, since a thread that has ended keeps alive all that its task refers
+    // to.
     final long threadId;
 
     volatile boolean revoked = true;
@@ -44,8 +48,8 @@ public final class QueueLock extends Hold {
     }
   }
 
-  // Contenders queue here, so that a thread that polls in a loop cannot starve them. It is a
-  // monitor because waiting for a ReentrantLock allocates.
+  // Contending threads queue on this monitor, so that a thread that polls in a loop cannot starve
+  // them. Waiting for a ReentrantLock would allocate.
   private final Object queue = new Object();
 
   private volatile boolean contended;
@@ -73,7 +77,7 @@ public final class QueueLock extends Hold {
     bias = processFence == null ? null : new Bias(NOBODY);
   }
 
-  /** Takes the lock that now stands for this one, and returns it to be released. */
+  /** Takes this lock, or the lock that it has been merged into, and returns what to release. */
   public Hold acquire() {
     Bias current = bias;
     if (current == null) {
@@ -85,7 +89,8 @@ public final class QueueLock extends Hold {
         TAKEN.setRelease(this, false);
       }
     } else if (isMine(current)) {
-      // The compiler keeps this store before the load; the revoker's fence makes the processor.
+      // The opaque store keeps the compiler from moving it after the load. The revoking thread's
+      // fence does the same for the processor.
       TAKEN.setOpaque(current, true);
       if (!current.revoked) {
         return current;
@@ -109,14 +114,17 @@ public final class QueueLock extends Hold {
         : Objects.requireNonNull(successor).acquireToObserve();
   }
 
-  /** Has the holder run a task just before it releases, when no driver is in mid-step. */
+  /**
+   * Runs a task on the holder's thread just before it releases the lock, when no driver is in
+   * mid-step.
+   */
   public void defer(Runnable task) {
     hold().runAtRelease(task);
   }
 
   /**
-   * Lets others have the lock for a moment. The caller holds it, outside a deferred task, and holds
-   * the control lock, without which it could be merged meanwhile.
+   * Releases the lock for a moment, and takes it again. The caller must not be in a deferred task,
+   * and must hold the control lock so that the lock cannot be merged meanwhile.
    */
   public void releaseFor(long nanos) {
     QueueLock root = root();
@@ -127,7 +135,7 @@ public final class QueueLock extends Hold {
     } finally {
       root.lockUnbiased();
       if (held != root) {
-        // The caller will release its own claim, so the lock goes back to that.
+        // The caller will release its own claim, so the lock is handed back to that claim.
         root.handTo((Bias) held);
       }
     }
@@ -150,7 +158,7 @@ public final class QueueLock extends Hold {
       kept.processFence = null;
       kept.bias = null;
     }
-    // It stays locked, which sends everybody on to its successor.
+    // The retired lock stays locked, which sends every later caller on to its successor.
     retired.successor = kept;
     retired.contended = true;
     kept.release();
@@ -161,7 +169,7 @@ public final class QueueLock extends Hold {
     return root() == other.root();
   }
 
-  /** The lock that now stands for this one, and is the quickest to take. */
+  /** The lock that this one has been merged into, or else this one. It is the quickest to take. */
   public QueueLock root() {
     QueueLock next = successor;
     return next == null ? this : next.root();
@@ -234,7 +242,8 @@ public final class QueueLock extends Hold {
       backOff(tries);
     }
     streak = 0;
-    // The library's own threads come when the program has gone away, and say nothing about it.
+    // The library's own threads take the lock only while the program is idle, so they are no sign
+    // of contention.
     if (showsSharing && !singleThreaded && !Threads.isOwn(Thread.currentThread())) {
       if (streakToBias < MOST_STREAK_TO_BIAS) {
         streakToBias *= STREAK_GROWTH;
@@ -263,7 +272,7 @@ public final class QueueLock extends Hold {
       own.revoked = false;
       bias = own;
     } catch (OutOfMemoryError _) {
-      // The caller holds the lock and does not know it yet, and it works without a bias too.
+      // The caller must learn that it holds the lock, which works without a bias too.
     }
   }
 

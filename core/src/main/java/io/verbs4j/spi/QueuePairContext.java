@@ -56,10 +56,11 @@ public interface QueuePairContext {
   WorkQueue receives();
 
   /**
-   * For a driver that is being made, and that may learn late of this many unsignalled sends in a
-   * row that they have finished: asks that so many do not count against the depth, if they are the
-   * oldest and it {@linkplain QueuePairDriver#hasCopied has copied} them. If it is agreed, {@link
-   * #sends} may hold that many more.
+   * Asks that up to this many of the oldest unsignalled sends do not count against the depth, once
+   * the driver {@linkplain QueuePairDriver#hasCopied has copied} them. It is for a driver that
+   * learns late that such sends have finished, and is called while the driver is being made.
+   *
+   * @return whether core agrees, in which case {@link #sends} may hold that many more
    */
   boolean addSpareSends(int count);
 

@@ -43,18 +43,24 @@ public interface QueuePairDriver {
     return false;
   }
 
-  /** The same for bytes that the caller may change afterwards. */
+  /** As {@link #startSend}, for bytes that the caller may change once this returns. */
   default boolean startInline(int flags, byte[] data, int offset, int length) {
     return false;
   }
 
-  /** The same for a write or a read. It may be finished at once, if the queue is empty. */
+  /**
+   * As {@link #startSend}, for a write or a read. The driver may finish it at once, if the queue is
+   * empty.
+   */
   default Start startTransfer(
       int opcode, Registration memory, long offset, int length, long address, int key) {
     return Start.DECLINED;
   }
 
-  /** The same for all the requests of a batch, which the driver reads and leaves staged. */
+  /**
+   * As {@link #startSend}, for all the requests of a batch, which the driver reads and leaves
+   * staged.
+   */
   default boolean startAll(WorkQueue staged) {
     return false;
   }
@@ -89,7 +95,7 @@ public interface QueuePairDriver {
     return set;
   }
 
-  /** Somebody waits for every posted send to finish, unsignalled ones too. */
+  /** Called while a thread waits for every posted send to finish, unsignalled ones too. */
   default void draining() {}
 
   /** Names the sends that have completed so far, for {@link #delivery}. */
@@ -98,16 +104,16 @@ public interface QueuePairDriver {
   }
 
   /**
-   * For a transport on which a send completes before the peer has it: whether the peer has those
-   * before a mark. If that is not known yet, it sets about finding out.
+   * For a transport on which a send completes before the peer has it: whether the peer has the
+   * sends before a mark. If that is not known yet, the driver asks the peer.
    */
   default Delivery delivery(long mark) {
     return Delivery.DONE;
   }
 
   /**
-   * It is likely to be halted. Called with no lock, so that waiting for a stalled peer here holds
-   * up nobody else. The queue pair must go on working.
+   * Called before a likely {@link #halt}, with no lock held, so that waiting for a stalled peer
+   * here holds up no other thread. The queue pair must go on working.
    */
   default void prepareHalt() {}
 
@@ -122,11 +128,11 @@ public interface QueuePairDriver {
     throw new UnsupportedOperationException("multicast");
   }
 
-  /** Takes it out of a multicast group. */
+  /** Takes the queue pair out of a multicast group. */
   default void detach(Gid group, int lid) throws RdmaException {
     throw new UnsupportedOperationException("multicast");
   }
 
-  /** Frees it. It is in the reset or error state. */
+  /** Frees the queue pair, which is in the reset or error state. */
   void close();
 }

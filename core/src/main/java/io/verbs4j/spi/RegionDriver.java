@@ -9,8 +9,8 @@ public interface RegionDriver extends Revocable {
   int remoteKey();
 
   /**
-   * It is likely to be revoked. Called with no lock, so that waiting for a stalled peer here holds
-   * up nobody else. The region must go on working.
+   * Called before a likely {@link #revoke}, with no lock held, so that waiting for a stalled peer
+   * here holds up no other thread. The region must go on working.
    */
   default void prepareRevoke() {}
 }

@@ -9,8 +9,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A region as requests see it, from one registration until that is revoked. Whoever has checked it
- * under a queue lock of its domain may use its memory until they release that lock.
+ * A region as requests see it, from its registration until that is revoked. A thread that has
+ * checked it under a queue lock of its domain may use the memory until it releases that lock.
  */
 public final class Registration {
   private final MemoryRegion region;
@@ -24,7 +24,8 @@ public final class Registration {
   private final int localKey;
   private final int remoteKey;
 
-  // Null once it is revoked. Passing through the domain's queue locks publishes that.
+  // Null once revoked. The revoking thread then takes each of the domain's queue locks, which makes
+  // the change visible.
   private @Nullable ProtectionDomain usableIn;
 
   /** The address is what requests call the first byte. */

@@ -6,8 +6,8 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A thread's way to sleep. A platform thread that has descriptors on {@link Loan} waits for them
- * and runs their handlers, so that a message wakes one thread and not two. Any other parks.
+ * How a thread sleeps. A platform thread that has descriptors on {@link Loan} waits for them and
+ * runs their handlers, so that a message wakes one thread and not two. Any other thread parks.
  */
 public final class Sleeper implements Wakeable {
   private static final int AWAKE = 0;
@@ -21,7 +21,8 @@ public final class Sleeper implements Wakeable {
   final Borrowings borrowings = new Borrowings();
   final boolean mayBorrow = !Thread.currentThread().isVirtual();
 
-  // An id, since a thread that has ended keeps all that its task refers to.
+  // An id and not the thread, since a thread that has ended keeps alive all that its task refers
+  // to.
   private final long threadId = Thread.currentThread().threadId();
   private final AtomicInteger state = new AtomicInteger();
   private volatile @Nullable Thread parked;
@@ -34,13 +35,16 @@ public final class Sleeper implements Wakeable {
 
   private Sleeper() {}
 
-  /** The caller's, for a wait on something that the given one waited on last. */
+  /**
+   * Returns the calling thread's sleeper. If another thread waited on the same object last, its
+   * loans are given back.
+   */
   public static Sleeper after(@Nullable Sleeper previous) {
     if (previous != null && previous.isCallers()) {
       return previous;
     }
     if (previous != null) {
-      // It may be busy with other things now, and the caller needs those descriptors served.
+      // The previous thread may be busy elsewhere now, and the caller needs its descriptors served.
       previous.borrowings.giveBackAll();
     }
     Sleeper own = ofCallerIfAny();
@@ -52,7 +56,8 @@ public final class Sleeper implements Wakeable {
   }
 
   /**
-   * On its thread, with no lock held: sleeps until it is woken or interrupted. It may end early.
+   * On the sleeper's thread, with no lock held: sleeps until it is woken or interrupted. The sleep
+   * may end early.
    */
   public void sleep(long nanos) {
     Selection selection = borrowings.selectionInUse();
@@ -98,7 +103,7 @@ public final class Sleeper implements Wakeable {
     rouse();
   }
 
-  /** Ends its sleep, or else its next. */
+  /** Ends the thread's current sleep, or else its next. */
   void rouse() {
     if (state.getAndSet(WOKEN) == ASLEEP && !isCallers()) {
       Selection selection = selecting;
@@ -110,7 +115,9 @@ public final class Sleeper implements Wakeable {
     }
   }
 
-  /** On its thread: runs a handler, and returns whom that woke, if anybody. */
+  /**
+   * On the sleeper's thread: runs a handler, and returns the sleeper that the handler woke, if any.
+   */
   @Nullable Sleeper wokenBy(Runnable handler) {
     firstWoken = null;
     wokeSeveral = false;
@@ -125,6 +132,16 @@ public final class Sleeper implements Wakeable {
 
   boolean isCallers() {
     return threadId == Thread.currentThread().threadId();
+  }
+
+  /** Counts that this thread has run the handler of a descriptor. */
+  void countHandler() {
+    borrowings.countHandler();
+  }
+
+  /** Forgets a loan that will not come back to this thread. */
+  void dismiss(Loan loan) {
+    borrowings.dismiss(loan);
   }
 
   private void noteWoken(Sleeper woken) {

@@ -1,7 +1,7 @@
 package io.verbs4j.spi;
 
-/** One who waits. */
+/** A thread or wait set that is waiting, and can be woken. */
 public interface Wakeable {
-  /** Says that what it waits for may have come. It may be called under any lock. */
+  /** Signals that what the waiter waits for may have come. This may be called under any lock. */
   void wake();
 }

@@ -135,7 +135,7 @@ public final class WorkQueue {
     return (int) words[at + HEADER] >>> 8 & 0xFF;
   }
 
-  /** How many buffers it has. None is empty. */
+  /** How many buffers a request has. No buffer is empty. */
   public int bufferCount(int at) {
     return (int) words[at + HEADER] >>> 16;
   }
@@ -185,7 +185,7 @@ public final class WorkQueue {
     return rest[operandsOf(at) + SECOND_OPERAND];
   }
 
-  /** A word of a send that is the driver's own. */
+  /** A word of each send that the driver may use as it likes. */
   public long note(int at) {
     return notes[slotOf(at)];
   }
@@ -297,7 +297,7 @@ public final class WorkQueue {
     move(target, count, restWords);
   }
 
-  /** The same for all of them, of which the target needs only the ids and headers. */
+  /** As {@link #moveTo} for all the requests, when the target needs only their ids and headers. */
   public void moveHeadersTo(WorkQueue target) {
     move(target, size(), 0);
   }

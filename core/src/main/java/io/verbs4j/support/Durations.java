@@ -7,7 +7,7 @@ import java.util.regex.Pattern;
 
 /** Reads times. */
 public final class Durations {
-  // Compiled where it is used: every connection needs share(), and should not pay for this.
+  // Compiled at each use and not at start-up, since every connection loads this class for share().
   private static final String FORM = "([0-9]{1,7}|[0-9]{0,7}\\.[0-9]+)\\s*(us|ms|s|sec|m|min|)";
 
   private Durations() {}

@@ -15,7 +15,7 @@ import java.util.regex.Pattern;
  * @param name the host as it was written, not yet looked up
  */
 public record HostPort(String name, OptionalInt port) {
-  // Compiled where they are used: every connection needs text(), and should not pay for these.
+  // Compiled at each use and not at start-up, since every connection loads this class for text().
   private static final String WITH_PORT = "(\\[.*]|[^:]*):([^:]*)";
   private static final String MEANS_LOOPBACK = "(?i)[0-9.]+|.*:.*|(.*[.-])?(localhost|loopback).*";
   private static final String NUMERIC = "[0-9.]*|.*:.*";

@@ -41,7 +41,7 @@ public final class Logs {
         prepared = true;
       }
     } catch (RuntimeException | Error _) {
-      // RDMA works without either, and a second try would fail as well.
+      // RDMA works without logging or a time zone, and a second try would fail as well.
       prepared = true;
     }
     return prepared;

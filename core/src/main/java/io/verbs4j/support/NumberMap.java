@@ -51,7 +51,7 @@ public final class NumberMap<T> {
     Node<T> before = null;
     for (Node<T> node = buckets.get(bucket); node != null; before = node, node = node.next) {
       if (node.number == number) {
-        // It keeps its own link, for a look-up that stands on it.
+        // The removed node keeps its own link, since a concurrent look-up may be standing on it.
         if (before == null) {
           buckets.set(bucket, node.next);
         } else {

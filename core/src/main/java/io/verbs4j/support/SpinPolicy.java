@@ -35,10 +35,11 @@ public final class SpinPolicy {
   // A yield that takes longer has let another thread run.
   private static final long LONE_YIELD_NANOS = 1_500;
 
-  // And one that takes this long has fed a thread that does not give way in its turn.
+  // A yield that takes this long has given the CPU to a thread that does not yield it back.
   private static final long LOST_YIELD_NANOS = 900_000;
 
-  // While others have the CPU, the clock says little about what a spin has cost.
+  // While other threads have the CPU, the clock overstates a spin's cost, so each pass counts as
+  // this much.
   private static final long NANOS_PER_CROWDED_PASS = 1_000;
 
   private static final int MOST_WAITS_AFTER_A_MISS = 255;
@@ -100,7 +101,7 @@ public final class SpinPolicy {
     return crowded || (passes + 1) % PASSES_PER_CLOCK_READING == 0;
   }
 
-  /** A pass has found what was waited for, after this many that did not. */
+  /** Records that a pass found what was waited for, after this many that did not. */
   public void found(int passes) {
     if (passes > 0 && penalty > 0) {
       penalty -= 1 + penalty / 8;
@@ -130,7 +131,7 @@ public final class SpinPolicy {
     return true;
   }
 
-  /** A yield at this time has lost the CPU for so long. */
+  /** Records that a yield at this time lost the CPU for this long. */
   void lost(long at, long nanos) {
     boolean again = at - (restStart + restNanos) < REST_PER_LOSS * nanos && restNanos > 0;
     long rest = Math.max(REST_PER_LOSS * nanos, again ? 2 * restNanos : 0);

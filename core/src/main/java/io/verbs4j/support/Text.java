@@ -8,7 +8,10 @@ public final class Text {
 
   private Text() {}
 
-  /** With every character that could steer a terminal or forge a line as its code, in braces. */
+  /**
+   * Replaces each character that could steer a terminal or forge a log line with its code in
+   * braces.
+   */
   public static String escaped(String text) {
     return UNPRINTABLE
         .matcher(text)

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * the security providers: dozens of classes.
  */
 public final class Unpredictable {
-  // It stays open, so that a process with no descriptor left still gets numbers.
+  // The device stays open, so that a process with no descriptor left still gets numbers.
   private static final @Nullable InputStream KERNEL = openKernel();
 
   private static final RandomGenerator SOURCE =

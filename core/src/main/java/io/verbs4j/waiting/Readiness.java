@@ -6,7 +6,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Something that can be waited for. */
 public abstract class Readiness {
-  // Threads that wait at once race on this, which at worst leaves a loan to its next review.
+  // Threads that wait at once race on this field. At worst a loan is then taken back only at its
+  // next review.
   private @Nullable Sleeper lastSleeper;
 
   /** Whether there is something to take, or it has been closed. May drive the device. */
@@ -15,9 +16,9 @@ public abstract class Readiness {
   public abstract boolean isClosed();
 
   /**
-   * Has the watcher woken once, when it becomes ready.
+   * Arranges for the watcher to be woken once, when this becomes ready.
    *
-   * @return false, watching nothing, if it is ready already
+   * @return false, watching nothing, if this is ready already
    */
   public abstract boolean watch(Wakeable watcher);
 

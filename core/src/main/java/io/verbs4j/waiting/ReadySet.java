@@ -15,8 +15,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The members of a {@link WaitSet}, and the waiting for them. A member is in one place: checked on
- * every pass, watched, or signalled and on its way back.
+ * The members of a {@link WaitSet}, and the waiting for them. Each member is in one of three
+ * states: checked on every pass, watched, or signalled and about to be checked again.
  */
 public final class ReadySet {
   // Checking a member is cheaper than arming it, so a few stay unarmed while a loop only polls.
@@ -174,7 +174,7 @@ public final class ReadySet {
 
   private void takeSignalled() {
     synchronized (signalled) {
-      // In this order, so that a full heap loses none.
+      // Adds before it removes, so that a full heap loses no member.
       while (!signalled.isEmpty()) {
         checked.add(signalled.getLast());
         signalled.removeLast();

@@ -4,7 +4,7 @@ import io.verbs4j.spi.Wakeable;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Those who wait for one {@link Readiness}. Guarded by their owner's lock. */
+/** The threads and wait sets that wait for one {@link Readiness}. Guarded by their owner's lock. */
 public final class Watchers {
   private final List<Wakeable> waiting = new ArrayList<>(2);
 

@@ -28,7 +28,7 @@ public final class Scribbler implements AutoCloseable {
   private final Link link;
   private final long start;
 
-  /** Asks for a connection. It has been told of some regions. */
+  /** Asks a listener for a connection, knowing of some regions that it will try to reach. */
   public Scribbler(InetSocketAddress listener, List<RemoteRegion> known, RandomGenerator random)
       throws ErrnoException {
     this.random = random;

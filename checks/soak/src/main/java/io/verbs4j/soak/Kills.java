@@ -53,7 +53,7 @@ final class Kills {
     return seen;
   }
 
-  /** One pause in ten is long, and then the witness must give up before it ends. */
+  /** One pause in ten is long, and the other process must then give up before the pause ends. */
   private static void pause(
       WorkerProcess victim, @Nullable WorkerProcess witness, SplittableRandom random)
       throws IOException, InterruptedException {

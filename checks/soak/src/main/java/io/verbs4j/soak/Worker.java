@@ -32,7 +32,8 @@ final class Worker {
   private static final Duration TIMEOUT = Duration.ofSeconds(1);
   private static final int LARGEST = 128 << 10;
 
-  // What a dead, paused or unreachable peer explains. It explains no protocol or access error.
+  // The failures that a dead, paused or unreachable peer explains. Protocol and access errors are
+  // not among them.
   private static final Set<Reason> REFUSALS =
       Set.of(
           Reason.NO_LISTENER,

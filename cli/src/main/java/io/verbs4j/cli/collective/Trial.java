@@ -101,7 +101,10 @@ final class Trial {
     }
   }
 
-  /** By a gather, so that a reduction that is wrong cannot vouch for itself. */
+  /**
+   * Agrees on the greatest values with a gather, so that a faulty reduction cannot hide its own
+   * error.
+   */
   private void agree(long[] greatest) throws CollectiveException, InterruptedException {
     long[] all = new long[greatest.length * group.size()];
     group.allgather(MemorySegment.ofArray(greatest), MemorySegment.ofArray(all), DataType.INT64);

@@ -22,7 +22,7 @@ import java.util.stream.LongStream;
  * round, so sums are exact in any order and each rank can work out what it must get.
  */
 final class Vectors {
-  /** Those whose results it can work out. */
+  /** The reductions whose results can be predicted. */
   static final List<Reduction> REDUCTIONS =
       List.of(
           Reduction.SUM,

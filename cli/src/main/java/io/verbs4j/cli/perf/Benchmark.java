@@ -28,7 +28,7 @@ enum Benchmark {
     }
   }
 
-  final Operation operation;
+  private final Operation operation;
   final boolean latency;
 
   Benchmark(Operation operation, boolean latency) {
@@ -58,5 +58,9 @@ enum Benchmark {
 
     throw new IllegalArgumentException(
         "unknown test '" + name + "'; the tests are " + String.join(", ", new Labels()));
+  }
+
+  Operation operation() {
+    return operation;
   }
 }

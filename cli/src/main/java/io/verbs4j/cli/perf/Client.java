@@ -103,14 +103,14 @@ final class Client implements AutoCloseable {
   }
 
   static Workload workload(Link link, Target server) {
-    return link.plan.test().latency
+    return link.plan().test().latency
         ? new RoundTrips(Exchange.of(link, server))
         : new Pipeline(link, server.region());
   }
 
   private Connection connect(Link link) throws RdmaException, InterruptedException {
-    Greeting greeting = new Greeting(id, new Greeting.Run(link.plan, link.offer()));
-    return link.queuePair.connect(server, carrying(greeting), TIMEOUT);
+    Greeting greeting = new Greeting(id, new Greeting.Run(link.plan(), link.offer()));
+    return link.queuePair().connect(server, carrying(greeting), TIMEOUT);
   }
 
   private static ConnectionOptions carrying(Greeting greeting) {

@@ -19,7 +19,7 @@ sealed interface Exchange extends RoundTrip {
   void finish() throws InterruptedException;
 
   static Exchange of(Link link, Target peer) {
-    return switch (link.plan.test().operation) {
+    return switch (link.plan().test().operation()) {
       case SEND -> new Sends(link);
       case WRITE -> new Writes(link, peer);
       case READ -> new Reads(link, peer.region());
@@ -37,14 +37,14 @@ sealed interface Exchange extends RoundTrip {
 
     Sends(Link link) {
       this.link = link;
-      size = link.plan.size();
-      verify = link.plan.verify();
+      size = link.plan().size();
+      verify = link.plan().verify();
     }
 
     @Override
     public void start() throws InterruptedException {
       if (verify) {
-        Payload.fill(link.source.segment(), 0, size, sent++);
+        Payload.fill(link.sourceMemory(), 0, size, sent++);
       }
       link.send(0, size);
       link.replaceReceives();
@@ -77,9 +77,9 @@ sealed interface Exchange extends RoundTrip {
     Writes(Link link, Target peer) {
       this.link = link;
       this.peer = peer.region();
-      plan = link.plan;
-      source = link.source.segment();
-      target = link.target.segment();
+      plan = link.plan();
+      source = link.sourceMemory();
+      target = link.targetMemory();
       needsSecondWrite = !peer.watchesLastByte();
       peerWatches = needsSecondWrite ? plan.wordOffset() : plan.size() - 1;
       watched = link.watchesLastByte ? plan.size() - 1 : plan.wordOffset();
@@ -100,7 +100,7 @@ sealed interface Exchange extends RoundTrip {
     }
 
     private void write(long offset, int length) throws InterruptedException {
-      while (!link.queuePair.tryPostWrite(0, link.source, offset, length, peer, offset)) {
+      while (!link.tryWrite(offset, length, peer)) {
         link.poll();
       }
     }
@@ -127,13 +127,13 @@ sealed interface Exchange extends RoundTrip {
     Reads(Link link, RemoteRegion peer) {
       this.link = link;
       this.peer = peer;
-      plan = link.plan;
+      plan = link.plan();
     }
 
     @Override
     public void start() {
       posted++;
-      link.queuePair.postRead(posted, link.target, 0, plan.size(), peer, plan.offsetOf(posted));
+      link.read(posted, 0, plan.size(), peer, plan.offsetOf(posted));
     }
 
     @Override
@@ -142,7 +142,7 @@ sealed interface Exchange extends RoundTrip {
         link.advance();
       }
       if (plan.verify()) {
-        Payload.check(link.target.segment(), 0, plan.size(), posted % plan.buffers());
+        Payload.check(link.targetMemory(), 0, plan.size(), posted % plan.buffers());
       }
     }
   }
@@ -160,7 +160,7 @@ sealed interface Exchange extends RoundTrip {
 
     @Override
     public void start() {
-      link.queuePair.postFetchAndAdd(++posted, link.target, 0, peer, 0, 1);
+      link.increment(++posted, peer);
     }
 
     @Override
@@ -168,8 +168,8 @@ sealed interface Exchange extends RoundTrip {
       while (link.completed < posted) {
         link.advance();
       }
-      if (link.plan.verify()) {
-        long fetched = link.target.segment().get(JAVA_LONG, 0);
+      if (link.plan().verify()) {
+        long fetched = link.targetMemory().get(JAVA_LONG, 0);
         if (fetched != posted - 1) {
           throw new CommandFailure(
               "verification failed: an atomic fetched " + fetched + ", not " + (posted - 1));

@@ -14,10 +14,12 @@ import io.verbs4j.ProtectionDomain;
 import io.verbs4j.QueuePair;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
+import io.verbs4j.RemoteRegion;
 import io.verbs4j.WaitSet;
 import io.verbs4j.cli.perf.Greeting.Target;
 import io.verbs4j.cli.support.CommandFailure;
 import io.verbs4j.cli.support.Scope;
+import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
@@ -33,8 +35,8 @@ final class Link implements CompletionHandler, AutoCloseable {
   static final int POLL_LIMIT = 64;
   private static final int IDLE_POLLS_PER_YIELD = 1 << 11;
 
-  final Plan plan;
-  final QueuePair queuePair;
+  private final Plan plan;
+  private final QueuePair queuePair;
 
   /** What this end sends and writes. */
   final MemoryRegion source;
@@ -139,6 +141,47 @@ final class Link implements CompletionHandler, AutoCloseable {
           case ATOMIC_LAT -> server ? Access.REMOTE_ATOMIC : Access.LOCAL_WRITE;
         };
     return new Access[] {Access.LOCAL_WRITE, extra};
+  }
+
+  Plan plan() {
+    return plan;
+  }
+
+  QueuePair queuePair() {
+    return queuePair;
+  }
+
+  MemorySegment sourceMemory() {
+    return source.segment();
+  }
+
+  MemorySegment targetMemory() {
+    return target.segment();
+  }
+
+  /** Sends from the source, unless the queue is full. */
+  boolean trySend(long id, long offset, int length, int flags) {
+    return queuePair.tryPostSend(id, source, offset, length, flags);
+  }
+
+  /** Writes from the source to the same offset of the peer's memory. */
+  void write(long id, long offset, int length, RemoteRegion peer) {
+    queuePair.postWrite(id, source, offset, length, peer, offset);
+  }
+
+  /** As {@link #write} with the id 0, unless the queue is full. */
+  boolean tryWrite(long offset, int length, RemoteRegion peer) {
+    return queuePair.tryPostWrite(0, source, offset, length, peer, offset);
+  }
+
+  /** Reads into the target. */
+  void read(long id, long offset, int length, RemoteRegion peer, long peerOffset) {
+    queuePair.postRead(id, target, offset, length, peer, peerOffset);
+  }
+
+  /** Adds 1 to the peer's first word, and fetches its old value into the target's. */
+  void increment(long id, RemoteRegion peer) {
+    queuePair.postFetchAndAdd(id, target, 0, peer, 0, 1);
   }
 
   Target offer() {

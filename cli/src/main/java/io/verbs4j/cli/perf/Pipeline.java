@@ -30,9 +30,9 @@ final class Pipeline implements Workload {
   Pipeline(Link link, RemoteRegion peer) {
     this.link = link;
     this.peer = peer;
-    plan = link.plan;
-    operation = plan.test().operation;
-    batch = link.queuePair.newSendBatch(plan.batch());
+    plan = link.plan();
+    operation = plan.test().operation();
+    batch = link.queuePair().newSendBatch(plan.batch());
     signalMask = plan.tuned() ? Integer.highestOneBit(Math.max(1, plan.depth() / 4)) - 1 : 0;
   }
 
@@ -77,13 +77,13 @@ final class Pipeline implements Workload {
       long id = ++posted;
       if (operation == Operation.SEND) {
         int flags = (id & signalMask) == 0 ? PostFlags.NONE : PostFlags.UNSIGNALLED;
-        while (!link.queuePair.tryPostSend(id, link.source, offset, size, flags)) {
+        while (!link.trySend(id, offset, size, flags)) {
           link.poll();
         }
       } else if (operation == Operation.WRITE) {
-        link.queuePair.postWrite(id, link.source, offset, size, peer, offset);
+        link.write(id, offset, size, peer);
       } else {
-        link.queuePair.postRead(id, link.target, offset, size, peer, remoteOffset(id - 1));
+        link.read(id, offset, size, peer, remoteOffset(id - 1));
       }
     }
   }
@@ -125,8 +125,8 @@ final class Pipeline implements Workload {
     }
     if (operation == Operation.WRITE && plan.verify()) {
       long offset = plan.wordOffset();
-      link.source.segment().set(WRITE_COUNT, offset, posted);
-      link.queuePair.postWrite(posted, link.source, offset, Long.BYTES, peer, offset);
+      link.sourceMemory().set(WRITE_COUNT, offset, posted);
+      link.write(posted, offset, Long.BYTES, peer);
     }
     while (operation == Operation.SEND && spareReceives() == 0) {
       link.advance();
@@ -151,14 +151,14 @@ final class Pipeline implements Workload {
       settle();
     }
     for (long message = posted; message < posted + count; message++) {
-      Payload.fill(link.source.segment(), plan.offsetOf(message), plan.size(), message);
+      Payload.fill(link.sourceMemory(), plan.offsetOf(message), plan.size(), message);
     }
   }
 
   private void checkReads() {
     for (; verified < link.completed; verified++) {
       long buffer = remoteOffset(verified) / plan.size();
-      Payload.check(link.target.segment(), plan.offsetOf(verified), plan.size(), buffer);
+      Payload.check(link.targetMemory(), plan.offsetOf(verified), plan.size(), buffer);
     }
   }
 

@@ -89,7 +89,7 @@ record Plan(
   }
 
   List<Feature> features() {
-    return switch (test.operation) {
+    return switch (test.operation()) {
       case SEND -> List.of();
       case WRITE -> List.of(Feature.RDMA_WRITE);
       case READ -> List.of(Feature.RDMA_READ);

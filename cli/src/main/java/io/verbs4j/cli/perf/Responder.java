@@ -19,11 +19,11 @@ final class Responder {
 
   Responder(Link link, Target client) {
     this.link = link;
-    plan = link.plan;
+    plan = link.plan();
     exchange = Exchange.of(link, client);
-    if (plan.test().operation == Operation.READ) {
+    if (plan.test().operation() == Operation.READ) {
       for (int buffer = 0; buffer < plan.buffers(); buffer++) {
-        Payload.fill(link.target.segment(), plan.offsetOf(buffer), plan.size(), buffer);
+        Payload.fill(link.targetMemory(), plan.offsetOf(buffer), plan.size(), buffer);
       }
     }
   }
@@ -33,7 +33,7 @@ final class Responder {
     while (plan.test().isPingPong()) {
       reply();
     }
-    while (link.queuePair.isOpen()) {
+    while (link.queuePair().isOpen()) {
       consume();
     }
   }
@@ -60,7 +60,8 @@ final class Responder {
       }
       link.sendMark();
     }
-    // A consumer on the producer's heels takes each cache line from it while it is being written.
+    // A consumer that follows the producer closely takes each cache line from it while it is being
+    // written.
     int spins = taken < Link.POLL_LIMIT ? Math.min(plan.depth() / DEPTH_PER_SPIN, MOST_SPINS) : 0;
     for (int spin = 0; spin < spins; spin++) {
       Thread.onSpinWait();
@@ -68,7 +69,7 @@ final class Responder {
   }
 
   private void checkWrites() {
-    MemorySegment memory = link.target.segment();
+    MemorySegment memory = link.targetMemory();
     long written = memory.get(Pipeline.WRITE_COUNT, plan.wordOffset());
     for (; verified < written; verified++) {
       Payload.check(memory, plan.offsetOf(verified), plan.size(), verified);

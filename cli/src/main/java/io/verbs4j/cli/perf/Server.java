@@ -94,7 +94,7 @@ final class Server {
     try (link) {
       Responder responder = new Responder(link, run.target());
       ConnectionOptions offer = ConnectionOptions.DEFAULT.withPrivateData(link.offer().encode());
-      try (var _ = request.accept(link.queuePair, offer, TIMEOUT)) {
+      try (var _ = request.accept(link.queuePair(), offer, TIMEOUT)) {
         responder.serve();
       } catch (LinkDown expected) {
         // Whether the client meant to end the run shows in how its session ends.

@@ -8,7 +8,10 @@ import java.util.Collections;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 
-/** Tells builds apart. Steps name their code, so both hosts of a pair must have the same. */
+/**
+ * Identifies this build. Steps travel as references to their code, so both hosts of a pair must
+ * have the same build.
+ */
 final class Build {
   private Build() {}
 

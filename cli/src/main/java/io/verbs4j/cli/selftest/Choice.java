@@ -51,7 +51,7 @@ record Choice(
       return provider.equals(KERNEL);
     }
 
-    /** Lowest for the kind that a user most likely means. */
+    /** The order of preference; lowest for the kind of device that a user most likely means. */
     int rank() {
       return info.isHardware() ? 0 : isKernels() ? 1 : 2;
     }

@@ -54,7 +54,7 @@ final class LocalJvm implements EndJvm, AutoCloseable {
   public synchronized void kill() {
     if (child != null) {
       child.process.toHandle().destroyForcibly();
-      // Its successor may need its address.
+      // The next JVM may need this one's address.
       child.awaitExit();
       child = null;
     }
@@ -83,7 +83,8 @@ final class LocalJvm implements EndJvm, AutoCloseable {
       List<String> options = new ArrayList<>(FarHost.JVM_OPTIONS);
       options.addAll(CRASH_OPTIONS);
       ProcessBuilder builder = new ProcessBuilder(ThisJvm.command(options, Peer.class.getName()));
-      // The collective would demand it of a server that does not have it.
+      // The collective command would take this secret as its own, and demand it of a server that
+      // does not have it.
       builder.environment().remove(SelftestCommand.SECRET_VARIABLE);
       HIDDEN_OPTIONS.forEach(builder.environment()::remove);
       child = new Child(builder.start());

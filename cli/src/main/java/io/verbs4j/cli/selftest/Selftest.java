@@ -76,7 +76,10 @@ final class Selftest {
     }
   }
 
-  /** A server serves one run, which a slip of the keys must not use up. */
+  /**
+   * Checks the provider's and device's names first, since a server serves one run and a typo must
+   * not use that up.
+   */
   private void checkNames(LocalJvm end, int slowdown) {
     try {
       if (choice.namesAnything()) {

@@ -109,7 +109,7 @@ public final class SelftestCommand implements Callable<Integer> {
     }
     try {
       boolean passed = run();
-      // Each of the two keeps its errors to itself.
+      // Both the writer and the stream under it swallow their errors, so each is asked.
       if (spec.commandLine().getOut().checkError() || System.out.checkError()) {
         throw new CommandFailure("cannot write to standard output");
       }

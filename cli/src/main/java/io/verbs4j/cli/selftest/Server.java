@@ -42,8 +42,8 @@ final class Server {
   }
 
   /**
-   * What a client must say to get a device that speaks as the one named here. A mistake in the
-   * names is shown now, and to the one who made it.
+   * The options that a client needs for a device with the same transport as the one named here. A
+   * wrong name is reported now, on the server.
    */
   private String clientOptions(LocalJvm end) {
     if (!choice.namesAnything()) {
@@ -52,7 +52,7 @@ final class Server {
     try {
       String provider =
           choice.resolveAt(end, Supervisor.CHECK_LIMIT.multipliedBy(slowdown)).provider();
-      // A client takes a kernel's device unasked.
+      // A client chooses a kernel's device by default.
       return provider.equals(Choice.KERNEL) ? "" : " --provider " + provider;
     } catch (IllegalArgumentException mistake) {
       throw mistake;

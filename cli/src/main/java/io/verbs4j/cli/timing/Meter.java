@@ -45,9 +45,9 @@ public final class Meter {
   }
 
   /**
-   * Our own compiler shows in the CPU time of other threads. The server's shows only as stalls,
-   * which lift a mean above its median. Slices are short, so that both see how a measurement begins
-   * and ends.
+   * Whether both JVMs have finished compiling. This JVM's compiler shows in the CPU time of other
+   * threads. The server's shows only as stalls, which lift a mean above its median. Slices are
+   * short, so that both compilers also see how a measurement begins and ends.
    */
   private boolean looksSteady(Duration slice, long deadline)
       throws IOException, InterruptedException {
@@ -65,7 +65,7 @@ public final class Meter {
         && nanosOfOtherThreads() - othersBefore < BUSY_SHARE * nanos;
   }
 
-  // The compiler's own account leaves out a method until it is done, which can take a second.
+  // The JVM's own compiler time leaves out a method until it is compiled, which can take a second.
   private static long nanosOfOtherThreads() {
     return SYSTEM.getProcessCpuTime() - THREADS.getCurrentThreadCpuTime();
   }

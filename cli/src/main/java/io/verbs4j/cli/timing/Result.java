@@ -30,12 +30,12 @@ public record Result(
     return 1e9 * operations * messagesPerOperation / nanos;
   }
 
-  /** Of payload. */
+  /** Payload bytes moved each second. */
   public double bytesPerSecond() {
     return messagesPerSecond() * size;
   }
 
-  /** Of heap. */
+  /** Heap bytes allocated for each operation. */
   public double allocatedBytesPerOperation() {
     return (double) allocatedBytes / operations;
   }

@@ -7,7 +7,7 @@ import java.io.IOException;
  * of a ping-pong finishes the client's message and then starts its reply.
  */
 public interface RoundTrip {
-  /** Posts the next operation. Chores that need not delay it come after the post. */
+  /** Posts the next operation. Work that need not delay the post comes after it. */
   void start() throws IOException, InterruptedException;
 
   /** Waits for the next arrival. */

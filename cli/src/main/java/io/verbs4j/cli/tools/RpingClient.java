@@ -29,7 +29,7 @@ final class RpingClient {
             new Dialer(
                 server,
                 command.source,
-                command.provider.deviceOptions(),
+                command.deviceOptions(),
                 RpingEnd.TERMS.withManualTransitions(command.selfManaged));
         Scope scope = new Scope()) {
       Connection connection = dialer.connect(resolved -> prepare(resolved, scope));
@@ -49,7 +49,7 @@ final class RpingClient {
   private QueuePair prepare(Connection connection, Scope scope) throws RdmaException {
     RpingEnd end = new RpingEnd(command, connection, scope);
     connection.attach(end);
-    return end.queuePair;
+    return end.queuePair();
   }
 
   private void ping(RpingEnd end) throws RdmaException, InterruptedException {

@@ -1,5 +1,6 @@
 package io.verbs4j.cli.tools;
 
+import io.verbs4j.DeviceOptions;
 import io.verbs4j.cli.support.Listening;
 import io.verbs4j.cli.support.OneLineErrors;
 import io.verbs4j.cli.support.Parsing;
@@ -119,6 +120,10 @@ public final class RpingCommand implements Callable<Integer> {
                         Objects.requireNonNullElse(address, InetAddress.getLoopbackAddress()),
                         port));
     return succeeded ? 0 : FAILED;
+  }
+
+  DeviceOptions deviceOptions() {
+    return provider.deviceOptions();
   }
 
   private int usage(String problem) {

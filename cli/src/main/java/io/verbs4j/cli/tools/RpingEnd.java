@@ -44,7 +44,7 @@ final class RpingEnd implements CompletionHandler {
     }
   }
 
-  final QueuePair queuePair;
+  private final QueuePair queuePair;
   private final RpingCommand command;
   private final Connection connection;
   private final Scope scope;
@@ -162,6 +162,10 @@ final class RpingEnd implements CompletionHandler {
     } else if (completion.opcode() != CompletionOpcode.SEND) {
       transfers++;
     }
+  }
+
+  QueuePair queuePair() {
+    return queuePair;
   }
 
   private void receive(int length) {

@@ -30,10 +30,7 @@ final class RpingServer {
   /** Returns whether the client left between two pings, of its own accord. */
   boolean run(InetSocketAddress address) throws RdmaException, InterruptedException {
     try (Listener listener =
-        Rdma.listener(address)
-            .devices(command.provider.deviceOptions())
-            .backlog(BACKLOG)
-            .listen()) {
+        Rdma.listener(address).devices(command.deviceOptions()).backlog(BACKLOG).listen()) {
       if (address.getPort() == 0 || command.debug) {
         command.err().println(Listening.line(listener));
       }
@@ -80,16 +77,16 @@ final class RpingServer {
     if (command.selfManaged) {
       options = options.withManualTransitions(true);
       for (QueuePairState next : Dialer.MOVES) {
-        end.queuePair.modify(next, request.attributesFor(next, options));
+        end.queuePair().modify(next, request.attributesFor(next, options));
       }
     }
-    request.accept(end.queuePair, options, Events.patience());
+    request.accept(end.queuePair(), options, Events.patience());
   }
 
   private void echo(RpingEnd end, MemoryRegion buffer) throws InterruptedException {
     RemoteRegion source = end.advertised();
     ByteBuffer ping = buffer.asByteBuffer(0, pingLength(source, command.size));
-    end.queuePair.postRead(0, buffer, 0, ping.limit(), source.address(), source.key());
+    end.queuePair().postRead(0, buffer, 0, ping.limit(), source.address(), source.key());
     require(end.awaitTransfer("RDMA_READ_COMPLETE"));
     if (command.verbose) {
       command.out().println("server ping data: " + RpingEnd.text(ping));
@@ -97,7 +94,7 @@ final class RpingServer {
     end.send();
     require(end.awaitMessage("RDMA_WRITE_ADV"));
     RemoteRegion sink = end.advertised();
-    end.queuePair.postWrite(0, buffer, 0, echoLength(ping), sink.address(), sink.key());
+    end.queuePair().postWrite(0, buffer, 0, echoLength(ping), sink.address(), sink.key());
     require(end.awaitTransfer("RDMA_WRITE_COMPLETE"));
     end.send();
   }

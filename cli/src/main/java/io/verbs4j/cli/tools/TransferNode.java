@@ -23,8 +23,8 @@ import java.util.Objects;
  * attachment, and what it makes closes with the device.
  */
 final class TransferNode {
-  final Connection connection;
-  final QueuePair queuePair;
+  private final Connection connection;
+  private final QueuePair queuePair;
 
   /** Every message is sent from it and received into it: the contents mean nothing. */
   final MemoryRegion buffer;
@@ -59,6 +59,14 @@ final class TransferNode {
     TransferNode node = new TransferNode(connection, type, options);
     connection.attach(node);
     return node;
+  }
+
+  Connection connection() {
+    return connection;
+  }
+
+  QueuePair queuePair() {
+    return queuePair;
   }
 
   static TransferNode of(Connection connection) {

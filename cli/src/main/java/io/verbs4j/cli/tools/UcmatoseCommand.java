@@ -99,7 +99,7 @@ public final class UcmatoseCommand extends TransferTool {
   @Override
   void runClient(Dialer dialer) throws RdmaException, InterruptedException {
     while (nodes.size() < options.connections) {
-      Connection connection = dialer.connect(resolved -> prepare(resolved).queuePair);
+      Connection connection = dialer.connect(resolved -> prepare(resolved).queuePair());
       connection.migrate(channel);
       nodes.add(TransferNode.of(connection));
     }
@@ -132,7 +132,7 @@ public final class UcmatoseCommand extends TransferTool {
     }
     migrateIfAsked(listener);
     announce("disconnecting");
-    nodes.forEach(node -> node.connection.disconnect());
+    nodes.forEach(node -> node.connection().disconnect());
     awaitDisconnects();
     say("disconnected");
   }
@@ -162,12 +162,12 @@ public final class UcmatoseCommand extends TransferTool {
     TransferNode node = prepare(request.connection());
     nodes.add(node);
     request.startAccept(
-        node.queuePair, ConnectionOptions.DEFAULT.withAckTimeout(ackTimeout), Events.patience());
+        node.queuePair(), ConnectionOptions.DEFAULT.withAckTimeout(ackTimeout), Events.patience());
   }
 
   private void sendAll(TransferNode node) {
     for (int i = 0; i < options.messages(); i++) {
-      node.queuePair.postSend(i, node.buffer, 0, options.size);
+      node.queuePair().postSend(i, node.buffer, 0, options.size);
     }
   }
 
@@ -187,7 +187,7 @@ public final class UcmatoseCommand extends TransferTool {
     if (listener != null) {
       listener.migrate(next);
     }
-    nodes.forEach(node -> node.connection.migrate(next));
+    nodes.forEach(node -> node.connection().migrate(next));
     channel.close();
     channel = next;
   }

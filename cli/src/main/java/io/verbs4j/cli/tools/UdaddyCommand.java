@@ -112,15 +112,15 @@ public final class UdaddyCommand extends TransferTool {
   void runClient(Dialer dialer) throws RdmaException, InterruptedException {
     List<TransferNode> nodes = new ArrayList<>();
     while (nodes.size() < options.connections) {
-      nodes.add(TransferNode.of(dialer.connect(resolved -> prepare(resolved).queuePair)));
+      nodes.add(TransferNode.of(dialer.connect(resolved -> prepare(resolved).queuePair())));
     }
     if (options.messages() == 0) {
       return;
     }
     say("initiating data transfers");
     for (TransferNode node : nodes) {
-      DatagramPeer peer = node.connection.datagramPeer();
-      AddressHandle path = node.queuePair.domain().newAddressHandle(peer.path());
+      DatagramPeer peer = node.connection().datagramPeer();
+      AddressHandle path = node.queuePair().domain().newAddressHandle(peer.path());
       sendAll(node, new Destination(path, peer.queuePairNumber(), peer.queueKey()), false);
     }
     say("receiving data transfers");
@@ -140,7 +140,7 @@ public final class UdaddyCommand extends TransferTool {
           throw Events.silence();
         }
         TransferNode node = prepare(request.connection());
-        request.accept(node.queuePair, Events.patience());
+        request.accept(node.queuePair(), Events.patience());
         nodes.add(node);
       }
     }
@@ -173,10 +173,10 @@ public final class UdaddyCommand extends TransferTool {
     if (!datagram.hasImmediate()) {
       throw new CommandFailure("a datagram came without its sender's queue pair number");
     }
-    QueuePair own = node.queuePair;
+    QueuePair own = node.queuePair();
     try {
       return new Destination(
-          own.domain().newReplyHandle(datagram, node.buffer, 0, node.connection.route().port()),
+          own.domain().newReplyHandle(datagram, node.buffer, 0, node.connection().route().port()),
           datagram.immediate(),
           own.query().get(Attribute.QUEUE_KEY));
     } catch (RdmaException e) {
@@ -185,12 +185,12 @@ public final class UdaddyCommand extends TransferTool {
   }
 
   private void sendAll(TransferNode node, Destination to, boolean signalled) {
-    SendBatch batch = node.queuePair.newSendBatch(1);
+    SendBatch batch = node.queuePair().newSendBatch(1);
     for (int i = 0; i < options.messages(); i++) {
       batch
           .send(i)
           .buffer(node.buffer, 0, options.size)
-          .immediate(node.queuePair.number())
+          .immediate(node.queuePair().number())
           .to(to.path, to.queuePair, to.queueKey);
       (signalled ? batch : batch.unsignalled()).post();
     }

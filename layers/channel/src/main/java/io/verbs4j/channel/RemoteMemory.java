@@ -210,16 +210,16 @@ final class RemoteMemory {
       long address, int key, boolean swap, long first, long second, long deadline)
       throws IOException {
     link.updates().ask(address, key, swap, first, second);
-    while (!link.updates().result.hasArrived()) {
+    while (!link.updates().result().hasArrived()) {
       deadline = driver.awaitAlive(deadline);
     }
-    if (!link.updates().result.isGranted()) {
+    if (!link.updates().result().isGranted()) {
       throw link.abort(
           new RdmaException(
               RdmaException.Reason.REQUEST_FAILED,
               "the peer refused an update: its key, range or right is wrong"));
     }
-    return link.updates().result.value();
+    return link.updates().result().value();
   }
 
   private long awaitCompletion(long requests, long deadline) throws IOException {

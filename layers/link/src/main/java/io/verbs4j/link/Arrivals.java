@@ -8,8 +8,8 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Checks the peer's frames, hands each to the part that it is for, and knows how far the peer has
- * come.
+ * Checks the peer's frames, and hands each to the part of the link that it is for. It also tracks
+ * whether the peer has greeted, finished or closed.
  */
 final class Arrivals {
   private final ByteBuffer frames;
@@ -46,12 +46,12 @@ final class Arrivals {
     this.updates = updates;
   }
 
-  /** What the peer's first frame said, once that has come. */
+  /** The terms in the peer's first frame; null until that has arrived. */
   @Nullable Terms peer() {
     return peer;
   }
 
-  /** What its last frame said, once that has come. */
+  /** The note in the peer's last frame; null until that has arrived. */
   byte @Nullable [] peersNote() {
     return peersNote;
   }
@@ -105,15 +105,15 @@ final class Arrivals {
         controls.stage(Frames.STATUS, 0, 0, 0, 0);
       }
       case Frames.ASK -> grant(in.grant(frames.getLong(at)));
-      case Frames.ROOM -> out.tenancy.grant.arrive(frames, at);
+      case Frames.ROOM -> out.takeGrant(frames, at);
       case Frames.MOVE -> in.move(frames.getLong(at) == 1);
       case Frames.PULL -> pull.arrive(frames, at);
       case Frames.UPDATE -> updates.serve(frames, at);
-      case Frames.UPDATED -> updates.result.arrive(frames, at);
+      case Frames.UPDATED -> updates.takeResult(frames, at);
       case Frames.FINISH -> peerFinished = true;
       case Frames.GREETING -> {
         peer = Terms.decode(bytes(at, bodyBytes));
-        out.tenancy.begin(windowBytes());
+        out.begin(windowBytes());
       }
       case Frames.LAST -> {
         peersNote = bytes(at + 1, bodyBytes - 1);

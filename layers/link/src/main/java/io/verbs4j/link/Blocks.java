@@ -4,8 +4,8 @@ import io.verbs4j.RdmaException;
 import java.util.ArrayList;
 
 /**
- * The rooms and staging blocks that a link takes from its wire. Giving one back needs a little
- * heap, and an idle link must not fail for want of that, so it may be left for a later tick.
+ * The rooms and staging blocks that a link takes from its wire. Giving one back allocates, and an
+ * idle link must not fail on a full heap, so that may be put off to a later tick.
  */
 final class Blocks {
   private final Wire wire;
@@ -27,7 +27,7 @@ final class Blocks {
 
   /** As {@link Wire#take}. */
   Block take(int bytes, boolean room) throws RdmaException {
-    // A place for each, so that keeping one allocates nothing.
+    // Reserves a list entry for each block, so that keeping one later allocates nothing.
     unused.ensureCapacity(held + 1);
     Block block = wire.take(bytes, room);
     held++;

@@ -14,7 +14,7 @@ final class Controls {
   private final ByteBuffer frames;
   private final long[] words = new long[(Frames.GREETING - Frames.STATUS) * WORDS];
   private int due;
-  // Between the first frame and the last.
+  // True between the link's first frame and its last.
   private boolean open;
   private boolean ended;
 
@@ -94,7 +94,7 @@ final class Controls {
     frames.putInt(at, (int) room.written());
     frames.putInt(at + 4, room.payload());
     frames.putInt(at + 8, in.report());
-    // Any control frame does for a status.
+    // Every control frame carries the counts, so a waiting status is no longer needed.
     due &= ~(1 << (kind - Frames.STATUS) | 1);
     ledger.send(kind, CONTROL_BYTES + bodyBytes, signalled, false);
   }

@@ -46,14 +46,17 @@ public final class Cursor {
     return this;
   }
 
-  /** Lets go of the caller's memory, but for the last long array or buffer. */
+  /**
+   * Drops the reference to the caller's memory. The wrapper of the last long array or buffer stays
+   * cached.
+   */
   public void clear() {
     memory = null;
     lent = null;
     remaining = 0;
   }
 
-  /** Lets go of that too. */
+  /** As {@link #clear}, and also drops the cached wrapper. */
   public void forget() {
     wrapped = null;
     wrapper = MemorySegment.NULL;
@@ -104,7 +107,7 @@ public final class Cursor {
     return position;
   }
 
-  /** All of its memory. A program that reuses its buffer gets the same object again. */
+  /** The whole of the memory as a segment. A program that reuses its buffer gets the cached one. */
   @SuppressWarnings("ReferenceEquality")
   MemorySegment segment() {
     if (memory instanceof MemorySegment segment) {

@@ -11,7 +11,8 @@ final class Delivery {
   private long probedFrames;
   private long probe;
 
-  // Other probes may follow it so closely that the last is never seen answered.
+  // The probe that the keepalive is timing. It is not simply the last, since probes may follow each
+  // other so closely that the last is never seen answered.
   private long timedProbe;
   private long probedAt;
   private boolean timing;
@@ -25,12 +26,12 @@ final class Delivery {
     return ledger.hasCompleted(probe) ? probedFrames : confirmed;
   }
 
-  /** Whether a probe has been posted behind so many frames. */
+  /** Whether a probe has been posted after this many frames. */
   boolean covers(long frames) {
     return probedFrames >= frames;
   }
 
-  /** The send queue must have a place for it. */
+  /** Posts a probe. The send queue must have space for it. */
   void probe(Terms peer) {
     confirmed = placed();
     ledger.probe(peer);

@@ -33,7 +33,7 @@ public final class Frames {
   /** The depth of the send queue. */
   public static final int DEPTH = 64;
 
-  /** The first of eight types of record that mean what a layer likes. */
+  /** The first of eight record types whose meaning each layer defines for itself. */
   public static final int LAYERS_TYPE = 8;
 
   static final int HEADER_BYTES = 4;
@@ -44,15 +44,22 @@ public final class Frames {
   /** The longest text, or other body, that a first or last frame carries. */
   public static final int NOTE_BYTES = FRAME_BYTES - CONTROL_BYTES - Terms.BYTES;
 
-  /** The fewest credits that are worth a frame. With one, two ends would answer each other. */
+  /**
+   * The fewest returned credits that justify a frame of their own. With one, each end would answer
+   * the other for ever.
+   */
   static final int QUANTUM = 4;
 
   /**
-   * Only the last frame takes the last credit, and only one that returns credits the one before.
+   * The credits that ordinary frames leave unused: the very last is for the closing frame, and the
+   * one before it for a frame that returns credits.
    */
   static final int FOR_RETURNS = 2;
 
-  /** Records stay in their frames until they are read, so they leave enough for a control frame. */
+  /**
+   * The credits that records leave unused. A record holds its credit until it is read, so enough
+   * must remain for a control frame.
+   */
   static final int FOR_CONTROL = FOR_RETURNS + QUANTUM + 1;
 
   /** A whole message. */
@@ -84,7 +91,7 @@ public final class Frames {
   /** Asks for a room of a size. */
   static final int ASK = 18;
 
-  /** Answers that: 1, address and key, or 0 for a refusal. */
+  /** Answers {@link #ASK}: 1, address and key, or 0 for a refusal. */
   static final int ROOM = 19;
 
   /** Leaves the present room: 1 for the one that was granted last, or 0 for none. */
@@ -96,7 +103,7 @@ public final class Frames {
   /** Asks for an atomic update: address, operation and key, and two operands. */
   static final int UPDATE = 22;
 
-  /** Answers that: 1 and the old value, or 0 for a refusal. */
+  /** Answers {@link #UPDATE}: 1 and the old value, or 0 for a refusal. */
   static final int UPDATED = 23;
 
   /** No record follows. */
@@ -105,7 +112,10 @@ public final class Frames {
   /** Each end's first frame, with its {@link Terms}. */
   static final int GREETING = 25;
 
-  /** The end is closing: 1 in a byte if it has finished too, and then the layer's note. */
+  /**
+   * The sender is closing. The body is a byte that is 1 if its records are complete, and then the
+   * layer's note.
+   */
   static final int LAST = 26;
 
   private Frames() {}

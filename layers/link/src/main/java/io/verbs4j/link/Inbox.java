@@ -8,11 +8,12 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The records that have arrived, in frames and in rooms, which are read in place and in order. It
- * trusts none of them.
+ * The records that have arrived, in frames and in rooms, which are read in place and in order.
+ * Every length from the peer is checked.
  */
 public final class Inbox {
-  // The records in frames, the runs between them, and the ends and laps of rooms.
+  // Enough for the records in frames, the runs of room records between them, and the points where a
+  // room wraps or is left.
   private static final int MOST_RUNS = 64;
   private static final int IN_ROOM = -1;
   private static final int ROOM_LEFT = -2;
@@ -93,27 +94,27 @@ public final class Inbox {
     return inRecord;
   }
 
-  /** Its type. */
+  /** The record's type. */
   public int type() {
     return type;
   }
 
-  /** The memory that holds it. */
+  /** The memory that holds the record. */
   public Block block() {
     return block;
   }
 
-  /** Where its unread part starts. */
+  /** Where the record's unread part starts. */
   public int offset() {
     return at;
   }
 
-  /** The length of that part. */
+  /** The length of the record's unread part. */
   public int remaining() {
     return end - at;
   }
 
-  /** Reads a word, of which there must be one. */
+  /** Reads 8 bytes of the record, which must have them. */
   public long takeWord() {
     at += Long.BYTES;
     return block.view().getLong(at - Long.BYTES);
@@ -202,16 +203,17 @@ public final class Inbox {
     return true;
   }
 
-  /** A new room, or null if there is no memory for it. */
+  /** Allocates a room for the peer to write to, or returns null if there is no memory for it. */
   @Nullable Block grant(long bytes) throws RdmaException {
     if (granted != null || bytes <= 0 || bytes > window || bytes % 64 != 0) {
       throw violation("it asked for a room of " + bytes + " bytes, or for two");
     }
     try {
-      // Each is at least twice the last, but for one of the whole window.
+      // An honest peer at least doubles each request, up to the window, so its rooms stay below
+      // three windows.
       granted = roomsBytes + bytes > 3L * window ? null : blocks.take((int) bytes, true);
     } catch (RdmaException _) {
-      // The peer asks for less, or does without.
+      // The peer then asks for a smaller room, or sends in frames.
     }
     roomsBytes += granted == null ? 0 : bytes;
     return granted;
@@ -239,7 +241,10 @@ public final class Inbox {
     return read >= reportAt;
   }
 
-  /** How much has been read, for a frame that is about to leave. */
+  /**
+   * Returns how much of the rooms has been read, and records that a frame is about to tell the
+   * peer.
+   */
   int report() {
     reported = read;
     reportAt = read < wholeReportAt ? wholeReportAt : Long.MAX_VALUE;

@@ -14,7 +14,7 @@ import java.util.function.Consumer;
  */
 public final class Ledger {
   private static final int SIGNAL_EVERY = 16;
-  // One step posts up to four requests after it has looked, and closing four more.
+  // One step posts up to four requests after it has checked for space, and closing posts four more.
   private static final int SPARE_REQUESTS = 8;
 
   private final Wire wire;
@@ -48,7 +48,7 @@ public final class Ledger {
     return posted;
   }
 
-  /** Counts that request, which must be signalled. */
+  /** Counts a request that the layer has posted with {@link #nextId}. It must be signalled. */
   public void markPosted() {
     posted++;
   }
@@ -69,7 +69,7 @@ public final class Ledger {
     return !stopped && posted - completed < Frames.DEPTH - SPARE_REQUESTS;
   }
 
-  /** Whether a frame may be sent that leaves so many credits. */
+  /** Whether a frame can be sent with this many credits still left afterwards. */
   boolean maySend(int reserve) {
     return credits > reserve && hasPlace();
   }
@@ -86,7 +86,10 @@ public final class Ledger {
     return acknowledged;
   }
 
-  /** Where the next frame is built. The one that was there has arrived, or no credit were left. */
+  /**
+   * The offset at which the next frame is built. The slot is free: its last frame has arrived, or
+   * no credit would be left.
+   */
   int start() {
     return (SLOTS + ((int) sent & (SLOTS - 1))) * Frames.FRAME_BYTES;
   }
@@ -149,7 +152,8 @@ public final class Ledger {
   }
 
   /**
-   * Its receive is posted behind the next frame, since the peer waits for that and not for this.
+   * Frees a receive slot. Its receive is posted only after the next frame is sent, since the peer
+   * is waiting for that frame.
    */
   void release(int slot) {
     released[releasedCount++] = slot;

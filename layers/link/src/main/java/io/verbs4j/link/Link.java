@@ -7,12 +7,13 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One end of a reliable connection: ordered records each way under flow control, a hand-over of
- * long messages, probes and an orderly close.
+ * One end of a reliable connection: ordered records each way under flow control, a zero-copy path
+ * for long messages, probes and an orderly close.
  *
- * <p>No call waits: its owner tries, flushes, waits for the wire, polls and tries again. The peer
- * needs it to be polled even while its owner wants nothing, and it needs a {@link #tick} when
- * {@link #tickNanos} says so. For one thread at a time.
+ * <p>No call waits. The owner tries an operation, flushes, waits for the wire, polls and tries
+ * again. The owner must poll even while it has nothing to send or receive, since the peer needs
+ * credits and answers. It must also call {@link #tick} when {@link #tickNanos} says so. For one
+ * thread at a time.
  */
 public final class Link {
   private static final long IDLE_NANOS = 500_000_000;
@@ -41,7 +42,7 @@ public final class Link {
   private boolean aborted;
   private boolean endedHere;
 
-  /** Posts the receives. With a keepalive time above zero, it probes the peer by itself. */
+  /** Posts the receives. With a keepalive time above zero, the link probes the peer by itself. */
   public Link(Wire wire, Terms own, long keepaliveNanos) {
     this.wire = wire;
     this.own = own;
@@ -62,7 +63,7 @@ public final class Link {
     }
   }
 
-  /** Sends its first frame. The end that accepted does so only once it has been greeted. */
+  /** Sends this end's first frame. The accepting end does so only once the peer's has arrived. */
   public void greet() {
     controls.sendBytes(Frames.GREETING, own.encode());
   }
@@ -72,7 +73,7 @@ public final class Link {
     return arrivals.peer() != null;
   }
 
-  /** What that frame said. */
+  /** The terms in the peer's first frame. */
   public Terms peer() {
     return Objects.requireNonNull(arrivals.peer());
   }
@@ -82,17 +83,17 @@ public final class Link {
     return arrivals.windowBytes();
   }
 
-  /** The numbers of its requests, for a layer that posts some of its own. */
+  /** The link's request numbers and credits, for a layer that posts requests of its own. */
   public Ledger ledger() {
     return ledger;
   }
 
-  /** The records that it sends. */
+  /** The link's sending half. */
   public Outbox out() {
     return out;
   }
 
-  /** The record that {@link #nextRecord} has found. */
+  /** The link's receiving half, which shows the record that {@link #nextRecord} has found. */
   public Inbox in() {
     return in;
   }
@@ -117,12 +118,14 @@ public final class Link {
     return updates;
   }
 
-  /** Handles what the device has done, and sends what that allows; false if it was nothing. */
+  /**
+   * Handles the device's completions, and sends what they allow. Returns false if there were none.
+   */
   public boolean poll() {
     if (!wire.poll()) {
       return false;
     }
-    if (out.tenancy.isUnsettled() || writer.isKeeping()) {
+    if (out.isChangingRoom() || writer.isKeeping()) {
       settle();
     }
     if (out.hasUnsent()) {
@@ -140,7 +143,7 @@ public final class Link {
     }
   }
 
-  /** Drops that record. */
+  /** Drops the record that {@link #nextRecord} has found. */
   public void releaseRecord() {
     in.release();
     returnCredits();
@@ -157,12 +160,12 @@ public final class Link {
     control(Frames.PULL, granted ? 1 : 0, address, key, 0);
   }
 
-  /** Asks the peer's program, and not only its device, for a frame. */
+  /** Asks the peer for a frame, which shows that its program runs and not only its device. */
   public void ping() {
     control(Frames.PING, 0, 0, 0, 0);
   }
 
-  /** Has a task run whenever {@link #tickNanos} may have turned from zero. */
+  /** Sets a task to run whenever {@link #tickNanos} may have become positive. */
   public void onNeedOfTicks(Runnable task) {
     blocks.onNeedOfTicks(task);
   }
@@ -170,7 +173,7 @@ public final class Link {
   /** How soon {@link #tick} is due; 0 if it is not. */
   public long tickNanos() {
     long probes = isAlive() ? keepaliveNanos / 4 : 0;
-    boolean holds = isAlive() && (out.tenancy.needsTicks() || blocks.hasUnused());
+    boolean holds = isAlive() && (out.needsTicks() || blocks.hasUnused());
     return holds && (probes == 0 || probes > IDLE_NANOS) ? IDLE_NANOS : probes;
   }
 
@@ -192,21 +195,24 @@ public final class Link {
     }
   }
 
-  /** Notes that the user is told that all which has been taken is sent. Closing answers for it. */
+  /**
+   * Records that the user has been told that everything written so far is sent. Closing must then
+   * deliver it, or throw.
+   */
   public void markAccepted() {
     accepted = writer.isKeeping() ? Long.MAX_VALUE : out.lastFrame();
   }
 
-  /** Names what has been accepted so far, for {@link #tryDeliver}. */
+  /** A mark for all that has been accepted so far, for {@link #tryDeliver}. */
   public long accepted() {
     return accepted;
   }
 
   /**
-   * Works towards knowing that the peer's device has what had been {@link #accepted}. The caller
-   * polls between tries.
+   * Takes the next step towards confirming that the peer's device has everything up to a mark from
+   * {@link #accepted}. The caller polls between tries.
    *
-   * @return whether it has, or the connection has ended
+   * @return true once that is confirmed, or the connection has ended
    */
   public boolean tryDeliver(long mark) {
     long count = Math.min(mark, accepted);
@@ -233,7 +239,7 @@ public final class Link {
     return posts;
   }
 
-  /** Ends the records, after those that have been taken. */
+  /** Tells the peer that no record follows those that have been written. */
   public void finish() {
     if (!finished) {
       finished = true;
@@ -241,7 +247,7 @@ public final class Link {
     }
   }
 
-  /** Whether the records have been ended. */
+  /** Whether {@link #finish} has been called. */
   public boolean isFinished() {
     return finished;
   }
@@ -274,7 +280,7 @@ public final class Link {
     return arrivals.peersNote() != null;
   }
 
-  /** What the peer said as it closed. */
+  /** The note that the peer sent as it closed. */
   public byte[] peersNote() {
     return Objects.requireNonNull(arrivals.peersNote()).clone();
   }
@@ -289,16 +295,16 @@ public final class Link {
     return isAlive() && !hasPeerClosed();
   }
 
-  /** Throws why the connection has ended, if it has. */
+  /** If the connection has ended, throws the cause. */
   public void checkAlive() throws RdmaException {
     if (!isAlive()) {
-      // A new one has the caller's stack.
+      // Throws a copy, so that the exception has the caller's stack.
       RdmaException cause = failure();
       throw new RdmaException(cause.reason(), String.valueOf(cause.getMessage()), null, cause);
     }
   }
 
-  /** Throws why data could not arrive, if so. */
+  /** If data can no longer reach the peer, throws the cause. */
   public void checkTakesData() throws RdmaException {
     if (!takesData()) {
       checkAlive();
@@ -308,7 +314,7 @@ public final class Link {
 
   /** Throws if the connection has ended before the peer was known to have all accepted data. */
   public void checkNothingLost() throws RdmaException {
-    // Frames that say what the peer has may lie behind the failure.
+    // Frames that confirm delivery may still be in the queue behind the failure.
     while (!takesData() && !isDelivered()) {
       if (!poll()) {
         RdmaException cause = isAlive() ? peerClosed() : failure();
@@ -349,19 +355,22 @@ public final class Link {
     ledger.stop();
   }
 
-  /** From the wire: a request has succeeded. */
+  /** Called by the wire when a request has succeeded. */
   public void completed(long id) {
     ledger.completed(id);
   }
 
-  /** From the wire: a request has failed. This allocates nothing, so a full heap cannot hide it. */
+  /**
+   * Called by the wire when a request has failed. This allocates nothing, so a full heap cannot
+   * hide the failure.
+   */
   public void failed(boolean receive) {
     // Frames that arrived before the failure may still be in the queue, behind a failed send.
     inputBroken |= receive;
     ledger.stop();
   }
 
-  /** From the wire: a receive has put a frame in a slot. */
+  /** Called by the wire when a receive has put a frame in a slot. */
   public void received(int slot, int length) {
     try {
       if (!aborted) {
@@ -374,7 +383,10 @@ public final class Link {
     }
   }
 
-  /** From the wire: a step has been cut short, so the link cannot go on without a gap. */
+  /**
+   * Called by the wire when an error has cut a step short. The link ends, since it could go on only
+   * with a gap.
+   */
   public void brokeDown(Throwable cause) {
     fault = cause;
     aborted = true;
@@ -409,7 +421,10 @@ public final class Link {
     out.flush();
   }
 
-  /** What reaches a peer that has begun to close is never read. */
+  /**
+   * Frames that reach a peer after it has begun to close are never read, and so do not count as
+   * delivered.
+   */
   private boolean isDelivered(long count) {
     return ledger.acknowledged() >= count || (!hasPeerClosed() && delivery.placed() >= count);
   }

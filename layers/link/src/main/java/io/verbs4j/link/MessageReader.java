@@ -22,12 +22,12 @@ public final class MessageReader {
   private final Link link;
   private final Inbox in;
   private final long maxMessageBytes;
-  // Of the first message: what has yet to be taken from the inbox.
+  // How many bytes of the oldest message are still to be taken from the inbox.
   private long left = NONE;
   private boolean inPart;
   private Offer offer = Offer.NO;
   private long taken;
-  // The start of a message that is longer than what can wait in the inbox.
+  // A heap copy of the start of a message that is too long to wait in the inbox.
   private @Nullable Block gathered;
   private int gatheredStart;
   private int gatheredEnd;
@@ -68,9 +68,10 @@ public final class MessageReader {
   }
 
   /**
-   * Receives a short message into what a {@link Cursor} takes, if that needs no more than one step.
+   * The fast path: receives a short message into an array, buffer or segment, if it is waiting
+   * whole in one frame.
    *
-   * @return its length, or -1 if {@link #next} must tell what there is
+   * @return its length, or -1 if the caller must use {@link #next}
    */
   public int tryTakeAtOnce(Object memory, long offset, long capacity) {
     int length =
@@ -84,7 +85,7 @@ public final class MessageReader {
     return length;
   }
 
-  /** How many bytes a stream could read now. It asks for a message that waits at the sender. */
+  /** How many bytes a stream could read now. If a message waits at the sender, this asks for it. */
   public long available() throws RdmaException {
     if (!link.isAborted() && (left != NONE || begin())) {
       declineOffer();
@@ -98,15 +99,17 @@ public final class MessageReader {
     return offer == Offer.UNANSWERED;
   }
 
-  /** Has that message written to an address. {@link #take} then needs no room for it. */
+  /**
+   * Asks the peer to write the offered message to an address. {@link #take} then copies nothing.
+   */
   public void pullTo(long address, int key) {
     offer = Offer.TO_BE_PLACED;
     link.answerOffer(true, address, key);
   }
 
   /**
-   * Whether all of the next message is here. If not, what there is of it moves to the heap, so that
-   * the peer can send the rest.
+   * Whether all of the next message has arrived. If not, the part that has moves to the heap, so
+   * that the peer can send the rest.
    */
   public boolean gather() throws RdmaException {
     if (gathered == null && available() >= left) {
@@ -147,7 +150,7 @@ public final class MessageReader {
       if (target.remaining() == room) {
         throw e;
       }
-      // The data comes first. The next read fails again.
+      // Returns the data that was read before the failure. The next read throws.
       return (int) (room - target.remaining());
     }
   }

@@ -32,7 +32,8 @@ public final class MessageWriter {
   }
 
   /**
-   * Sends a short message from what a {@link Cursor} takes, if that needs no more than one step.
+   * The fast path: sends a short message from an array, buffer or segment, if it can leave at once
+   * in one frame.
    */
   public boolean trySendAtOnce(Object memory, long offset, long length) {
     return !keeping && out.trySendAlone(Frames.WHOLE, memory, offset, length);
@@ -42,7 +43,8 @@ public final class MessageWriter {
     long bytes = source.remaining();
     if (goesWhole(bytes)) {
       boolean taken = out.tryPut(Frames.WHOLE, Outbox.NO_HEAD, 0, source);
-      // The try may have shown that no room can be had, and then nothing would end a wait for one.
+      // The attempt may have shown that no room can be had. The message must then go in parts, or
+      // its sender would wait for ever.
       if (taken || goesWhole(bytes)) {
         return taken;
       }
@@ -56,11 +58,12 @@ public final class MessageWriter {
 
   private boolean goesWhole(long bytes) {
     return bytes <= Frames.BODY_BYTES
-        || (bytes <= LONGEST_WHOLE && !out.fitsInFrames(bytes) && out.tenancy.canHold((int) bytes));
+        || (bytes <= LONGEST_WHOLE && !out.fitsInFrames(bytes) && out.canHold((int) bytes));
   }
 
   /**
-   * Takes what it can of the message that has been started. If the source throws, the link ends.
+   * Takes as much as fits of the message that has been started. If the source throws, the link
+   * ends.
    */
   public void goOn(Cursor source) {
     try {
@@ -72,8 +75,8 @@ public final class MessageWriter {
   }
 
   /**
-   * Takes a whole message, unless it keeps an earlier one. What cannot leave yet it keeps on the
-   * heap, for later polls to send.
+   * Takes a whole message, unless an earlier one is still kept. The part that cannot leave yet is
+   * kept on the heap, for later polls to send.
    */
   public boolean tryKeep(Cursor source) {
     if (keeping) {
@@ -96,17 +99,22 @@ public final class MessageWriter {
     return true;
   }
 
-  /** Whether it keeps a message. Until that has gone, it takes nothing else. */
+  /**
+   * Whether part of a message is kept on the heap. Until that has gone, the writer takes nothing
+   * else.
+   */
   public boolean isKeeping() {
     return keeping;
   }
 
-  /** Whether it would take a message to keep, and some of a stream. */
+  /** Whether {@link #tryKeep} would take a message, and {@link #write} some bytes. */
   public boolean isWritable() {
     return !keeping && out.hasSpace();
   }
 
-  /** Takes what it can of a stream's bytes. If the source throws part of the way, the link ends. */
+  /**
+   * Takes as many of a stream's bytes as fit. If the source throws part of the way, the link ends.
+   */
   public void write(Cursor source) {
     long bytes = source.remaining();
     try {
@@ -152,7 +160,7 @@ public final class MessageWriter {
     return out.tryPut(Frames.PLACED, Outbox.NO_HEAD, 0, nothing);
   }
 
-  /** Sends what it can of a rest that it keeps, and tells whether that was the end of one. */
+  /** Sends as much as fits of the kept message, and tells whether that finished it. */
   boolean sendKept() {
     if (!keeping) {
       return false;

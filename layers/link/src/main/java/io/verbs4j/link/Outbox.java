@@ -6,20 +6,21 @@ import static io.verbs4j.link.Frames.HEADER_BYTES;
 
 import io.verbs4j.RdmaException;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The sending half of a link: puts records in frames of their own while that is quickest, and
- * otherwise in the peer's room. What it has taken leaves at the next {@link #flush} at the latest,
- * or if the peer is behind with its credits, at the poll that brings them.
+ * The sending half of a link. A record goes in a frame of its own while that is quickest, and
+ * otherwise to the peer's room. Records leave at the next {@link #flush} at the latest, or if
+ * credits have run out, at the poll that brings more.
  */
 public final class Outbox {
   static final long[] NO_HEAD = {};
 
-  // So many writes that a frame was too short for, within a tick, are worth a room.
+  // A room is asked for once this many writes within a tick were too long for one frame.
   private static final int SPLITS_WORTH_A_ROOM = 8;
 
-  final Tenancy tenancy;
+  private final Tenancy tenancy;
   private final Wire wire;
   private final Ledger ledger;
   private final Controls controls;
@@ -39,7 +40,7 @@ public final class Outbox {
     tenancy = new Tenancy(blocks, ledger, room, controls);
   }
 
-  /** Takes a record of so many words and all of the source, in one piece, or takes nothing. */
+  /** Takes a record of some header words and all of the source, in one piece, or takes nothing. */
   public boolean tryPut(int type, long[] head, int words, Cursor source) {
     int length = (int) source.remaining();
     int start = HEADER_BYTES + words * Long.BYTES;
@@ -67,7 +68,10 @@ public final class Outbox {
     return true;
   }
 
-  /** The same for a record of one word and all of a segment. */
+  /**
+   * Sends a record of one word and a whole segment at once in a frame of its own, if it fits and
+   * nothing is ahead of it.
+   */
   public boolean trySendAlone(int type, long word, MemorySegment data) {
     long length = data.byteSize();
     int start = HEADER_BYTES + Long.BYTES;
@@ -81,7 +85,10 @@ public final class Outbox {
     return true;
   }
 
-  /** Whether {@link #tryPut} would take a record of so many bytes. If not, it asks for room. */
+  /**
+   * Whether {@link #tryPut} would take a record of this size. If not, this asks the peer for a
+   * larger room.
+   */
   public boolean reserve(int bytes) {
     boolean fits = room.hasSpaceFor(bytes);
     if (!fits) {
@@ -98,8 +105,8 @@ public final class Outbox {
   }
 
   /**
-   * Moves so many bytes of a {@linkplain Cursor#lend lent} source straight to where the peer has
-   * pulled them, ahead of any later record. False if the send queue is full.
+   * Writes bytes of a {@linkplain Cursor#lend lent} source straight to the address that the peer
+   * has named, ahead of any later record. Returns false if the send queue is full.
    */
   public boolean tryPlace(Cursor source, int length, long address, int key) {
     return ledger.hasPlace() && room.place(source, length, address, key);
@@ -130,12 +137,12 @@ public final class Outbox {
     return (filled > 0 || controls.isDue()) && !ledger.isStopped();
   }
 
-  /** Whether polling is likely to bring credits that it is about to need. */
+  /** Whether credits are running low, so that a poll is likely to bring some. */
   public boolean isShortOfCredits() {
     return !ledger.maySend(FOR_CONTROL);
   }
 
-  /** The number of the frame that completes all that has been taken. */
+  /** The number of the frame that will announce the last record taken so far. */
   long lastFrame() {
     return ledger.sent() + (filled > 0 || room.unnoticed() > 0 ? 1 : 0);
   }
@@ -150,7 +157,7 @@ public final class Outbox {
     return count < Frames.SLOTS && room.size() == 0 && ledger.maySend(FOR_CONTROL + (int) count);
   }
 
-  /** Takes what it can of a source, in records of any length. */
+  /** Takes as much of a source as fits, in records of any length. */
   void putAll(int type, Cursor source) {
     while (source.remaining() > 0) {
       if (!putSome(type, source)) {
@@ -170,6 +177,29 @@ public final class Outbox {
   void settle() {
     seal(true);
     tenancy.settle();
+  }
+
+  /** Starts with the window that both ends have agreed on. */
+  void begin(int windowBytes) {
+    tenancy.begin(windowBytes);
+  }
+
+  /** Takes the peer's answer to a request for a room. */
+  void takeGrant(ByteBuffer frames, int at) throws RdmaException {
+    tenancy.takeGrant(frames, at);
+  }
+
+  boolean isChangingRoom() {
+    return tenancy.isUnsettled();
+  }
+
+  boolean needsTicks() {
+    return tenancy.needsTicks();
+  }
+
+  /** Whether a room that takes a record of this size can be had. */
+  boolean canHold(int bytes) {
+    return tenancy.canHold(bytes);
   }
 
   private boolean putSome(int type, Cursor source) {
@@ -236,7 +266,10 @@ public final class Outbox {
     return ledger.maySend(FOR_CONTROL) && room.unnoticed() == 0;
   }
 
-  /** Sends the open frame, which has had its credit and its place since it was opened. */
+  /**
+   * Sends the frame that is being filled. Its credit and its place in the send queue were reserved
+   * when it was opened.
+   */
   private void seal(boolean more) {
     if (filled > 0 && !ledger.isStopped()) {
       ledger.send(openType, filled, false, more);

@@ -7,11 +7,11 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes records to the ring that the peer has granted. They are built at the same offset of a
- * staging block, and go over in runs. Long ones skip that where the device or this thread can move
- * them from the caller's memory.
+ * Writes records to the ring that the peer has granted. Records are built at the same offset of a
+ * local staging block, and written in runs. Long ones skip the staging where the device or this
+ * thread can move them from the caller's memory.
  *
- * <p>Positions count the bytes of all rooms, one after another.
+ * <p>Positions count the bytes of all the link's rings, one after another.
  */
 final class PeersRoom {
   /** From this length a record is aligned to a cache line, and not staged. */
@@ -43,7 +43,8 @@ final class PeersRoom {
   }
 
   /**
-   * The longest record that a room of a size is sure to take, once the peer has read the others.
+   * The longest record that is sure to fit a room of this size, once the peer has read the earlier
+   * ones.
    */
   static int longestRecord(int roomBytes) {
     return roomBytes / 8 * 3 - 2 * LINE_BYTES;
@@ -82,7 +83,7 @@ final class PeersRoom {
     read = now;
   }
 
-  /** Goes on in another room, or in none, and returns the staging block of the last. */
+  /** Switches to another room, or to none, and returns the staging block of the previous one. */
   @Nullable Block move(@Nullable Block next, long nextAddress, int nextKey, int windowBytes) {
     Block last = staging;
     staging = next;
@@ -138,7 +139,7 @@ final class PeersRoom {
     return true;
   }
 
-  /** Sends what is staged, ahead of a frame that makes all known. */
+  /** Writes what is staged, before a control frame announces it. */
   void notice() {
     transfer();
     noticed = written;
@@ -181,7 +182,9 @@ final class PeersRoom {
     block.view().putInt(offset, Frames.PADDING << 28 | (bytes - HEADER_BYTES));
   }
 
-  /** Passes bytes that have been staged, and then some that need no transfer. */
+  /**
+   * Moves the position past bytes that have been staged, and then past some that need no transfer.
+   */
   private void advance(int inStaging, int beyond) {
     offset += inStaging;
     staged += inStaging;

@@ -3,7 +3,9 @@ package io.verbs4j.link;
 import io.verbs4j.RdmaException;
 import java.nio.ByteBuffer;
 
-/** Holds the control frame that answers this end's one outstanding question of some kind. */
+/**
+ * Holds the peer's answer to one kind of question, of which this end has one outstanding at a time.
+ */
 public final class Reply {
   private final String name;
   private final long[] words = new long[Frames.WORDS];
@@ -33,7 +35,7 @@ public final class Reply {
     return (int) words[2];
   }
 
-  /** Readies it for an answer. */
+  /** Records that a question has been sent, so that one answer is expected. */
   public void expect() {
     expected = true;
   }

@@ -1,18 +1,20 @@
 package io.verbs4j.link;
 
 import io.verbs4j.RdmaException;
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides how much room this end holds at the peer. It asks for more when the room is too small for
- * the load, settles for less when memory is short at either end, and leaves when it is idle.
+ * Decides the size of the ring that this end writes to at the peer. It asks for a larger one when
+ * the load needs it, settles for a smaller one when memory is short at either end, and gives the
+ * ring up when the link is idle.
  */
 final class Tenancy {
   private static final int FIRST_BYTES = 32 << 10;
   private static final int LEAST_BYTES = 4 << 10;
   private static final int GROWTH = 4;
 
-  final Reply grant = new Reply("a room");
+  private final Reply grant = new Reply("a room");
   private final Blocks blocks;
   private final Ledger ledger;
   private final PeersRoom room;
@@ -20,7 +22,7 @@ final class Tenancy {
   private int window;
   private int ceiling;
   private @Nullable RdmaException shortage;
-  // Staging for the room that has been asked for, and for the one that was left last.
+  // The staging blocks of the room that has been asked for, and of the one that was left last.
   private @Nullable Block next;
   private @Nullable Block retired;
   private long retiredUntil;
@@ -57,7 +59,10 @@ final class Tenancy {
     return shortage;
   }
 
-  /** Asks for a larger room, for writes of about so many bytes, unless it has or cannot. */
+  /**
+   * Asks for a larger room, for writes of about this size, unless a request is under way or none
+   * can be had.
+   */
   void grow(long bytes) {
     long wanted = Math.max(FIRST_BYTES, GROWTH * Math.max(room.size(), Math.min(bytes, window)));
     while (next == null && retired == null && ceiling > room.size() && ceiling >= LEAST_BYTES) {
@@ -111,6 +116,10 @@ final class Tenancy {
       controls.stage(Frames.PING, 0, 0, 0, 0);
     }
     pinged = idle;
+  }
+
+  void takeGrant(ByteBuffer frames, int at) throws RdmaException {
+    grant.arrive(frames, at);
   }
 
   private boolean tryMove(@Nullable Block staging) {

@@ -10,8 +10,7 @@ import java.nio.ByteBuffer;
  * time.
  */
 public final class Updates {
-  /** The peer's answer to {@link #ask}. */
-  public final Reply result = new Reply("an update's result");
+  private final Reply result = new Reply("an update's result");
 
   private final Wire wire;
   private final Controls controls;
@@ -44,5 +43,14 @@ public final class Updates {
             frames.getLong(at + 16),
             frames.getLong(at + 24));
     controls.stage(Frames.UPDATED, old == null ? 0 : 1, old == null ? 0 : old, 0, 0);
+  }
+
+  /** The peer's answer to {@link #ask}. */
+  public Reply result() {
+    return result;
+  }
+
+  void takeResult(ByteBuffer frames, int at) throws RdmaException {
+    result.arrive(frames, at);
   }
 }

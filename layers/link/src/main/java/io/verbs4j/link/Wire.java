@@ -9,20 +9,20 @@ public interface Wire {
   /** The memory of the frames. */
   Block frames();
 
-  /** Passes what has completed to the link; false if that was nothing. */
+  /** Passes the device's completions to the link. Returns false if there were none. */
   boolean poll();
 
   /** Posts the receive for a slot. */
   void receive(int slot);
 
-  /** Sends a frame. If more follows, it may wait for {@link #push}. */
+  /** Sends a frame. If more follows, the post may be put off until {@link #push}. */
   void send(long id, int offset, int length, boolean signalled, boolean more);
 
-  /** Writes to the peer's memory. It may wait for a send or for {@link #push}. */
+  /** Writes to the peer's memory. The post may be put off until a send or {@link #push}. */
   void write(
       long id, Block source, long offset, int length, long address, int key, boolean signalled);
 
-  /** Posts what waits. */
+  /** Posts the requests that were put off. */
   void push();
 
   /** Whether {@link #copy} can ever succeed. */
@@ -34,10 +34,13 @@ public interface Wire {
   /** Posts a request that completes only once the peer's device has all earlier ones. */
   void probe(long id, Terms peer);
 
-  /** Zeroed memory, which the peer may write if it is a room. */
+  /** Allocates zeroed, registered memory. The peer may write to it if it is a room. */
   Block take(int bytes, boolean room) throws RdmaException;
 
-  /** Revokes, and gives back, what was taken. If a full heap stops it, it may be called again. */
+  /**
+   * Revokes and frees a block from {@link #take}. If a full heap stops this, it may be called
+   * again.
+   */
   void give(Block block);
 
   /** Updates a word for the peer, and returns its old value, or null if the peer may not. */

@@ -4,9 +4,9 @@ import java.io.IOException;
 
 /** A program in a comparison. Its name says how it departs from the plain program. */
 public record Contender(String name, Starter starter) {
-  /** Starts a contender's processes, which live as long as the rig. */
+  /** Starts a contender's processes, which live until their launch is closed. */
   public interface Starter {
-    /** No turn will have a larger message than this size. */
+    /** Starts the processes. No slice will use a message larger than this size. */
     Player start(Rig rig, int largestSize) throws IOException, InterruptedException;
   }
 

@@ -49,7 +49,7 @@ public final class Crew implements AutoCloseable {
     return line(process, "=").substring(1).strip();
   }
 
-  /** Returns the process's next line that starts so. */
+  /** Returns the process's next line that starts with this prefix. */
   public String line(Process process, String start) throws IOException {
     CompletableFuture<Boolean> answered = new CompletableFuture<>();
     var _ =
@@ -82,7 +82,10 @@ public final class Crew implements AutoCloseable {
     return threadStates().stream().anyMatch(state -> state.contains(") R "));
   }
 
-  /** The CPU time of the JIT compilers. Their own account leaves a method out until it is done. */
+  /**
+   * The CPU time of the JIT compilers' threads. The JVM's own figure leaves a method out until it
+   * is compiled.
+   */
   long compilerNanos() {
     return threadStates().stream()
         .filter(state -> state.contains(" CompilerThre) "))
@@ -126,7 +129,7 @@ public final class Crew implements AutoCloseable {
         .toList();
   }
 
-  /** Through the handles, which leaves the output to be read. */
+  /** Kills through the process handles, which leaves the output open for reading. */
   private void kill() {
     everyone().forEach(ProcessHandle::destroyForcibly);
   }

@@ -54,7 +54,10 @@ final class Ends implements Player {
     }
   }
 
-  /** One calm look at slow work may be only the lull before the optimising compiler starts. */
+  /**
+   * Slow work needs several quiet periods in a row, since one may be only the lull before the
+   * optimising compiler starts.
+   */
   private boolean isWarm(int calmLooks) {
     boolean hot = operations >= HOT_OPERATIONS || crew.compilerNanos() == 0;
     return passes >= LEAST_WARM_UP_PASSES && calmLooks >= (hot ? 1 : CALM_LOOKS_AT_SLOW_WORK);
@@ -111,7 +114,9 @@ final class Ends implements Player {
     return answer;
   }
 
-  /** The client's, which comes last, so that the conductor does not wake during a slice. */
+  /**
+   * Reads the client's answer, which comes last, so that this process does not wake during a slice.
+   */
   private String answer() throws IOException {
     String answer = crew.answer(clientFirst.getFirst());
     for (Process server : clientFirst.subList(1, clientFirst.size())) {

@@ -89,8 +89,8 @@ public record Match(
   }
 
   /**
-   * A contender that has warmed up alone has never rested between slices. What it does on waking is
-   * new to its compilers, which then throw away code that was warm.
+   * Runs untimed rounds until the compilers are quiet. A contender that warmed up alone has never
+   * paused between slices, and the code that it runs on waking makes the JIT recompile.
    */
   private void rehearse(Map<String, Player> players) throws IOException, InterruptedException {
     long deadline = System.nanoTime() + effort.longestWarmUp().toNanos();

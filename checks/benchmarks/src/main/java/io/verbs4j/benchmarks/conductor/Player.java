@@ -3,7 +3,7 @@ package io.verbs4j.benchmarks.conductor;
 import java.io.IOException;
 import java.time.Duration;
 
-/** A contender that has been started, and waits for its turns. */
+/** A contender that has been started, and waits to be given slices. */
 public interface Player {
   /** Works for about so long, and returns the nanoseconds of one message or operation. */
   double time(Work work, int size, Duration slice) throws IOException, InterruptedException;
@@ -21,7 +21,7 @@ public interface Player {
     return 0;
   }
 
-  /** What it has to add to the report, or nothing. */
+  /** A sentence for the report, or the empty string. */
   default String remark() {
     return "";
   }

@@ -11,7 +11,7 @@ import java.util.Map;
 public record Program(Command command, Map<String, String> variables, Place place, boolean alone) {
   /** Gives a command line, and builds what that needs. */
   public interface Command {
-    /** The same for both ends. */
+    /** The command line, which is the same for both ends. */
     List<String> in(Workshop workshop) throws IOException, InterruptedException;
   }
 
@@ -27,7 +27,7 @@ public record Program(Command command, Map<String, String> variables, Place plac
     DISTANT
   }
 
-  /** Two ends, apart. */
+  /** A client and a server, each pinned to a CPU of its own. */
   public static Program of(Command command) {
     return new Program(command, Map.of("BENCH_THREADS", "1"), Place.APART, false);
   }
@@ -47,7 +47,7 @@ public record Program(Command command, Map<String, String> variables, Place plac
     return withVariable("BENCH_" + setting, value);
   }
 
-  /** With a setting that is on or off, on. */
+  /** A copy with this flag of the ends turned on. */
   public Program with(String flag) {
     return with(flag, 1);
   }
@@ -59,17 +59,17 @@ public record Program(Command command, Map<String, String> variables, Place plac
     return new Program(command, more, place, alone);
   }
 
-  /** Somewhere else. */
+  /** A copy whose ends run in another place. */
   public Program at(Place other) {
     return new Program(command, variables, other, alone);
   }
 
-  /** With a client only. */
+  /** A copy that has a client only. */
   public Program withNoServer() {
     return new Program(command, variables, place, true);
   }
 
-  /** As a contender. */
+  /** A contender that runs this program. */
   public Contender named(String name) {
     return new Contender(name, this::start);
   }

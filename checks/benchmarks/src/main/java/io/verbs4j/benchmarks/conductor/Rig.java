@@ -30,12 +30,12 @@ public final class Rig implements AutoCloseable {
     return workshop;
   }
 
-  /** A crew whose answers take seconds at most. */
+  /** A group of processes that each answer within seconds. */
   public Crew newCrew() {
     return newCrew(PATIENCE);
   }
 
-  /** A crew that has so long for each answer. */
+  /** A group of processes that has this long for each answer. */
   public Crew newCrew(Duration patience) {
     crews.add(new Crew(patience));
     return crews.getLast();

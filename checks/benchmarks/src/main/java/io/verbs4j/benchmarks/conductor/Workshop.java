@@ -9,7 +9,9 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/** Where a run takes place: the checkout, the two CPUs, and the C programs, each built once. */
+/**
+ * What all rows of a run share: the checkout, the two CPUs, and the C programs, each built once.
+ */
 public final class Workshop {
   private final Path root;
   private final Path output;

@@ -1,4 +1,4 @@
-/** Starts contenders and gives them turns. */
+/** Starts contenders and gives them slices in turn. */
 @NullMarked
 package io.verbs4j.benchmarks.conductor;
 

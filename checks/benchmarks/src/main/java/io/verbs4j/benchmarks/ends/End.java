@@ -47,7 +47,10 @@ abstract class End implements Worker {
     roundTrip(Math.min(size, RECEIPT_BYTES));
   }
 
-  /** A consumer on the producer's heels takes each cache line from it while it is being written. */
+  /**
+   * Pauses after a short poll. A consumer that follows the producer closely takes each cache line
+   * from it while it is being written.
+   */
   static void hangBackAfter(int polled) {
     for (int spin = 0; polled < SHORT_POLL && spin < HANG_BACK_SPINS; spin++) {
       Thread.onSpinWait();

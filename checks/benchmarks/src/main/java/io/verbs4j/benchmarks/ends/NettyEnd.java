@@ -83,7 +83,7 @@ public final class NettyEnd extends End {
     while (end.connections < LOOPS) {
       end.step();
     }
-    // The other connections leave this loop in its tasks.
+    // Setting up the other connections leaves tasks on this loop, which must run now.
     end.loop.runNow();
     Host.serve(end);
   }

@@ -43,12 +43,12 @@ public record Rounds(Placement placement, int size, List<Round> list) {
     return (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2;
   }
 
-  /** Of a figure that is taken within each round. */
+  /** The median of a figure that is taken within each round. */
   public double median(ToDoubleFunction<Round> figure) {
     return median(list.stream().mapToDouble(figure));
   }
 
-  /** Of a contender's slices. */
+  /** The median of a contender's slices. */
   public double median(String contender) {
     return median(round -> round.time(contender));
   }

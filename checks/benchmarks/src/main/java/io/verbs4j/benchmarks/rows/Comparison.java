@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * A row whose contenders play a {@link Match}. Unless told otherwise, its messages have 8 bytes.
  */
 public final class Comparison implements Row {
-  /** For the rows that have no target of the data path. */
+  /** One short launch, for rows that are not about the data path's speed. */
   static final Effort BRIEF = Effort.of(1, 30, 10);
 
   private final String name;
@@ -84,13 +84,13 @@ public final class Comparison implements Row {
     return byPlacement(Program.limit("line").named("ruler"));
   }
 
-  /** The same, as this cache line tells them. */
+  /** As {@link #byPlacement()}, with this contender timing the cache line. */
   public Comparison byPlacement(Contender line) {
     ruler = line;
     return this;
   }
 
-  /** For one that takes minutes. */
+  /** Leaves the row out of a run that names none, since it takes minutes. */
   Comparison onlyByName() {
     byDefault = false;
     return this;

@@ -7,7 +7,7 @@ import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One table of the page, which can be run alone. */
+/** One comparison or measurement, which can be run alone. */
 public interface Row {
   /**
    * What the user changed.
@@ -27,7 +27,7 @@ public interface Row {
   record Outcome(
       String report, Page.Part forManual, boolean isComplete, List<Round> rounds, String plot) {}
 
-  /** As the command takes it. */
+  /** The name by which the command selects the row. */
   String name();
 
   /** The work, in a few words. */
@@ -38,6 +38,6 @@ public interface Row {
     return true;
   }
 
-  /** Measures it. */
+  /** Runs the row's measurements. */
   Outcome run(Workshop workshop, Options options) throws IOException, InterruptedException;
 }

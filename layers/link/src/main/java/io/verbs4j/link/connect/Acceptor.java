@@ -36,10 +36,13 @@ public final class Acceptor {
   private static final Duration BUSY_TICK = Duration.ofMillis(20);
   private static final Duration IDLE_TICK = Duration.ofSeconds(1);
 
-  /** While the backlog is full, a handshake that has used this part of its time makes room. */
+  /**
+   * While the backlog is full, a handshake that has used a sixth of its time is dropped for a new
+   * one.
+   */
   private static final int STALLED_AFTER_ONE_IN = 6;
 
-  /** A peer's handshake. It stays listed until it has been handed over or cleared away. */
+  /** A peer's handshake. It stays listed until its link has been handed over or closed. */
   private static final class Caller {
     long since;
     @Nullable ConnectionRequest request;
@@ -62,7 +65,7 @@ public final class Acceptor {
 
   private volatile boolean closed;
 
-  // Only its thread uses these.
+  // Only the acceptor's thread uses these fields.
   private final EventChannel events = Rdma.newEventChannel();
   private final WaitSet.Handler onCompletions = (_, attachment) -> advance(attachment);
   private final ArrayList<Caller> callers = new ArrayList<>();
@@ -175,7 +178,7 @@ public final class Acceptor {
       }
       clearEnded();
     } catch (InterruptedException _) {
-      // Only closing ends it.
+      // Only closing the acceptor ends its thread.
     } catch (IllegalStateException e) {
       if (listener.isOpen() && !closed) {
         throw e;
@@ -231,7 +234,10 @@ public final class Acceptor {
     }
   }
 
-  /** False if the peer is only challenged, and so comes again. */
+  /**
+   * Starts to accept a request. Returns false if the peer has only been challenged, and will
+   * connect again.
+   */
   private boolean startAccept(Caller caller, ConnectionRequest request) throws RdmaException {
     Connection connection = request.connection();
     try {
@@ -263,7 +269,8 @@ public final class Acceptor {
       if (event.connection().attachment() instanceof Caller caller && caller.failure == null) {
         try {
           if (event.type() == ConnectionEvent.Type.ESTABLISHED) {
-            // From here on the receives tell of its end, in order.
+            // From here on, the end of the connection shows as flushed receives, in order with the
+            // data.
             event.connection().attach(null);
             event.connection().migrate(null);
             waits.add(Objects.requireNonNull(caller.circuit).waitable(), caller);
@@ -327,7 +334,7 @@ public final class Acceptor {
     }
   }
 
-  /** Returns false, which ends the thread. */
+  /** Closes all that the acceptor's thread owns. Returns false, which ends the thread. */
   private boolean clearAway() {
     for (; !callers.isEmpty(); callers.removeLast()) {
       if (!callers.getLast().handedOver) {
@@ -347,7 +354,7 @@ public final class Acceptor {
   }
 
   private void report(@Nullable InetSocketAddress peer, Throwable failure) {
-    // Anybody can cause these, so each kind is a warning only once.
+    // Any peer can cause these failures, so each kind is logged as a warning only once.
     boolean news = !(failure instanceof RdmaException known) || reported.add(known.reason());
     Caretaker.LOG.log(
         news ? Level.WARNING : Level.DEBUG,

@@ -47,7 +47,7 @@ public final class Circuit implements Worker.Source {
   private byte[] note = {};
   private boolean destroyed;
 
-  /** Makes what connecting needs, which is no buffer. */
+  /** Makes only the queues that connecting needs. Buffers wait until the peer has been admitted. */
   Circuit(Device device, LinkOptions options) throws RdmaException {
     this.options = options;
     atomics = options.deviceAtomics() && device.info().has(Feature.ATOMICS);
@@ -85,7 +85,7 @@ public final class Circuit implements Worker.Source {
     return Objects.requireNonNull(wire).link;
   }
 
-  /** For requests of the layer's own, each of which {@link Outbox#canPost} must admit. */
+  /** The queue pair, for requests of the layer's own. {@link Outbox#canPost} must admit each. */
   public QueuePair queuePair() {
     return pair;
   }
@@ -110,7 +110,10 @@ public final class Circuit implements Worker.Source {
     return !destroyed && link().poll();
   }
 
-  /** Polls, and waits by itself, until a condition holds; false if the deadline comes first. */
+  /**
+   * Polls and sleeps on the calling thread until a condition holds. Returns false if the deadline
+   * comes first.
+   */
   public boolean await(BooleanSupplier condition, long deadline) throws InterruptedException {
     for (boolean late = false; !condition.getAsBoolean(); poll()) {
       if (late) {
@@ -131,8 +134,8 @@ public final class Circuit implements Worker.Source {
   }
 
   /**
-   * Starts to close, and tells whether {@link #close} has nothing left to wait for. Until then the
-   * owner waits for the queue, or a while, and tries again.
+   * Starts to close, and tells whether {@link #close} would have nothing to wait for. Until then
+   * the owner waits for the completion queue, or a short time, and tries again.
    */
   public boolean tryFinish() {
     Link link = link();
@@ -182,12 +185,12 @@ public final class Circuit implements Worker.Source {
   }
 
   /**
-   * Frees everything at once. Unless it has had the last frame, the peer gets a failure. What the
-   * user's I/O still holds is freed later, and the domain and the device after it.
+   * Frees everything at once. The peer sees a failure, unless it has had the last frame. Memory
+   * that the user's I/O still holds is freed later, and then the domain and the device.
    */
   public void destroy() {
     if (wire != null) {
-      wire.link.stop();
+      link().stop();
     }
     if (!destroyed && !tryUndo()) {
       Chore.start(this::tryUndo, null);
@@ -196,7 +199,8 @@ public final class Circuit implements Worker.Source {
   }
 
   ConnectionOptions connectionOptions(byte[] privateData) {
-    // The link answers for its own messages, within its own linger time.
+    // The link confirms delivery itself, within its own linger time, so closing the device need
+    // not.
     ConnectionOptions chosen =
         ConnectionOptions.DEFAULT.withDeliveryAtClose(false).withPrivateData(privateData);
     Device device = pair.device();
@@ -205,12 +209,12 @@ public final class Circuit implements Worker.Source {
         : chosen;
   }
 
-  /** Has a connection close with it. */
+  /** Makes a connection close with this link. */
   void own(Connection connection) {
     undo.push(connection::close);
   }
 
-  /** Has a task run when all else has been freed. */
+  /** Sets a task to run once everything else has been freed. */
   void thenRun(Runnable task) {
     undo.addLast(task);
   }
@@ -221,7 +225,7 @@ public final class Circuit implements Worker.Source {
     wire = new VerbsWire(pair, connection, regions, options, atomics, introduction);
   }
 
-  /** Whether the peer has greeted it. It throws if that can no longer happen. */
+  /** Whether the peer's first frame has arrived. Throws if it no longer can. */
   boolean isGreeted() throws RdmaException {
     if (!link().isGreeted()) {
       link().checkAlive();
@@ -237,8 +241,8 @@ public final class Circuit implements Worker.Source {
   }
 
   /**
-   * A paused peer finds the last frame in shared memory whenever it goes on. So if it has all the
-   * data, there is no need to wait the whole linger time for it.
+   * Whether the peer on shared memory has all the data. A paused peer will find the last frame when
+   * it goes on, so closing need not wait for it.
    */
   private boolean isAllInSharedMemoryTaken() {
     Link link = link();

@@ -9,7 +9,10 @@ import org.jspecify.annotations.Nullable;
 
 /** A {@link Dialler} at work in a pool, for an owner that must not wait. Thread-safe. */
 public final class Dial {
-  /** Told of the end once, on a thread of the pool. It is called again if it throws. */
+  /**
+   * Receives the result of the attempt once, on a thread of the pool. It is called again if it
+   * throws.
+   */
   public interface Outcome {
     /** Takes the circuit, or else the failure. */
     void ended(@Nullable Circuit circuit, @Nullable Throwable failure);
@@ -40,7 +43,8 @@ public final class Dial {
   }
 
   /**
-   * Cuts the attempt short. It may have succeeded all the same; if it had not begun, it never does.
+   * Cuts the attempt short. One that has begun may succeed all the same; one that has not never
+   * begins.
    */
   public synchronized void cancel() {
     cancelled = true;
@@ -50,7 +54,8 @@ public final class Dial {
   }
 
   /**
-   * After cancelling: waits until any outcome has been reported. An interrupt ends that, and stays.
+   * After cancelling: waits until any outcome has been reported. An interrupt ends the wait, and
+   * stays set.
    */
   public void join() {
     synchronized (this) {

@@ -24,7 +24,7 @@ public final class Dialler {
   /** Linux's siw overlooks a message that comes just as it accepts, until another follows. */
   public static final long NUDGE_NANOS = 500_000_000;
 
-  /** How often a first message is followed by another. */
+  /** The most messages that follow a first one which got no answer. */
   public static final int MOST_NUDGES = 8;
 
   /** The handles that links with equal device options share, until the last of those has closed. */
@@ -92,7 +92,8 @@ public final class Dialler {
         (device, timeout) -> {
           Connection connection = tryDevice(device, timeout);
           admission.checkAcceptance(request, connection.privateData());
-          // In here, so that a NIC which cannot register the buffers is passed over too.
+          // The buffers are made inside the attempt, so that a NIC which cannot register them is
+          // passed over too.
           Objects.requireNonNull(circuit).open(connection, introduction);
           return connection;
         });

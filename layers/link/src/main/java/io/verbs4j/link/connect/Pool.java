@@ -29,7 +29,7 @@ final class Pool {
 
   private Pool() {}
 
-  /** Zeros, so that they show nothing of another peer. */
+  /** Returns zeroed memory, so that it shows nothing of another peer. */
   static Allocation take(int bytes, String provider, DeviceOptions options) throws RdmaException {
     Allocation spare = takeSpare(bytes, provider);
     if (spare == null) {
@@ -42,7 +42,7 @@ final class Pool {
     return spare;
   }
 
-  /** Takes memory that is no longer registered. */
+  /** Keeps memory that is no longer registered for the next link, or frees it. */
   static synchronized void give(Allocation memory, String provider) {
     // A full heap may have cut an earlier call short after the memory was freed.
     if (spareBytes + memory.length() > MOST_SPARE_BYTES || !memory.segment().scope().isAlive()) {

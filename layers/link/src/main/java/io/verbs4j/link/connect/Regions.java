@@ -12,7 +12,10 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The regions in a link's domain, and the updates of them that the devices cannot do. */
+/**
+ * The regions in a link's domain. It also performs the peer's atomics on them where the devices
+ * have none.
+ */
 public final class Regions {
 
   private static final VarHandle WORD = ValueLayout.JAVA_LONG.varHandle();
@@ -47,7 +50,10 @@ public final class Regions {
     return region.domain().equals(domain);
   }
 
-  /** The old value of the word, or null if the peer may not update it. */
+  /**
+   * Performs an atomic for the peer. Returns the old value of the word, or null if the peer may not
+   * update it.
+   */
   @Nullable Long update(long address, int key, boolean swap, long first, long second) {
     for (MemoryRegion region : served) {
       long offset = address - region.address();

@@ -40,7 +40,7 @@ import org.jspecify.annotations.Nullable;
 final class VerbsWire implements Wire, CompletionHandler {
   private static final int REQUESTS_PER_DOORBELL = 16;
 
-  /** The least room that takes the longest record of any layer. */
+  /** The smallest room that takes the longest record of any layer. */
   private static final int MODEST_BYTES = 128 << 10;
 
   private static final long PLENTY_BYTES = 64 << 20;
@@ -64,8 +64,9 @@ final class VerbsWire implements Wire, CompletionHandler {
   private boolean foundByWaiting;
 
   /**
-   * Where a completion does not mean that the peer has the data, a read of the peer's receipt into
-   * this one does, as it is ordered behind. The contents mean nothing.
+   * The target of the reads that confirm delivery where a completion does not. A read is ordered
+   * behind earlier sends, so its completion means that they have arrived. The contents mean
+   * nothing.
    */
   private final @Nullable MemoryRegion receipt;
 
@@ -119,7 +120,7 @@ final class VerbsWire implements Wire, CompletionHandler {
     return found;
   }
 
-  /** Waits for completions, which the link then takes for those of its next poll. */
+  /** Waits for completions, and passes them to the link as its next poll would. */
   void await(Duration timeout) throws InterruptedException {
     foundByWaiting = completions.await(this, Frames.SLOTS + Frames.DEPTH, timeout) > 0;
   }
@@ -160,13 +161,17 @@ final class VerbsWire implements Wire, CompletionHandler {
     stage(batch.write(id, address, key), region, offset, length, signalled);
   }
 
-  /** On a network provider each doorbell is a system call. */
+  /**
+   * Adds a request to the batch and does not post it yet, since on a network provider each post is
+   * a system call.
+   */
   private void stage(
       SendBatch request, MemoryRegion region, long offset, int length, boolean signalled) {
     try {
       request.buffer(region, offset, length);
     } catch (RuntimeException e) {
-      // The user has closed a region that was lent, and what was staged before goes with it.
+      // The user has closed a region that was lent, and the requests that were staged before it are
+      // lost too.
       link.brokeDown(e);
       throw e;
     }
@@ -265,7 +270,7 @@ final class VerbsWire implements Wire, CompletionHandler {
     return peer;
   }
 
-  /** Once the queue pair is closed. */
+  /** Gives the rooms back to the pool. The queue pair must be closed. */
   void freeRooms() {
     counts.closeLink(creditWaits);
     rooms.keySet().forEach(MemoryRegion::close);

@@ -3,11 +3,11 @@ package io.verbs4j.link.work;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Wards that are due at times of their own. It allocates nothing, so a full heap loses none. Times
- * are rounded so that many fall due together, and one sweep finds them all.
+ * The timers of a caretaker's workers. It allocates nothing, so a full heap loses none. Times are
+ * rounded so that many fall due together, and one sweep finds them all.
  */
 final class Agenda {
-  /** A ward's place in an agenda. */
+  /** The timer of one worker. */
   static final class Entry {
     final Ward ward;
     private Entry before = this;
@@ -29,7 +29,10 @@ final class Agenda {
     return earliest;
   }
 
-  /** Has an entry fall due in so long and up to a quarter more, unless it does sooner. */
+  /**
+   * Makes a timer fall due after this long, or up to a quarter later. A timer that is due sooner
+   * stays as it is.
+   */
   void add(Entry entry, long now, long nanos) {
     long grain = Math.max(1, Long.highestOneBit(nanos / 4));
     long at = (now + nanos + grain - 1) & -grain;
@@ -47,7 +50,7 @@ final class Agenda {
     entry.after = entry;
   }
 
-  /** Sets aside those whose time has come, for {@link #takeDue}. */
+  /** Sets aside the timers that are due, for {@link #takeDue}. */
   void sweep(long now) {
     if (now - earliest < 0) {
       return;

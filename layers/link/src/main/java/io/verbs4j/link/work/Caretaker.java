@@ -2,6 +2,7 @@ package io.verbs4j.link.work;
 
 import io.verbs4j.Rdma;
 import io.verbs4j.WaitSet;
+import io.verbs4j.Waitable;
 import io.verbs4j.support.Logs;
 import io.verbs4j.support.SpinPolicy;
 import io.verbs4j.support.Threads;
@@ -18,14 +19,14 @@ public final class Caretaker {
   /** Where the link's threads report. */
   public static final System.Logger LOG = Logs.named("io.verbs4j.link");
 
-  /** The one for workers that have little to do in the background. */
+  /** The instance for workers that have little to do in the background. */
   public static final Caretaker SHARED = new Caretaker("verbs4j-link-caretaker", Duration.ZERO);
 
   static final String FAILURE = "cannot look after a link";
 
-  final WaitSet waits = Rdma.newWaitSet(Duration.ZERO);
-  final Agenda checks = new Agenda();
-  final Agenda ticks = new Agenda();
+  private final WaitSet waits = Rdma.newWaitSet(Duration.ZERO);
+  private final Agenda checks = new Agenda();
+  private final Agenda ticks = new Agenda();
   private final String name;
   private final SpinPolicy spin;
   private final WaitSet.Handler serve =
@@ -45,7 +46,9 @@ public final class Caretaker {
     spin = new SpinPolicy(longestSpin);
   }
 
-  /** Once its workers have stopped: waits for its thread to end, despite an interrupt. */
+  /**
+   * Waits for the thread to end, once its workers have stopped. An interrupt does not end the wait.
+   */
   public void join(Duration longest) {
     Thread last;
     synchronized (this) {
@@ -73,7 +76,31 @@ public final class Caretaker {
     }
   }
 
-  void schedule(Agenda agenda, Agenda.Entry entry, long nanos) {
+  void scheduleCheck(Agenda.Entry check, long nanos) {
+    schedule(checks, check, nanos);
+  }
+
+  void scheduleTick(Agenda.Entry tick, long nanos) {
+    schedule(ticks, tick, nanos);
+  }
+
+  void cancelCheck(Agenda.Entry check) {
+    checks.remove(check);
+  }
+
+  void cancelTick(Agenda.Entry tick) {
+    ticks.remove(tick);
+  }
+
+  void watch(Waitable member, Ward.Watch watch) {
+    waits.add(member, watch);
+  }
+
+  void unwatch(Waitable member) {
+    waits.remove(member);
+  }
+
+  private void schedule(Agenda agenda, Agenda.Entry entry, long nanos) {
     agenda.add(entry, System.nanoTime(), nanos);
     if (agenda.earliest() - wakeAt < 0 && !Thread.currentThread().equals(thread)) {
       wakeAt = agenda.earliest();
@@ -108,7 +135,7 @@ public final class Caretaker {
     try {
       worked = await(planWake()) > 0;
     } catch (InterruptedException _) {
-      // Its workers still need it.
+      // The thread goes on, since its workers still need it.
     }
     return true;
   }

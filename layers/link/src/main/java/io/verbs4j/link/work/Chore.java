@@ -22,7 +22,7 @@ public final class Chore implements Worker.Owner {
    */
   public static void start(BooleanSupplier step, @Nullable Waitable cue) {
     Chore chore = new Chore(step);
-    try (var _ = chore.worker.lock.hold()) {
+    try (var _ = chore.worker.hold()) {
       chore.worker.tickWithin(0);
       if (cue != null) {
         chore.worker.tickOn(cue);

@@ -21,7 +21,10 @@ public final class ExitHook {
     /** The longest that it may hold the exit. */
     Duration linger();
 
-    /** A step that never waits, and is true once what has been accepted so far needs no more. */
+    /**
+     * Starts to deliver what has been accepted so far. The step that it returns never waits, and is
+     * true once that is done.
+     */
     BooleanSupplier startDelivery();
   }
 
@@ -51,7 +54,7 @@ public final class ExitHook {
       try {
         Runtime.getRuntime().removeShutdownHook(hook);
       } catch (IllegalStateException _) {
-        // It is running, and ends by itself.
+        // The hook is running already, and ends by itself.
       }
       hook = null;
     }

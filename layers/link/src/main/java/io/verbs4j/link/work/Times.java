@@ -27,7 +27,10 @@ public final class Times {
     return System.nanoTime() + nanos(timeout);
   }
 
-  /** At least four fifths of so long, or an hour, in an object that need not be allocated. */
+  /**
+   * A cached duration of at least four fifths of this time, or an hour, so that a wait allocates
+   * nothing.
+   */
   static Duration slice(long nanos) {
     int power = 63 - Long.numberOfLeadingZeros(nanos);
     return nanos < 4

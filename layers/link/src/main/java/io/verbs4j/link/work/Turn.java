@@ -4,29 +4,33 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Lets only so many threads at a time at one kind of a worker's work, also while they wait without
- * its lock. The others queue here, where no event wakes them. Needs the lock.
+ * A semaphore for one kind of a worker's work, such as sending. A thread keeps its permit while it
+ * waits without the worker's lock. The other threads queue here, so that completions do not wake
+ * them all. Every method needs the lock.
  */
 public final class Turn {
   private final WorkerLock lock;
   private final Semaphore handedOn = new Semaphore(0);
-  // Below zero, how many threads wait and have not been handed a turn.
+  // The free permits. Below zero, it counts the waiting threads that have not been handed one.
   private int free;
 
-  /** Turns for so many threads. */
+  /** Permits for this many threads. */
   public Turn(Worker worker, int threads) {
     lock = worker.lock;
     free = threads;
   }
 
-  /** Takes a turn if one is free. */
+  /** Takes a permit if one is free. */
   public boolean tryTake() {
     boolean taken = free > 0;
     free -= taken ? 1 : 0;
     return taken;
   }
 
-  /** Once {@link #tryTake} has failed: waits for a turn without the lock; false if none comes. */
+  /**
+   * After {@link #tryTake} has failed: waits for a permit without the lock. Returns false if none
+   * comes in time.
+   */
   public boolean await(long nanos) throws InterruptedException {
     boolean taken = false;
     free--;
@@ -37,13 +41,13 @@ public final class Turn {
     } finally {
       lock.hold();
       if (!taken && free++ >= 0) {
-        // Every waiter had been handed a turn, so one is left over.
+        // Every waiter, this one included, had been handed a permit, so one is left over.
         handedOn.acquireUninterruptibly();
       }
     }
   }
 
-  /** Ends the caller's turn. */
+  /** Gives the caller's permit back. */
   public void giveBack() {
     if (free++ < 0) {
       handedOn.release();

@@ -6,11 +6,12 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a {@link Caretaker} knows of one worker. While callers poll, the ward is <em>listed</em>:
- * the caretaker only checks now and then that they still do, since watching the devices would wake
- * it for every message. Once they have stopped, it drives the worker and watches its sources.
+ * What a {@link Caretaker} knows of one worker. While callers poll the worker, it is
+ * <em>listed</em>: the caretaker only checks now and then that they still do, since watching the
+ * devices would wake it for every message. Once they have stopped, the caretaker drives the worker
+ * and watches its sources.
  *
- * <p>Guarded by the caretaker's monitor, which may be taken with the worker's lock.
+ * <p>Guarded by the caretaker's monitor, which may be taken while the worker's lock is held.
  */
 final class Ward {
   /** One source, as a member of the caretaker's wait set. With none, it stands for a tick. */
@@ -19,12 +20,14 @@ final class Ward {
   private static final long FIRST_CHECK_NANOS = 1 << 20;
   private static final long LONGEST_CHECK_NANOS = 1 << 22;
   private static final long RETRY_NANOS = 1 << 26;
-  // A caller who is woken often would otherwise have to wake the caretaker each time.
+  // A sleeping caller stays listed for this many checks. Otherwise a caller that is woken often
+  // would have to wake the caretaker each time.
   private static final int CHECKS_OF_A_SLEEPER = 8;
 
   final Agenda.Entry check = new Agenda.Entry(this);
   final Agenda.Entry tick = new Agenda.Entry(this);
   private final Worker worker;
+  private final WorkerLock lock;
   private final Caretaker caretaker;
   private final AtomicInteger visits = new AtomicInteger();
   private Worker.Source[] sources = {};
@@ -42,6 +45,7 @@ final class Ward {
 
   Ward(Worker worker, Caretaker caretaker) {
     this.worker = worker;
+    lock = worker.lock;
     this.caretaker = caretaker;
   }
 
@@ -72,7 +76,7 @@ final class Ward {
   void tickWithin(long nanos) {
     synchronized (caretaker) {
       if (join()) {
-        caretaker.schedule(caretaker.ticks, tick, nanos);
+        caretaker.scheduleTick(tick, nanos);
       }
     }
   }
@@ -80,7 +84,7 @@ final class Ward {
   void tickOn(Waitable waitable) {
     synchronized (caretaker) {
       if (join()) {
-        caretaker.waits.add(waitable, new Watch(this, null));
+        caretaker.watch(waitable, new Watch(this, null));
         events = waitable;
       }
     }
@@ -91,10 +95,10 @@ final class Ward {
       left = true;
       unwatch();
       if (events != null) {
-        caretaker.waits.remove(events);
+        caretaker.unwatch(events);
       }
-      caretaker.checks.remove(check);
-      caretaker.ticks.remove(tick);
+      caretaker.cancelCheck(check);
+      caretaker.cancelTick(tick);
       if (admitted) {
         caretaker.dismiss();
       }
@@ -108,8 +112,8 @@ final class Ward {
   /** On the caretaker's thread: serves a source that is ready, or with none, ticks. */
   void serve(Worker.@Nullable Source source) {
     try {
-      if (worker.lock.tryHold()) {
-        try (worker.lock) {
+      if (lock.tryHold()) {
+        try (lock) {
           if (!(source == null ? worker.tick() : worker.drive(source))) {
             list(0);
           }
@@ -125,7 +129,10 @@ final class Ward {
     }
   }
 
-  /** On the caretaker's thread: takes over if the callers have gone. True if it has. */
+  /**
+   * On the caretaker's thread: takes over the worker if its callers have stopped polling, and tells
+   * whether it has.
+   */
   boolean check() {
     int seen = visits.getOpaque();
     boolean visited;
@@ -136,10 +143,10 @@ final class Ward {
       list(urged ? period : Math.clamp(2 * period, FIRST_CHECK_NANOS, LONGEST_CHECK_NANOS));
       urged = false;
     }
-    if (visited || !worker.lock.tryHold()) {
+    if (visited || !lock.tryHold()) {
       return false;
     }
-    try (worker.lock) {
+    try (lock) {
       return takeOver();
     } catch (Throwable e) {
       retry(e);
@@ -170,13 +177,16 @@ final class Ward {
 
   private void watch(Worker.Source source) {
     try {
-      caretaker.waits.add(source.waitable(), new Watch(this, source));
+      caretaker.watch(source.waitable(), new Watch(this, source));
     } catch (IllegalStateException _) {
-      // It has been closed, and so has nothing more to tell.
+      // The source has been closed, and so has no more completions.
     }
   }
 
-  /** A worker that throws, as on a full heap, keeps no other from its turn. */
+  /**
+   * Tries a worker again later after it threw, as on a full heap, so that it holds up no other
+   * worker.
+   */
   private void retry(Throwable cause) {
     list(RETRY_NANOS);
     tickWithin(RETRY_NANOS);
@@ -190,7 +200,7 @@ final class Ward {
     synchronized (caretaker) {
       if (join()) {
         unwatch();
-        caretaker.schedule(caretaker.checks, check, nanos);
+        caretaker.scheduleCheck(check, nanos);
         period = nanos;
       }
       listed = true;
@@ -199,7 +209,7 @@ final class Ward {
 
   private void unlist() {
     synchronized (caretaker) {
-      caretaker.checks.remove(check);
+      caretaker.cancelCheck(check);
       listed = false;
       urged = false;
     }
@@ -207,12 +217,12 @@ final class Ward {
 
   private void unwatch() {
     for (int i = 0; i < sources.length && watched; i++) {
-      caretaker.waits.remove(sources[i].waitable());
+      caretaker.unwatch(sources[i].waitable());
     }
     watched = false;
   }
 
-  /** Whether it is in the caretaker's charge. */
+  /** Registers the worker with the caretaker if need be, and tells whether it is registered. */
   private boolean join() {
     if (!admitted && !left) {
       caretaker.admit();

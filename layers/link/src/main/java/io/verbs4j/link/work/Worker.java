@@ -16,11 +16,11 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One lock and one way of waiting for any number of links. Whoever needs something of them drives
- * them, and a {@link Caretaker} does it while nobody else does.
+ * One lock and one way of waiting for any number of links. A thread that needs something of the
+ * links drives them, and a {@link Caretaker} does so while no caller does.
  *
- * <p>Of the threads that wait, one leads: it polls for a moment, and then sleeps on the devices.
- * The others follow, until something changes. Every method needs the {@link #lock}.
+ * <p>Of the threads that wait, one is the leader: it polls for a moment, and then sleeps on the
+ * devices. The others sleep until something changes. Every method needs the {@link #lock}.
  */
 public final class Worker {
   /** Something to be polled, such as a link. */
@@ -28,7 +28,7 @@ public final class Worker {
     /** What is ready when a poll would find something. */
     Waitable waitable();
 
-    /** Handles what the device has done; false if that was nothing. */
+    /** Handles the device's completions. Returns false if there were none. */
     boolean poll();
   }
 
@@ -42,7 +42,7 @@ public final class Worker {
     /** The time that {@link #tickWithin} asked for has come. */
     void tick(long now);
 
-    /** The caretaker has met this while it drove the sources. */
+    /** Reports an exception that the caretaker met while it drove the sources. */
     default void failed(RuntimeException cause) {
       throw cause;
     }
@@ -75,6 +75,11 @@ public final class Worker {
     ward = new Ward(this, caretaker);
   }
 
+  /** Takes the {@link #lock}, which the caller releases by closing the result. */
+  public WorkerLock hold() {
+    return lock.hold();
+  }
+
   /** Drives a source from now on. */
   public void add(Source source) {
     Source[] more = Arrays.copyOf(sources, sources.length + 1);
@@ -92,7 +97,8 @@ public final class Worker {
   }
 
   /**
-   * For a caller who is likely to be back: polls the next source in turn, and lets the owner go on.
+   * Polls the next source in turn, and lets the owner make progress. The caller is taken to poll
+   * again soon.
    *
    * @return whether anything moved
    */
@@ -101,12 +107,16 @@ public final class Worker {
     return step(nextSource());
   }
 
-  /** For a caller who polls a source itself: keeps the caretaker from taking over meanwhile. */
+  /**
+   * Records that the caller is polling a source itself, so that the caretaker does not take over.
+   */
   public void visit() {
     ward.visit();
   }
 
-  /** As {@link #poll} without a source, for work that the caller has just brought. */
+  /**
+   * Lets the owner make progress without polling a source, for work that the caller has just added.
+   */
   public boolean progress() {
     ward.visit();
     return step(null);
@@ -162,7 +172,7 @@ public final class Worker {
     return true;
   }
 
-  /** Has the threads that wait look again. */
+  /** Makes the waiting threads check their conditions again. */
   public void changed() {
     changes.setOpaque(changes.getPlain() + 1);
     if (asleep) {
@@ -174,17 +184,20 @@ public final class Worker {
     }
   }
 
-  /** Work is left that the caller may not come back for: has the caretaker look this soon. */
+  /**
+   * Asks the caretaker to drive the worker within this time, since the caller leaves work that it
+   * may not come back for.
+   */
   public void leaveWork(long nanos) {
     ward.urge(nanos);
   }
 
-  /** Has the owner's {@link Owner#tick} called once, in about this long or sooner. */
+  /** Asks for one call of {@link Owner#tick}, in about this long or sooner. */
   public void tickWithin(long nanos) {
     ward.tickWithin(nanos);
   }
 
-  /** Has it called whenever this is ready, too. */
+  /** Also calls {@link Owner#tick} whenever these events are ready. */
   public void tickOn(Waitable events) {
     ward.tickOn(events);
   }
@@ -208,7 +221,10 @@ public final class Worker {
     return leading;
   }
 
-  /** The caretaker's turn, for a source that is ready, if any. False if more may be left to do. */
+  /**
+   * On the caretaker's thread: drives the worker, starting with a source that is ready, if any.
+   * Returns false if work may be left.
+   */
   boolean drive(@Nullable Source first) {
     try {
       for (int steps = 0; step(steps == 0 ? first : nextSource()); steps++) {
@@ -222,7 +238,10 @@ public final class Worker {
     return true;
   }
 
-  /** After a pause of this process, what has arrived must be seen before a deadline is judged. */
+  /**
+   * Polls and then ticks. After a pause of this process, what has arrived must be seen before a
+   * deadline is judged.
+   */
   boolean tick() {
     try {
       long now = System.nanoTime();
@@ -263,7 +282,7 @@ public final class Worker {
   private boolean spin(long start, long deadline) throws InterruptedException {
     int seen = changes.getPlain();
     for (int passes = 0; ; passes++) {
-      // Most passes keep the lock, since taking it again would delay the one that finds something.
+      // Most passes keep the lock, since taking it again would delay the pass that finds something.
       boolean goesOn = true;
       if (!spin.goesStraightOn(passes) || lock.isWanted()) {
         lock.close();

@@ -28,7 +28,7 @@ public final class WorkerLock implements AutoCloseable {
 
   WorkerLock() {}
 
-  /** Takes it until {@link #close}. */
+  /** Takes the lock until {@link #close}. */
   public WorkerLock hold() {
     long caller = Thread.currentThread().threadId();
     if (contended || !OWNER.compareAndSet(this, 0L, caller)) {
@@ -37,17 +37,17 @@ public final class WorkerLock implements AutoCloseable {
     return this;
   }
 
-  /** Whether its holder, who asks, had it already when it last took it. */
+  /** Whether the caller holds the lock more than once. */
   public boolean isHeldTwice() {
     return depth > 0;
   }
 
-  /** Takes it unless its holder keeps it for long. */
+  /** Takes the lock, unless its holder keeps it for long. */
   boolean tryHold() {
     return holdContended(Thread.currentThread().threadId(), SPINS + 4);
   }
 
-  /** Whether another thread waits for it. */
+  /** Whether another thread is waiting for the lock. */
   boolean isWanted() {
     return contended;
   }

@@ -95,14 +95,17 @@ final class Arranger implements ClassTemplateInvocationContextProvider {
         return;
       }
       try (Ends _ = test(context).ends) {
-        // Only who keeps the list needs to hear, and the self-test's output is its report.
+        // Only the maintainers of the list need this, so it stays out of the self-test's report.
         if (context.getExecutionException().isEmpty() && given(context) == null) {
           knownDefect(context).ifPresent(known -> reportPass(context, known));
         }
       }
     }
 
-    /** No failure, since a defect may need a race, or the device to be at the other end. */
+    /**
+     * Notes that a listed test has passed. That is no failure, since a defect may need a race, or
+     * the device to be at the other end.
+     */
     private static void reportPass(ExtensionContext context, KnownDefects.Entry known) {
       String report = known.test() + " passed, though it is listed with " + known.defect();
       System.out.println(report);

@@ -37,7 +37,7 @@ public final class Peer {
     }
   }
 
-  /** Whoever is served can run any code, so a control port always needs a secret. */
+  /** A connected client can run any code, so a control port always needs a secret. */
   static byte[] secret() {
     return greeting(System.getProperty("conformance.secret", ""));
   }
