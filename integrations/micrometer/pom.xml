@@ -16,8 +16,6 @@
 
   <properties>
     <micrometer.version>1.18.0</micrometer.version>
-    <!-- Micrometer's jar is an automatic module. -->
-    <javac.lint>all,-processing,-requires-automatic,-requires-transitive-automatic</javac.lint>
   </properties>
 
   <dependencies>

@@ -128,7 +128,7 @@ class DeviceChoiceTest {
     RdmaException failure = Failure.of(() -> connect(options));
 
     assertThat(failure.reason()).isEqualTo(Reason.TIMED_OUT);
-    assertThat(failure).hasMessage("route gave TIMED_OUT");
+    assertThat(failure).hasMessage("cannot connect to 127.0.0.1:7471: route gave TIMED_OUT");
     assertThat(details(failure))
         .contains("missing: ", "software0: connect gave", "nic0: route gave");
   }
@@ -138,7 +138,8 @@ class DeviceChoiceTest {
     DeviceOptions options =
         ANY.withSetting("software.connect", "NO_LISTENER").withSetting("nic.reach", "UNREACHABLE");
 
-    assertThat(Failure.of(() -> connect(options))).hasMessage("connect gave NO_LISTENER");
+    assertThat(Failure.of(() -> connect(options)))
+        .hasMessage("cannot connect to 127.0.0.1:7471: connect gave NO_LISTENER");
   }
 
   @Test

@@ -102,22 +102,27 @@ class MonitoringTest {
 
   @Test
   void theTotalsKeepTheCountsOfAHandleThatIsDropped() throws Exception {
-    long before = Rdma.counters().get("shm").get("requests_failed");
-    WeakReference<Device> dropped = useAndDrop();
+    long before = Rdma.counters().get("shm").get("requests_flushed");
+    WeakReference<Device> dropped = flushAReceiveAndDrop();
 
+    // No reading comes before the collection, so only the cleaner can pass the count on.
     long deadline = System.nanoTime() + PATIENCE.toNanos();
-    while (!dropped.refersTo(null) || Rdma.counters().get("shm").get("requests_failed") == before) {
+    while (!dropped.refersTo(null)
+        || Rdma.counters().get("shm").get("requests_flushed") == before) {
       assertThat(deadline - System.nanoTime()).as("the time left").isPositive();
       System.gc();
       Thread.sleep(20);
     }
 
-    assertThat(Rdma.counters().get("shm")).containsEntry("requests_failed", before + 1);
+    assertThat(Rdma.counters().get("shm")).containsEntry("requests_flushed", before + 1);
   }
 
-  private static WeakReference<Device> useAndDrop() throws Exception {
+  private static WeakReference<Device> flushAReceiveAndDrop() throws Exception {
     Device device = Rdma.open(SHM);
-    Program.sendAndThenFail(device).close();
+    try (MemoryRegion region = device.defaultDomain().allocate(64, Access.LOCAL_WRITE);
+        QueuePair queuePair = device.defaultDomain().queuePair().build()) {
+      queuePair.postReceive(1, region, 0, 64);
+    }
     return new WeakReference<>(device);
   }
 

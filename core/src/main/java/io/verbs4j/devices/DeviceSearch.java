@@ -134,7 +134,15 @@ public final class DeviceSearch {
     if (nicFailure != null && cause != null && cause.reason() == RdmaException.Reason.NO_LISTENER) {
       cause = nicFailure;
     }
-    throw cause == null ? noDevice() : PassedOver.because("", cause, passedOver);
+    throw cause == null ? noDevice() : PassedOver.because(prefixFor(cause), cause, passedOver);
+  }
+
+  /** Names the destination, unless the cause does. */
+  private String prefixFor(RdmaException cause) {
+    String address = HostPort.text(Objects.requireNonNull(destination));
+    return String.valueOf(cause.getMessage()).contains(address)
+        ? ""
+        : "cannot connect to " + address + ": ";
   }
 
   private static boolean allowsAnotherDevice(RdmaException failure) {
