@@ -55,7 +55,7 @@ final class AdapterEvents {
   }
 
   synchronized void open(DeviceContext handle) {
-    // What happened while no handle was open is not this one's news.
+    // Drop the events raised while no handle was open, which do not concern this one.
     read();
     handles.add(handle);
   }
@@ -81,7 +81,9 @@ final class AdapterEvents {
     onRemoval.remove(task);
   }
 
-  /** Whether the device has been taken from its users, in which case it runs their tasks. */
+  /**
+   * Whether the device has been removed, in which case this runs the tasks registered for removal.
+   */
   synchronized boolean noticeRemoval() {
     if (!heardFatal) {
       return false;
@@ -112,7 +114,8 @@ final class AdapterEvents {
       heardFatal |= type == IBV_EVENT_DEVICE_FATAL;
       dispatch(type);
     } finally {
-      // Destroying the object waits for this, so its address cannot have been reused.
+      // Acknowledge last: destroying the object waits for this, so its address cannot have been
+      // reused during the dispatch.
       Call.IBV_ACK_ASYNC_EVENT.plain(event, 0, 0);
     }
   }

@@ -147,7 +147,8 @@ record AdapterInfo(
         Feature.SEND_QUEUE_DRAIN);
     addIf(features, reliable && atomics != IBV_ATOMIC_NONE, Feature.ATOMICS);
     addIf(features, reliable && atomics == IBV_ATOMIC_GLOB, Feature.GLOBAL_ATOMICS);
-    // The flags are the kernel's, and its own users may have windows where the library has none.
+    // The flags describe the kernel driver, which may offer windows to kernel users though the
+    // library has none.
     addIf(
         features,
         (flags & IBV_DEVICE_MEM_WINDOW) != 0 && probe.makesWindow(IBV_MW_TYPE_1),
@@ -221,7 +222,8 @@ record AdapterInfo(
 
   private static void addPrivateData(Map<Limit, Long> limits, Transport transport) {
     if (transport == Transport.IWARP) {
-      // With the 4 bytes of MPA's read depths, more wraps a byte in siw, and cxgb4 refuses it.
+      // MPA's read depths take 4 bytes. Longer data overflows a length byte in siw, and cxgb4
+      // refuses it.
       long most = BYTE_MAX - 4;
       limits.put(Limit.CONNECT_DATA_BYTES, most);
       limits.put(Limit.ACCEPT_DATA_BYTES, most);

@@ -71,7 +71,7 @@ final class Adapters {
       String name = nameOf(device);
       try {
         Adapter adapter = BY_NAME.get(name);
-        // A device that was removed and added again has the same name and a new structure.
+        // A device that was removed and added again has the same name, but a new C structure.
         if (adapter == null || Context.DEVICE.get(adapter.context) != device) {
           adapter = open(device);
           BY_NAME.put(name, adapter);
@@ -102,7 +102,7 @@ final class Adapters {
     try {
       long list = Call.RDMA_GET_DEVICES.pointer(0);
       List<Long> contexts = pointers(list);
-      // The first list that names a context is kept, or librdmacm may close it.
+      // Keep the first list that names a context, or librdmacm may close that context.
       if (!HELD_CONTEXTS.addAll(contexts)) {
         Call.RDMA_FREE_DEVICES.plain(list, 0, 0);
       }

@@ -77,7 +77,8 @@ enum Call {
   }
 
   String symbol() {
-    // The header wraps this one, to add the size of an entry.
+    // The header wraps ibv_query_gid_table, to add the size of an entry, so the symbol has an
+    // underscore.
     return (this == IBV_QUERY_GID_TABLE ? "_" : "") + name().toLowerCase(Locale.ROOT);
   }
 
@@ -103,7 +104,9 @@ enum Call {
     return (int) Native.call(function(), a, b, c);
   }
 
-  /** For a call whose failure leaves the caller nothing to do but log it. */
+  /**
+   * Makes a call whose failure can only be logged.
+   */
   void quietly(long... arguments) {
     try {
       status(arguments);

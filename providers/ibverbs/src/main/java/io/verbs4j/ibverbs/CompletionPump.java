@@ -9,9 +9,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The thread that takes a handle's completion and asynchronous events. It moves completions into
- * core for a caller who sleeps, unless that one has borrowed the queue's channel. It also looks
- * after queues that nobody polls, so that a failure or an overrun shows without a poll.
+ * The thread that takes a handle's completion and asynchronous events. It moves completions into core for a caller who sleeps, unless that caller has borrowed the queue's channel. It also looks after queues that nobody polls, so that a failure or an overrun shows without a poll.
  */
 final class CompletionPump {
   // Enough for a queue for each event loop, and not a descriptor for each connection.
@@ -50,7 +48,9 @@ final class CompletionPump {
     return ++lastNumber;
   }
 
-  /** A channel for a new queue: its own, if descriptors are plenty. Needs the control lock. */
+  /**
+   * A completion channel for a new queue: its own if descriptors are plenty, and otherwise the shared one. Needs the control lock.
+   */
   NativeChannel takeChannel() {
     if (ownChannels < MOST_OWN_CHANNELS
         && Headroom.DESCRIPTORS.isBelowPercent(MOST_PERCENT_OF_DESCRIPTORS)
@@ -66,7 +66,9 @@ final class CompletionPump {
     return sharedChannel;
   }
 
-  /** Its queue has gone to the disposal. Needs the control lock. */
+  /**
+   * Releases a channel whose queue has been handed to {@link Disposal}. Needs the control lock.
+   */
   void giveBack(NativeChannel channel) {
     if (!channel.equals(sharedChannel)) {
       ownChannels--;
@@ -111,7 +113,7 @@ final class CompletionPump {
       try {
         queue.notified();
       } catch (OutOfMemoryError _) {
-        // The sweep finishes it.
+        // The sweep will finish handling the event.
       } finally {
         sweepSoon(queue);
       }

@@ -68,7 +68,9 @@ final class ConnectionFailures {
     return new RdmaException(Reason.DEVICE_ERROR, adapter.name + " was removed");
   }
 
-  /** Null if the peer disconnected in good order. */
+  /**
+   * The failure that a disconnect's status stands for; null if the peer disconnected in good order.
+   */
   static @Nullable RdmaException ofDisconnect(int status, InetSocketAddress peer) {
     if (status == 0) {
       return null;
@@ -111,7 +113,9 @@ final class ConnectionFailures {
         .initErrno(cause.errno());
   }
 
-  /** The kernel answers EINVAL for a step of a handshake that the peer has already left. */
+  /**
+   * The failure of a handshake step. The kernel answers EINVAL if the peer has already left the handshake.
+   */
   static RdmaException lost(String step, InetSocketAddress peer, ErrnoException cause) {
     String action = step + " " + HostPort.text(peer);
     if (cause.errno() != Errno.EINVAL) {

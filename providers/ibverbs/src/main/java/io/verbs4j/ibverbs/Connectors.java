@@ -13,7 +13,9 @@ import org.jspecify.annotations.Nullable;
 final class Connectors {
   static final int MOST_THREADS = 16;
 
-  /** A call that waits its turn. */
+  /**
+   * A connect call that is queued or running.
+   */
   final class Attempt {
     private final Runnable call;
     private boolean running;
@@ -23,7 +25,9 @@ final class Connectors {
       this.call = call;
     }
 
-    /** Keeps it from being made. If it has begun, its thread is replaced, and ends with it. */
+    /**
+     * Cancels the call. If it has begun, its thread is replaced in the pool, and ends when the call returns.
+     */
     void cancel() {
       synchronized (Connectors.this) {
         if (waiting.remove(this)) {

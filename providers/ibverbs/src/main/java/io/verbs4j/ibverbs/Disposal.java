@@ -6,9 +6,7 @@ import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Frees a device handle's C objects in order. The kernel cannot cancel an iWARP connection attempt,
- * and until it gives up, destroying the id or its queue pair blocks. Such work goes to a thread,
- * and whatever is freed meanwhile waits its turn there, since it may be the queue pair's parent.
+ * Frees a device handle's C objects in order. The kernel cannot cancel an iWARP connection attempt, and until it gives up, destroying the id or its queue pair blocks. Such work goes to a thread, and whatever is freed meanwhile is queued behind it there, since it may be the queue pair's parent.
  */
 final class Disposal {
   private static final Duration GRACE = Duration.ofMillis(100);

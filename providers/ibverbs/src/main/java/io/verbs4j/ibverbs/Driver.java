@@ -114,7 +114,9 @@ record Driver(String name, String devices, List<Quirk> quirks) {
     return quirks.contains(quirk);
   }
 
-  /** A line for each thing that is known of it. */
+  /**
+   * One line for each known fact about the driver.
+   */
   List<String> notes() {
     List<String> notes = new ArrayList<>(List.of(devices));
     quirks.forEach(quirk -> notes.add(quirk.text));

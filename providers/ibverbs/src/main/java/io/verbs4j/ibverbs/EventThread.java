@@ -15,7 +15,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A daemon that runs the handlers of descriptors, tasks and timers, and sleeps between them. */
 final class EventThread {
-  /** A task that is waiting for its time. */
+  /**
+   * A scheduled task.
+   */
   record Timer(long due, long serial, Runnable task) implements Comparable<Timer> {
     @Override
     public int compareTo(Timer other) {
@@ -34,7 +36,7 @@ final class EventThread {
   private final Loans loans = new Loans(this::reviewSoon);
   private long serial;
   private volatile boolean reviewWanted;
-  // Only its own thread uses this.
+  // Used only by the event thread.
   private long reviewDue = NEVER;
   private volatile boolean closed;
 
@@ -49,7 +51,9 @@ final class EventThread {
     thread = repeating(name, () -> step(chore));
   }
 
-  /** An unstarted thread that repeats a step until it returns false, whatever it throws. */
+  /**
+   * Creates an unstarted thread that repeats a step until the step returns false, whatever it throws.
+   */
   static Thread repeating(String name, BooleanSupplier step) {
     // Made here, since the heap may be full by the time that the thread runs.
     System.Logger log = Errors.LOG;
@@ -61,26 +65,34 @@ final class EventThread {
     thread.start();
   }
 
-  /** The handler must not block on the descriptor, which may have been emptied by then. */
+  /**
+   * Runs a handler whenever a descriptor is readable. The handler must not block on the descriptor, which may have been emptied by then.
+   */
   Poller.Registration watch(int descriptor, Runnable onReadable) throws ErrnoException {
     Descriptors.setNonBlocking(descriptor);
     return poller.register(descriptor, onReadable);
   }
 
-  /** The same for a descriptor whose handler a sleeping thread may run in its place. */
+  /**
+   * As {@link #watch}, but a sleeping thread may borrow the descriptor and run the handler itself.
+   */
   LendableDescriptor watchLendably(int descriptor, Runnable onReadable) throws ErrnoException {
     Descriptors.setNonBlocking(descriptor);
     return new LendableDescriptor(poller, loans, descriptor, onReadable);
   }
 
-  /** Has it run its chore, as it does anyway after a handler. This allocates nothing. */
+  /**
+   * Wakes the thread to run its chore, as it does anyway after a handler. Allocates nothing.
+   */
   void wake() {
     if (!Thread.currentThread().equals(thread)) {
       poller.wakeup();
     }
   }
 
-  /** A task that is handed in before {@link #close} runs before that returns. */
+  /**
+   * Queues a task. One that is queued before {@link #close} runs before {@code close} returns.
+   */
   void execute(Runnable task) {
     synchronized (this) {
       tasks.add(task);
@@ -103,18 +115,22 @@ final class EventThread {
     timers.remove(timer);
   }
 
-  /** Ends the thread, and tells whether it has. */
+  /**
+   * Stops the thread, and tells whether it ended in time.
+   */
   boolean close() {
     closed = true;
     poller.close();
     return Threads.join(thread, LONGEST_JOIN);
   }
 
-  /** Tells whether there is to be another. */
+  /**
+   * Runs the due tasks and waits once; returns false when the thread should end.
+   */
   private boolean step(Chore chore) {
     boolean last = closed;
-    // Only the timers that are due by now, or ones that keep setting themselves would starve the
-    // rest.
+    // Run only the timers that are due by now, or timers that keep rescheduling themselves would
+    // starve the rest.
     long start = now();
     for (Runnable task = nextTask(start); task != null; task = nextTask(start)) {
       task.run();
@@ -138,7 +154,9 @@ final class EventThread {
     }
   }
 
-  /** Returns the nanoseconds until the next review. A timer would allocate for each. */
+  /**
+   * Reviews the lent descriptors if that is due, and returns the nanoseconds until the next review. A timer would allocate for each review.
+   */
   private long reviewLoans() {
     if (reviewDue != NEVER && now() >= reviewDue) {
       reviewWanted = false;

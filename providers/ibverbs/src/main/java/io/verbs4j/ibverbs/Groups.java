@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The multicast groups of one id. Guarded by the control lock. */
 final class Groups {
-  // It has no name or text outside the kernel.
+  // This errno has no name or text outside the kernel.
   private static final int KERNEL_ENOTSUPP = 524;
 
   private record Join(InetAddress group, EventThread.Timer deadline) {}

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 public final class IbverbsProvider implements Provider {
   static final String NAME = "ibverbs";
 
-  // Tests set it, to stand in for a kernel with larger pages.
+  // Tests set this, to simulate a kernel with larger pages.
   static volatile long pretendedPageSize;
 
   /** For {@link java.util.ServiceLoader}. */

@@ -38,7 +38,9 @@ final class Ids {
 
   private Ids() {}
 
-  /** With no channel, its calls wait for their result. */
+  /**
+   * Creates an id. With no channel, calls on it wait for their result.
+   */
   static long create(long channel, PortSpace space) throws ErrnoException {
     try (Arena arena = Arena.ofConfined()) {
       long result = Native.allocate(arena, Long.BYTES);
@@ -60,7 +62,9 @@ final class Ids {
     }
   }
 
-  /** Keeps an id that will be bound to a wildcard to the family of that address. */
+  /**
+   * Restricts an id that will be bound to a wildcard to that address's family.
+   */
   static void keepToOneFamily(long id) throws ErrnoException {
     try (Arena arena = Arena.ofConfined()) {
       long yes = arena.allocateFrom(JAVA_INT, 1).address();

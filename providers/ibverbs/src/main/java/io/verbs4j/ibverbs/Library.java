@@ -24,7 +24,9 @@ enum Library {
     this.debianPackages = debianPackages;
   }
 
-  /** Loads it and finds each of its functions, or says what to do. */
+  /**
+   * Loads the library and finds each of its functions, or throws with the remedy.
+   */
   @SuppressWarnings("restricted")
   synchronized void load() throws RdmaException {
     if (symbols != null) {

@@ -18,12 +18,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The id that holds a port. The kernel lets one id have a wildcard address, for all devices, while
- * core listens on each device by itself. So the listeners of different devices share one, and
- * whichever of their threads reads a request hands it to its own.
- *
- * <p>Either wildcard serves both IP families, as it does for a {@link java.net.ServerSocket}. That
- * takes an id for each, since an iWARP device would give a dual one IPv4 peers in IPv6's form.
+ * The id that holds a port. The kernel lets one id have a wildcard address, for all devices, while core listens on each device by itself. So the listeners of different devices share one, and whichever of their threads reads a request hands it to the listener of the request's device.
+ * <p>Either wildcard serves both IP families, as it does for a {@link java.net.ServerSocket}. That takes an id for each, since an iWARP device would give a dual-stack id IPv4 peers in IPv6's form.
  */
 final class ListeningId {
   private static final List<ListeningId> ALL = new ArrayList<>();
@@ -56,7 +52,9 @@ final class ListeningId {
     }
   }
 
-  /** Returns the port. */
+  /**
+   * Binds an id, and for a wildcard one for the other IP family too. Returns the port.
+   */
   private int bindAll(InetSocketAddress wanted) throws ErrnoException {
     InetAddress host = wanted.getAddress();
     for (int tries = 1; ; tries++) {
@@ -89,7 +87,7 @@ final class ListeningId {
       Ids.bind(id, to);
     } catch (ErrnoException e) {
       Call.RDMA_DESTROY_ID.quietly(id);
-      // The address is known to be local, so this is the kernel's word for a wildcard's clash.
+      // The address is known to be local, so EADDRNOTAVAIL here means a clash with a wildcard.
       throw e.errno() == Errno.EADDRNOTAVAIL
           ? new ErrnoException(Call.RDMA_BIND_ADDR.symbol(), Errno.EADDRINUSE)
           : e;
@@ -133,7 +131,7 @@ final class ListeningId {
   synchronized void readRequest() {
     ManagerEvent event =
         byContext.isEmpty() ? null : ManagerEvent.take(channel, any -> space.isDatagram());
-    // Only an id that is bound to one device's address hears of this.
+    // Only an id that is bound to one device's address gets this event.
     if (event != null && event.type() == ConnectionEvent.Type.DEVICE_REMOVAL) {
       byContext.values().forEach(NativeListener::removed);
     }

@@ -32,7 +32,9 @@ final class Memberships {
     groups.remove(group);
   }
 
-  /** If this throws, nothing has moved. */
+  /**
+   * Moves the memberships to another C queue pair. If this throws, nothing has moved.
+   */
   void move(long from, long to) throws ErrnoException {
     try {
       for (Group group : groups) {

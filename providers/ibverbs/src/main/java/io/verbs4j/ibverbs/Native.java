@@ -41,7 +41,9 @@ final class Native {
     int errno;
   }
 
-  /** Linked only in a process that needs it. */
+  /**
+   * Holds the critical downcall, which is linked only in a process that needs it.
+   */
   private static final class Critical {
     static final MethodHandle HANDLE =
         Linker.nativeLinker().downcallHandle(taking(3), Linker.Option.critical(false));
@@ -49,7 +51,9 @@ final class Native {
 
   private Native() {}
 
-  /** For the data path: it allocates nothing. Cast the result down to the function's type. */
+  /**
+   * Calls a function without allocating, for the data path. Cast the result down to the function's type.
+   */
   static long call(MemorySegment function, long a, long b, long c) {
     try {
       return (long) PLAIN.invokeExact(function, a, b, c);
@@ -58,14 +62,15 @@ final class Native {
     }
   }
 
-  /** Call it before the first critical call, which must not take the time and memory to link. */
+  /**
+   * Links the critical downcall ahead of its first use, which must not spend the time and memory to link.
+   */
   static void linkCritical() {
     var _ = Critical.HANDLE;
   }
 
   /**
-   * The same as {@link #call} for an {@code int}. A critical call is cheaper, but a collection
-   * waits for it.
+   * As {@link #call}, for a function that returns an {@code int}. A critical call is cheaper, but holds up the garbage collector.
    */
   static int postOrPoll(MemorySegment function, boolean critical, long a, long b, long c) {
     try {
@@ -110,7 +115,9 @@ final class Native {
     }
   }
 
-  /** The result of a function that has no way to fail, or one of its own. */
+  /**
+   * Calls a function that cannot fail, or that reports failure in a way of its own.
+   */
   static long value(MemorySegment function, long... arguments) {
     return invoke(function, arguments).value;
   }
@@ -151,11 +158,12 @@ final class Native {
 
   private static Result invoke(MemorySegment function, long[] arguments) {
     long[] a = Arrays.copyOf(arguments, MAX_ARGUMENTS);
-    // Made first: a call that a full heap hid would be repeated, and could free something twice.
+    // Allocate first: if a full heap hid the result, the call would be repeated, and could free
+    // something twice.
     Result result = new Result();
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment state = arena.allocate(Linker.Option.captureStateLayout());
-      // Not every failure sets errno, and one from an earlier call would pass for its cause.
+      // Clear errno: not every failure sets it, and a stale value would pass for the cause.
       Pages.ALL.set(JAVA_INT, call(ERRNO_LOCATION, 0, 0, 0), 0);
       result.value =
           (long) WITH_ERRNO.invokeExact(function, state, a[0], a[1], a[2], a[3], a[4], a[5]);

@@ -40,7 +40,9 @@ final class NativeChannel {
     }
   }
 
-  /** Its queues must have gone to the disposal first. */
+  /**
+   * Closes the channel. Its queues must have been handed to {@link Disposal} first.
+   */
   void close(Disposal disposal) {
     descriptor.cancel();
     synchronized (this) {
@@ -64,7 +66,7 @@ final class NativeChannel {
     if (closed || Call.IBV_GET_CQ_EVENT.plain(pointer, event, event + Long.BYTES) != 0) {
       return NO_EVENT;
     }
-    // Destroying the queue waits for this with the queue lock held, so it comes first.
+    // Acknowledge before handling: destroying the queue waits for this with the queue lock held.
     Call.IBV_ACK_CQ_EVENTS.plain(Native.readPointer(event), 1, 0);
     return (int) Native.readPointer(event + Long.BYTES);
   }

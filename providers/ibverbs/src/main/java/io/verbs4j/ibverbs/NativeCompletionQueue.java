@@ -18,9 +18,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A device's completion queue, which is emptied into core's. Core counts the user's entries and
- * reports their overrun. This one also takes flushes and signals that the user never sees, so it is
- * kept large enough for all its work queues where the driver can resize.
+ * A device's completion queue, which is emptied into core's. Core counts the user's entries and reports their overrun. The device's queue also takes flushes and signals that the user never sees, so it is kept large enough for all its work queues where the driver can resize.
  */
 final class NativeCompletionQueue implements CompletionDriver {
   private enum Armed {
@@ -52,7 +50,7 @@ final class NativeCompletionQueue implements CompletionDriver {
   private long demand;
   private int hiddenSignals;
   private boolean receivedWhileArmed;
-  // The polled entries that a full heap has kept from being delivered.
+  // The range of polled entries that a full heap has kept from being delivered.
   private int firstUndelivered;
   private int undeliveredEnd;
   private boolean closed;
@@ -60,7 +58,8 @@ final class NativeCompletionQueue implements CompletionDriver {
   // The pump reads and clears this without the lock. A stale view costs it one more sweep.
   private boolean polled;
 
-  // Set while an event is handled, so that the sweep finishes one that a full heap cuts short.
+  // Set while an event is being handled, so that the sweep finishes the job if a full heap cuts it
+  // short.
   private volatile boolean unserved;
 
   NativeCompletionQueue(NativeDevice device, CompletionContext context) throws RdmaException {
@@ -165,14 +164,16 @@ final class NativeCompletionQueue implements CompletionDriver {
     recent = null;
   }
 
-  /** Counts the entries that a work queue may add, or with a negative depth no longer may. */
+  /**
+   * Makes room for the entries that a work queue may add. A negative depth gives the room up.
+   */
   void reserve(int depth) {
     demand += depth;
     if (demand > Cq.SIZE.get(pointer) && device.adapter.info.has(Feature.COMPLETION_QUEUE_RESIZE)) {
       try {
         grow((int) Math.min(mostEntries, 2 * demand));
       } catch (ErrnoException e) {
-        // It still holds what the user asked for.
+        // The queue still has the capacity that the user asked for.
         Errors.log(e);
       }
     }
@@ -190,12 +191,16 @@ final class NativeCompletionQueue implements CompletionDriver {
     }
   }
 
-  /** The user did not ask for it and will not poll for it, so {@link #makeRoom} has to. */
+  /**
+   * Counts a completion that the user did not ask for and will not poll for, so that {@link #makeRoom} polls.
+   */
   void countHiddenSignal() {
     hiddenSignals++;
   }
 
-  /** Call it before each post, and not during one: core has yet to add a request that starts. */
+  /**
+   * Polls if hidden completions are filling the queue. Call before each post, not during one, when core has yet to add the request that is starting.
+   */
   void makeRoom() {
     if (hiddenSignals >= SPARE_ENTRIES / 4) {
       progress();
@@ -210,7 +215,9 @@ final class NativeCompletionQueue implements CompletionDriver {
     failing.add(stopping);
   }
 
-  /** The device has raised the event that it was armed for. */
+  /**
+   * Handles the event that the queue was armed for.
+   */
   void notified() {
     Hold held = context.lock().acquire();
     try {
@@ -220,7 +227,9 @@ final class NativeCompletionQueue implements CompletionDriver {
     }
   }
 
-  /** Arms it unless somebody has polled since the last call, and tells whether it is seen to. */
+  /**
+   * Arms the queue unless a thread has polled since the last call. Returns whether the sweep can stop visiting it.
+   */
   boolean takeOverIfIdle() {
     if (polled && !unserved) {
       polled = false;
@@ -232,7 +241,8 @@ final class NativeCompletionQueue implements CompletionDriver {
         serveEvent();
         return false;
       }
-      // An arm cannot be narrowed, so this one would spoil a user's arm for solicited entries.
+      // Do not arm a queue that the user arms: an arm cannot be narrowed, so ours would spoil an
+      // arm for solicited entries.
       if (!closed && !context.hasChannel()) {
         arm(Armed.ANY);
         drain();
@@ -313,7 +323,8 @@ final class NativeCompletionQueue implements CompletionDriver {
         }
       }
     } catch (OutOfMemoryError e) {
-      // Only a failure needs the heap, and it asks before it changes anything.
+      // Only a failed entry needs the heap, and it allocates before it changes anything, so
+      // delivery can resume here.
       firstUndelivered = i;
       undeliveredEnd = end;
       throw e;
@@ -343,12 +354,13 @@ final class NativeCompletionQueue implements CompletionDriver {
   }
 
   private void settleFailing() {
-    // Each stays listed while it settles, so that those which it uncovers join this loop.
+    // A queue pair stays in the list while it settles, so that the failures that it uncovers join
+    // this loop.
     for (; !failing.isEmpty(); failing.remove()) {
       try {
         failing.element().settleFailure();
       } catch (OutOfMemoryError e) {
-        // Its timer tries again.
+        // The queue pair's timer tries again.
       }
     }
   }

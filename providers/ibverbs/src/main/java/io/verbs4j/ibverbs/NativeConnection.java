@@ -38,8 +38,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An {@code rdma_cm_id} that has no queue pair, so that core makes each move. Guarded by the
- * control lock.
+ * An {@code rdma_cm_id} that has no queue pair, so that core makes each state transition. Guarded by the control lock.
  */
 final class NativeConnection
     implements ConnectingDriver, LookUpDriver, MulticastDriver, AcceptingDriver {
@@ -136,7 +135,7 @@ final class NativeConnection
   public void resolveRoute(Duration timeout) throws RdmaException {
     try {
       if (!adapter.iwarp && !space.isDatagram() && !options.ackTimeout().isZero()) {
-        // The request carries it to a peer whose moves librdmacm makes.
+        // The request carries this timeout to a peer whose state transitions librdmacm makes.
         Ids.setOption(id, RDMA_OPTION_ID_ACK_TIMEOUT, TimerCodes.ackCode(options.ackTimeout()));
       }
     } catch (ErrnoException e) {
@@ -234,7 +233,7 @@ final class NativeConnection
     try {
       Ids.reject(id, privateData);
     } catch (ErrnoException e) {
-      // The peer has gone, which is all that a rejection is for.
+      // The peer has gone, so it needs no rejection.
       Errors.log(e);
     }
   }
@@ -248,7 +247,7 @@ final class NativeConnection
     if (phase == Phase.CONNECTED) {
       Call.RDMA_DISCONNECT.quietly(id);
     } else {
-      // Only this cancels an attempt.
+      // Only destroying the id cancels an attempt to connect.
       destroy();
     }
   }
@@ -363,7 +362,9 @@ final class NativeConnection
     }
   }
 
-  /** iWARP has none of these, but core checks every move as InfiniBand would. */
+  /**
+   * Placeholder attributes: iWARP has none of these, but core checks every state transition as InfiniBand would.
+   */
   private Attributes iwarpAttributes() {
     Route known = route();
     return Attributes.of(Attribute.PORT, known.port())

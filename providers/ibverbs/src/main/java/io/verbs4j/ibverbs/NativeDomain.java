@@ -40,7 +40,8 @@ final class NativeDomain implements DomainDriver {
     // None of borrowed memory, which the program may have unmapped.
     private final long copyableBytes;
 
-    // Passing through the domain's queue locks publishes this, before the memory is freed.
+    // Not volatile: passing through the domain's queue locks publishes this, before the memory is
+    // freed.
     private boolean revoked;
 
     Region(long pointer, boolean bindable, MemorySegment segment, boolean borrowed, long address) {
@@ -63,7 +64,9 @@ final class NativeDomain implements DomainDriver {
       return remoteKey;
     }
 
-    /** False once it is revoked, since the device may then give its key to another. */
+    /**
+     * Whether the region has this key. False once it is revoked, since the device may then give the key to another region.
+     */
     boolean hasKey(int key) {
       return key == localKey && !revoked;
     }
@@ -74,7 +77,9 @@ final class NativeDomain implements DomainDriver {
       return offset >= 0 && offset <= copyableBytes - length ? bareAddress + offset : 0;
     }
 
-    /** Only the device knows whether a window is bound, and it tells by refusing this. */
+    /**
+     * Deregisters the region. Only the device knows whether a window is bound to it, and shows that by refusing.
+     */
     @Override
     public void revoke() {
       if (bindable) {
@@ -207,7 +212,8 @@ final class NativeDomain implements DomainDriver {
       throws RdmaException {
     checkAddress(segment, address);
     try {
-      // The queues of a NIC are pinned too, so this leaves room to go on connecting.
+      // Leave some lockable memory free: a NIC's queues are pinned too, and new connections need
+      // them.
       boolean pins = (access & Access.ON_DEMAND.code()) == 0;
       String shortage = pins ? Headroom.LOCKED_BYTES.take(segment.byteSize()) : null;
       if (shortage != null) {

@@ -12,7 +12,8 @@ import java.net.InetSocketAddress;
 
 /** One handle's share of a {@link ListeningId}. */
 final class NativeListener implements ListenerDriver {
-  // Core counts unanswered requests. The kernel counts unread ones, and drops what is over.
+  // Core counts unanswered requests. The kernel counts unread ones, and drops those beyond its
+  // backlog.
   private static final int LEAST_KERNEL_BACKLOG = 1024;
 
   private final ConnectionManager manager;
@@ -68,7 +69,9 @@ final class NativeListener implements ListenerDriver {
     id.leave(manager.device.adapter.context);
   }
 
-  /** Its device has gone. Called on any thread, with no control lock. */
+  /**
+   * Reports that the listener's device has gone. Called on any thread, with no control lock.
+   */
   void removed() {
     manager.execute(() -> {
       if (!closed) {
@@ -78,7 +81,7 @@ final class NativeListener implements ListenerDriver {
   }
 
   /**
-   * Takes over a request, unless that fails. Called on any handle's thread, with no lock of ours.
+   * Takes over a request, and returns false if that fails. Called on any handle's thread, with no lock of ours.
    */
   boolean adopt(ManagerEvent request) {
     try {
@@ -97,7 +100,9 @@ final class NativeListener implements ListenerDriver {
     return true;
   }
 
-  /** The address that stands in for loopback is open to the network, and loopback must not be. */
+  /**
+   * Whether a request may reach this listener. A loopback listener really listens on an address that is open to the network, so it takes only requests from this host.
+   */
   private boolean admits(ManagerEvent request) {
     return !host.isLoopbackAddress()
         || Reach.isFromItself(request.id(), manager.device.adapter, space);

@@ -23,7 +23,9 @@ import io.verbs4j.spi.Registration;
 import io.verbs4j.spi.WorkQueue;
 import org.jspecify.annotations.Nullable;
 
-/** A device's queue pair: its life, its moves and its events. */
+/**
+ * A device's queue pair: its creation and destruction, state transitions and events.
+ */
 final class NativeQueuePair implements QueuePairDriver {
   final Sends sends;
   final Receives receives;
@@ -72,7 +74,8 @@ final class NativeQueuePair implements QueuePairDriver {
             context.sends().maxInline());
     stopping = new Stopping(this, context, device);
     int longestRun = Signals.longestRun(adapter, asked.type(), asked.sendDepth());
-    // Beyond the user's depth, it holds a run that has finished unseen, and a marker.
+    // Beyond the user's depth, the send queue must hold a run of unsignalled requests that have
+    // finished unseen, and a marker.
     QueuePairShape deeper = asked.withSendDepth(asked.sendDepth() + longestRun + 1);
     long deep = longestRun > 0 ? createIfAllowed(deeper) : 0;
     shape = deep != 0 ? deeper : asked;
@@ -174,7 +177,7 @@ final class NativeQueuePair implements QueuePairDriver {
         }
         move(to, changes);
       } else if (to == QueuePairState.INIT) {
-        // The kernel makes an iWARP queue pair's later moves itself, as it connects.
+        // The kernel makes an iWARP queue pair's later transitions itself, as it connects.
         move(to, changes.without(Attribute.PARTITION_INDEX));
       }
     } catch (ErrnoException e) {
@@ -190,7 +193,9 @@ final class NativeQueuePair implements QueuePairDriver {
     }
   }
 
-  /** A device may fail a queue pair and tell nobody, which this uncovers. */
+  /**
+   * Queries the attributes. This also finds a queue pair that the device has failed without reporting it.
+   */
   @Override
   public Attributes query(Attributes set) throws RdmaException {
     stopping.uncoverFailure();
@@ -232,7 +237,7 @@ final class NativeQueuePair implements QueuePairDriver {
     closed = true;
     abandon();
     device.disposal.run(() -> Call.IBV_DESTROY_QP.quietly(firstPointer));
-    // What it left behind must be gone before another queue pair gets its number.
+    // Drain its completions now, before another queue pair gets its number.
     drainCompletions();
     reserve(-1);
     sends.free();
@@ -254,7 +259,9 @@ final class NativeQueuePair implements QueuePairDriver {
         && context.state() != QueuePairState.RESET;
   }
 
-  /** Whether the device will take no more receives from a shared queue for it. */
+  /**
+   * Whether the device will take no more receives from the shared queue for this queue pair.
+   */
   boolean hasLeftSharedQueue() {
     if (shared != null && !adapter.iwarp && !adapter.has(Quirk.NO_LAST_RECEIVE_EVENT)) {
       adapter.events.read();
@@ -263,7 +270,9 @@ final class NativeQueuePair implements QueuePairDriver {
     return true;
   }
 
-  /** The device has flushed it, and so left a shared queue, whether or not it has said so. */
+  /**
+   * Notes that the device has flushed the queue pair, which has thus left its shared queue, whether or not an event said so.
+   */
   void flushed() {
     if (shared != null) {
       raised(pointer, IBV_EVENT_QP_LAST_WQE_REACHED);
@@ -294,7 +303,8 @@ final class NativeQueuePair implements QueuePairDriver {
     drainCompletions();
     // An iWARP queue pair serves one connection.
     long fresh = adapter.iwarp || adapter.has(Quirk.NO_REUSE) ? create() : 0;
-    // Or else the reset could erase the completion of a receive that others have lent it.
+    // Stop the queue pair first, or the reset could erase the completion of a receive that it took
+    // from the shared queue.
     boolean borrows = shared != null && !adapter.iwarp && from != QueuePairState.ERROR;
     if (borrows || stopping.isFailing()) {
       stopping.stop();
@@ -303,7 +313,7 @@ final class NativeQueuePair implements QueuePairDriver {
       replaceWith(fresh);
     } else {
       if (from == QueuePairState.SEND_QUEUE_DRAINED) {
-        // rxe leaves a queue that is still draining for no other state.
+        // rxe moves a queue pair that is still draining only to the error state.
         moveQuietly(QueuePairState.ERROR);
       }
       move(QueuePairState.RESET, Attributes.NONE);
@@ -345,7 +355,9 @@ final class NativeQueuePair implements QueuePairDriver {
     }
   }
 
-  /** Returns 0 if the device's limits, or the process's, rule it out. */
+  /**
+   * Creates a C queue pair; returns 0 if the device's limits, or the process's, rule it out.
+   */
   private long createIfAllowed(QueuePairShape wanted) {
     if (wanted.sendDepth() > adapter.info.limit(Limit.QUEUE_DEPTH)) {
       return 0;
@@ -367,7 +379,9 @@ final class NativeQueuePair implements QueuePairDriver {
     adapter.events.route(created, type -> raised(created, type));
   }
 
-  /** Stops listening to the C queue pair. The first is kept to the end, to hold its number. */
+  /**
+   * Stops using the current C queue pair. The first one is kept to the end, to reserve its number.
+   */
   private void abandon() {
     long old = pointer;
     adapter.events.forget(old);
@@ -394,7 +408,7 @@ final class NativeQueuePair implements QueuePairDriver {
     if (type == IBV_EVENT_COMM_EST && firstMessage != null) {
       firstMessage.run();
     } else if (type == IBV_EVENT_QP_LAST_WQE_REACHED) {
-      // rxe repeats it with every packet.
+      // rxe repeats this event with every packet.
       if (tookLastReceive) {
         return;
       }
@@ -403,7 +417,9 @@ final class NativeQueuePair implements QueuePairDriver {
     device.pump.execute(() -> report(source, type));
   }
 
-  /** Brings the state up to date first, so that whoever takes the event sees it. */
+  /**
+   * Reports an event. The state is brought up to date first, so that the thread that takes the event sees it.
+   */
   private void report(long source, int type) {
     Hold held = context.lock().acquire();
     try {
@@ -411,7 +427,7 @@ final class NativeQueuePair implements QueuePairDriver {
         return;
       }
       drainCompletions();
-      // rxe raises it whether or not it was asked to.
+      // rxe raises this event whether or not it was asked to.
       if (type == IBV_EVENT_SQ_DRAINED && !notifyWhenDrained) {
         return;
       }
@@ -446,7 +462,7 @@ final class NativeQueuePair implements QueuePairDriver {
   }
 
   /**
-   * Whether the device has it in this state. One that should answer and does not counts as failed.
+   * Whether the device has the queue pair in this state. A device that should answer the query and does not counts as being in error.
    */
   boolean isNatively(QueuePairState state) {
     return !adapter.has(Quirk.NO_QUERY) && QueuePairCalls.state(pointer) == state.code();

@@ -76,7 +76,8 @@ final class NativeSharedQueue implements SharedQueueDriver {
     }
     queue.clear();
     if (errno != 0) {
-      // No queue pair has taken them, so there is no completion queue to fail them on.
+      // No queue pair has taken the refused receives, so there is no completion queue to fail them
+      // on.
       throw new IllegalStateException(
           "%s took only the first %s of %s shared receives: %s"
               .formatted(device.adapter.name, accepted, count, Errno.describe(errno)));
@@ -126,7 +127,9 @@ final class NativeSharedQueue implements SharedQueueDriver {
     }
   }
 
-  /** Not every driver can be asked, so this follows the event. */
+  /**
+   * The current limit. Not every driver can be queried, so this tracks the limit event instead.
+   */
   @Override
   public int limit() {
     device.adapter.events.read();

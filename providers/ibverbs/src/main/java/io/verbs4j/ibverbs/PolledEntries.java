@@ -27,7 +27,9 @@ final class PolledEntries {
     array = Native.allocate((long) CAPACITY * Wc.STRUCT.size() + PollAttr.STRUCT.size());
   }
 
-  /** Returns how many entries there now are, or less than 0 if the queue has failed. */
+  /**
+   * Polls, and returns the number of entries now in the array, or less than 0 if the queue has failed.
+   */
   int poll() {
     return extended == null
         ? Native.postOrPoll(poll, critical, queue, CAPACITY, array)
@@ -38,7 +40,9 @@ final class PolledEntries {
     return array + (long) index * Wc.STRUCT.size();
   }
 
-  /** How many entries from this one, which has this id, are successes of consecutive sends. */
+  /**
+   * How many entries, from the one at {@code first} with this id, are successes of consecutive sends.
+   */
   int runOfSends(int first, int end, long id, int queuePair) {
     int count = 1;
     for (long entry = at(first + 1); count < end - first; entry += Wc.STRUCT.size()) {

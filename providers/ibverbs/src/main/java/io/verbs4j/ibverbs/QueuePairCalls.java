@@ -11,14 +11,15 @@ import io.verbs4j.ibverbs.abi.QueuePairAttributes;
 import io.verbs4j.linux.ErrnoException;
 import java.lang.foreign.Arena;
 
-/** Moves and queries a C queue pair. */
+/**
+ * Modifies and queries a C queue pair.
+ */
 final class QueuePairCalls {
   private QueuePairCalls() {}
 
   /**
-   * Moves it to a state.
-   *
-   * @param all the changes with the earlier values
+   * Moves a queue pair to a state.
+   * @param all the changes, together with the earlier values
    */
   static void move(long pointer, QueuePairState to, Attributes changes, Attributes all)
       throws ErrnoException {
@@ -38,7 +39,9 @@ final class QueuePairCalls {
     }
   }
 
-  /** Its {@link QueuePairState#code}; that of the error state if the device refuses. */
+  /**
+   * The queue pair's {@link QueuePairState#code}; that of the error state if the device refuses the query.
+   */
   static int state(long pointer) {
     return queried(pointer, QpAttr.STATE, QueuePairState.ERROR.code());
   }

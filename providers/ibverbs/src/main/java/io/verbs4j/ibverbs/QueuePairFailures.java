@@ -29,7 +29,9 @@ final class QueuePairFailures {
         kind + " request " + id + " failed with " + status);
   }
 
-  /** Null for an event that leaves the queue pair working. */
+  /**
+   * The failure that an asynchronous event stands for; null for one that leaves the queue pair working.
+   */
   static @Nullable RdmaException ofEvent(String device, int type) {
     return switch (type) {
       case IBV_EVENT_QP_FATAL ->

@@ -60,7 +60,9 @@ final class Reach {
     }
   }
 
-  /** No device has a loopback address, so one of its own stands in. */
+  /**
+   * Replaces a loopback address, which no device has, by one of the device's own.
+   */
   static InetSocketAddress withoutLoopback(NativeDevice device, InetSocketAddress address)
       throws RdmaException {
     return address.getAddress().isLoopbackAddress()
@@ -69,9 +71,7 @@ final class Reach {
   }
 
   /**
-   * Whether a request that came to this device was also sent from it. Outside iWARP the peer writes
-   * its address into the request, so this also looks at the path, by which the traffic goes. A
-   * datagram look-up has none, but a datagram queue pair hears from anybody as it is.
+   * Whether a request that came to this device was also sent from it. Outside iWARP the peer writes its address into the request, so this also looks at the path, by which the traffic goes. A datagram look-up has none, but a datagram queue pair takes packets from any sender anyway.
    */
   static boolean isFromItself(long request, Adapter adapter, PortSpace space) {
     InetAddress peer = SocketAddresses.read(CmId.DESTINATION.address(request)).getAddress();

@@ -4,7 +4,9 @@ import io.verbs4j.ConnectionOptions;
 import io.verbs4j.Limit;
 import io.verbs4j.spi.PeerOffer;
 
-/** Puts right the read depths in an iWARP driver's events, where each has a meaning of its own. */
+/**
+ * Corrects the read depths in an iWARP driver's events, which each driver fills in differently.
+ */
 final class ReadDepths {
   private ReadDepths() {}
 

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class Receives {
   private static final int FLAGS =
       QueuePairContext.WITH_IMMEDIATE | QueuePairContext.WITH_INVALIDATE;
-  // rxe passes on the kernel's own bit for it, which is not that of libibverbs.
+  // rxe passes on the kernel's bit for "with invalidate", which is not that of libibverbs.
   private static final int RXE_WITH_INVALIDATE = 1 << 2;
 
   private record Failure(long index, int status, int vendorError) {}
@@ -28,7 +28,7 @@ final class Receives {
   private final RequestList list;
   private final boolean datagram;
   private final int invalidated;
-  // Failures are held back until the queue pair has stopped, so that whoever polls one finds it in
+  // Failures are held back until the queue pair has stopped, so that a thread that polls one finds
   // the error state. The first has been matched with its receive, and the others not yet.
   private final ArrayDeque<Failure> held = new ArrayDeque<>(0);
   private long submitted;
@@ -127,7 +127,9 @@ final class Receives {
     }
   }
 
-  /** False if the receive has been flushed or dropped already. */
+  /**
+   * Makes a receive the oldest of core's queue; false if it has been flushed or dropped already.
+   */
   private boolean makeOldest(long index) {
     return shared != null
         ? shared.moveTo(queue, index)
@@ -149,7 +151,9 @@ final class Receives {
     list.free();
   }
 
-  /** Anybody can send one, so it must not end a queue pair that the device has left working. */
+  /**
+   * Whether a failure is only an oversized datagram. Any host can send one, so it must not fail a queue pair that the device has left working.
+   */
   private boolean isOnlyALongDatagram(int status) {
     return datagram
         && (status == CompletionStatus.LOCAL_LENGTH_ERROR.code()

@@ -30,7 +30,7 @@ sealed class RequestList permits SendRequests {
       throws ErrnoException {
     this.post = post.function(adapter.context);
     critical = adapter.has(Quirk.STAYS_IN_USER_SPACE);
-    // Not for every driver, since a NIC may take an empty buffer for one of 2 GiB.
+    // Only for drivers that need it, since a NIC may take an empty buffer for one of 2 GiB.
     needsABuffer = adapter.has(Quirk.NEEDS_A_BUFFER);
     requestBytes = request.size();
     int bytes =
@@ -70,7 +70,9 @@ sealed class RequestList permits SendRequests {
     RecvWr.BUFFER_COUNT.set(request, writeBuffers(request + RecvWr.STRUCT.size(), queue, at));
   }
 
-  /** Returns how many the driver is to be told of. */
+  /**
+   * Writes a request's buffers, and returns the count to give to the driver.
+   */
   int writeBuffers(long to, WorkQueue queue, int at) {
     int count = queue.bufferCount(at);
     if (count == 1) {

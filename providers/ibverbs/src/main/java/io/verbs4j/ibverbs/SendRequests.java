@@ -50,12 +50,16 @@ final class SendRequests extends RequestList {
     bindType1 = Context.BIND_WINDOW.function(adapter.context);
   }
 
-  /** A request that the device holds must fail if its region closes, and so is not copied. */
+  /**
+   * Turns automatic inlining on or off. A request that a paused device holds must fail if its region closes, and so is not copied.
+   */
   void setRunning(boolean running) {
     longestInline = running ? queue.maxInline() : 0;
   }
 
-  /** The flags of a request that was posted with these. Core uses the same bits. */
+  /**
+   * The C flags for a request that was posted with {@code postFlags}. Core uses the same bits.
+   */
   int flags(long sequence, int postFlags, boolean signalled) {
     if ((postFlags & IBV_SEND_FENCE) != 0) {
       lastFence = sequence;
@@ -63,7 +67,9 @@ final class SendRequests extends RequestList {
     return (postFlags & passedFlags) | (signalled ? IBV_SEND_SIGNALED : 0);
   }
 
-  /** From a fence on, a source may be the sink of a read that has yet to fill it. */
+  /**
+   * Whether a request may be sent inline. From a fence on, a source may be the sink of a read that has yet to fill it.
+   */
   boolean mayGoInline(int opcode, int length) {
     return length <= longestInline
         && opcode <= Opcodes.SEND_WITH_IMMEDIATE
@@ -158,7 +164,8 @@ final class SendRequests extends RequestList {
       int errno;
       // The call for type 1 picks the next tag itself, so another tag goes as a plain request.
       if (window.type == IBV_MW_TYPE_1 && (byte) key == (byte) (Mw.KEY.get(window.pointer) + 1)) {
-        // Its argument is as long as the request's own members for a bind, and leaves the links.
+        // Build the call's argument in the request's own bind members, which are as long, so that
+        // the list's links stay intact.
         long bind = SendWr.WINDOW.address(request);
         MwBind.ID.set(bind, RequestIds.ofSend(sequence));
         MwBind.FLAGS.set(bind, flags);

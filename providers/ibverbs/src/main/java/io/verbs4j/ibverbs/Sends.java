@@ -45,7 +45,9 @@ final class Sends {
   /** How many requests came before the marker that the device has. It has room for one. */
   private long marked = NO_MARKER;
 
-  /** A request was refused, so nothing after it may run. */
+  /**
+   * Set once a request was refused, since nothing after it may run.
+   */
   private boolean blocked;
 
   Sends(NativeQueuePair queuePair, QueuePairContext context, NativeDomain domain, int longestRun)
@@ -65,8 +67,7 @@ final class Sends {
   }
 
   /**
-   * Posts a send, write or read that core has checked under the lock and has yet to add. If false,
-   * it has to come by {@link #submit}.
+   * Posts a send, write or read that core has checked under the lock and has yet to add. If this returns false, the request must come through {@link #submit}.
    */
   boolean start(
       int opcode,
@@ -136,7 +137,9 @@ final class Sends {
     return sequence < submitted && signals.wasCopied(sequence);
   }
 
-  /** Sees to it that a completion will follow the last request. Call again if none is to come. */
+  /**
+   * Posts a marker if needed, so that a completion follows the last request. Call again if none is to come.
+   */
   void mark() {
     if (marked != NO_MARKER || isQuiet() || !signals.needsMarker(submitted)) {
       return;
@@ -164,7 +167,9 @@ final class Sends {
     return id == RequestIds.ofSend(reported) && reported == queue.finished() && !blocked;
   }
 
-  /** The next request has succeeded, and so many in all. */
+  /**
+   * Completes the next {@code count} requests, which have succeeded.
+   */
   void succeeded(int count) {
     reported += count;
     context.completeSends(count, false);
@@ -182,7 +187,8 @@ final class Sends {
       queuePair.stopping.checkRoomToFail();
     }
     if (marker) {
-      // Whatever became of it, a request before it that had failed would have been reported.
+      // Whatever the marker's own status, an earlier request that had failed would have been
+      // reported.
       marked = NO_MARKER;
       reported = Math.max(reported, sequence);
     } else {
@@ -286,7 +292,8 @@ final class Sends {
       count++;
     }
     if (count > 0 && count < waiting) {
-      // If the next cannot be posted, it fails once these are seen to have finished.
+      // Signal the last request: if the next cannot be posted, it fails once these are seen to have
+      // finished.
       SendRequests.signal(requests.at(count - 1));
       signals.endRun();
     }
@@ -321,7 +328,9 @@ final class Sends {
     submitted++;
   }
 
-  /** A list cannot be taken back, so one that the driver took in part fails the queue pair. */
+  /**
+   * Fails the queue pair after the driver took only part of a list, since a posted list cannot be taken back.
+   */
   private void refused(int accepted, int count, int errno, long refusedId) {
     submitted += accepted;
     signals.assumeRun(reported, submitted);
@@ -377,7 +386,9 @@ final class Sends {
     return note;
   }
 
-  /** A bind that did not succeed has left its window with the key that it had. */
+  /**
+   * Gives each window whose bind did not succeed its earlier key back.
+   */
   private void restoreWindowKeys() {
     for (long sequence = submitted - 1; sequence >= queue.finished(); sequence--) {
       int at = queue.at(sequence);

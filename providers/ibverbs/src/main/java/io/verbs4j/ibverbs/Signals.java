@@ -28,7 +28,8 @@ final class Signals {
   private long runStart;
   private long runEnd = NO_RUN;
 
-  // A ring that says of each unsignalled request whether it went inline, and the last that did not.
+  // A ring that records whether each unsignalled request went inline, and the last request that did
+  // not.
   private final boolean[] copied;
   private long lastUncopied = -1;
 
@@ -54,7 +55,9 @@ final class Signals {
     return marks ? Math.max(0, depth / 2 - 1) : 0;
   }
 
-  /** It does if the connection manager set it up. If the user writes to it, it has to. */
+  /**
+   * Sets whether the peer accepts writes. It does if the connection manager set it up, and it must if the user writes to it.
+   */
   void setPeerTakesWrites(boolean value) {
     peerTakesWrites = value;
   }
@@ -68,7 +71,9 @@ final class Signals {
     return (always >>> opcode & 1) != 0;
   }
 
-  /** Decides for the next request that the user did not signal. */
+  /**
+   * Whether to signal the next request, which the user posted unsignalled.
+   */
   boolean signalsAnyway(long sequence, int opcode, boolean inline, boolean endsPost) {
     if (sequence != runEnd) {
       runStart = sequence;
@@ -89,17 +94,23 @@ final class Signals {
     return copied[(int) sequence & (copied.length - 1)];
   }
 
-  /** Whether the requests before this one end with some that only a marker can show the end of. */
+  /**
+   * Whether the submitted requests end with unsignalled ones, whose completion only a marker can show.
+   */
   boolean needsMarker(long submitted) {
     return runEnd == submitted && isLazy();
   }
 
-  /** A completion is to come for the last request, or after it. */
+  /**
+   * Ends the unsignalled run: a completion is to come for the last request, or after it.
+   */
   void endRun() {
     runEnd = NO_RUN;
   }
 
-  /** The driver has refused what came after these requests, which may have been their signal. */
+  /**
+   * Treats these requests as an unsignalled run, since the driver refused the request after them, which may have been their signal.
+   */
   void assumeRun(long start, long end) {
     runStart = start;
     runEnd = end;

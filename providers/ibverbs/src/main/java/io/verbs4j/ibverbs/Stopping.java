@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * gives up the queue lock meanwhile.
  */
 final class Stopping {
-  // Tests lengthen it, so as not to race it.
+  // Tests lengthen this time, so as not to race it.
   static volatile long longestFlushNanos = 500_000_000;
 
   private static final long FLUSH_PAUSE_NANOS = 50_000;
@@ -56,7 +56,9 @@ final class Stopping {
     adapter = device.adapter;
   }
 
-  /** Stops it for core, which flushes what is left. */
+  /**
+   * Stops the queue pair at core's request. Core flushes what is left.
+   */
   void halt() {
     pair.drainCompletions();
     boolean healthy = failure == null;
@@ -66,14 +68,16 @@ final class Stopping {
     } else {
       pair.sends.settle();
     }
-    // It failed by itself before it was halted, and that is the first cause.
+    // The queue pair failed by itself before it was halted, and that failure is the first cause.
     if (!healthy && failure != null && failure.reason() != Reason.DISCONNECTED) {
       context.fail(takeFailure());
     }
     failure = null;
   }
 
-  /** A device may fail a queue pair and tell nobody. This asks it, and waits for the flush. */
+  /**
+   * Asks the device whether it has failed the queue pair without reporting it, and if so waits for the flush.
+   */
   void uncoverFailure() {
     if (pair.isWorking() && pair.isNatively(QueuePairState.ERROR)) {
       failNow(new RdmaException(Reason.REQUEST_FAILED, adapter.name + " stopped the queue pair"));
@@ -102,7 +106,9 @@ final class Stopping {
     failure = null;
   }
 
-  /** Whether it has failed, and core has not been told yet. */
+  /**
+   * Whether the queue pair has failed, and core has not been told yet.
+   */
   boolean isFailing() {
     return failure != null;
   }
@@ -114,7 +120,9 @@ final class Stopping {
     }
   }
 
-  /** A completion has this status. */
+  /**
+   * Notes that a completion has this error status.
+   */
   void failed(int status, String kind, long id) {
     boolean flushed = status == CompletionStatus.FLUSHED.code();
     // An iWARP attempt has failed, and the connection manager is about to say why.
@@ -127,7 +135,9 @@ final class Stopping {
     failSoon(QueuePairFailures.ofCompletion(adapter.name, status, kind, id));
   }
 
-  /** The driver would not do something that core had found legal. */
+  /**
+   * Notes that the driver refused something that core had found legal.
+   */
   void refused(String action, int errno) {
     if (failure == null) {
       failSoon(Errors.of(action, new ErrnoException(adapter.name, errno)));
@@ -168,7 +178,9 @@ final class Stopping {
     flush = onlySends ? Flush.SENDS : Flush.EVERYTHING;
   }
 
-  /** Has the pump look at a failure again and again, until core has been told of it. */
+  /**
+   * Makes the pump retry {@link #settleFailure} until core has been told of the failure.
+   */
   private void settleAfterPause() {
     if (!settlesLater) {
       device.pump.schedule(SETTLE_PAUSE, this::settleAgain);
@@ -221,7 +233,7 @@ final class Stopping {
     flush = Flush.EVERYTHING;
     pair.drainCompletions();
     if (adapter.iwarp && failure == null && context.state() == QueuePairState.READY_TO_SEND) {
-      // This closes the stream in good order, where the error state would reset it.
+      // Draining closes the stream in good order, where the error state would reset it.
       pair.moveQuietly(QueuePairState.SEND_QUEUE_DRAINED);
       awaitFlush(pair.receives::isQuiet);
     }
@@ -251,7 +263,9 @@ final class Stopping {
     eventsAfterFlush.clear();
   }
 
-  /** For the control path, whose lock keeps the queue pair open while others poll and post. */
+  /**
+   * Waits for a flush, on the control path, whose lock keeps the queue pair open while other threads poll and post.
+   */
   void awaitFlush(BooleanSupplier done) {
     long deadline = System.nanoTime() + longestFlushNanos;
     isAwaited = true;

@@ -4,8 +4,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The completion queues that are not armed, which the pump visits until nobody polls them. They are
- * linked to each other, so that adding one works on a full heap. Thread-safe.
+ * The completion queues that are not armed, which the pump visits until no thread polls them. They are linked to each other, so that adding one works on a full heap. Thread-safe.
  */
 final class Sweep {
   private static final long PERIOD_NANOS = 10_000_000;
@@ -15,7 +14,9 @@ final class Sweep {
   private int size;
   private long due;
 
-  /** Adds a queue unless it is there, and tells whether the pump had none to wake up for. */
+  /**
+   * Adds a queue unless it is listed, and tells whether the list was empty, so that the pump must be woken.
+   */
   synchronized boolean add(NativeCompletionQueue queue) {
     if (queue.nextInSweep != null || queue.equals(last)) {
       return false;
@@ -30,10 +31,12 @@ final class Sweep {
     return ++size == 1;
   }
 
-  /** On the pump's thread. Returns the nanoseconds until it is due again, or -1 for never. */
+  /**
+   * Visits the queues if that is due, on the pump's thread. Returns the nanoseconds until the next visit, or -1 for never.
+   */
   long run() {
     for (int left = startRound(); left > 0; left--) {
-      // It leaves first, since its arm may fire at once and have another thread add it.
+      // Remove the queue first, since its arm may fire at once and make another thread add it.
       NativeCompletionQueue queue = remove();
       boolean seenTo = false;
       try {

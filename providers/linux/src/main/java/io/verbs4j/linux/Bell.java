@@ -10,11 +10,8 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 
 /**
- * One end of a pair of Unix sockets that carry only wake-ups. It is readable from the other end's
- * {@link #ring} until {@link #silence}, and for good once that end is closed.
- *
- * <p>Nothing here allocates. One thread at a time may {@link #await}, and the owner keeps all away
- * from {@link #close}.
+ * One end of a pair of Unix sockets that carry only wake-ups. It is readable from the other end's {@link #ring} until {@link #silence}, and for good once that end is closed.
+ * <p>Nothing here allocates. One thread at a time may {@link #await}, and the owner must ensure that no call overlaps {@link #close}.
  */
 public final class Bell implements AutoCloseable {
   private static final int AF_UNIX = 1;
@@ -89,13 +86,17 @@ public final class Bell implements AutoCloseable {
     return descriptor;
   }
 
-  /** Makes the other end readable. It does nothing once that has some hundreds of rings waiting. */
+  /**
+   * Makes the other end readable. Does nothing once some hundreds of rings are waiting there.
+   */
   public void ring() {
     SystemCall.SENDTO.invokeIgnoringErrno(
         descriptor, base + NO_WAIT, 1, Descriptors.MSG_DONTWAIT | Descriptors.MSG_NOSIGNAL);
   }
 
-  /** Takes the rings so far, and returns how many: 0 if this has hung up, and -1 for none. */
+  /**
+   * Consumes the rings so far, and returns how many: 0 if this end has hung up, and -1 for none.
+   */
   public int silence() {
     return (int)
         SystemCall.RECVFROM.invokeIgnoringErrno(
@@ -108,8 +109,7 @@ public final class Bell implements AutoCloseable {
   }
 
   /**
-   * Waits until it is readable or the time is up; false if a signal came first. A negative time has
-   * no end.
+   * Waits until this end is readable or the time is up; false if a signal came first. A negative time waits for ever.
    */
   public boolean await(long nanos) {
     ALL.set(JAVA_LONG, base + TIMEOUT, nanos / NANOS_PER_SECOND);

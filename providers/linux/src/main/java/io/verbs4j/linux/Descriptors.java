@@ -23,7 +23,9 @@ public final class Descriptors {
 
   private Descriptors() {}
 
-  /** Call it before opening a descriptor. It refuses the last few of the process. */
+  /**
+   * Throws if the process is down to its last few descriptors. Call before opening one.
+   */
   public static void takeOne() throws ErrnoException {
     String shortage = Headroom.DESCRIPTORS.take(1);
     if (shortage != null) {
@@ -36,7 +38,9 @@ public final class Descriptors {
     SystemCall.FCNTL.call(fd, F_SETFL, SystemCall.FCNTL.call(fd, F_GETFL) | O_NONBLOCK);
   }
 
-  /** Whether its reads and writes wait. It allocates nothing. */
+  /**
+   * Whether the descriptor is in blocking mode. Allocates nothing.
+   */
   public static boolean isBlocking(int fd) {
     return (SystemCall.FCNTL.invokeIgnoringErrno(fd, F_GETFL, 0) & O_NONBLOCK) == 0;
   }

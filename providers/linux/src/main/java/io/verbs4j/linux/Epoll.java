@@ -9,8 +9,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /**
- * A level-triggered epoll instance that reports a token for each readable descriptor. One thread
- * waits while any may add and remove. The owner keeps them all away from {@link #close}.
+ * A level-triggered epoll instance that reports a token for each readable descriptor. One thread waits while any may add and remove. The owner must ensure that no call overlaps {@link #close}.
  */
 final class Epoll {
   private static final Architecture ARCHITECTURE = Architecture.current();
@@ -59,16 +58,20 @@ final class Epoll {
     return SystemCall.EPOLL_CTL.invokeIgnoringErrno(descriptor, EPOLL_CTL_ADD, fd, change) == 0;
   }
 
-  /** Does nothing for a descriptor that has already left by being closed. */
+  /**
+   * Stops watching a descriptor. Does nothing for one that has been closed, which removed it.
+   */
   void remove(int fd) {
     SystemCall.EPOLL_CTL.invokeIgnoringErrno(descriptor, EPOLL_CTL_DEL, fd);
   }
 
-  /** Returns how many tokens are ready. A negative timeout waits for ever. */
+  /**
+   * Waits, and returns how many tokens are ready. A negative timeout waits for ever.
+   */
   int await(long timeoutNanos) throws ErrnoException {
     long start = timeoutNanos > 0 ? System.nanoTime() : 0;
     long remaining = timeoutNanos;
-    // Asking for errno can allocate, so it is asked for only on repeating a wait that failed.
+    // Capturing errno can allocate, so it is done only when repeating a wait that failed.
     for (boolean explain = false; ; explain = true) {
       long result =
           preciseTimeouts ? awaitNanos(remaining, explain) : awaitMillis(remaining, explain);

@@ -4,7 +4,9 @@ package io.verbs4j.linux;
 public final class Handles {
   private Handles() {}
 
-  /** What to throw in place of what a handle threw. It throws an error itself. */
+  /**
+   * The unchecked exception to throw for what a handle threw. An {@link Error} is thrown from here as it is.
+   */
   public static RuntimeException unchecked(Throwable thrown) {
     if (thrown instanceof Error error) {
       throw error;

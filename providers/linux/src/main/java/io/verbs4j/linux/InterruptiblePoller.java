@@ -6,7 +6,9 @@ import java.nio.channels.spi.AbstractInterruptibleChannel;
 
 /** A poller for a program's own thread, whose interrupt ends a wait. */
 final class InterruptiblePoller implements Selection {
-  /** The JDK closes this when it interrupts a thread that is in a wait. */
+  /**
+   * The JDK closes this channel when it interrupts a waiting thread, which wakes the poller.
+   */
   private final class Alarm extends AbstractInterruptibleChannel {
     void await(long timeoutNanos) throws ErrnoException {
       begin();
@@ -16,7 +18,7 @@ final class InterruptiblePoller implements Selection {
         try {
           end(true);
         } catch (AsynchronousCloseException interrupted) {
-          // The thread's status stays set, and its caller throws.
+          // The thread's interrupt status stays set, and its caller throws.
         }
       }
     }

@@ -108,7 +108,8 @@ final class Libc {
     static final MethodHandle HANDLE = link(Linker.Option.firstVariadicArg(1));
 
     static {
-      // The JVM generates a class for a handle at its 128th call, which may meet a full heap.
+      // Warm up now: the JVM generates a class for a handle at its 128th call, which might
+      // otherwise meet a full heap.
       for (int i = 0; i < 128; i++) {
         call(FREE, 0);
       }
@@ -116,7 +117,7 @@ final class Libc {
   }
 
   private static final class PageSize {
-    // It returns an int, and leaves the rest of the register undefined.
+    // getpagesize returns an int, and leaves the rest of the register undefined.
     static final long BYTES = (int) call(find("getpagesize"), 0);
   }
 }

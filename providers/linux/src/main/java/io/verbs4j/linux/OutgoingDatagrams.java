@@ -22,7 +22,7 @@ public final class OutgoingDatagrams implements AutoCloseable {
   private int prepared;
   private int errno;
 
-  // Of the newest run.
+  // These describe the newest run.
   private int fieldOptions;
   private int start;
   private int bytes;
@@ -34,7 +34,9 @@ public final class OutgoingDatagrams implements AutoCloseable {
     return messages.payloads.asSlice(0, CAPACITY);
   }
 
-  /** While no run waits: gives its pages back to the system, which makes that memory zeros. */
+  /**
+   * Gives the pages back to the system, which zeroes the memory. Call only while no run waits.
+   */
   public void discardMemory() {
     messages.discard();
     prepared = 0;
@@ -101,7 +103,7 @@ public final class OutgoingDatagrams implements AutoCloseable {
     return sendAll(from);
   }
 
-  // The kernel then has no header, vector or control message to fetch.
+  // A plain sendto spares the kernel fetching a header, a vector and control messages.
   private boolean sendAlone(UdpSocket from) {
     long payload = messages.payloads.address() + start;
     return SystemCall.SENDTO.invokeIgnoringErrno(
@@ -115,8 +117,8 @@ public final class OutgoingDatagrams implements AutoCloseable {
       long first = messages.header(next);
       long sent = SystemCall.SENDMMSG.invokeIgnoringErrno(from.descriptor(), first, runs - next, 0);
       if (sent <= 0) {
-        // Asking for errno can allocate, so it is asked for only on repeating a send that failed.
-        // The plainer call also serves where a sandbox lacks the other.
+        // Capturing errno can allocate, so it is done only when repeating a send that failed.
+        // sendmsg also works where a sandbox lacks sendmmsg.
         sent = SystemCall.SENDMSG.invoke(messages.errno(), from.descriptor(), first, 0, 0);
         sent = sent < 0 ? sent : 1;
       }

@@ -55,7 +55,9 @@ public final class Pages {
         size, alignment, PROT_READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, Descriptors.NONE);
   }
 
-  /** As {@link #mapAnonymous}, for memory of which a program can ask for any number of pieces. */
+  /**
+   * As {@link #mapAnonymous}, and counts the mapping, for memory of which a program can ask for any number of pieces.
+   */
   static long mapCounted(long size, long alignment) throws ErrnoException {
     long address = mapAnonymous(size, alignment);
     PRIVATE_MAPPINGS.incrementAndGet();
@@ -75,7 +77,9 @@ public final class Pages {
     }
   }
 
-  /** Turns the whole pages within a shared range into zeros, for all who map them, if it may. */
+  /**
+   * Frees the whole pages within a shared range, if the kernel allows; they read as zeros in every mapping.
+   */
   public static void discardShared(long address, long size) {
     long start = roundUp(address);
     long end = (address + size) & -Linux.pageSize();
@@ -179,7 +183,8 @@ public final class Pages {
     if (alignment <= 0 || Long.bitCount(alignment) != 1) {
       throw new IllegalArgumentException("alignment is not a power of two: " + alignment);
     }
-    // The kernel counts private neighbours as one, until every other one is unmapped.
+    // The kernel merges adjacent private mappings, but they split when every other one is unmapped,
+    // so allow for half of them.
     String shortage = Headroom.MAPPINGS.take(1, PRIVATE_MAPPINGS.get() / 2);
     if (shortage != null) {
       throw new ErrnoException(shortage, Errno.ENOMEM);

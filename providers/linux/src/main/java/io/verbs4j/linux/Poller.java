@@ -85,7 +85,9 @@ public final class Poller implements Selection, AutoCloseable {
     }
   }
 
-  /** Ends the current poll, or else the next one. It allocates nothing, and is safe after close. */
+  /**
+   * Ends the current poll, or else the next one. Allocates nothing, and is safe after close.
+   */
   @Override
   public void wakeup() {
     synchronized (lock) {
@@ -187,7 +189,8 @@ public final class Poller implements Selection, AutoCloseable {
       }
     }
 
-    // A socket that stays in the set with no events still has each packet call into epoll.
+    // Remove a paused socket from the set: with no events it would still make each packet call into
+    // epoll.
     private boolean apply() {
       if (added != wanted) {
         if (added) {

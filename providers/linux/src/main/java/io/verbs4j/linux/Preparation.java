@@ -4,11 +4,11 @@ import io.verbs4j.support.Threads;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * Milliseconds of work that make something quicker from then on. The first caller that could use it
- * has a thread do the work, and everybody does without meanwhile.
+ * A few milliseconds of set-up that enable a faster path. The first caller that could use that path starts a thread to do the set-up, and all callers use the slower path meanwhile.
  */
 abstract class Preparation implements Runnable {
-  // A try that fails costs a full collection, or a system call and a warning from the JVM.
+  // Retry seldom: a failed try costs a full collection, or a system call and a warning from the
+  // JVM.
   private static final long NANOS_BETWEEN_TRIES = 60_000_000_000L;
 
   private final String threadName;

@@ -17,12 +17,17 @@ final class Slab {
   private static final long LEAST_BYTES = 4 << 20;
   private static final int FEWEST_SLOTS = 16;
 
-  // By the size of their slots. Its monitor also guards each slab's set of slots.
+  // The slabs that have a free slot, by slot size. This map's monitor also guards each slab's set
+  // of slots.
   private static final Map<Long, SequencedSet<Slab>> WITH_ROOM = new HashMap<>();
 
-  /** Zeros, aligned to their size. */
+  /**
+   * Zeroed memory, aligned to its size.
+   */
   record Slot(Slab slab, long address) {
-    /** No thread or device may use it any more. */
+    /**
+     * Frees the slot. No thread or device may use it any more.
+     */
     void free() {
       Pages.discard(address, slab.slotBytes);
       slab.giveBack(address);
@@ -38,7 +43,7 @@ final class Slab {
     this.slotBytes = slotBytes;
     slots = (int) Math.max(FEWEST_SLOTS, LEAST_BYTES / slotBytes);
     start = Pages.mapCounted(slots * slotBytes, slotBytes);
-    // Or else one small region could commit a huge page.
+    // Without this, one small region could commit a huge page.
     Pages.refuseHuge(start, slots * slotBytes);
   }
 

@@ -95,7 +95,9 @@ final class SocketMessage {
     buffer.free();
   }
 
-  /** Asking for errno can allocate, so success and a socket that would block both do without. */
+  /**
+   * Sends or receives. Capturing errno can allocate, so that is avoided both on success and when the socket would block.
+   */
   private long transfer(SystemCall call, int socket, int flags, short readiness) {
     long result = call.invokeIgnoringErrno(socket, base, flags);
     if (result >= 0) {

@@ -57,7 +57,7 @@ public record TcpSocketId(long inode, int userId) {
         }
         return null;
       }
-      // Where no connection has the addresses, it gives the listener that would get one.
+      // If no connection has these addresses, the kernel gives the listener that would accept one.
       return reply.get(JAVA_BYTE, REPLY_STATE) == TCP_LISTEN
           ? null
           : new TcpSocketId(

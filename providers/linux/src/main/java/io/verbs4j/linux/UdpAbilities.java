@@ -18,7 +18,9 @@ record UdpAbilities(boolean fields, boolean batches, boolean segments, boolean j
   /** What every kernel can do. */
   static final UdpAbilities NONE = new UdpAbilities(false, false, false, false);
 
-  /** Without offload, it neither tries nor reports {@link #segments} and {@link #joins}. */
+  /**
+   * Probes the abilities at an address. Without {@code offload}, {@link #segments} and {@link #joins} are neither tried nor reported.
+   */
   static UdpAbilities at(InetAddress address, int interfaceIndex, boolean offload)
       throws ErrnoException {
     UdpAbilities claimed = new UdpAbilities(true, true, true, false);
@@ -50,7 +52,9 @@ record UdpAbilities(boolean fields, boolean batches, boolean segments, boolean j
       return outgoing.send(socket) == 0 && socket.awaitDatagram(WAIT_NANOS);
     }
 
-    /** Receives so many runs a call until none is left, and returns how many there were. */
+    /**
+     * Receives up to {@code limit} runs in each call until none is left, and returns the total.
+     */
     int takeAll(int limit) {
       int total = 0;
       for (int runs;

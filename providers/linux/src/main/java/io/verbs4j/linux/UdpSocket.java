@@ -13,11 +13,8 @@ import java.nio.ByteOrder;
 import java.util.Arrays;
 
 /**
- * A bound, unconnected, non-blocking UDP socket that asks the kernel not to fragment, for {@link
- * OutgoingDatagrams} and {@link IncomingDatagrams}. Any number of threads may use it at once; the
- * owner keeps them all away from {@link #close}.
- *
- * <p>It does without any option that a sandbox or an emulator refuses, but for joining a group.
+ * A bound, unconnected, non-blocking UDP socket that asks the kernel not to fragment, for {@link OutgoingDatagrams} and {@link IncomingDatagrams}. Any number of threads may use it at once; the owner must ensure that no call overlaps {@link #close}.
+ * <p>It does without any option that a sandbox or an emulator refuses, except joining a group.
  */
 public final class UdpSocket implements AutoCloseable {
   /** The traffic class that costs a send nothing: no priority, and able to take ECN's mark. */
@@ -115,7 +112,9 @@ public final class UdpSocket implements AutoCloseable {
     return open(address, port, interfaceIndex, UdpAbilities.at(address, interfaceIndex, offload));
   }
 
-  /** Another socket on its interface, which joins a multicast group and shares it with others. */
+  /**
+   * Opens another socket on the same interface, which joins a multicast group and shares its port with others.
+   */
   public UdpSocket bindGroup(InetAddress group, int port) throws ErrnoException {
     return open(
         group,
@@ -147,7 +146,9 @@ public final class UdpSocket implements AutoCloseable {
     return descriptor;
   }
 
-  /** Whether one send may carry many datagrams. It turns false if the interface cannot do that. */
+  /**
+   * Whether one send may carry many datagrams. Turns false if the interface proves unable to do that.
+   */
   public boolean segments() {
     return segments;
   }
@@ -164,7 +165,9 @@ public final class UdpSocket implements AutoCloseable {
     segments = false;
   }
 
-  /** Tells whether the option was accepted, and not whether it works. */
+  /**
+   * Asks for receive offload, and tells whether the option was accepted, not whether it works.
+   */
   boolean askForJoinedRuns() {
     return set(SOL_UDP, UDP_GRO, 1) == 0;
   }
@@ -185,7 +188,9 @@ public final class UdpSocket implements AutoCloseable {
     }
   }
 
-  /** Waits for less than a second, and tells whether there is one to receive. */
+  /**
+   * Waits for less than a second, and tells whether a datagram has arrived.
+   */
   boolean awaitDatagram(long nanos) throws ErrnoException {
     try (Arena arena = Arena.ofConfined()) {
       // Both processors are little-endian, so the second int is a pollfd's events and revents.
@@ -213,7 +218,9 @@ public final class UdpSocket implements AutoCloseable {
     }
   }
 
-  /** Where this is refused, as by qemu-user, Linux takes the interface of the bound address. */
+  /**
+   * Sets the multicast interface. Where that is refused, as by qemu-user, Linux takes the interface of the bound address.
+   */
   private void chooseMulticastInterface() {
     set(
         family.level,
@@ -224,7 +231,8 @@ public final class UdpSocket implements AutoCloseable {
 
   private void join(InetAddress group) throws ErrnoException {
     set(UnixSocket.SOL_SOCKET, SO_REUSEADDR, 1);
-    // Or it would also get what other sockets have joined on other interfaces. IPv6: Linux 4.20.
+    // Without this, the socket would also get the groups that other sockets have joined on other
+    // interfaces. IPv6 has the option from Linux 4.20.
     set(family.level, family.allMulticast, 0);
     byte[] prefix = Arrays.copyOf(group.getAddress(), family == Family.IPV6 ? 16 : 8);
     // qemu-user 7 loses the index unless four bytes follow it, which Linux ignores.

@@ -23,7 +23,9 @@ public final class UnixSocket implements AutoCloseable {
   /** From {@link #receive}: no message has arrived yet. */
   public static final int NOTHING = -1;
 
-  /** From {@link #receive}: the peer is gone, and everything that it sent has been received. */
+  /**
+   * Returned by {@link #receive} when the peer is gone, and everything that it sent has been received.
+   */
   public static final int END = -2;
 
   static final int SOL_SOCKET = 1;
@@ -75,7 +77,9 @@ public final class UnixSocket implements AutoCloseable {
     return open(SystemCall.CONNECT, name);
   }
 
-  /** Whether something listens at the name. It sees a connection that ends without a word. */
+  /**
+   * Whether something listens at the name. The listener sees a connection that closes without a message.
+   */
   public static boolean isListenedOn(String name) {
     try {
       connect(name).close();
@@ -143,7 +147,8 @@ public final class UnixSocket implements AutoCloseable {
     requireOpen();
     long result = receiveOnce();
     if (result == 0) {
-      // The kernel looks at the queue and then for the end. The peer may send and close between.
+      // Receive again: the kernel checks the queue and then for the end, and the peer may send and
+      // close in between.
       result = receiveOnce();
     }
     if (result == 0) {

@@ -22,7 +22,9 @@ final class Acceptor {
   private static final int MOST_SILENT_PEERS = 1024;
   private static final Duration PAUSE_AFTER_FAULT = Duration.ofMillis(100);
 
-  /** Called with the control lock held. Unless it throws, it has taken over the socket. */
+  /**
+   * Takes a peer and its first message. Called with the control lock held; owns the socket unless it throws.
+   */
   interface Greeter {
     void greet(PeerSocket socket, Message first, @Nullable MemoryFile file) throws ErrnoException;
   }
@@ -77,7 +79,9 @@ final class Acceptor {
     }
   }
 
-  /** Peers decide how often this happens, so only the first of each kind is a warning. */
+  /**
+   * Logs a refused connection. Peers decide how often that happens, so only the first of each kind is a warning.
+   */
   private void warn(RdmaException problem) {
     Faults.LOG.log(
         warnedOf.add(problem.reason()) ? System.Logger.Level.WARNING : System.Logger.Level.DEBUG,

@@ -81,7 +81,9 @@ final class AccessGate {
     open(slot, 0);
   }
 
-  /** Target: waits for an access under way. At the deadline it abandons it and gives its offset. */
+  /**
+   * Target: waits for an access under way. At the deadline, abandons the access and returns its offset.
+   */
   long awaitClear(int slot, long deadline) {
     for (int tries = 0; ; tries++) {
       long mark = Words.getVolatile(markWord);

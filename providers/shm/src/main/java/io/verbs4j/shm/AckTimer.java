@@ -14,7 +14,9 @@ import org.jspecify.annotations.Nullable;
  * itself costs one retry at most. Guarded by the queue lock.
  */
 final class AckTimer {
-  /** A peer that is merely waiting for a core must not look frozen. */
+  /**
+   * The shortest timeout, so that a peer that is merely waiting for a core does not look frozen.
+   */
   private static final Duration SHORTEST = Duration.ofMillis(50);
 
   private static final long LONGEST_RNR_PAUSE_NANOS = TimerCodes.rnrNanos(0);
@@ -29,7 +31,9 @@ final class AckTimer {
   private long periodNanos;
   private long stalledNanos;
 
-  /** The first task is run when it stops watching by itself. */
+  /**
+   * {@code onIdle} runs when the timer stops watching by itself, and {@code onExhausted} when the retries are spent.
+   */
   AckTimer(ConnectedEndpoint endpoint, Runnable onIdle, Runnable onExhausted) {
     this.onIdle = onIdle;
     this.endpoint = endpoint;
@@ -37,7 +41,9 @@ final class AckTimer {
     timer = new Timer(endpoint.device.reactor(), this::expired);
   }
 
-  /** Call it after putting a request in the ring. */
+  /**
+   * Starts to time the peer, if that is not under way. Call after putting a request in the ring.
+   */
   void watch(Link link) {
     if (watched == null) {
       watched = link;
@@ -108,7 +114,9 @@ final class AckTimer {
     }
   }
 
-  /** The peer times the wait for a receive, but not once it is frozen. */
+  /**
+   * Whether a request may go on waiting for a receive. The peer times that wait, but not once it is frozen.
+   */
   private boolean mayStillWait(Attributes attributes) {
     int retries = attributes.getOrDefault(Attribute.RNR_RETRY_COUNT, 0);
     return retries == Attribute.UNLIMITED_RNR_RETRIES

@@ -16,7 +16,9 @@ import java.util.SequencedMap;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** A reliable or unreliable connected queue pair, and how it comes by its one link. */
+/**
+ * A reliable or unreliable connected queue pair, and the setting up of its one link.
+ */
 final class ConnectedEndpoint extends ShmEndpoint {
   private static final int MOST_WAITING_CALLS = 8;
 
@@ -27,7 +29,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
 
   private final Requester requester;
   private final boolean reliable;
-  // Calls that came before this queue pair was told its peer.
+  // Links that peers made before this queue pair was given its peer's address.
   private final SequencedMap<Link, Switchboard.Address> waitingCalls = new LinkedHashMap<>(0);
   private final BooleanSupplier step = this::progressAtOnce;
   private final ReplyPace pace = new ReplyPace();
@@ -80,7 +82,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
   @Override
   void called(Link offered, Switchboard.Address caller) {
     if (caller.equals(ownAddress()) && link != null) {
-      // The far end of this queue pair's call to itself.
+      // This is the far end of the link that this queue pair made to itself.
       offered.closeButPassTrafficTo(link);
       return;
     }
@@ -131,7 +133,9 @@ final class ConnectedEndpoint extends ShmEndpoint {
     to.setRnrRetries(settings().attributes().getOrDefault(Attribute.RNR_RETRY_COUNT, 0));
   }
 
-  /** Of two queue pairs that are connected by hand, the one with the lower address calls. */
+  /**
+   * Links to the peer of a queue pair that is connected by hand. Of the two, the one with the lower address makes the link.
+   */
   private void findPeer() {
     Attributes attributes = settings().attributes();
     Gid gid = attributes.get(Attribute.PATH).gid();
@@ -183,7 +187,9 @@ final class ConnectedEndpoint extends ShmEndpoint {
     return finishStep(worked);
   }
 
-  /** Each message that arrives makes the requester patient again, and so blind to a refusal. */
+  /**
+   * Makes progress with no wait for an answer. Otherwise each message that arrives restarts the requester's wait, which hides a refusal.
+   */
   private boolean progressAtOnce() {
     hurry();
     return progress();
@@ -237,7 +243,9 @@ final class ConnectedEndpoint extends ShmEndpoint {
     return worked;
   }
 
-  /** A reliable peer rings when it is kept waiting: see {@link Nudger}. */
+  /**
+   * Checks can be rarer on a reliable connection, whose peer rings when it is kept waiting: see {@link Nudger}.
+   */
   @Override
   protected long longestCheckNanos() {
     return reliable ? 1 << 24 : super.longestCheckNanos();

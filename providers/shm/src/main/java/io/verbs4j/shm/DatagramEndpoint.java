@@ -70,7 +70,7 @@ final class DatagramEndpoint extends ShmEndpoint {
   @Override
   void linkEnded(Link link) {
     exhaust(receiveStep);
-    // A datagram that waits for this link is lost now; it must not make another.
+    // Drop a datagram that waits for this link now, so that it does not cause another link.
     send();
     inbound.removeIf(from -> from.link == link);
     outbound.removeIf(to -> to.link == link);
@@ -170,7 +170,9 @@ final class DatagramEndpoint extends ShmEndpoint {
     failSend(status, problem);
   }
 
-  /** False if the datagram is to wait a while for its destination. */
+  /**
+   * Delivers a datagram or drops it; false if it must wait a while for its destination.
+   */
   private boolean deliverOrLose(int at, AddressPath path) {
     Gid gid = path.gid();
     Outbound to = gid == null ? null : linkTo(gid, (int) sends.secondOperand(at));

@@ -33,7 +33,9 @@ final class Doorbell {
     Words.setRelease(ownEpochWord, ownEpoch);
   }
 
-  /** After publishing: whether to ring. */
+  /**
+   * Whether to ring the peer. Call after publishing.
+   */
   boolean check() {
     recheckOwed = true;
     return peerFellAsleep();

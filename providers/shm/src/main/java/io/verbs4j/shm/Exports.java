@@ -17,7 +17,7 @@ final class Exports {
   /** How far from its first choice a key's slot may be. */
   static final int PROBES = 8;
 
-  // Tests lengthen it, so as not to race it.
+  // Tests lengthen this time, so as not to race it.
   static volatile long longestWaitNanos = 250_000_000;
 
   private static final int NO_SLOT = -1;
@@ -43,7 +43,9 @@ final class Exports {
     return ((key >>> 8) + probe) & (Layout.GRANT_SLOTS - 1);
   }
 
-  /** Lets the peer use the region without us from now on, and tells whether it could before. */
+  /**
+   * Grants the peer direct access to the region, and tells whether it had that already.
+   */
   boolean offer(Region region, int servedRights) {
     // A descriptor opens the whole allocation, whatever the rights, so other users get none.
     if (!(region.memory() instanceof SharedPages pages)
@@ -62,7 +64,9 @@ final class Exports {
     return slot == GRANTED;
   }
 
-  /** On return, the peer cannot touch any memory through what this link has granted so far. */
+  /**
+   * Revokes every grant of this link. On return, the peer cannot touch memory through any of them.
+   */
   void revokeAll() {
     boolean any = false;
     for (int slot = 0; everGranted && slot < Layout.GRANT_SLOTS; slot++) {
@@ -77,7 +81,9 @@ final class Exports {
     }
   }
 
-  /** On return, no peer can touch memory through what has been granted of the region so far. */
+  /**
+   * Revokes every grant of a region. On return, no peer can touch memory through any of them.
+   */
   static void revokeAllOf(Region region) {
     if (region.memory() instanceof SharedPages pages) {
       revoke(pages, region, _ -> true, null);
@@ -116,7 +122,8 @@ final class Exports {
             region.length(),
             inFile);
     Message message = terms.toMessage();
-    // Recorded first, so that a full heap cannot leave the peer a grant that nobody would withdraw.
+    // Record the grant first, so that a full heap cannot leave the peer one that nobody would
+    // withdraw.
     everGranted = true;
     grants.set(grant.slot, grant);
     grant.pages.grants.computeIfAbsent(region, _ -> new HashSet<>(0)).add(grant);

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 /** The peer's regions that are mapped here. Guarded by the queue lock. */
 final class Imports {
   private static final int MODIFYING = Access.REMOTE_WRITE.code() | Access.REMOTE_ATOMIC.code();
-  // Peers decide how many there are, and new connections need mappings too.
+  // Peers decide how many regions are mapped here, and new connections need mappings too.
   private static final int MOST_PERCENT_OF_MAPPINGS = 50;
 
   /** What a target says of a grant. */
@@ -80,7 +80,9 @@ final class Imports {
     return false;
   }
 
-  /** False if the owner gave up waiting, so that the access may have had no effect. */
+  /**
+   * Ends an access. Returns false if the owner gave up waiting, so that the access may have had no effect.
+   */
   boolean leave() {
     if (gate.leave()) {
       return true;
@@ -94,7 +96,9 @@ final class Imports {
     gate.count(read, bytes);
   }
 
-  /** Maps a grant. One that is stale, unsound or too much for this process is merely not used. */
+  /**
+   * Maps a grant. One that is stale, invalid or too much for this process is ignored.
+   */
   void add(Terms terms, MemoryFile file) {
     dropRevoked();
     if (!Region.within(terms.slot, 1, Layout.GRANT_SLOTS)

@@ -19,7 +19,8 @@ final class Keepalive {
   private final Consumer<RdmaException> onLost;
   private final Timer timer;
   private volatile boolean stopped;
-  // Only the reactor uses this. Counting turns, and not time, forgives this process's own pauses.
+  // Used only by the reactor. Counting timer turns, not time, keeps this process's own pauses from
+  // counting against the peer.
   private int turnsUnanswered = -1;
 
   Keepalive(

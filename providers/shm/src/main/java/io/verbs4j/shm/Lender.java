@@ -10,7 +10,9 @@ import io.verbs4j.spi.WorkQueue;
  * One piece is on loan at a time, since the peer may decline it and want it through the ring.
  */
 final class Lender {
-  /** Below this, the wait for the peer's verdict costs more than the second copy. */
+  /**
+   * Below this size, waiting for the peer to accept or decline costs more than the second copy.
+   */
   private static final int SHORTEST = 128 << 10;
 
   private static final int READ = RemoteAccess.rightFor(Opcodes.READ);
@@ -40,7 +42,9 @@ final class Lender {
     declined = false;
   }
 
-  /** Whether the peer has been granted the request's buffer. If it could be, it is from now on. */
+  /**
+   * Whether the peer has been granted the request's buffer. If not, the grant is made for later requests where possible.
+   */
   boolean canLend(Link link, int at, int bytesLeft) {
     int served = endpoint.settings().servedRights();
     if (bytesLeft < SHORTEST || declined || sends.bufferCount(at) != 1) {

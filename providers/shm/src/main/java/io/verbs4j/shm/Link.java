@@ -93,7 +93,9 @@ final class Link implements PeerSocket.LinkHandler {
     return Pages.roundUp(2L * Layout.SIDE_BYTES);
   }
 
-  /** Has the socket's traffic go to the endpoint, and if it is ours, close with the link. */
+  /**
+   * Routes the socket's traffic to an endpoint. With {@code withSocket}, the socket closes with the link.
+   */
   void attachTo(ShmEndpoint owner, boolean withSocket) {
     endpoint = owner;
     ownsSocket = withSocket;
@@ -136,7 +138,9 @@ final class Link implements PeerSocket.LinkHandler {
     }
   }
 
-  /** The peer times the wait for a receive, so it needs to know how long we would retry. */
+  /**
+   * Publishes this end's RNR retry count, since the peer times the wait for a receive.
+   */
   void setRnrRetries(int count) {
     Words.setRelease(ownSide + Layout.RNR_RETRIES, count);
   }
@@ -175,7 +179,9 @@ final class Link implements PeerSocket.LinkHandler {
     return Words.getAcquire(peerSide + Layout.FAULT);
   }
 
-  /** Call it after publishing anything that the peer may be waiting for. */
+  /**
+   * Rings the peer if it sleeps. Call after publishing anything that it may be waiting for.
+   */
   void announce() {
     if (doorbell.check()) {
       socket.ring();
@@ -184,14 +190,18 @@ final class Link implements PeerSocket.LinkHandler {
     }
   }
 
-  /** As {@link #announce}, from a queue pair that is awake, and so will have an idle moment. */
+  /**
+   * As {@link #announce}, from a queue pair that is awake, and so will call {@link #confirmAnnouncement} when idle.
+   */
   void announceAwake() {
     if (doorbell.check()) {
       socket.ring();
     }
   }
 
-  /** Call it in idle moments, to keep the promise that {@link Doorbell#recheck} describes. */
+  /**
+   * Makes the {@link Doorbell#recheck} that {@link #announce} owes. Call when idle.
+   */
   void confirmAnnouncement() {
     if (doorbell.recheck()) {
       socket.ring();
@@ -221,14 +231,18 @@ final class Link implements PeerSocket.LinkHandler {
     doorbell.wake();
   }
 
-  /** Gives up this second view of a looped link, whose socket then serves the first. */
+  /**
+   * Closes this second view of a link from a queue pair to itself, and routes its socket to the first view.
+   */
   void closeButPassTrafficTo(Link loop) {
     closed = true;
     Pages.unmap(start, bytes());
     socket.handleLinkWith(loop);
   }
 
-  /** Unmaps it, so no step that uses it may be under way. Closing twice is harmless. */
+  /**
+   * Unmaps the link, so no step that uses it may be under way. Closing twice is harmless.
+   */
   void close() {
     if (closed) {
       return;

@@ -10,10 +10,10 @@ final class Nudger {
   // A program may well work for a while between its polls.
   private static final long WAIT_FOR_READER_NANOS = 1_000_000;
 
-  // But one that has posted a long message expects it to travel meanwhile.
+  // A program that has posted a long message expects it to travel while it works.
   private static final long WAIT_FOR_WRITER_NANOS = 30_000;
 
-  // By then the peer's reactor has checked by itself.
+  // After this long the peer's reactor has checked by itself.
   private static final long LAST_WAIT_NANOS = 8_000_000;
 
   private final long firstWaitNanos;
@@ -36,12 +36,16 @@ final class Nudger {
     return new Nudger(WAIT_FOR_WRITER_NANOS);
   }
 
-  /** Counts a look that found nothing, and tells whether it is time to {@link #check}. */
+  /**
+   * Counts an empty poll, and tells whether it is time to {@link #check}.
+   */
   boolean isDue(ShmEndpoint endpoint) {
     return endpoint.isParked() || (++looks & (LOOKS_PER_CLOCK_READING - 1)) == 0;
   }
 
-  /** Rings if this number, which grows when the peer moves, has stood still for too long. */
+  /**
+   * Rings the peer if {@code progress}, which grows when the peer moves, has stood still for too long.
+   */
   void check(ShmEndpoint endpoint, Link link, long progress) {
     if (!link.peerIsAwake()) {
       return;

@@ -30,7 +30,9 @@ final class PeerSocket {
 
     void granted(ByteBuffer terms, MemoryFile file);
 
-    /** It is said only once, so it must work on a full heap. */
+    /**
+     * Reports a revocation. That is done only once, so it must work on a full heap.
+     */
     void revoked();
 
     void ended();
@@ -59,7 +61,8 @@ final class PeerSocket {
   // The length of the message in the inbox, which only the reactor may then use.
   private int held = UnixSocket.NOTHING;
   private @Nullable ErrnoException heldFailure;
-  // Only the reactor uses these. A full heap may cut the report of the end short.
+  // Used only by the reactor. They keep the end's cause, since a full heap may cut its report
+  // short.
   private boolean ending;
   private @Nullable RdmaException endCause;
 
@@ -101,12 +104,16 @@ final class PeerSocket {
     registration = device.watchLendably(socket.descriptor(), this::onReadable);
   }
 
-  /** If the socket is full, the peer has enough to wake it already. */
+  /**
+   * Wakes the peer. A full socket is ignored, since the peer then has enough to wake it.
+   */
   void ring() {
     transmit(DOORBELL, DOORBELL.length, -1);
   }
 
-  /** False if it was not sent. */
+  /**
+   * Sends a message; false if it was not sent.
+   */
   boolean send(Message message) {
     return transmit(message.body().array(), message.body().position(), -1);
   }
@@ -163,7 +170,9 @@ final class PeerSocket {
     }
   }
 
-  /** Any other message may have to wait for the control lock, and so goes to the reactor. */
+  /**
+   * Takes the next message if it is a doorbell. Any other message may have to wait for the control lock, and so goes to the reactor.
+   */
   private synchronized boolean takeDoorbell() {
     if (closed) {
       return false;
@@ -221,7 +230,7 @@ final class PeerSocket {
       checkVersion(inbox.clear().limit(length).getInt());
       dispatch(Message.Type.of(inbox.get()), file);
     } finally {
-      // Only now, since after an empty read a borrower may have put a message there.
+      // Free the inbox only now, since after an empty read a borrower may have put a message there.
       freeInbox();
     }
   }

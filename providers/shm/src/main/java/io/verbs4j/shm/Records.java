@@ -26,10 +26,14 @@ final class Records {
   /** A piece of the answer to a read or atomic, with no head. */
   static final int RESPONSE = 12;
 
-  /** Fills the ring up to its end. */
+  /**
+   * The kind of a record that fills the ring up to its end.
+   */
   static final int PADDING = 13;
 
-  /** What a reader makes of a header that cannot be right. */
+  /**
+   * The kind that a reader reports for an invalid header.
+   */
   static final int MALFORMED = 15;
 
   static final int SLOT_BYTES = 32;
@@ -42,7 +46,9 @@ final class Records {
   static final int LOAN_BYTES = HEAD_BYTES + 16;
   static final int LOAN_SIZE = size(LOAN_BYTES);
 
-  /** In a header: the piece of a send stays in its buffer, which the record names. */
+  /**
+   * A header flag: the piece of a send stays in the sender's buffer, which the record names.
+   */
   static final int LENT = 1 << 7;
 
   static final int LAP_MASK = 3;
@@ -109,7 +115,9 @@ final class Records {
     long lentAddress;
     int lentKey;
 
-    /** False if the record is too short, or its piece lies outside its message. */
+    /**
+     * Copies a record's head; false if the record is too short, or its piece lies outside its message.
+     */
     boolean read(long body, long header) {
       length = bodyBytes(header) - HEAD_BYTES;
       if (length < 0) {

@@ -13,7 +13,9 @@ final class RequestWriter {
     DONE,
     /** A piece was written, and more are left. */
     PARTIAL,
-    /** It must wait for the peer. */
+    /**
+     * The ring is full, so the request must wait for the peer.
+     */
     FULL,
     /** A local buffer is gone. */
     LOCAL_FAULT
@@ -103,7 +105,9 @@ final class RequestWriter {
     return Outcome.PARTIAL;
   }
 
-  /** Tells whether these bytes were the request's last. */
+  /**
+   * Counts bytes as written, and tells whether they were the request's last.
+   */
   private boolean pass(int at, int bytes) {
     written += bytes;
     boolean last = written == sends.length(at);

@@ -22,7 +22,9 @@ import org.jspecify.annotations.Nullable;
  * has consumed it, so the ring's own position is the acknowledgement.
  */
 final class Requester {
-  /** An answer brings the acknowledgement for nothing, so it is given this many polls to come. */
+  /**
+   * How many polls to wait for an answer, which carries the acknowledgement at no extra cost.
+   */
   private static final int PATIENT_POLLS = 512;
 
   /** Up to this size, following a send through the ring beats waiting for it to finish. */
@@ -54,8 +56,8 @@ final class Requester {
   // Set once the peer is ready for our requests.
   private @Nullable Link link;
 
-  // The same while a send needs only to be written: all earlier ones have started, the timer
-  // watches, and pollers are sure to follow.
+  // The link, while a send needs only to be written: all earlier sends have started, the timer is
+  // running, and polls are sure to follow. Otherwise null.
   private @Nullable Link clearLink;
   private boolean running;
   private long next;
@@ -64,7 +66,7 @@ final class Requester {
   private int fetches;
   private int directPieces;
   private boolean placed;
-  // The reactor clears this without the lock; at worst that is missed for one more tick.
+  // The reactor clears this without the lock; at worst that is seen one tick late.
   private int patience;
 
   Requester(ConnectedEndpoint endpoint, QueuePairContext queues, Buffers buffers) {
@@ -110,7 +112,9 @@ final class Requester {
     return 2 * sends.size() < sends.depth();
   }
 
-  /** As {@link #progress}, for a poller who will be back. */
+  /**
+   * As {@link #progress}, for a thread that will poll again.
+   */
   boolean poll() {
     if (sends.isEmpty()) {
       return false;
@@ -166,7 +170,9 @@ final class Requester {
     return true;
   }
 
-  /** The same for inline bytes. */
+  /**
+   * Starts a plain send of inline bytes, if it fits in a record and nothing is in its way.
+   */
   boolean startSend(int flags, byte[] data, int offset, int length) {
     Link open = clearLink;
     if (open == null || !isShortAndPlain(flags, length)) {
@@ -182,7 +188,9 @@ final class Requester {
     return true;
   }
 
-  /** The same for borrowed memory. If that has gone, the general way fails the send. */
+  /**
+   * Starts a plain send from borrowed memory. If that memory has gone, this declines, and the general path fails the send.
+   */
   boolean startSend(int flags, MemorySegment data, long offset, int length) {
     Link open = clearLink;
     if (open == null || !isShortAndPlain(flags, length)) {
@@ -211,7 +219,9 @@ final class Requester {
     return true;
   }
 
-  /** After a post has taken the general way: lets the next start from its operands, if it can. */
+  /**
+   * Enables the fast path for the next post, if possible, after a post has taken the general path.
+   */
   void clearWay() {
     boolean clear =
         reliable
@@ -268,7 +278,9 @@ final class Requester {
     return wrote || next != firstRequest || directPieces > 0;
   }
 
-  /** After a post that no poll may follow: a peer that has already failed will not ring again. */
+  /**
+   * Checks on the peer after a post that no poll may follow, since a peer that has already failed will not ring again.
+   */
   void checkUnprompted() {
     if (link != null && (link.peerIsGone() || link.peerFault() != 0)) {
       endpoint.progressAgain();
@@ -294,7 +306,7 @@ final class Requester {
       patience--;
       return false;
     }
-    // In this order, a fault names the oldest request that is left.
+    // Read in this order, so that a fault belongs to the oldest request that is left.
     long fault = open.peerFault();
     boolean gone = open.peerIsGone();
     open.requests.refresh();
@@ -345,7 +357,8 @@ final class Requester {
     if (isOldest() || sends.note(sends.oldest()) > consumed) {
       return false;
     }
-    // Their ends in the ring rise with their numbers, so a search finds the first that is left.
+    // The requests' ends in the ring rise with their numbers, so a binary search finds the first
+    // that is not consumed.
     long end = sends.finished() + 1;
     for (long limit = next; end < limit; ) {
       long middle = (end + limit) >>> 1;
@@ -402,7 +415,7 @@ final class Requester {
       direct.restart();
       return write(open, at, opcode);
     }
-    // It must not overtake a request that could still wait or fail.
+    // A direct copy must not overtake a request that could still wait or fail.
     return isOldest() && copy(open, mapping, at, opcode);
   }
 
@@ -501,7 +514,8 @@ final class Requester {
     return true;
   }
 
-  // As on a NIC, this takes the retry time, in which a disconnect can still make it a flush.
+  // As on a NIC, giving up takes the retry time, during which a disconnect can still turn the
+  // failure into a flush.
   private boolean giveUpIfUnanswered() {
     long limit = endpoint.settings().retryNanos();
     if (limit == 0 || !silence.hasLasted(limit)) {

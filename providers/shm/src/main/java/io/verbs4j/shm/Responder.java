@@ -77,7 +77,9 @@ final class Responder {
     return progress(RECORDS_PER_STEP);
   }
 
-  /** Runs up to so many records. */
+  /**
+   * Runs up to {@code most} records.
+   */
   boolean progress(int most) {
     long header = ring.peek();
     if (header == RingReader.EMPTY) {
@@ -112,7 +114,9 @@ final class Responder {
     }
   }
 
-  /** For a poller: runs only the record that was glimpsed, and no more of it than it must. */
+  /**
+   * For a poller: runs only the record whose header it has just seen, and leaves the rest of the work to {@link #settleFirst}.
+   */
   boolean takeFirst(long header) {
     link.requests.prepareForAnswer();
     firstHeader = header;
@@ -125,8 +129,7 @@ final class Responder {
   }
 
   /**
-   * In the very next step, if at all: takes the acknowledgement that came with that record, and
-   * tells whether the program has answered it.
+   * Takes the acknowledgement that came with the record of {@link #takeFirst}, and tells whether the program has answered it. Call in the very next step, or not at all.
    */
   boolean settleFirst() {
     if (firstHeader != RingReader.EMPTY) {
@@ -142,7 +145,8 @@ final class Responder {
 
   private boolean runRecords(long first, int most) {
     long header = first;
-    // A sender that has given up on a waiting message has told its user so.
+    // Do not run a waiting message whose sender has gone: the sender has reported it to its user as
+    // failed.
     stopped |= stalled && link.peerIsGone();
     long firstRecord = ring.head();
     long firstAnswer = link.peerResponses.tail();
@@ -342,7 +346,9 @@ final class Responder {
     }
   }
 
-  /** Tells whether the piece ended its message. */
+  /**
+   * Moves past a piece, and tells whether it ended its message.
+   */
   private boolean passPiece() {
     expectedOffset = head.isLast() ? 0 : head.offset + head.length;
     return head.isLast();
@@ -384,7 +390,9 @@ final class Responder {
     return false;
   }
 
-  /** Loses an unreliable message. Its further pieces will not be the ones expected. */
+  /**
+   * Drops an unreliable message. Its further pieces are dropped too, since they are not the ones expected.
+   */
   private boolean drop(Incident reason) {
     queues.count(reason);
     return skipPiece();

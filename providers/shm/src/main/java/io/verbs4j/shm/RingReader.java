@@ -12,7 +12,7 @@ final class RingReader {
   private long head;
   private long published;
 
-  // Where the head is, and the mark that a header there has.
+  // The address of the next header, and the lap mark that a valid header there has.
   private long address;
   private int lap;
 
@@ -40,7 +40,7 @@ final class RingReader {
   }
 
   /**
-   * The word where the next header goes, unchecked. It is one if it has the current {@link #lap}.
+   * The word where the next header goes, unchecked. It is a header if it has the current {@link #lap}.
    */
   long glimpse() {
     return Words.getAcquire(address);
@@ -55,7 +55,9 @@ final class RingReader {
     return (int) (end - address);
   }
 
-  /** Passes records of this total size. */
+  /**
+   * Moves past records of this total size.
+   */
   void skip(int bytes) {
     head += bytes;
     address += bytes;

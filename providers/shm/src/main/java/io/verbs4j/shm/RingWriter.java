@@ -24,7 +24,7 @@ final class RingWriter {
   private long addressShift;
   private int lap;
 
-  // The same for a record of one slot, after which no header needs clearing either.
+  // As plainUntil, for a record of one slot, after which no header needs clearing either.
   private long oneSlotUntil;
 
   RingWriter(long base, int capacity, long consumedWord) {
@@ -51,7 +51,9 @@ final class RingWriter {
     return tail + addressShift + Records.HEADER_BYTES;
   }
 
-  /** Shows the reader the record that was claimed. */
+  /**
+   * Makes the claimed record visible to the reader.
+   */
   void publish(long header) {
     Words.setRelease(pass(header), header | lap);
   }
@@ -93,8 +95,7 @@ final class RingWriter {
   }
 
   /**
-   * A message has come, and the last was answered: takes the cache lines for an answer of the same
-   * size from the reader while the program works on it.
+   * Takes the cache lines for an answer from the reader, while the program works on the message that has come. It expects an answer as long as the last, and does nothing if the last message had none.
    */
   void prepareForAnswer() {
     long answered = tail - tailAtLastMessage;
@@ -147,7 +148,8 @@ final class RingWriter {
   private void sweep(int size) {
     nextSweep = (tail + size + SWEEP_BYTES) & -SWEEP_BYTES;
     long start = nextSweep + SWEEP_BYTES;
-    // In a ping-pong it would only take away the lines that the reader is about to poll.
+    // Only in a stream: in a ping-pong this would take away the lines that the reader is about to
+    // poll.
     if (size <= SWEEP_BYTES / 4 && isStreaming() && start + SWEEP_BYTES - consumed <= capacity) {
       long first = base + (start & (capacity - 1));
       for (int line = 0; line < SWEEP_BYTES; line += CACHE_LINE_BYTES) {
@@ -156,7 +158,9 @@ final class RingWriter {
     }
   }
 
-  /** Looks at how far the reader has come, which may cost it a cache miss. */
+  /**
+   * Reads how far the reader has come, which may cost the reader a cache miss.
+   */
   void refresh() {
     accept(Words.getAcquire(consumedWord));
   }
@@ -170,7 +174,9 @@ final class RingWriter {
     return consumed == tail;
   }
 
-  /** The ring in the other direction is empty, so what it brings later is no older than this. */
+  /**
+   * Notes that the ring in the other direction is empty, so that acknowledgements that come later are no older than the current one.
+   */
   void noteQuiet() {
     consumedWhenQuiet = consumed;
   }
@@ -189,7 +195,9 @@ final class RingWriter {
     }
   }
 
-  /** Makes room for a record, if it can, and works out how far the next ones need not ask. */
+  /**
+   * Makes room for a record, if it can, and works out how far later records can go without this check.
+   */
   private boolean prepare(int size) {
     int toEnd = capacity - offset();
     int needed = size > toEnd ? toEnd + size : size;
@@ -221,7 +229,7 @@ final class RingWriter {
     return tail - consumed > SWEEP_BYTES / 2;
   }
 
-  // One slot more, whose header may need clearing.
+  // Allow one slot more, whose header may need clearing.
   private boolean hasRoom(int size) {
     return tail + size + Records.SLOT_BYTES - consumed <= capacity;
   }

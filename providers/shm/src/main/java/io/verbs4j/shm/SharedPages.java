@@ -48,7 +48,9 @@ final class SharedPages implements Memory {
     segment = Pages.view(address, size, arena);
   }
 
-  /** Null if the process should not, or cannot, have another file. */
+  /**
+   * Allocates pages in a memory file; null if the process should not, or cannot, have another file.
+   */
   static @Nullable Memory allocate(long size, AllocationOptions options) {
     return hasRoomForFile(size) ? inFile(size, options) : null;
   }
@@ -64,7 +66,8 @@ final class SharedPages implements Memory {
     MemoryFile file = null;
     try {
       if (size > SMALL_BYTES) {
-        // A memory file is never refused for its size, so this asks whether the host has room.
+        // A memory file is never refused for its size, so a trial mapping checks that the host has
+        // room.
         Pages.unmap(Pages.mapAnonymous(bytes, 1), bytes);
       }
       file = MemoryFile.createSealed("verbs4j-region", bytes);
@@ -110,7 +113,9 @@ final class SharedPages implements Memory {
 
   private record Range(long start, long end) {}
 
-  /** They must not overlap, or a second detaching would undo what was stored since the first. */
+  /**
+   * The page ranges of these pieces. They must not overlap, or a second detaching would undo what was stored since the first.
+   */
   private List<Range> rangesOf(List<Long> offsets) {
     List<Range> ranges = new ArrayList<>();
     long end = 0;

@@ -47,7 +47,9 @@ abstract class ShmConnection implements ConnectionDriver, PeerSocket.Handler {
   /** A message of the handshake has come. */
   abstract void handle(Message message, ConnectionSink to);
 
-  /** The deadline has fallen due, unless the step that it was for has ended just now. */
+  /**
+   * Called when the deadline has passed, unless the step that it was for has just ended.
+   */
   abstract void timedOut(ConnectionSink to);
 
   /** The socket has ended. */
@@ -122,7 +124,7 @@ abstract class ShmConnection implements ConnectionDriver, PeerSocket.Handler {
 
   @Override
   public final Route route() {
-    // Each handle has its own GID, so the peer's is known only once it has spoken.
+    // Each handle has its own GID, so the peer's is known only once its offer has come.
     Route known = Objects.requireNonNull(route);
     return peer == null
         ? known
@@ -137,7 +139,8 @@ abstract class ShmConnection implements ConnectionDriver, PeerSocket.Handler {
     if (peer == null) {
       return own;
     }
-    // This is no device's GID, so the queue pair waits for the link and does not call the peer.
+    // No device has this GID, so the queue pair waits for the connection's link and does not make
+    // one itself.
     AddressPath path =
         AddressPath.to(Gid.of(route().destination().getAddress())).withTrafficClass(typeOfService);
     return own.with(Attribute.PATH, path)

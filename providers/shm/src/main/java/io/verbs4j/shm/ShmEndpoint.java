@@ -25,7 +25,9 @@ abstract class ShmEndpoint extends Endpoint {
   /** Takes over a link that another queue pair has made to this one. Needs both locks. */
   abstract void called(Link link, Switchboard.Address caller);
 
-  /** The peer has closed the link's socket, or died. What it left in the ring is still there. */
+  /**
+   * Called when the peer has closed the link's socket, or died. What it left in the ring is still there.
+   */
   abstract void linkEnded(Link link);
 
   /** Repeats a step for as long as it finds work that was already waiting. */
@@ -50,7 +52,9 @@ abstract class ShmEndpoint extends Endpoint {
     return (++idlePolls & (IDLE_POLLS_TO_CONFIRM - 1)) == 0;
   }
 
-  /** Call it at each receive doorbell: whether there was no receive until now. */
+  /**
+   * Whether the receive queue was empty until this post. Call at each receive doorbell.
+   */
   final boolean hadNoReceive() {
     WorkQueue receives = queues().receives();
     boolean wasEmpty = receives.finished() >= receivesSeen;
@@ -58,7 +62,9 @@ abstract class ShmEndpoint extends Endpoint {
     return wasEmpty;
   }
 
-  /** A step that is under way may go on using the link's memory, so it is unmapped afterwards. */
+  /**
+   * Closes a link once the current step has ended, since that step may still use its memory.
+   */
   final void closeAfterStep(Link link) {
     queues().lock().defer(link::close);
   }

@@ -49,7 +49,9 @@ public final class ShmProvider extends LinuxProvider {
     return new ShmDevice(context, users, options.patience(), new Poller());
   }
 
-  /** Private pages unless peers may map them. One-sided requests then go through the target. */
+  /**
+   * Allocates shared pages if peers may map them, and otherwise private ones, for which one-sided requests go through the target.
+   */
   @Override
   protected Memory newPages(long size, AllocationOptions options, boolean remote)
       throws ErrnoException {

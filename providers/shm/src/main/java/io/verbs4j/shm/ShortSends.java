@@ -6,7 +6,7 @@ import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.WorkQueue;
 
 /**
- * Receives short sends that nothing is wrong with, and leaves all else to the {@link Responder}.
+ * The fast path for valid short sends. It leaves everything else to the {@link Responder}.
  */
 final class ShortSends {
   /** The most that one run copies, so that the sender soon gets the room back. */
@@ -50,7 +50,9 @@ final class ShortSends {
     return true;
   }
 
-  /** Receives up to so many, and tells whether there were any. */
+  /**
+   * Receives up to {@code most} messages, and tells whether there were any.
+   */
   boolean receiveRuns(int most) {
     long start = ring.head();
     int left = most;

@@ -15,7 +15,9 @@ final class Silence {
     this.endpoint = endpoint;
   }
 
-  /** Whether it has lasted this long. If not, the endpoint is driven again when it will have. */
+  /**
+   * Whether the wait has lasted this long. If not, the endpoint is driven again when it will have.
+   */
   boolean hasLasted(long nanos) {
     long now = System.nanoTime();
     if (!timing) {

@@ -47,7 +47,9 @@ final class Switchboard {
     }
   }
 
-  /** A link that the peer has yet to answer, or null if it is unreachable, as a host can be. */
+  /**
+   * Makes a link to a queue pair, which has yet to answer; null if it is unreachable, as a host can be.
+   */
   @Nullable Link call(ShmEndpoint from, Address to) {
     QueuePairType type = from.queues().type();
     Message call = Message.of(Message.Type.CALL).put(device.gid).put(typeName(from));

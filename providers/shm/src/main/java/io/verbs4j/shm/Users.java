@@ -8,7 +8,9 @@ import java.util.HashSet;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Whose processes a device connects with: its own user's, and those of the setting. */
+/**
+ * The users whose processes a device connects with: its own, and those named in the setting.
+ */
 final class Users {
   static final String SETTING = "shm.users";
   private static final String REMEDY =

@@ -21,8 +21,8 @@ final class Words {
   private static final VarHandle ARRAY_WORD =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.nativeOrder());
 
-  // No address has other bits, nor that of an ordered word the low three. Saying so spares each
-  // access its tests of the bounds and the alignment.
+  // An address has no bits outside ADDRESS, and an ordered word's is also aligned. Masking tells
+  // the compiler so, which removes the tests of bounds and alignment from each access.
   private static final long ADDRESS = -1L >>> 2;
   private static final long WORD_ADDRESS = ADDRESS & -Long.BYTES;
 

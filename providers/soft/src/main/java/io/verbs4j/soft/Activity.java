@@ -7,16 +7,17 @@ import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.WorkQueue;
 
 /**
- * Decides who drives a queue pair. While it is <em>awake</em>, those who poll its completion queues
- * do, and the reactor checks that they still are: after a millisecond, and then ever less often,
- * since each check takes the CPU from a poller. While it is <em>parked</em>, its peer's traffic
- * wakes the reactor. Guarded by the queue lock.
+ * Decides who drives a queue pair. While it is <em>awake</em>, the threads that poll its completion queues do, and the reactor checks that they still poll: after a millisecond, and then ever less often, since each check takes the CPU from a poller. While it is <em>parked</em>, its peer's traffic wakes the reactor. Guarded by the queue lock.
  */
 final class Activity {
-  /** In place of how many completions a poll wants: its caller may not be back. */
+  /**
+   * Passed instead of a number of wanted completions when the caller may not poll again.
+   */
   static final int EVERYTHING = -1;
 
-  /** For {@link #park}: whatever arrives later is about to be waited for. */
+  /**
+   * For {@link #park}, when a thread is about to wait for whatever arrives later.
+   */
   static final int ONE_ROUND = 1;
 
   /** The longest period between checks, unless the peer can say that it is kept waiting. */
@@ -28,7 +29,9 @@ final class Activity {
   private static final int POSTS_TO_TRUST = 8;
   private static final long LONGEST_POSTING_NANOS = 8 * TICK_NANOS;
 
-  /** Whether it waits in the list of a shared queue, whose lock guards this field. */
+  /**
+   * Whether the queue pair is in a shared queue's list of those that wait for a receive. That queue's lock guards this field.
+   */
   boolean starved;
 
   final Endpoint endpoint;
@@ -50,7 +53,7 @@ final class Activity {
   private volatile long period = TICK_NANOS;
   private boolean workWaits;
   private volatile boolean justWoken;
-  // Only the reactor uses these.
+  // Used only by the reactor.
   private long pollsSeen;
   private long sendsSeen;
   private long nanosUnpolled;
@@ -124,7 +127,9 @@ final class Activity {
     }
   }
 
-  /** There is work that would stall if the pollers stopped now. */
+  /**
+   * Shortens the time to the next check, because there is work that would stall if the pollers stopped now.
+   */
   void checkSoon() {
     workWaits = true;
     if (period > USUAL_CHECK_NANOS && !parked) {
@@ -144,7 +149,9 @@ final class Activity {
     park(ROUNDS_BEFORE_YIELDING);
   }
 
-  /** The same, going on for up to this many rounds before it first tries to stop. */
+  /**
+   * As {@link #park()}, making progress for up to this many rounds before it first tries to stop.
+   */
   void park(int eagerRounds) {
     markParked();
     for (int round = 1; round <= ROUNDS_BEFORE_YIELDING; round++) {
@@ -155,7 +162,9 @@ final class Activity {
     serveSoon();
   }
 
-  /** Needs no lock. */
+  /**
+   * Asks the reactor to {@link #serve} the queue pair at once. Needs no lock.
+   */
   void serveSoon() {
     call.by(System.nanoTime());
   }
@@ -164,7 +173,9 @@ final class Activity {
     call.by(deadline);
   }
 
-  /** With no queue lock: there may be work that nobody else will see. */
+  /**
+   * Does work that no other thread may see. Call with no queue lock held.
+   */
   void serve() {
     boolean onReactor = reactor.isCaller();
     boolean polled = onReactor && wasPolled();
@@ -184,7 +195,8 @@ final class Activity {
         wakeIfSpunOn();
         endpoint.progress();
       } else if (justWoken && !parked) {
-        // The peer rang before it saw that, and the first check is still to come.
+        // The peer rang before it saw that the queue pair was awake, and the first check is still
+        // to come.
         endpoint.progress();
       } else {
         takeOver(polled, busy);
@@ -209,13 +221,15 @@ final class Activity {
     if (usedByPeer) {
       reactor.linger();
     }
-    // Acknowledgements do not end a run of posts. Anything that needs the reactor does.
+    // Acknowledgements do not end a run of posts; anything else that needs the reactor does.
     if (!busy || watched || usedByPeer) {
       postsWhileParked = 0;
     }
   }
 
-  /** A thread that has the socket on loan comes back for whatever is left there. */
+  /**
+   * Serves the queue pair for a thread that has borrowed its socket, and will come back for whatever is left there.
+   */
   private void serveForBorrower() {
     if (parked) {
       postsWhileParked = 0;
@@ -225,14 +239,18 @@ final class Activity {
     }
   }
 
-  /** Whether the pollers of an awake one have left is for the tick to judge, over a whole tick. */
+  /**
+   * Serves only a parked queue pair. Whether an awake one's pollers have left is for the periodic check to judge, over a whole period.
+   */
   private void serveIfParked() {
     if (parked) {
       serve();
     }
   }
 
-  /** Waking it for a lone message, such as a probe, would cost pollers thousands of idle looks. */
+  /**
+   * Whether the reactor also served the queue pair within the last tick. Waking it for a lone message, such as a probe, would cost pollers thousands of empty polls.
+   */
   private boolean wasJustServed() {
     long before = lastServed;
     lastServed = System.nanoTime();
@@ -263,7 +281,9 @@ final class Activity {
     }
   }
 
-  /** Without the lock, so the answer may be a tick late. */
+  /**
+   * Whether sends were posted or finished since the last call. Takes no lock, so the answer may be a tick late.
+   */
   private boolean haveSendsMoved() {
     long before = sendsSeen;
     sendsSeen = sends.posted() + sends.finished();

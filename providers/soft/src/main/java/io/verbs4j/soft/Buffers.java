@@ -11,14 +11,16 @@ import org.jspecify.annotations.Nullable;
  * looked up at each use, so a region that has been closed meanwhile fails the copy.
  */
 public final class Buffers {
-  /** What {@link #bareAddress} gives for a request that must be copied the checked way. */
+  /**
+   * Returned by {@link #bareAddress} for a request that must be copied with checks.
+   */
   public static final long NOT_BARE = 0;
 
   private final WorkQueue queue;
   private final SoftDomain domain;
   private final NumberTable<Keyed> keys;
 
-  // The allocation that was found last. A look-up is a dozen loads, each waiting for the last.
+  // Caches the allocation that was found last. A look-up is a dozen dependent loads.
   private long knownWhileRemovals = -1;
   private int knownKey;
   private long knownStart;
@@ -41,7 +43,9 @@ public final class Buffers {
     return queue.bufferCount(at) == 1 ? bareStart(at, length, writing) : NOT_BARE;
   }
 
-  /** The same for the first bytes of any request, if its first buffer has so many. */
+  /**
+   * As {@link #bareAddress}, for the first {@code bytes} of any request, if its first buffer has that many.
+   */
   public long bareStart(int at, int bytes, boolean writing) {
     long offset = queue.bufferAddress(at, 0) - knownStart;
     if (queue.bufferKey(at, 0) == knownKey

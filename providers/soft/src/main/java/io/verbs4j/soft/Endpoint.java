@@ -18,8 +18,7 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A queue pair of a software device, less its transport. Unless a method says otherwise, it is
- * called with the queue lock held.
+ * A queue pair of a software device, without its transport. Unless a method says otherwise, it is called with the queue lock held.
  */
 public abstract class Endpoint implements QueuePairDriver {
   @SuppressWarnings("StaticAssignmentOfThrowable") // It is for when none can be made.
@@ -67,19 +66,22 @@ public abstract class Endpoint implements QueuePairDriver {
   /** Does a bounded amount of work, in any state, and tells whether there was any. */
   protected abstract boolean progress();
 
-  /** As {@link #progress}, while it is awake, with the freedom of {@link CompletionDriver#poll}. */
+  /**
+   * As {@link #progress}, while the queue pair is awake. It may stop early, as {@link CompletionDriver#poll} allows.
+   */
   protected boolean poll(int wanted) {
     return progress();
   }
 
   /**
-   * Arranges for the reactor to {@link #serve} it on the peer's next move.
-   *
+   * Arranges for the reactor to {@link #serve} the queue pair when the peer next sends.
    * @return false if there is work already
    */
   protected abstract boolean sleep();
 
-  /** Pollers drive it from now on, so the peer need not wake the reactor. */
+  /**
+   * Called when pollers start to drive the queue pair, so that the peer need not wake the reactor.
+   */
   protected abstract void wake();
 
   /** Stops the transport using any request or memory, for an error or a reset. May be repeated. */
@@ -88,18 +90,26 @@ public abstract class Endpoint implements QueuePairDriver {
   /** The state or the {@link #settings} have changed, other than by an error. */
   protected abstract void entered(QueuePairState state);
 
-  /** The longest period, a power of two, between the reactor's checks that it is still polled. */
+  /**
+   * The longest period, a power of two, between the reactor's checks that the queue pair is still polled.
+   */
   protected long longestCheckNanos() {
     return Activity.USUAL_CHECK_NANOS;
   }
 
-  /** No poll or tick is sure to follow from now on. */
+  /**
+   * Called when the queue pair is parked, after which no poll or tick is sure to follow.
+   */
   protected void parked() {}
 
-  /** The time of {@link #startRest} has passed. Memory that has not been used since can go. */
+  /**
+   * Called when the time of {@link #startRest} has passed. Memory that has not been used since can be freed.
+   */
   protected void rested() {}
 
-  /** Throws if the transport cannot make a move. It must change nothing. */
+  /**
+   * Throws if the transport cannot make a state transition. Must change nothing.
+   */
   protected void checkMove(QueuePairState to, Attributes changes) throws RdmaException {}
 
   /** Reports the sends that the peer has already acknowledged, ahead of a flush. */
@@ -108,7 +118,9 @@ public abstract class Endpoint implements QueuePairDriver {
   /** Do not put off work in the hope of saving some. May be called without the lock. */
   protected void hurry() {}
 
-  /** The {@link #stop} that follows is for this cause. It must not allocate. */
+  /**
+   * Gives the cause of the {@link #stop} that follows. Must not allocate.
+   */
   protected void brokeDown(RdmaException cause) {}
 
   /** Frees the transport, after {@link #stop}. */
@@ -144,17 +156,23 @@ public abstract class Endpoint implements QueuePairDriver {
     return remoteAccess;
   }
 
-  /** Whether it is left to the reactor, so that no poll or tick is sure to follow. */
+  /**
+   * Whether the queue pair is left to the reactor, so that no poll or tick is sure to follow.
+   */
   public final boolean isParked() {
     return activity.isParked();
   }
 
-  /** Whether a poll for its receives drives no other queue pair that is awake. */
+  /**
+   * Whether a poll for this queue pair's receives drives no other queue pair that is awake.
+   */
   protected final boolean isPolledAlone() {
     return activity.isPolledAlone();
   }
 
-  /** Without the lock, on the reactor or a socket's borrower: the peer has moved. */
+  /**
+   * Handles traffic from the peer. Call without the lock, on the reactor or on the thread that has borrowed the socket.
+   */
   public final void serve() {
     activity.serve();
   }
@@ -167,7 +185,9 @@ public abstract class Endpoint implements QueuePairDriver {
     activity.serveBy(deadline);
   }
 
-  /** Makes sure of another {@link #progress}, for work that no move of the peer will prompt. */
+  /**
+   * Makes sure of another {@link #progress}, for work that no traffic from the peer will prompt.
+   */
   public final void progressAgain() {
     if (activity.isParked()) {
       activity.serveSoon();
@@ -175,7 +195,7 @@ public abstract class Endpoint implements QueuePairDriver {
   }
 
   /**
-   * Has {@link #rested} called in a second, unless it is closed; false if that is already planned.
+   * Schedules {@link #rested} for a second from now, unless the queue pair is closed; false if that is already scheduled.
    */
   protected final boolean startRest() {
     if (resting || closed) {
@@ -198,12 +218,16 @@ public abstract class Endpoint implements QueuePairDriver {
     }
   }
 
-  /** Call it when work is left that would stall if the pollers stopped. */
+  /**
+   * Notes that work is left that would stall if the pollers stopped.
+   */
   public final void expectMoreWork() {
     activity.checkSoon();
   }
 
-  /** Call it on a post: a user who polls is about to want the answer. */
+  /**
+   * Notes a post, after which a user who polls will soon want the answer.
+   */
   protected final void expectPolls() {
     activity.posted();
   }
@@ -226,7 +250,9 @@ public abstract class Endpoint implements QueuePairDriver {
     return window != null && window.bind(this, sends, at);
   }
 
-  /** Call it when a request arrives. */
+  /**
+   * Raises {@code COMMUNICATION_ESTABLISHED} if it is due. Call when a request arrives.
+   */
   public final void noteArrival() {
     if (announcesArrival) {
       announcesArrival = false;
@@ -234,7 +260,9 @@ public abstract class Endpoint implements QueuePairDriver {
     }
   }
 
-  /** Call it when no send that has started is unfinished. */
+  /**
+   * Raises {@code SEND_QUEUE_DRAINED} if it is due. Call when every send that has started has finished.
+   */
   public final void noteDrained() {
     if (announcesDrain) {
       announcesDrain = false;
@@ -277,7 +305,9 @@ public abstract class Endpoint implements QueuePairDriver {
     announceLastReceive();
   }
 
-  /** A step was cut short by a throwable, so the transport cannot be trusted to go on. */
+  /**
+   * Fails the queue pair after a throwable cut a step short, since the transport cannot be trusted to go on.
+   */
   public final void breakDown(Throwable fault) {
     if (queues.state() == QueuePairState.ERROR || queues.state() == QueuePairState.RESET) {
       return;

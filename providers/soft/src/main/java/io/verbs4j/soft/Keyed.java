@@ -1,4 +1,6 @@
 package io.verbs4j.soft;
 
-/** What a key names. */
+/**
+ * The object that a key names: a region or a window.
+ */
 sealed interface Keyed permits Region, Window {}

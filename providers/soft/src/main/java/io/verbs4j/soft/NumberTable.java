@@ -31,7 +31,9 @@ public final class NumberTable<T> {
     return draw(_ -> true);
   }
 
-  /** A free number that is also accepted, by a test that may claim it. */
+  /**
+   * A free number that also passes a test, which may claim it.
+   */
   int draw(IntPredicate accepted) {
     while (true) {
       // Queue pairs 0 and 1 are for management, and the last number stands for multicast.
@@ -63,7 +65,9 @@ public final class NumberTable<T> {
     return entry != null && entry.number == number ? entry.owner : null;
   }
 
-  /** Until this count changes, what was found after reading it is still there. */
+  /**
+   * The number of removals. An owner that was found after reading this is still there until it changes.
+   */
   long removals() {
     return removals;
   }

@@ -19,7 +19,7 @@ public final class Reactor {
   private static final Duration LONGEST_JOIN = Duration.ofSeconds(5);
   private static final long PAUSE_AFTER_FAULT_NANOS = 1_000_000;
   private static final long WAIT_FOR_MEMORY_NANOS = 10_000_000;
-  // With one CPU, the peer may need it.
+  // No lingering with one CPU, which the peer may need.
   private static final long LINGER_NANOS =
       Runtime.getRuntime().availableProcessors() > 1 ? 100_000 : 0;
   private static final long NANOS_BETWEEN_REPORTS = 1_000_000_000;
@@ -33,7 +33,7 @@ public final class Reactor {
   private final Loans loans;
   private volatile @Nullable Thread thread;
   private boolean waiting;
-  // Only its own thread uses these.
+  // Used only by the reactor's thread.
   private long quietUntil = System.nanoTime();
   private long lingersUntil = System.nanoTime();
   private volatile boolean closed;
@@ -52,23 +52,29 @@ public final class Reactor {
     return (System.nanoTime() + periodNanos) & -periodNanos;
   }
 
-  /** What it lends its sockets through. */
+  /**
+   * The registry through which the reactor lends its sockets to sleeping threads.
+   */
   public Loans loans() {
     return loans;
   }
 
-  /** Whether the caller is its thread. */
+  /**
+   * Whether the caller is the reactor's thread.
+   */
   public boolean isCaller() {
     return Thread.currentThread().equals(thread);
   }
 
-  /** Starts the thread unless it runs. Call it on giving the waiter a socket. */
+  /**
+   * Starts the thread unless it is running. Call after giving the waiter a socket.
+   */
   public synchronized void start() {
     if (thread == null && !closed) {
       Thread made = Threads.daemon(name, this::run);
 
       made.start();
-      // Only now, so that if no thread was to be had, the next call tries again.
+      // Set only after the start, so that if no thread was available, the next call tries again.
       thread = made;
     }
   }
@@ -79,7 +85,9 @@ public final class Reactor {
     return () -> runTask(again);
   }
 
-  /** On its thread: a peer is reading or writing, and waking for each request would slow it. */
+  /**
+   * Keeps the reactor polling for a moment: a peer is reading or writing, and waking for each request would slow it. Call on the reactor's thread.
+   */
   void linger() {
     lingersUntil = System.nanoTime() + LINGER_NANOS;
   }
@@ -130,7 +138,8 @@ public final class Reactor {
   }
 
   private boolean runOnce() {
-    // Nothing of ours interrupts this thread, and a selector would never wait again.
+    // Clear any interrupt: nothing of ours sends one, and with it set a selector would never wait
+    // again.
     Thread.interrupted();
     step(lingersUntil - System.nanoTime() > 0 ? 0 : -1);
 

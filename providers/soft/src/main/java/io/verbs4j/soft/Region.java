@@ -40,14 +40,15 @@ public final class Region implements Keyed, RegionDriver {
   }
 
   /**
-   * The allocation that holds it, or null if it is borrowed. An allocation's pages outlive every
-   * request that found the region under its queue lock, so they may be used by bare address.
+   * The allocation that holds the region, or null if its memory is borrowed. An allocation's pages outlive every request that found the region under its queue lock, so they may be used by bare address.
    */
   public @Nullable Memory memory() {
     return memory;
   }
 
-  /** What requests call its first byte. */
+  /**
+   * The address by which requests name the region's first byte.
+   */
   public long address() {
     return address;
   }
@@ -62,7 +63,9 @@ public final class Region implements Keyed, RegionDriver {
     return rights;
   }
 
-  /** Where in this process the byte is that requests call by this address. */
+  /**
+   * Translates an address in a request to the address in this process.
+   */
   public long nativeAddress(long requestAddress) {
     return requestAddress + nativeShift;
   }
@@ -80,14 +83,18 @@ public final class Region implements Keyed, RegionDriver {
     return (offset | bytes) >= 0 && bytes <= length - offset;
   }
 
-  /** Copies into or out of it; false if borrowed memory is gone, and a part may then be copied. */
+  /**
+   * Copies into or out of the region. Returns false if borrowed memory is gone, in which case a part may have been copied.
+   */
   boolean copy(long offset, MemorySegment other, long otherOffset, long bytes, boolean inward) {
     return inward
         ? copy(other, otherOffset, segment, offset, bytes, memory == null)
         : copy(segment, offset, other, otherOffset, bytes, memory == null);
   }
 
-  /** The same between any two segments. Borrowed memory may be a file's, and no other can be. */
+  /**
+   * Copies between any two segments. Only borrowed memory may be a mapped file, whose faults must be checked for.
+   */
   public static boolean copy(
       MemorySegment from,
       long fromOffset,

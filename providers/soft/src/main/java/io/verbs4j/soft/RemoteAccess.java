@@ -63,7 +63,9 @@ public final class RemoteAccess {
     };
   }
 
-  /** Why the last call that returned false did. */
+  /**
+   * Why the last refused call returned false.
+   */
   public Refusal refusal() {
     return refusal;
   }
@@ -186,7 +188,8 @@ public final class RemoteAccess {
       return update(action, region, offset);
     }
     // A program may watch for one write and then use the earlier ones, or a peer read a flag and
-    // then what it stands for. x86 keeps those in order by itself, and there this costs nothing.
+    // then the data that it guards. x86 keeps those in order by itself, and there these fences cost
+    // nothing.
     if (action == Action.STORE) {
       VarHandle.releaseFence();
     } else if (action == Action.LOAD) {

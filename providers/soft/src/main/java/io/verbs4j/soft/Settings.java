@@ -20,7 +20,9 @@ public final class Settings {
 
   Settings() {}
 
-  /** All that were set since the last reset. */
+  /**
+   * All attributes that were set since the last reset.
+   */
   public Attributes attributes() {
     return attributes;
   }

@@ -50,7 +50,9 @@ final class SoftCompletions implements CompletionDriver {
       noteMembers();
     }
 
-    /** It must be parked. */
+    /**
+     * Removes the queue pair, which must be parked.
+     */
     void leave() {
       swapWith(members.size() - 1);
       members.removeLast();
@@ -68,7 +70,7 @@ final class SoftCompletions implements CompletionDriver {
 
   private final ArrayList<Member> members = new ArrayList<>();
 
-  // Its one queue pair, while it has no other and that is awake.
+  // The only queue pair, while there is no other and it is awake.
   private @Nullable Endpoint only;
   private int awake;
   private long polls;
@@ -82,12 +84,16 @@ final class SoftCompletions implements CompletionDriver {
     return new Member(activity);
   }
 
-  /** How often it has been polled. Needs no lock. */
+  /**
+   * How often the queue has been polled. Needs no lock.
+   */
   long polls() {
     return (long) POLLS.getOpaque(this);
   }
 
-  /** Whether its user has been polling, and not sleeping, for long enough to rely on. */
+  /**
+   * Whether the queue's user has been polling, and not sleeping, for long enough to rely on.
+   */
   boolean isSpunOn() {
     return polls - pollsAtLastRest > POLLS_TO_TRUST;
   }

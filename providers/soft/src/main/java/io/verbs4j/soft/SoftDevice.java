@@ -61,7 +61,9 @@ public abstract class SoftDevice implements DeviceDriver {
     return new SoftCompletions(completions);
   }
 
-  /** A device that has a socket is kept by its reactor. Any other has only the reactor to close. */
+  /**
+   * The task that closes a device that its user has dropped. A device that has a socket is kept alive by its reactor; for any other, only the reactor is left to close.
+   */
   @Override
   public final Runnable closerIfDropped() {
     WeakReference<SoftDevice> weakly = new WeakReference<>(this);

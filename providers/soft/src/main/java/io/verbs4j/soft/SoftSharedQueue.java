@@ -19,7 +19,9 @@ final class SoftSharedQueue implements SharedQueueDriver {
     this.context = context;
   }
 
-  /** Moves a receive to the queue, or else has the taker served when one is posted. */
+  /**
+   * Moves a receive to the given queue or, if there is none, arranges for the taker to be served when one is posted.
+   */
   boolean take(WorkQueue into, Activity taker) {
     Hold held = context.lock().acquire();
     try {

@@ -12,7 +12,7 @@ public final class Timer {
   // Guarded by the reactor.
   long deadline;
   boolean scheduled;
-  // Its parent in the heap if it is a first child, and otherwise its sibling.
+  // The timer's parent in the heap if it is a first child, and otherwise its previous sibling.
   @Nullable Timer before;
   @Nullable Timer firstChild;
   @Nullable Timer nextSibling;
@@ -24,18 +24,24 @@ public final class Timer {
     this.task = task;
   }
 
-  /** Has it run at this {@link System#nanoTime}, unless it is already due sooner. */
+  /**
+   * Schedules the task for this {@link System#nanoTime}, unless it is already due sooner.
+   */
   public void by(long nanoTime) {
     reactor.schedule(this, nanoTime);
   }
 
-  /** Has it run after this long, and not before. */
+  /**
+   * Schedules the task after this delay, replacing any earlier time.
+   */
   public void restart(Duration delay) {
     cancel();
     by(System.nanoTime() + delay.toNanos());
   }
 
-  /** Unschedules it. It may be running, or just about to. */
+  /**
+   * Unschedules the task, which may be running, or just about to.
+   */
   public void cancel() {
     reactor.cancel(this);
   }

@@ -20,7 +20,7 @@ final class Window implements Keyed, WindowDriver {
   long address;
   long length;
   long startInRegion;
-  // Its place in the BoundWindows of its owner.
+  // The window's links in the BoundWindows of its owner.
   @Nullable Window previous;
   @Nullable Window next;
   private final boolean typeTwo;

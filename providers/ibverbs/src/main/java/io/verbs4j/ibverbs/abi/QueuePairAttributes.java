@@ -114,8 +114,7 @@ public final class QueuePairAttributes {
 
   /**
    * Writes changes and returns their mask.
-   *
-   * @param all with the earlier values too, of which an alternate path takes two for its own
+   * @param all the changes together with the earlier values, two of which an alternate path needs
    */
   public static int write(long to, Attributes changes, Attributes all) {
     int mask = 0;

@@ -21,12 +21,16 @@ public record Struct(String name, int size, boolean growing) {
     return new Struct(name, size, true);
   }
 
-  /** The address of a zeroed one. */
+  /**
+   * Allocates a zeroed structure, and returns its address.
+   */
   public long allocate(Arena arena) {
     return arena.allocate(size, Long.BYTES).address();
   }
 
-  /** Zeroes one. */
+  /**
+   * Zeroes the structure at an address.
+   */
   public void clear(long address) {
     Pages.ALL.asSlice(address, size).fill((byte) 0);
   }

@@ -41,7 +41,8 @@ final class ByteQueue {
     if (!isLarge()) {
       moveTo(ChunkPool.borrow());
     } else if (head >= size()) {
-      // Only when it frees as much as it moves, so that the cost for each byte is bounded.
+      // Compact only when that frees as much as it moves, so that the cost for each byte is
+      // bounded.
       moveTo(chunk);
     }
     return chunk.capacity - tail >= bytes;

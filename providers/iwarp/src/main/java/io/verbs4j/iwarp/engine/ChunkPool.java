@@ -27,7 +27,9 @@ final class ChunkPool {
 
   private ChunkPool() {}
 
-  /** Asks to be one of the few connections that keep their chunks between steps. */
+  /**
+   * Asks for one of the few leases that let a connection keep its chunks between steps.
+   */
   static boolean tryLease() {
     return LEASES.tryAcquire();
   }

@@ -10,7 +10,9 @@ import io.verbs4j.iwarp.wire.TerminateCode;
 import java.io.Serial;
 import org.jspecify.annotations.Nullable;
 
-/** What ends a stream, and who is told of it: the peer, a request, an event, a counter. */
+/**
+ * An error that ends a stream, and how it is reported: to the peer, on a request, as an event and in a counter.
+ */
 final class Fault extends Exception {
   @Serial private static final long serialVersionUID = 1;
 
@@ -27,12 +29,16 @@ final class Fault extends Exception {
     this.terminate = terminate;
   }
 
-  /** The peer broke the protocol, in a way that leaves no header to quote. */
+  /**
+   * The fault for a protocol violation that leaves no header to quote.
+   */
   static Fault breach(TerminateCode code, String problem) {
     return breach(Terminate.of(code), problem);
   }
 
-  /** The peer broke the protocol with this segment. */
+  /**
+   * The fault for a protocol violation in this segment.
+   */
   static Fault breach(Segment segment, TerminateCode code, String problem) {
     return breach(Terminate.about(segment, code), problem);
   }

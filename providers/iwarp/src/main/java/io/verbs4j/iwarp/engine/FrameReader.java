@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * right, and its header is well formed and in sequence, so nothing is placed on trust.
  */
 final class FrameReader {
-  // With the start of a frame in hand, the rest of it always fits.
+  // With this much room, the rest of a frame that has begun to arrive always fits.
   private static final int ROOM_TO_READ = ChunkPool.CHUNK_BYTES / 2;
 
   private final ByteQueue queue = new ByteQueue();
@@ -28,7 +28,9 @@ final class FrameReader {
     this.framing = framing;
   }
 
-  /** Whether the segment that it last showed is still there, so that it takes no more bytes. */
+  /**
+   * Whether the segment last shown has not been passed yet, so that the reader takes no more bytes.
+   */
   boolean isHeldUp() {
     return openFrameBytes != 0;
   }
@@ -67,7 +69,9 @@ final class FrameReader {
     return segment;
   }
 
-  /** What the {@link Segment#payloadStart} of that segment is an offset into. */
+  /**
+   * The memory that the current segment's {@link Segment#payloadStart} is an offset into.
+   */
   MemorySegment memory() {
     return queue.chunk().memory;
   }

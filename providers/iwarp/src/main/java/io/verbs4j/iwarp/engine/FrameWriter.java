@@ -38,12 +38,16 @@ final class FrameWriter {
     return queue.reserve(roomForAFrame);
   }
 
-  /** Where to write the next segment. It counts for nothing until {@link #commit}. */
+  /**
+   * The place to write the next segment, which is not sent unless {@link #commit} follows.
+   */
   Segment next() {
     return segment.wrapBlank(queue.chunk().bytes, queue.tail());
   }
 
-  /** What the {@link Segment#payloadStart} of that segment is an offset into. */
+  /**
+   * The memory that the current segment's {@link Segment#payloadStart} is an offset into.
+   */
   MemorySegment memory() {
     return queue.chunk().memory;
   }
@@ -86,7 +90,9 @@ final class FrameWriter {
     queue.rest();
   }
 
-  /** Frees it, and returns a copy of what is unsent. */
+  /**
+   * Frees the writer, and returns a copy of the unsent bytes.
+   */
   ByteBuffer close() {
     ByteBuffer left = ByteBuffer.allocate(queue.size());
     left.put(0, queue.chunk().bytes, queue.head(), queue.size());

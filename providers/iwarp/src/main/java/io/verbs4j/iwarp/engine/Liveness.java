@@ -6,8 +6,7 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a stream knows of its peer's life, and tells of its own: probes, and between two verbs4j
- * ends the {@link Note notes}. The initiator says hello first, and only a verbs4j end answers.
+ * Tracks whether a stream's peer is alive, and shows the peer that this end is: by probes and, between two verbs4j ends, by {@link Note notes}. The initiator says hello first, and only a verbs4j end answers.
  */
 final class Liveness {
   private final Requester requester;
@@ -26,12 +25,16 @@ final class Liveness {
     keepalive = limit.isZero() ? null : new Keepalive(limit, now);
   }
 
-  /** Whether the peer answers an empty read. A verbs4j end does so even if it serves no other. */
+  /**
+   * Whether the peer answers an empty read. A verbs4j end does so even if it serves no other reads.
+   */
   boolean canProbe() {
     return mayRead || peerSaidHello;
   }
 
-  /** Whether the peer has left, so that it takes no more. */
+  /**
+   * Whether the peer has sent its goodbye note, and so takes no more data.
+   */
   boolean peerSaidGoodbye() {
     return peerSaidGoodbye;
   }
@@ -41,7 +44,9 @@ final class Liveness {
     return peerSaidHello && !peerSaidGoodbye;
   }
 
-  /** Whether the peer expects a goodbye. One that has sent nothing yet may. */
+  /**
+   * Whether the peer expects a goodbye note. A peer that has sent nothing yet may expect one.
+   */
   boolean owesGoodbye(boolean heardFromPeer) {
     return peerSaidHello || (initiator && !heardFromPeer);
   }
@@ -78,7 +83,9 @@ final class Liveness {
     pulse.sent(now);
   }
 
-  /** The peer has shown life, or its silence means nothing just now. */
+  /**
+   * Restarts the keepalive, because the peer has sent something or is not expected to just now.
+   */
   void heard(long now) {
     if (keepalive != null) {
       keepalive.heard(now);

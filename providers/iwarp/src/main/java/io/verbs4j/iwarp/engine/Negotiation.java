@@ -42,7 +42,9 @@ public final class Negotiation {
     return peer.revision() >= 1 && peer.revision() <= LATEST_REVISION;
   }
 
-  /** A peer that states no depths is taken to match this end's, which its program must ensure. */
+  /**
+   * The read depths and private data that the peer offers. If it states no depths, they are taken to match this end's, which the peer's program must ensure.
+   */
   public static PeerOffer offerOf(Startup peer) {
     Enhanced stated = peer.enhanced();
     return new PeerOffer(
@@ -106,7 +108,9 @@ public final class Negotiation {
         ready);
   }
 
-  /** Exactly one, since some NICs misread a choice; with none in common, one that would do. */
+  /**
+   * Chooses exactly one ready message, since some NICs misread a choice. With none in common, chooses one that this end accepts.
+   */
   private static Ready chooseReady(Preferences own, Enhanced asked) {
     Set<Ready> usable = own.ready().isEmpty() ? EnumSet.allOf(Ready.class) : own.ready();
     return usable.stream()

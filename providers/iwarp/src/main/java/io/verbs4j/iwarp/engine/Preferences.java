@@ -29,8 +29,7 @@ public record Preferences(
     boolean askMapper,
     boolean answerMapper) {
   /**
-   * Reads them.
-   *
+   * Reads the settings from the options.
    * @throws IllegalArgumentException naming a setting whose value is not allowed
    */
   public static Preferences of(DeviceOptions options) {

@@ -1,11 +1,8 @@
 package io.verbs4j.iwarp.engine;
 
 /**
- * Says when to show a verbs4j peer that this end is alive, because its probe may be stuck: behind a
- * send that has no receive, or behind its own bytes on a slow link.
- *
- * <p>It never speaks sooner than it must. If the peer's process has ended with bytes still on their
- * way, anything that reaches its socket resets them away.
+ * Decides when to show a verbs4j peer that this end is alive, because the peer's probe may be stuck: behind a send that has no receive, or behind its own bytes on a slow link.
+ * <p>A heartbeat is never sent sooner than necessary. If the peer's process has ended with bytes still on their way, anything that reaches its socket causes a reset that discards them.
  */
 final class Pulse {
   private static final int PULSES_IN_A_LIMIT = 4;
@@ -16,14 +13,18 @@ final class Pulse {
   private long quietSince;
   private boolean holding;
 
-  /** The peer has this keepalive; zero for none. */
+  /**
+   * Sets the peer's keepalive limit; zero for none.
+   */
   void serve(long peerLimitNanos) {
     intervalNanos = peerLimitNanos / PULSES_IN_A_LIMIT;
   }
 
-  /** Whether to speak now that bytes have come. */
+  /**
+   * Notes that bytes have arrived, and tells whether a heartbeat is due.
+   */
   boolean received(long now) {
-    // After a gap in its bytes, nothing was queued in front of its probes.
+    // After a gap in the peer's bytes, nothing was queued in front of its probes.
     if (!holding && now - lastInput >= intervalNanos) {
       quietSince = now;
     }
@@ -31,7 +32,9 @@ final class Pulse {
     return takeDue(now);
   }
 
-  /** The peer will hear from this end anyway. */
+  /**
+   * Notes that bytes were sent, which makes a heartbeat unnecessary.
+   */
   void sent(long now) {
     quietSince = now;
   }

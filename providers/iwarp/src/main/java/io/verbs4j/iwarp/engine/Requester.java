@@ -48,7 +48,8 @@ final class Requester {
   private boolean probeIsDue;
   private boolean probing;
   private boolean helloIsDue;
-  // The requests before these are known to be placed; will be once the probe is answered.
+  // Requests before "confirmed" are known to be placed; those before "probed" will be once the
+  // probe is answered.
   private long confirmed;
   private long probed;
   private long completed;
@@ -82,7 +83,8 @@ final class Requester {
 
   /** Frames the goodbye, and first the hello that gives it meaning if that is still due. */
   void sayGoodbye(int placed) {
-    // Even when this is false, the writer has room for two frames of this size.
+    // The result does not matter: even when it is false, the writer has room for two frames of this
+    // size.
     writer.hasRoom();
     if (helloIsDue) {
       announce(Ready.WRITE);
@@ -91,14 +93,18 @@ final class Requester {
     writer.commit();
   }
 
-  /** The peer leaves, and says how many messages it has placed. */
+  /**
+   * Takes the peer's goodbye note, which says how many messages it has placed.
+   */
   void takeGoodbye(Segment goodbye) {
     if (Note.placed(goodbye, messagesCompleted) - messagesCompleted >= 0) {
       confirmed = Math.max(confirmed, completed);
     }
   }
 
-  /** The request after the last that has completed just because TCP took it. */
+  /**
+   * The request after the last one that completed merely because TCP took it.
+   */
   long completed() {
     return completed;
   }
@@ -210,7 +216,9 @@ final class Requester {
     finishFetch();
   }
 
-  /** The fault that the peer's Terminate stands for. Only a fetch is still there to blame. */
+  /**
+   * The fault that the peer's Terminate stands for. Only a read or an atomic can be blamed, since other requests have completed already.
+   */
   Fault terminated(Terminate terminate) {
     Fault fault =
         new Fault(Reason.REQUEST_FAILED, "the peer sent Terminate with " + terminate, null)
@@ -225,7 +233,8 @@ final class Requester {
             : CompletionStatus.REMOTE_INVALID_REQUEST);
   }
 
-  // Linux siw quotes a read with a wrong sequence number, so reads are told by their sink.
+  // Linux siw quotes a read with a wrong sequence number, so reads are identified by their sink
+  // tag.
   private boolean isOldestFetch(Segment quoted) {
     return quoted.opcode() == Messages.READ_REQUEST
         ? ReadRequest.sinkTag(quoted) == sinkTag(fetchesAnswered + 1)
@@ -276,7 +285,8 @@ final class Requester {
         segment.setTag(sends.remoteKey(at));
       }
     }
-    // The peer is to see no part of a request that was unusable from the start.
+    // Check all buffers first, so that the peer sees no part of a request that was unusable from
+    // the start.
     if ((framedBytes == 0 && !last && !buffers.areUsable(at, false))
         || !buffers.gather(next, framedBytes, writer.memory(), segment.payloadStart(), bytes)) {
       failureOfNext = unusableBuffer();

@@ -159,7 +159,8 @@ final class Responder {
     }
     int key = AtomicRequest.tag(segment);
     long address = AtomicRequest.offset(segment);
-    // No instruction has the masks. A swap that fails shows what to expect in the next.
+    // No CPU instruction applies the masks, so loop on compare-and-swap. A swap that fails returns
+    // the value to expect next.
     long word = 0;
     while (true) {
       long update = AtomicRequest.apply(segment, word);

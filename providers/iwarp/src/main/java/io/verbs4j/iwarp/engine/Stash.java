@@ -4,8 +4,7 @@ import io.verbs4j.iwarp.wire.Segment;
 import java.lang.foreign.MemorySegment;
 
 /**
- * A send that has found no receive, and the requests behind it, which must not overtake it. Setting
- * them aside lets responses and a Terminate through. It holds one chunk at most.
+ * A send that has found no receive, and the requests behind it, which must not overtake it. Setting them aside lets responses and a Terminate through. The queue holds one chunk at most.
  */
 final class Stash {
   private final ByteQueue queue = new ByteQueue();
@@ -15,7 +14,9 @@ final class Stash {
     return queue.isEmpty();
   }
 
-  /** Copies a segment in, unless it is full. */
+  /**
+   * Copies a segment in; false if there is no room.
+   */
   boolean offer(Segment request) {
     int bytes = Segment.PREFIX_BYTES + request.length();
     if (!queue.reserve(bytes)) {

@@ -27,7 +27,9 @@ import org.jspecify.annotations.Nullable;
  * {@link #close} it. Times are those of {@link System#nanoTime}.
  */
 public final class Stream {
-  /** From {@link #nanosToDeadline}: time alone will not give it work. */
+  /**
+   * Returned by {@link #nanosToDeadline} when no timer is running.
+   */
   public static final long NO_DEADLINE = Long.MAX_VALUE;
 
   private final Endpoint endpoint;
@@ -93,23 +95,31 @@ public final class Stream {
     return writer.close();
   }
 
-  /** Whether it can take bytes now. */
+  /**
+   * Whether the stream can take bytes now.
+   */
   public boolean wantsInput() {
     return !closed && !inputEnded && !reader.isHeldUp();
   }
 
-  /** Where to put the peer's next bytes, if it {@link #wantsInput}. */
+  /**
+   * The buffer for the peer's next bytes. Call only if {@link #wantsInput}.
+   */
   public ByteBuffer room() {
     return reader.room();
   }
 
-  /** This many bytes were put in the {@link #room}. */
+  /**
+   * Notes that this many bytes were put in the {@link #room}.
+   */
   public void received(int bytes, long now) {
     reader.add(bytes);
     liveness.received(now);
   }
 
-  /** No more bytes will come; the problem is null if the peer closed in good order. */
+  /**
+   * Notes that no more bytes will come. {@code problem} is null if the peer closed in good order.
+   */
   public void endInput(@Nullable String problem) {
     inputEnded = true;
     inputProblem = problem;
@@ -155,7 +165,9 @@ public final class Stream {
     }
   }
 
-  /** TCP has taken this many bytes of the {@link #output}. */
+  /**
+   * Notes that TCP has taken this many bytes of the {@link #output}.
+   */
   public void sent(int bytes, long now) {
     if (outputWasRefused && bytes > 0) {
       // Room in a full buffer shows that the peer is reading, even if a probe is stuck behind.
@@ -167,7 +179,9 @@ public final class Stream {
     requester.retire();
   }
 
-  /** Gives back the buffers that it can do without until the next step. */
+  /**
+   * Gives back the buffers that the stream does not need until its next step.
+   */
   public void rest() {
     stash.rest();
     if (!leased) {
@@ -176,7 +190,9 @@ public final class Stream {
     }
   }
 
-  /** While it is polled it may keep its buffers, which spares each step borrowing them. */
+  /**
+   * Sets whether the stream is being polled. While it is, it may keep its buffers, which spares each step borrowing them.
+   */
   public void setPolled(boolean polled) {
     if (polled && !leased && !closed) {
       leased = ChunkPool.tryLease();
@@ -198,7 +214,9 @@ public final class Stream {
     return holdsFirstSend() ? Math.min(nanos, firstSendTime - now) : nanos;
   }
 
-  /** Whether a posted receive would let it go on. */
+  /**
+   * Whether the stream is waiting for a receive to be posted.
+   */
   public boolean awaitsReceive() {
     return !stash.isEmpty();
   }
@@ -208,12 +226,16 @@ public final class Stream {
     return heardFromPeer;
   }
 
-  /** Why it ended, unless one of the ends closed it in good order. */
+  /**
+   * Why the stream ended; null while it is open, or if one of the ends closed it in good order.
+   */
   public @Nullable RdmaException failure() {
     return failure;
   }
 
-  /** It is about to be closed for a cause outside it. */
+  /**
+   * Records an outside cause for which the stream is about to be closed.
+   */
   public void breakDown(RdmaException cause) {
     if (failure == null) {
       failure = cause;
@@ -225,17 +247,23 @@ public final class Stream {
     return requester.confirmed();
   }
 
-  /** The request after the last that has completed just because TCP took it. */
+  /**
+   * The request after the last one that completed merely because TCP took it.
+   */
   public long completed() {
     return requester.completed();
   }
 
-  /** Whether the peer will never confirm more than it has, though it could have. */
+  /**
+   * Whether the peer's confirmations are final: the stream has failed, or the peer has said goodbye.
+   */
   public boolean hasLastWord() {
     return failure != null || liveness.peerSaidGoodbye();
   }
 
-  /** Has the peer confirm the requests so far, and tells whether it can be asked to. */
+  /**
+   * Asks the peer to confirm the requests so far; false if this peer cannot be asked.
+   */
   public boolean askForConfirmation() {
     if (liveness.canProbe()) {
       requester.probe();
@@ -243,12 +271,16 @@ public final class Stream {
     return liveness.canProbe();
   }
 
-  /** How long its socket is to be kept, if it is closed now. */
+  /**
+   * How long the stream's socket is to be kept, if the stream is closed now.
+   */
   public Linger linger(Duration patience, long now) {
     return liveness.linger(patience, now);
   }
 
-  /** Stops it, and returns the bytes that the peer is still to get. */
+  /**
+   * Stops the stream, and returns the bytes that the peer is still to get.
+   */
   public ByteBuffer close() {
     setPolled(false);
     if (!closed && failure == null && !inputEnded && liveness.owesGoodbye(heardFromPeer)) {
@@ -351,7 +383,7 @@ public final class Stream {
       reminder.check(now);
     }
     if (!inputEnded) {
-      // Of a peer that cannot be probed, only output that it leaves unread shows anything.
+      // If the peer cannot be probed, its silence counts only while it leaves our output unread.
       if (reader.isHeldUp() || !maySend || !(liveness.canProbe() || outputWasRefused)) {
         liveness.heard(now);
       }
@@ -360,7 +392,7 @@ public final class Stream {
   }
 
   // RFC 5044 has the responder wait for the initiator's first frame, but programs that were written
-  // on siw send first. They get their way once the initiator has had time to read the reply.
+  // on siw send first. Their first send goes once the initiator has had time to read the reply.
   private boolean holdsFirstSend() {
     return !maySend && agreement.ready() == null;
   }
@@ -423,7 +455,9 @@ public final class Stream {
     }
   }
 
-  /** The fetches that came before a fault were good, and their atomics have been run. */
+  /**
+   * Answers the reads and atomics that came before a fault: they were valid, and the atomics have been run.
+   */
   private void answerWhatFits() {
     try {
       while (mayRespond() && writer.hasRoom()) {

@@ -20,7 +20,9 @@ public record Terms(
     Duration receiveWait,
     Duration firstSendWait,
     Duration keepalive) {
-  /** Those of a connection whose TCP segments may hold this many bytes, and surely that many. */
+  /**
+   * The limits of a connection whose TCP segments may hold {@code tcpSegmentBytes}, and surely hold {@code sureBytes}.
+   */
   public static Terms of(
       Preferences own, ConnectionOptions options, int tcpSegmentBytes, int sureBytes) {
     return new Terms(

@@ -116,7 +116,9 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
     proceed();
   }
 
-  /** A refusal may be that of a host whose NIC listens on another port. */
+  /**
+   * Handles a failed TCP connect. A refusal may come from a host whose NIC listens on another port, so the port mapper may be asked next.
+   */
   private void connectFailed(Link socket, IOException cause) {
     RdmaException failure = SocketFailures.cannotConnect(peer(), cause);
     if (failure.reason() != Reason.NO_LISTENER
@@ -204,7 +206,7 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
     link = socket;
     if (binds) {
       try {
-        // Or else TCP's time-wait would hold a chosen port for a minute after its connection.
+        // Without this, TCP's time-wait would hold a chosen port for a minute after its connection.
         socket.channel.setOption(
             StandardSocketOptions.SO_REUSEADDR, route().source().getPort() != 0);
         socket.channel.bind(route().source());

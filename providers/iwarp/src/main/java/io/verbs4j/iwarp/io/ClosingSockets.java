@@ -87,20 +87,20 @@ final class ClosingSockets {
       closing.renewalNanos = linger.laterNanos();
       owing.add(closing);
       begin(closing, linger.firstNanos());
-      // Only now: a peer that was gone before the close is a failed connection, not a failed close.
+      // Set only now: a peer that was gone before the close is a failed connection, not a failed
+      // close.
       closing.resetIsLoss = linger.closesInOrder();
     }
     return () -> closing.fate;
   }
 
   /**
-   * Waits, also on an interrupted thread, until nothing is owed, and a moment for the rest.
-   *
+   * Waits, also on an interrupted thread, until no socket owes, and briefly for the other sockets.
    * @throws RdmaException if it has had to give up on a socket that owes
    */
   synchronized void awaitAll() throws RdmaException {
     long start = System.nanoTime();
-    // The timers end each wait. This is in case the reactor cannot run them.
+    // The timers end each wait. This deadline is in case the reactor cannot run them.
     long lastMoment = start + (MOST_PATIENCES + 1) * patience.toNanos();
     boolean interrupted = false;
     loss = null;
@@ -131,7 +131,7 @@ final class ClosingSockets {
     try {
       closing.link.resetIfKilled(false);
       send(closing);
-      // These bytes are of requests that were flushed, so only the good order is lost with them.
+      // These bytes belong to flushed requests, so dropping them loses only the orderly close.
       if (unsentBytes > MOST_UNSENT_BYTES) {
         dropUnsent(closing);
         send(closing);

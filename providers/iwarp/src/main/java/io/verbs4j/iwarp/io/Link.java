@@ -49,7 +49,9 @@ final class Link {
     return Routing.linkMtu(local.getAddress()) - overhead(local);
   }
 
-  /** The same if another host is taken to have no more than Ethernet's usual MTU. */
+  /**
+   * As {@link #segmentBytes}, assuming that another host has no more than Ethernet's usual MTU.
+   */
   static int sureSegmentBytes(InetSocketAddress local, InetSocketAddress peer) {
     int bytes = segmentBytes(local);
     int usual = Routing.ETHERNET_MTU - overhead(local);
@@ -60,13 +62,17 @@ final class Link {
     return local.getAddress() instanceof Inet4Address ? IPV4_OVERHEAD : IPV6_OVERHEAD;
   }
 
-  /** Gives it a new owner. The last one's handler may still run once more. */
+  /**
+   * Gives the socket a new handler. The previous handler may still run once more.
+   */
   void handTo(Runnable handler) {
     endLoan();
     key.attach(handler);
   }
 
-  /** The same for a queue pair, whose handler a sleeping thread may run too. */
+  /**
+   * As {@link #handTo}, for a queue pair, whose handler a sleeping thread may run too.
+   */
   void handToLendably(Runnable handler, Loans lender) {
     SocketLoan made = new SocketLoan(lender, handler, waiter, key, interest);
     handTo(made::readyAtHome);
@@ -101,7 +107,9 @@ final class Link {
     }
   }
 
-  /** Whether the end of this process resets the socket, and so cannot pass for a disconnect. */
+  /**
+   * Sets whether the end of this process resets the socket, so that it cannot pass for a disconnect.
+   */
   void resetIfKilled(boolean value) {
     if (value != resets && channel.isOpen()) {
       resets = value;

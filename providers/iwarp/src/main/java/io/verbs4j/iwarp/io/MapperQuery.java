@@ -19,7 +19,8 @@ final class MapperQuery {
   /** The result if the host has no mapper, or its mapper has no such listener. */
   static final int NO_PORT = 0;
 
-  // A host that has no mapper usually says so at once. This is for one that stays silent.
+  // A host that has no mapper usually says so at once. This timeout is for a host that stays
+  // silent.
   private static final Duration WAIT_FOR_A_TRY = Duration.ofMillis(100);
   private static final int TRIES = 2;
 
@@ -31,7 +32,9 @@ final class MapperQuery {
   private final DatagramChannel channel;
   private int tries;
 
-  /** Gives its one result later, on the device's thread, unless it is closed first. */
+  /**
+   * Starts the query. Its one result comes later, on the device's thread, unless the query is closed first.
+   */
   MapperQuery(
       IwarpDevice device, InetSocketAddress source, InetSocketAddress listener, IntConsumer result)
       throws IOException {
@@ -80,11 +83,11 @@ final class MapperQuery {
       }
       if (accepted) {
         port = MapperMessage.acceptorPort(answer);
-        // Or else the mapper would repeat its answer for ten seconds.
+        // Acknowledge, or the mapper would repeat its answer for ten seconds.
         channel.write(MapperMessage.answer(answer, MapperMessage.Kind.ACKNOWLEDGEMENT));
       }
     } catch (IOException _) {
-      // The host has said that nothing has the mapper's port.
+      // The host has reported that nothing listens on the mapper's port.
     }
     finish(port);
   }

@@ -19,7 +19,9 @@ final class MapperStandIn {
   private final ByteBuffer request = ByteBuffer.allocate(MapperMessage.REQUEST_BYTES);
   private final DatagramChannel channel;
 
-  /** Stand-ins share the port, since each gives the same answer. A real mapper does not. */
+  /**
+   * Binds the mapper's port. Several of these can share it, since each gives the same answer; a real mapper does not share it.
+   */
   MapperStandIn(IwarpDevice device, InetAddress address) throws IOException {
     this.device = device;
     channel =
@@ -41,7 +43,7 @@ final class MapperStandIn {
         channel.send(MapperMessage.answer(request, MapperMessage.Kind.REJECTION), asker);
       }
     } catch (IOException _) {
-      // The asker repeats its request, and in the end connects without an answer.
+      // The peer repeats its request, and in the end connects without an answer.
     }
   }
 }

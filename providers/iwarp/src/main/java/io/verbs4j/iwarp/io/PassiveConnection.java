@@ -34,7 +34,9 @@ final class PassiveConnection extends TcpConnection implements AcceptingDriver {
     socket.handTo(device.locked(this::noticeWithdrawal));
   }
 
-  /** Shows the request to a listener, unless it has to be rejected unseen. */
+  /**
+   * Passes the request to a listener, unless it must be rejected without the program seeing it.
+   */
   void offerTo(ListenerSink listener) {
     boolean understood = Negotiation.understands(request);
     sink = understood ? listener.requested(this, Negotiation.offerOf(request)) : null;
@@ -50,7 +52,8 @@ final class PassiveConnection extends TcpConnection implements AcceptingDriver {
     Link socket = Objects.requireNonNull(link);
     Startup reply = Negotiation.acceptance(device.preferences, request, options);
     boolean awaitsReady = reply.enhanced() != null && reply.enhanced().peerToPeer();
-    // Until this end has said hello, a plain close would look like that of a peer that never does.
+    // Until this end has said hello, a plain close would look like that of a peer that never says
+    // goodbye.
     socket.resetIfKilled(awaitsReady);
     try {
       socket.setTypeOfService(options.typeOfService());
@@ -92,7 +95,9 @@ final class PassiveConnection extends TcpConnection implements AcceptingDriver {
     }
   }
 
-  /** The initiator sends nothing before the reply, so input can only be the end. */
+  /**
+   * Checks whether the initiator has given up. It sends nothing before the reply, so any input means the end.
+   */
   private void noticeWithdrawal() {
     try {
       int bytes = link == null ? 0 : link.channel.read(ByteBuffer.allocate(1));

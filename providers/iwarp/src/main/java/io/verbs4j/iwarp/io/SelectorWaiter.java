@@ -25,10 +25,12 @@ final class SelectorWaiter implements Selection {
   private final Object gate = new Object();
   private final boolean ownsSockets;
 
-  // An id, since a thread that has ended keeps all that its task refers to.
+  // An id and not a Thread, since a thread that has ended keeps all that its task refers to.
   private volatile long waitingThread;
 
-  /** A device's own selector closes its sockets with it, and a borrower's does not. */
+  /**
+   * With {@code ownsSockets}, closing the selector closes its sockets, as a device's own does and a borrower's does not.
+   */
   SelectorWaiter(boolean ownsSockets) throws IOException {
     this.ownsSockets = ownsSockets;
     Headroom.DESCRIPTORS.takeOne();
@@ -71,7 +73,9 @@ final class SelectorWaiter implements Selection {
     dropCancelledKeys();
   }
 
-  /** Until this is done, a channel that is closed keeps its descriptor. */
+  /**
+   * Deregisters closed channels, which keep their descriptors until then.
+   */
   void dropCancelledKeys() {
     synchronized (gate) {
       try {

@@ -12,7 +12,8 @@ final class SocketLoan extends Loan {
   private final SelectorWaiter home;
   private final SelectionKey homeKey;
 
-  // Its key in the last borrower's selector is kept, since making one takes a wait there.
+  // The socket's key in the last borrower's selector is kept, since registering again takes a wait
+  // there.
   private @Nullable SelectorWaiter borrower;
   private @Nullable SelectionKey borrowerKey;
   private SelectorWaiter watcher;

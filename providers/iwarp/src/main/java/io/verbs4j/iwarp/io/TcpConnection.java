@@ -30,7 +30,9 @@ abstract sealed class TcpConnection implements ConnectionDriver
   final IwarpDevice device;
   final Timer deadline;
 
-  /** Null once nothing more is to be reported. */
+  /**
+   * Where events are reported; null once nothing more is to be reported.
+   */
   @Nullable ConnectionSink sink;
 
   /** The socket, while the handshake has it. */
@@ -51,10 +53,14 @@ abstract sealed class TcpConnection implements ConnectionDriver
     news = device.controlTimer(this::report);
   }
 
-  /** The deadline of the handshake has passed, or had when it was cancelled. */
+  /**
+   * Called when the handshake's deadline has passed, even if the timer was cancelled just after.
+   */
   abstract void expire();
 
-  /** The peer has sent its first message. May be repeated. */
+  /**
+   * Called when the peer has sent its first message. May be called more than once.
+   */
   abstract void confirm();
 
   /** Frees what else the handshake holds. May be repeated. */
@@ -127,7 +133,7 @@ abstract sealed class TcpConnection implements ConnectionDriver
   }
 
   private void report() {
-    // Read first: a stream that has ended has already said whether the peer was ready.
+    // Read this first: a stream that has ended has already said whether the peer was ready.
     boolean ended = streamEnded;
     if (peerIsReady) {
       confirm();

@@ -27,7 +27,9 @@ final class TcpEndpoint extends Endpoint {
   // Enough to fill a send buffer. What a post leaves, the reactor fights the next post for.
   private static final int WRITES_IN_A_POST = 20;
 
-  /** What it has while it is connected. */
+  /**
+   * The state that the queue pair has while it is connected.
+   */
   private final class Session {
     final Link link;
     final Stream stream;
@@ -85,7 +87,8 @@ final class TcpEndpoint extends Endpoint {
       }
     }
 
-    // Sends may still wait for their receives, but the peer need not wait for that.
+    // Close the socket at once: messages may still wait for their receives, but the peer need not
+    // wait for that.
     private void endInput(@Nullable String problem) {
       stream.endInput(problem);
       link.close();
@@ -103,7 +106,8 @@ final class TcpEndpoint extends Endpoint {
           stream.sent(bytes, System.nanoTime());
           worked |= bytes > 0;
         } catch (IOException e) {
-          // A Terminate that says why may still be there to read, and then the input ends.
+          // Do not fail yet: a Terminate that says why may still be there to read, and then the
+          // input ends.
           cannotWrite = true;
         }
         if (output.hasRemaining()) {
@@ -130,7 +134,8 @@ final class TcpEndpoint extends Endpoint {
         watch();
       }
       long nanos = stream.nanosToDeadline(now);
-      // Setting a timer takes the reactor's lock, so one that rings too early is left alone.
+      // Setting a timer takes the reactor's lock, so a timer that would fire too early is left
+      // alone.
       if (nanos != Stream.NO_DEADLINE && (!alarmIsSet || nanos < alarmTime - now)) {
         alarmIsSet = true;
         alarmTime = now + nanos;
@@ -148,10 +153,10 @@ final class TcpEndpoint extends Endpoint {
   private final IwarpDevice device;
   private final Timer alarm;
   private @Nullable Session session;
-  // Cleared only when the timer rings: until then it would ignore a later time.
+  // Cleared only when the timer fires: until then the timer would ignore a later time.
   private volatile boolean alarmIsSet;
   private long alarmTime;
-  // Of the last connection: the first send that was not confirmed, and what has become of it.
+  // For the last connection: the first send that was not confirmed, and whether it was delivered.
   private long confirmedAtEnd;
   private Delivery fateAtEnd = Delivery.DONE;
   private @Nullable Supplier<Delivery> laterFate;

@@ -103,7 +103,9 @@ final class TcpListener implements ListenerDriver {
     device.waiter.closeAtOnce(channel);
   }
 
-  /** The listener works without one, and if a real mapper has the port it needs none. */
+  /**
+   * Starts to answer port mapper queries. A failure is only logged: the listener works without that, and needs none if a real mapper has the port.
+   */
   private void standInForMapper() {
     try {
       mapper = new MapperStandIn(device, address.getAddress());
@@ -151,7 +153,7 @@ final class TcpListener implements ListenerDriver {
     }
     link.watch(SelectionKey.OP_READ);
     listenTo(caller);
-    // The oldest goes, so that silent callers cannot keep others out.
+    // Drop the oldest, so that silent callers cannot keep others out.
     if (callers.size() > device.preferences.handshakes()) {
       drop(callers.getFirst(), Counter.HANDSHAKES_EVICTED);
     }

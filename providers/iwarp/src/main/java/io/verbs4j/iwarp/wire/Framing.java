@@ -17,7 +17,9 @@ import org.jspecify.annotations.Nullable;
  * that falls between two frames belongs to the second.
  */
 public final class Framing {
-  /** The bounds of the segments that one may send. */
+  /**
+   * The bounds on the length of a segment to send.
+   */
   public static final int SHORTEST_LIMIT = 128;
 
   public static final int LONGEST_LIMIT = 64768;

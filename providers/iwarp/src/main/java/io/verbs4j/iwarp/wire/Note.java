@@ -25,7 +25,9 @@ public final class Note {
 
   private Note() {}
 
-  /** This end is alive, will say goodbye, and has this keepalive in milliseconds; 0 for none. */
+  /**
+   * The note that says that this end is alive, will say goodbye, and has this keepalive in milliseconds; 0 for none.
+   */
   public static long hello(Duration keepalive) {
     return keepalive.isZero()
         ? HELLO
@@ -33,14 +35,15 @@ public final class Note {
   }
 
   /**
-   * This end closes in good order, having placed this many of the peer's sends, writes and
-   * immediates. TCP alone looks the same when a process is killed.
+   * The note that says that this end closes in good order, having placed this many of the peer's sends, writes and immediates. In TCP alone, an orderly close looks the same as a killed process.
    */
   public static long goodbye(int placed) {
     return GOODBYE | (placed & VALUE);
   }
 
-  /** The count in a goodbye, which has lost its upper bits, given a number that is near it. */
+  /**
+   * The count in a goodbye. Its upper bits are not sent, and are restored from a number that is near it.
+   */
   public static int placed(Segment goodbye, int near) {
     int spare = Integer.SIZE - VALUE_BITS;
     return near + (((int) goodbye.taggedOffset() - near) << spare >> spare);

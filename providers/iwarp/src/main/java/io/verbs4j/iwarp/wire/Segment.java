@@ -41,12 +41,16 @@ public final class Segment {
   private int length;
   private int control;
 
-  /** Points it at the length field of a segment to read. */
+  /**
+   * Points the flyweight at the length field of a segment to read.
+   */
   public Segment wrap(ByteBuffer buffer, int offset) {
     return wrapBlank(buffer, offset).note(buffer.getInt(offset));
   }
 
-  /** Points it at the place for a segment, whose header is to be set first. */
+  /**
+   * Points the flyweight at the place for a new segment, whose header must be set first.
+   */
   @SuppressWarnings("ReferenceEquality")
   public Segment wrapBlank(ByteBuffer buffer, int offset) {
     // Storing a reference costs a collector barrier.
@@ -57,7 +61,9 @@ public final class Segment {
     return this;
   }
 
-  /** The length of its header and payload. */
+  /**
+   * The length of the segment's header and payload.
+   */
   public int length() {
     return length;
   }
@@ -66,7 +72,9 @@ public final class Segment {
     return (control & TAGGED) != 0;
   }
 
-  /** Whether it ends its message. */
+  /**
+   * Whether the segment ends its message.
+   */
   public boolean isLast() {
     return (control & LAST) != 0;
   }
@@ -79,7 +87,9 @@ public final class Segment {
     return control >> 6 & 3;
   }
 
-  /** One of {@link Messages}, if it is known. */
+  /**
+   * The opcode: one of {@link Messages}, if it is known.
+   */
   public int opcode() {
     return control & 0xF;
   }
@@ -109,7 +119,9 @@ public final class Segment {
     return isTagged() ? TAGGED_HEADER_BYTES : UNTAGGED_HEADER_BYTES;
   }
 
-  /** Where in its buffer the payload starts. */
+  /**
+   * The offset of the payload in the buffer.
+   */
   public int payloadStart() {
     return start + PREFIX_BYTES + headerBytes();
   }
@@ -126,14 +138,18 @@ public final class Segment {
     return bytes.getLong(payloadStart() + offset);
   }
 
-  /** Copies out its first bytes, from the length field on. */
+  /**
+   * Copies out the segment's first bytes, from the length field on.
+   */
   public byte[] copyOfFirst(int count) {
     byte[] copy = new byte[count];
     bytes.get(start, copy);
     return copy;
   }
 
-  /** Copies all of it, with the length field. */
+  /**
+   * Copies the whole segment, with its length field.
+   */
   public void copyTo(ByteBuffer target, int offset) {
     target.put(offset, bytes, start, PREFIX_BYTES + length());
   }

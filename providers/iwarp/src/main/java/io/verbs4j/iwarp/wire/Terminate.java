@@ -32,12 +32,16 @@ public final class Terminate {
     this.quote = quote;
   }
 
-  /** One that quotes nothing. */
+  /**
+   * A Terminate that quotes nothing.
+   */
   public static Terminate of(TerminateCode code) {
     return new Terminate(code.bits(), new byte[0]);
   }
 
-  /** One that quotes a segment, which must have a whole DDP header. */
+  /**
+   * A Terminate that quotes a segment, which must have a whole DDP header.
+   */
   public static Terminate about(Segment segment, TerminateCode code) {
     int quoted = Segment.PREFIX_BYTES + segment.headerBytes();
     if (isReadRequest(segment) && segment.payloadBytes() == ReadRequest.BYTES) {
@@ -51,7 +55,7 @@ public final class Terminate {
     int control = segment.payloadInt(0);
     int bits = control >>> 16;
     boolean quotes = (control & HEADER) != 0;
-    // Little-endian Linux siw fills each byte from its low end, which these flags give away.
+    // Little-endian Linux siw reverses the bit fields of each byte, which these flags reveal.
     if ((control & (LENGTH_AND_HEADER | READ_REQUEST)) == 0 && (control & SIW_FLAGS) != 0) {
       bits = (bits & 0x0F00) << 4 | (bits & 0xF000) >> 4 | (bits & 0xFF);
       quotes = true;
@@ -61,7 +65,9 @@ public final class Terminate {
     return new Terminate(bits, Arrays.copyOfRange(segment.copyOfFirst(to), quotes ? from : to, to));
   }
 
-  /** Writes it as the only message that its queue ever has. */
+  /**
+   * Writes the Terminate, as the only message that its queue ever has.
+   */
   public void write(Segment segment) {
     int flags = quote.length == 0 ? 0 : LENGTH_AND_HEADER;
     segment
@@ -70,7 +76,9 @@ public final class Terminate {
         .setPayload(CONTROL_BYTES, quote);
   }
 
-  /** Whether it blames a key, a range or a right. */
+  /**
+   * Whether the Terminate blames a key, a range or a right.
+   */
   public boolean isAboutAccess() {
     return bits >> 12 <= 1 && (bits >> 8 & 15) == 1;
   }

@@ -9,12 +9,15 @@ package io.verbs4j.roce.engine;
  * an account of what sharing has saved and cost, and shares only while it is in credit.
  */
 final class AckRequests {
-  /** How long after a message that did not ask a responder waits for another. */
+  /**
+   * How long a responder waits for another message, after one that did not ask for an acknowledgement.
+   */
   static final long QUIET_NANOS = 50_000;
 
   private static final int MOST_PACKETS_SHARING = 16;
 
-  // A quick message that asks earns 1, so a program that waits is tried again, but rarely.
+  // A quick message that asks earns 1 credit, so sharing is tried again for a program that waits,
+  // but rarely.
   private static final int SAVING = 64;
   private static final int COST_OF_A_WAIT = 4096;
   private static final int FIRST_CREDIT = -32;
@@ -30,22 +33,30 @@ final class AckRequests {
   private boolean sharing;
   private long lastMessage;
 
-  /** Programs take a reply to mean room in the send queue, so most of it must stay free. */
+  /**
+   * Limits sharing to a part of the queue's depth, since programs take a reply to mean room in the send queue.
+   */
   AckRequests(int queueDepth) {
     mostSharing = Math.min(MOST_PACKETS_SHARING, queueDepth / 4);
   }
 
-  /** Whether the peer acknowledges what did not ask for it. Linux's rxe does not. */
+  /**
+   * Sets whether the peer acknowledges messages that did not ask for it. Linux's rxe does not.
+   */
   void setPeerVolunteers(boolean value) {
     peerVolunteers = value;
   }
 
-  /** Whether a packet that does not end its message is to ask. */
+  /**
+   * Whether a packet in the middle of its message must ask for an acknowledgement.
+   */
   boolean isDueWithin(int window) {
     return unasked + 1 >= Math.min(MOST_PACKETS_BETWEEN, window / 4);
   }
 
-  /** Whether a new packet that ends its message is to ask. */
+  /**
+   * Whether a new packet that ends its message must ask for an acknowledgement.
+   */
   boolean isDueAtEnd(CongestionWindow window, long now) {
     boolean quick = Long.compareUnsigned(now - lastMessage, QUIET_NANOS) < 0;
     lastMessage = now;
@@ -59,7 +70,8 @@ final class AckRequests {
     if (unasked + 1 < window.size() / 2) {
       return false;
     }
-    // Or a window that a pause of the peer has shrunk would never be filled, and so never grow.
+    // Without this, a window that a pause of the peer has shrunk would never be filled, and so
+    // never grow.
     window.noteFilled();
     return true;
   }

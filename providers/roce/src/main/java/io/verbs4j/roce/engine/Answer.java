@@ -14,9 +14,13 @@ import io.verbs4j.spi.PeerOffer;
 import io.verbs4j.support.HostPort;
 import org.jspecify.annotations.Nullable;
 
-/** The end that a request, or a look-up, has come to. */
+/**
+ * The passive end of an exchange, which has received a request or a look-up.
+ */
 public final class Answer extends Exchange {
-  /** As a timer code: the 4 ms that an acknowledgement may be held for. */
+  /**
+   * The 4 ms that an acknowledgement may be held for, as a timer code.
+   */
   private static final int ACK_DELAY = 10;
 
   /** Outlasts several repeats of a look-up, which come seconds apart. */
@@ -67,7 +71,9 @@ public final class Answer extends Exchange {
     sink = to;
   }
 
-  /** Says what to do when the peer confirms, before the program hears of it. */
+  /**
+   * Sets an action that runs when the peer confirms, before the program hears of it.
+   */
   public void whenEstablished(Runnable action) {
     onEstablished = action;
   }

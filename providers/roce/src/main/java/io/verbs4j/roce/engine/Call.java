@@ -17,7 +17,9 @@ import io.verbs4j.spi.TimerCodes;
 import io.verbs4j.support.HostPort;
 import java.net.InetSocketAddress;
 
-/** The end that sends the request, or the look-up. */
+/**
+ * The active end of an exchange, which sends the request or the look-up.
+ */
 public final class Call extends Exchange {
   // The peer resends its own messages about every half second, this many times.
   private static final int RESPONSE_TIMEOUT = 17;

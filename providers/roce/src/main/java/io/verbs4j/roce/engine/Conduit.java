@@ -14,7 +14,9 @@ import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.WorkQueue;
 import java.util.Objects;
 
-/** The way between a connected queue pair and its one peer. */
+/**
+ * The packet path between a connected queue pair and its one peer.
+ */
 final class Conduit {
   static final String BUFFER_GONE = "a buffer is no longer registered";
 
@@ -48,7 +50,9 @@ final class Conduit {
     path = currentPath();
   }
 
-  /** Whether a packet is the peer's, and fit for this queue pair. Counts it if not. */
+  /**
+   * Whether a packet is the peer's, and suits this queue pair. If not, it is counted as dropped.
+   */
   boolean admits(Packet arrived) {
     if (!arrived.envelope.isFrom(Objects.requireNonNull(path.gid()))) {
       counters.count(Counter.DROPPED_STRANGER);
@@ -93,7 +97,9 @@ final class Conduit {
     commit();
   }
 
-  /** Sends one packet of a send or a write. False stands for a protection error. */
+  /**
+   * Sends one packet of a send or a write. Returns false on a protection error.
+   */
   boolean sendPart(long request, int index, long sequence, boolean wantsAck) {
     int at = sends.at(request);
     int opcode = sends.opcode(at);
@@ -133,7 +139,7 @@ final class Conduit {
         opcode == Opcodes.SEND_WITH_IMMEDIATE || opcode == Opcodes.WRITE_WITH_IMMEDIATE);
   }
 
-  // Only the reliable service answers a router's mark, so only it asks for one.
+  // Only the reliable service reacts to a router's ECN mark, so only its packets are ECN-capable.
   private AddressPath currentPath() {
     AddressPath set = attributes().get(Attribute.PATH);
     int marking = service == Operation.RELIABLE ? Envelope.CONGESTION_CAPABLE : 0;

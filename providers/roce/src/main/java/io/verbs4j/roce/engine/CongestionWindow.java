@@ -22,7 +22,8 @@ final class CongestionWindow {
   private int doublesBelow = MOST_PACKETS;
   private int credit;
   private boolean filled;
-  // Trouble with packets that were sent before the last halving has been paid for.
+  // Losses of packets before this sequence number, sent before the last halving, do not halve the
+  // window again.
   private long paidUpTo = Long.MIN_VALUE;
 
   CongestionWindow(int mtu) {
@@ -34,14 +35,19 @@ final class CongestionWindow {
     return Math.min(size, largest);
   }
 
-  /** The last of this many unanswered packets took so long to be answered. */
+  /**
+   * Takes a round-trip sample: the last of {@code packets} unanswered packets was answered after {@code nanos}.
+   */
   void measured(int packets, long nanos) {
-    // So few packets made no queue, so their time stands even if the path has become longer.
+    // So few packets cause no queueing, so their time replaces the minimum even if the path has
+    // become longer.
     shortestTrip = packets <= FIRST_PACKETS ? nanos : Math.min(shortestTrip, nanos);
     largest = (int) Math.min(MOST_PACKETS, mostQueued + packets * shortestTrip / nanos);
   }
 
-  /** It has held a packet back, and so has a reason to grow. */
+  /**
+   * Notes that the window has held a packet back, and so may grow.
+   */
   void noteFilled() {
     filled = true;
   }
@@ -53,7 +59,7 @@ final class CongestionWindow {
     if (size < doublesBelow) {
       size = Math.min(Math.min(doublesBelow, largest), size + Math.min(packets, size));
     } else {
-      // A packet more for each round trip, and another for each 32 that it already has.
+      // Grow by one packet for each round trip, and by another for each 32 in the window.
       credit += packets * (1 + size / 32);
       int growth = credit / size;
       credit %= size;
@@ -72,7 +78,9 @@ final class CongestionWindow {
     }
   }
 
-  /** Several packets in a row were lost, or a router has marked one. */
+  /**
+   * Halves the window, after several packets in a row were lost or a router marked one.
+   */
   void congested(long oldest, long highest) {
     if (oldest >= paidUpTo) {
       paidUpTo = highest;
@@ -80,7 +88,9 @@ final class CongestionWindow {
     }
   }
 
-  /** Nothing has come for a long time, so nothing is known of the path. */
+  /**
+   * Returns to slow start, after a silence so long that nothing is known of the path.
+   */
   void restart() {
     doublesBelow = Math.max(size() / 2, Math.min(doublesBelow, largest / 2));
     size = MIN_PACKETS;

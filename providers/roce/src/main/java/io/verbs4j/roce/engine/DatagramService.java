@@ -33,7 +33,7 @@ final class DatagramService extends UnacknowledgedService {
   public void receive(Packet packet, long now) {
     WorkQueue receives = endpoint.queues().receives();
     if (packet.opcode == Operation.CONGESTION_NOTICE) {
-      // Any host could send one, so it would let a stranger slow the queue pair down.
+      // Ignore a congestion notice: any host could send one, and slow the queue pair down.
       counters.count(Counter.DROPPED_STRANGER);
     } else if (Operation.service(packet.opcode) != Operation.DATAGRAM) {
       counters.count(Counter.DROPPED_NO_QUEUE_PAIR);

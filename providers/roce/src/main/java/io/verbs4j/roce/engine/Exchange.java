@@ -27,7 +27,9 @@ public abstract sealed class Exchange permits Call, Answer {
   /** The Q_Key that Linux gives the datagram queue pairs of its manager. */
   public static final int QUEUE_KEY = 0x0123_4567;
 
-  /** As a timer code: the 69 s that a peer is asked to wait for a program. */
+  /**
+   * The 69 s that a peer is asked to wait for a program, as a timer code.
+   */
   static final int PROGRAM_TIMEOUT = 24;
 
   static final long TIME_WAIT_NANOS = 2_000_000_000;
@@ -180,7 +182,9 @@ public abstract sealed class Exchange permits Call, Answer {
     manager.untime(this);
   }
 
-  /** How long it is remembered after its end. */
+  /**
+   * How long the exchange is remembered after its end.
+   */
   long timeWait() {
     return TIME_WAIT_NANOS;
   }
@@ -197,7 +201,9 @@ public abstract sealed class Exchange permits Call, Answer {
     return last.compareTo(Phase.ESTABLISHED) <= 0;
   }
 
-  /** Ends it for a rejection, which may also come just after it is established at this end. */
+  /**
+   * Ends the exchange on a rejection, which may also come just after this end is established.
+   */
   final void rejected(ManagerMessage rejection, long now) {
     boolean established = phase == Phase.ESTABLISHED;
     int reason = rejection.get(Field.REJECT_REASON);
@@ -257,7 +263,9 @@ public abstract sealed class Exchange permits Call, Answer {
     return manager.host.path(ownGid, peerGid).withTrafficClass(trafficClass);
   }
 
-  /** A GUID that no other device on the network has, and that tells nothing new. */
+  /**
+   * A GUID that no other device on the network has, and that reveals nothing beyond the GID.
+   */
   final long adapter() {
     return ownGid.high() ^ ownGid.low();
   }

@@ -47,7 +47,9 @@ public record Letter(Gid from, Gid to, ManagerMessage message, boolean translate
     return message.getLong(Field.SERVICE) >>> 16;
   }
 
-  /** Who sent a request or a look-up. */
+  /**
+   * The address of the sender of a request or a look-up.
+   */
   public InetSocketAddress source() {
     InetSocketAddress stated = message.source();
     return isLocal() ? stated : new InetSocketAddress(from.toAddress(), stated.getPort());
@@ -59,7 +61,9 @@ public record Letter(Gid from, Gid to, ManagerMessage message, boolean translate
     return isLocal() ? stated : new InetSocketAddress(to.toAddress(), stated.getPort());
   }
 
-  /** An answer, which goes back the way this came. */
+  /**
+   * Addresses an answer to the sender of this message.
+   */
   Letter reply(ManagerMessage answer) {
     return new Letter(to, from, answer);
   }

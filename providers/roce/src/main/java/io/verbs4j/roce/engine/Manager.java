@@ -16,9 +16,7 @@ import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A device's connection manager (InfiniBand volume 1, chapter 12): it finds the {@link Exchange}
- * that a message is for, and runs their timers. Guarded by the control lock, but for {@link
- * #knows}. Times are in nanoseconds.
+ * A device's connection manager (InfiniBand volume 1, chapter 12): it finds the {@link Exchange} that a message is for, and runs their timers. Guarded by the control lock, except for {@link #knows}. Times are in nanoseconds.
  */
 public final class Manager {
   static final int MOST_ENDED = 4096;
@@ -32,7 +30,9 @@ public final class Manager {
 
     AddressPath path(Gid own, Gid peer);
 
-    /** Who takes a request or a look-up, and then calls {@link Answer#reportTo}; null if nobody. */
+    /**
+     * The listener that takes a request or a look-up, and then calls {@link Answer#reportTo}; null if there is none.
+     */
     @Nullable Consumer<Answer> listenerFor(Letter request);
 
     /** Asks for a call of {@link Manager#expire}, unless an earlier one is asked for. */
@@ -40,7 +40,7 @@ public final class Manager {
   }
 
   private record Caller(Gid gid, int id) {
-    // Written out for the same reason as in Gid.
+    // Written by hand, for the same reason as in Gid.
     @Override
     public boolean equals(@Nullable Object other) {
       return other instanceof Caller that && id == that.id && gid.equals(that.gid);
@@ -98,10 +98,12 @@ public final class Manager {
     }
   }
 
-  /** Resends, and gives up, where that is due. */
+  /**
+   * Resends messages, and gives exchanges up, where that is due.
+   */
   public void expire(long now) {
     while (!timed.isEmpty() && timed.first().due - now <= 0) {
-      // It times itself anew or is forgotten, so one that a full heap cuts short stays due.
+      // The exchange reschedules or removes itself, so it stays due if a full heap cuts this short.
       timed.first().expire(now);
     }
     if (!timed.isEmpty()) {
@@ -112,7 +114,7 @@ public final class Manager {
   private @Nullable Exchange find(Letter letter) {
     ManagerMessage message = letter.message();
     int id = message.get(message.kind() == Kind.LOOKED_UP ? Field.SENDER_ID : Field.RECIPIENT_ID);
-    // A requester that gives up before any answer knows only its own name for the exchange.
+    // A requester that gives up before any answer knows only its own id for the exchange.
     Exchange found =
         message.kind().opens() || (message.kind() == Kind.REJECT && id == 0)
             ? byCaller.get(new Caller(letter.from(), message.get(Field.SENDER_ID)))
@@ -209,7 +211,9 @@ public final class Manager {
     byCaller.remove(new Caller(exchange.peerGid, exchange.peerId), exchange);
   }
 
-  /** The process that had an address has ended, so nothing will ever come from it. */
+  /**
+   * Ends the exchanges with an address whose process has ended, since nothing will ever come from it.
+   */
   public void peerEnded(Gid peer, long now) {
     for (Exchange exchange : List.copyOf(byId.values())) {
       if (exchange.peerGid.equals(peer)) {

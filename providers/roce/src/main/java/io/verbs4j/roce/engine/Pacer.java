@@ -15,7 +15,9 @@ final class Pacer {
   private long resumeAt;
   private boolean congested;
 
-  /** Whether a packet may go now, which it then counts. */
+  /**
+   * Whether a packet may go now. If so, it is counted.
+   */
   boolean take(long now) {
     if (delay(now) > 0) {
       return false;

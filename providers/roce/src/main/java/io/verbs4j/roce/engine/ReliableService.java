@@ -62,7 +62,8 @@ public final class ReliableService implements Service {
     int marking = packet.envelope.trafficClass & Envelope.CONGESTION_EXPERIENCED;
     if (marking == Envelope.CONGESTION_EXPERIENCED) {
       sendNotice(now);
-      // It is this end's window that lets responses into the network.
+      // A marked response counts as this end's congestion, since this end's window lets responses
+      // into the network.
       if (requester != null && packet.has(Operation.RESPONSE) && packet.has(Operation.PAYLOAD)) {
         requester.congested();
       }

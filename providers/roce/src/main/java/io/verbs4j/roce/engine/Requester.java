@@ -44,7 +44,8 @@ final class Requester {
   private long oldest;
   private long next;
   private long highest;
-  // Requests: the one that next belongs to, and the first that has no sequence numbers yet.
+  // The request that the sequence number "next" belongs to, and the first request that has no
+  // sequence numbers yet.
   private long sending;
   private long started;
 
@@ -53,7 +54,7 @@ final class Requester {
   private boolean stopped;
 
   private boolean repairDue;
-  // Where an answer stops if the packet after the repaired one is missing too.
+  // Where an acknowledgement stops if the packet after the repaired one is missing too.
   private long repairEnd = NONE;
   private long lastLoss = NONE;
 
@@ -69,7 +70,7 @@ final class Requester {
     window = new CongestionWindow(conduit.mtu);
     ackRequests = new AckRequests(sends.depth());
     oldest = conduit.attributes().get(Attribute.SEND_SEQUENCE);
-    // Not the queue pair's number, which a simulation cannot repeat.
+    // The salt is not the queue pair's number, which a simulation cannot repeat.
     timer = new ResendTimer(oldest + conduit.attributes().get(Attribute.PATH).hashCode());
     next = oldest;
     highest = oldest;
@@ -195,7 +196,8 @@ final class Requester {
         : ackRequests.isDueWithin(window.size());
   }
 
-  // A piece that is asked for again must end where it did, or the peer would not know it.
+  // A piece that is requested again must end where it did before, or the peer would not recognise
+  // it.
   private int pieceOf(int packetsLeft) {
     return next < highest
         ? (int) (fetches.endAfter(next) - next)
@@ -208,7 +210,8 @@ final class Requester {
         && (fetches.size() == 0 || (sends.flags(sends.at(sending)) & PostFlags.FENCE) == 0);
   }
 
-  // It waits its turn, so that it has no effect if an earlier request fails.
+  // A local request runs only when it is the oldest, so that it has no effect if an earlier request
+  // fails.
   private boolean runLocal() {
     if (sending != sends.finished() || !LocalRequests.runOldest(endpoint)) {
       return false;
@@ -355,7 +358,9 @@ final class Requester {
     return endpoint.sendBuffers().scatter(at, 0, atomicResult, 0, Long.BYTES);
   }
 
-  /** The oldest packet, or its response, is missing. */
+  /**
+   * Handles the loss of the oldest packet, or of its response.
+   */
   private void lost(long now) {
     if (lastLoss == oldest || next == oldest) {
       return;

@@ -20,7 +20,7 @@ final class ResendTimer {
   private static final long LONGEST_WAIT_NANOS = 1_000_000_000;
   // A peer whose program has stopped polling takes at least about this long to acknowledge.
   private static final long SHORTEST_WAIT_NANOS = 1_500_000;
-  // But one that has just reported a gap answers the repair at once.
+  // A peer that has just reported a gap answers the repair at once, so that wait can be shorter.
   private static final long SHORTEST_REPAIR_WAIT_NANOS = 250_000;
   private static final int MAX_DOUBLINGS = 12;
 
@@ -29,7 +29,8 @@ final class ResendTimer {
   private int retries;
   private int retriesSpent;
   private int silences;
-  // Measurements in a row that it has cut short. The next gets longer, or none might ever finish.
+  // How many round-trip measurements in a row the timer has cut short. Each doubles the next wait,
+  // or no measurement might ever finish.
   private int doublings;
   private long probeAt;
   private long resentAt;
@@ -50,7 +51,9 @@ final class ResendTimer {
     retries = attributes.get(Attribute.RETRY_COUNT);
   }
 
-  /** A packet that will be answered goes out for the first time. Tells whether it is timed. */
+  /**
+   * Notes the first transmission of a packet that will be answered, and tells whether it is being timed.
+   */
   boolean sent(long sequence, long now) {
     if (timing) {
       return false;
@@ -74,7 +77,7 @@ final class ResendTimer {
       variation = roundTrip == 0 ? sample / 2 : (3 * variation + Math.abs(sample - roundTrip)) / 4;
       roundTrip = roundTrip == 0 ? sample : (7 * roundTrip + sample) / 8;
     } else if (roundTrip == 0 && silences > 0) {
-      // This may answer an earlier copy, but it is a better guess than none.
+      // The answer may be to an earlier copy, but this estimate is better than none.
       roundTrip = Math.max(1, now - resentAt);
     }
     restart(now);
@@ -89,7 +92,9 @@ final class ResendTimer {
     probeAt = now + probeWait(SHORTEST_WAIT_NANOS);
   }
 
-  /** The peer has shown that a packet was lost, and that it is alive. */
+  /**
+   * Notes that the peer has reported a lost packet, which also shows that it is alive.
+   */
   void repairing(long now) {
     timing = false;
     doublings = 0;
@@ -97,12 +102,16 @@ final class ResendTimer {
     probeAt = now + probeWait(SHORTEST_REPAIR_WAIT_NANOS);
   }
 
-  /** An answer could now be to either of two copies, and so measures nothing. */
+  /**
+   * Drops the measurement under way: an answer could now be to either of two copies.
+   */
   void stopTiming() {
     timing = false;
   }
 
-  /** How many times in a row it has expired. */
+  /**
+   * How many times in a row the timer has expired.
+   */
   int silences() {
     return silences;
   }
@@ -130,7 +139,9 @@ final class ResendTimer {
     return Expiry.RESEND;
   }
 
-  /** Takes up to half off, so that requesters that lost together do not collide again and again. */
+  /**
+   * Shortens a wait by a random part of up to half, so that requesters that lost packets together do not keep colliding.
+   */
   private long scatter(long wait, long now) {
     return wait - wait * (((now + salt) * 0x9E37_79B9_7F4A_7C15L) >>> 56) / 512;
   }

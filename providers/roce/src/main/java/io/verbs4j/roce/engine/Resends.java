@@ -32,14 +32,18 @@ final class Resends {
     return reached != NONE;
   }
 
-  /** A duplicate has come, or a packet that fills a gap. */
+  /**
+   * Notes a duplicate, or a packet that fills a gap.
+   */
   void took(long sequence, boolean wantsAck) {
     reached = !wantsAck || sequence > reached ? sequence : NONE;
     repeatsLeft = REPEATS;
     timed = false;
   }
 
-  /** The requester has gone on to a new packet, or there will be no more. */
+  /**
+   * Notes that the requester has gone on to a new packet, or that no more will come.
+   */
   void end() {
     reached = NONE;
     repeatsLeft = 0;

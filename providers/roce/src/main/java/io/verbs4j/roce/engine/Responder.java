@@ -43,7 +43,8 @@ final class Responder {
   private boolean ackDue;
   private boolean ackMayWait;
 
-  // A whole message has come that asked for no acknowledgement, and is to get one at this time.
+  // Set when a whole message has come that asked for no acknowledgement; it gets one at
+  // volunteerAt.
   private boolean volunteers;
   private long volunteerAt;
   // Why the expected packet has not run, if the requester is yet to be told.
@@ -296,7 +297,8 @@ final class Responder {
     }
   }
 
-  // After very many reads, the last write's number would come round as a new one.
+  // Clamp the number: after very many reads, the last write's number would wrap round and look like
+  // a new one.
   private void sendAck() {
     long last = Math.min(lastPlaced, resends.limit());
     sendAcknowledge(Syndrome.ACK, Math.max(last, expected - HALF_THE_NUMBERS / 2));

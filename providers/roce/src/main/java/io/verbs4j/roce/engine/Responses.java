@@ -26,7 +26,9 @@ final class Responses {
   private int packetsSent;
   private boolean blocked;
 
-  /** There is room for more than the requester may ask, since stale duplicates take some. */
+  /**
+   * Has room for more responses than the requester may ask for, since stale duplicates take some.
+   */
   Responses(Conduit conduit, int resources) {
     this.conduit = conduit;
     int capacity = 2 * resources + 2;

@@ -9,7 +9,9 @@ import io.verbs4j.soft.Endpoint;
  * until it fails or is reset. Every call needs the queue lock. Times are in nanoseconds.
  */
 public sealed interface Service permits ReliableService, UnacknowledgedService {
-  /** As a {@link #delay}: only a packet or a post can give it more to do. */
+  /**
+   * The {@link #delay} when only a packet or a post can give the service more to do.
+   */
   long IDLE = Long.MAX_VALUE;
 
   /**
@@ -41,12 +43,16 @@ public sealed interface Service permits ReliableService, UnacknowledgedService {
    */
   boolean transmit(long now, boolean mayWait);
 
-  /** Nobody polls, so the next {@link #transmit} is to send what would otherwise need a timer. */
+  /**
+   * Notes that no thread polls, so the next {@link #transmit} must send what would otherwise need a timer.
+   */
   default void hurry() {}
 
   /** How long until {@link #transmit} has more to do. */
   long delay(long now);
 
-  /** Acknowledges what it has placed, and lets go of all that it holds. It is not used again. */
+  /**
+   * Acknowledges what has been placed, and releases all that the service holds. It is not used again.
+   */
   void stop();
 }

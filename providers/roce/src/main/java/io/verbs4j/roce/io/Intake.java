@@ -41,8 +41,7 @@ final class Intake {
   }
 
   /**
-   * Takes over a socket, also if it throws.
-   *
+   * Takes ownership of a socket, even if this throws.
    * @param member the one queue pair that a multicast group's socket is for
    */
   static Intake open(
@@ -69,7 +68,9 @@ final class Intake {
     return intake;
   }
 
-  /** Goes up with each read, so that of many queue pairs only one need read in a poll. */
+  /**
+   * A count of the socket's reads, so that only one of many queue pairs need read it in a poll.
+   */
   int reads() {
     return reads;
   }
@@ -90,7 +91,8 @@ final class Intake {
     }
   }
 
-  // Each packet has woken the reactor, which found nothing and so never learnt of it.
+  // When a poller gets a packet first, the reactor is still woken, but finds nothing and so cannot
+  // tell that pollers are active.
   private void noteRaceWon() {
     racesWon = sorter.servedSleeper() ? 0 : racesWon + 1;
     if (racesWon >= RACES_TO_TRUST) {
@@ -99,7 +101,9 @@ final class Intake {
     }
   }
 
-  /** On a reactor, with no lock held. */
+  /**
+   * Reads the packets that are waiting. Runs on a reactor, with no lock held.
+   */
   void readAllWaiting() {
     int turn = 0;
     while (turn < READS_TO_EMPTY && readOnReactor()) {
@@ -190,14 +194,18 @@ final class Intake {
     }
   }
 
-  /** Never waits: a reader, which may want a queue lock that the caller holds, frees it. */
+  /**
+   * Closes without waiting. A thread that is reading, and may want a queue lock that the caller holds, frees the socket.
+   */
   void close() {
     unregister();
     closed = true;
     freeUnlessBusy();
   }
 
-  /** With no queue lock held. The port is free on return. */
+  /**
+   * Closes, and waits until the port is free. No queue lock may be held.
+   */
   void closeAndWait() {
     close();
     while (!freeUnlessBusy()) {

@@ -6,8 +6,7 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * Watches the devices on this host that a device has dealt with. A kernel disconnects for a process
- * that dies, and nobody would for one of ours. Guarded by the control lock.
+ * Watches the devices on this host that a device has dealt with. A kernel disconnects for a process that dies, but nothing would for a software device. Guarded by the control lock.
  */
 final class Neighbours {
   private final RoceDevice device;
@@ -17,7 +16,9 @@ final class Neighbours {
     this.device = device;
   }
 
-  /** Has the manager told when a device goes, if the address is a private one of this host. */
+  /**
+   * Makes sure that the manager is told when a peer device goes, if its address is a private one of this host.
+   */
   void watch(Gid peer) {
     if (probes.containsKey(peer) || !peer.toAddress().isLoopbackAddress()) {
       return;

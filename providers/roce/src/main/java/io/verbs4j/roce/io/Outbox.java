@@ -23,7 +23,9 @@ import org.jspecify.annotations.Nullable;
 final class Outbox implements PacketSink {
   private static final int SMALL_BYTES = 8 << 10;
 
-  /** How many queue pairs send through it. Guarded by the control lock. */
+  /**
+   * How many queue pairs send through this outbox. Guarded by the control lock.
+   */
   int users;
 
   private final RoceDevice device;
@@ -56,7 +58,9 @@ final class Outbox implements PacketSink {
     }
   }
 
-  /** Whether it has come to hold memory that is worth giving back. */
+  /**
+   * Whether the outbox has come to hold memory that is worth giving back.
+   */
   boolean hasGrown() {
     return grown;
   }

@@ -21,7 +21,9 @@ final class Probe {
   private final Poller.Registration registration;
   private boolean closed;
 
-  /** Takes over the socket, also if it throws. */
+  /**
+   * Takes ownership of the socket, even if this throws.
+   */
   Probe(RoceDevice device, UnixSocket socket, Consumer<Gid> onGid, Consumer<Probe> onEnd)
       throws ErrnoException {
     this.device = device;

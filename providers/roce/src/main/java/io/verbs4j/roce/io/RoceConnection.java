@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What both ends of a managed connection share. Guarded by the control lock. */
 abstract class RoceConnection implements ConnectionDriver {
-  // Enough that a lossy network is not taken for a dead peer.
+  // Enough probes that a lossy network is not taken for a dead peer.
   private static final int PROBES_PER_PERIOD = 8;
   private static final Duration SHORTEST_INTERVAL = Duration.ofMillis(1);
   private static final Duration LONGEST_WAIT = Duration.ofDays(365);
@@ -24,7 +24,7 @@ abstract class RoceConnection implements ConnectionDriver {
   @Nullable ConnectionSink sink;
   @Nullable Exchange exchange;
   private @Nullable Timer keepalive;
-  // Counting turns, and not time, forgives this process's own pauses.
+  // Counting timer turns, not time, keeps this process's own pauses from counting against the peer.
   private int silentTurns;
 
   RoceConnection(RoceDevice device, PortSpace space) {

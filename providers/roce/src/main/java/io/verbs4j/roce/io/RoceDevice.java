@@ -70,7 +70,9 @@ final class RoceDevice extends LinuxDevice {
     return listenerNames.prefix() + "/" + gid.toAddress().getHostAddress();
   }
 
-  /** Whether the kernel has not refused a send with this errno before. Thread-safe. */
+  /**
+   * Whether this is the kernel's first refusal of a send with this errno. Thread-safe.
+   */
   boolean isFirstRefusal(int errno) {
     synchronized (refusalsSeen) {
       boolean first = !refusalsSeen.get(errno);

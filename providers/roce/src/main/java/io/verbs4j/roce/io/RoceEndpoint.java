@@ -25,7 +25,9 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A queue pair: it gives its {@link Service} packets and the time, and keeps its appointments. */
+/**
+ * A queue pair: it gives its {@link Service} packets and the time, and runs it again when it is due.
+ */
 final class RoceEndpoint extends Endpoint {
   private static final Station[] NOWHERE = {};
 
@@ -36,7 +38,7 @@ final class RoceEndpoint extends Endpoint {
   private final Map<Gid, Intake> groups = new HashMap<>(0);
   private @Nullable Service service;
   private Station[] ownStation = NOWHERE;
-  // The stations that count on this queue pair's pollers.
+  // The local ports that rely on this queue pair's pollers to read their sockets.
   private Station[] promised = NOWHERE;
   private int readsSeen;
   private boolean justReceived;
@@ -61,7 +63,9 @@ final class RoceEndpoint extends Endpoint {
     }
   }
 
-  /** Keeps a copy of a packet for whoever has the lock next. Needs no lock. */
+  /**
+   * Keeps a copy of a packet for the next thread that takes the queue lock. Needs no lock.
+   */
   void handOver(Packet packet) {
     if (!inbox.add(packet)) {
       device.counters.count(Counter.DROPPED_OVERFLOW);

@@ -58,7 +58,7 @@ final class RoceListener implements ListenerDriver {
         });
   }
 
-  // An address that another process has costs only the peers that would come to it.
+  // If another process has an address, only the peers that would connect to that address are lost.
   private static void takeEveryAddress(RoceDevice device) {
     List<InetAddress> addresses =
         Routing.localAddresses().filter(address -> !address.isLoopbackAddress()).toList();
@@ -79,7 +79,9 @@ final class RoceListener implements ListenerDriver {
     return listened.isAnyLocalAddress() || listened.equals(address);
   }
 
-  /** Whether a request or a look-up is for it. Needs no lock. */
+  /**
+   * Whether a request or a look-up is for this listener. Needs no lock.
+   */
   boolean serves(Letter request) {
     InetSocketAddress destination = request.destination();
     return request.portSpace() == space.code()

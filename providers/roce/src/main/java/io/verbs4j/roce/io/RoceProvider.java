@@ -25,7 +25,7 @@ public final class RoceProvider extends LinuxProvider {
     super("roce", 40, Transport.ROCE, Set.of(Feature.MULTICAST));
   }
 
-  // It takes a UDP port that only one program can have at each address.
+  // Not a default provider: it takes a UDP port that only one program can have at each address.
   @Override
   public boolean isDefault() {
     return false;

@@ -44,7 +44,9 @@ final class Sorter {
     packet.envelope.setDestination(bound, station.port);
   }
 
-  /** Whether the last packets were wanted by anybody who does not poll. */
+  /**
+   * Whether the last packets were for a queue pair that no thread polls.
+   */
   boolean servedSleeper() {
     return servedSleeper;
   }
@@ -188,7 +190,8 @@ final class Sorter {
     }
     if (lock != null) {
       lock.release();
-      // Otherwise its pollers answer. Serving it would take one in a long poll for one that left.
+      // Serve only a parked queue pair; otherwise its pollers answer. Serving an awake one would
+      // mistake a thread in a long poll for one that has left.
       if (left.isParked()) {
         left.serve();
       }

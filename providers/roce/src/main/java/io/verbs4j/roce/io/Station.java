@@ -51,7 +51,9 @@ final class Station {
     intake = Intake.open(this, socket, gid, null, first);
   }
 
-  /** Adds a device to the station at an address, which is opened if it is the first. */
+  /**
+   * Adds a device to the port at an address, which is opened for its first device.
+   */
   static Station join(InetAddress address, RoceDevice device) throws RdmaException {
     InetSocketAddress key = new InetSocketAddress(address, device.options.port());
     synchronized (OPEN) {
@@ -69,7 +71,9 @@ final class Station {
     }
   }
 
-  /** Called with no lock held, before the device's reactor ends. */
+  /**
+   * Removes a device. Must be called with no lock held, before the device's reactor ends.
+   */
   void leave(RoceDevice device) {
     synchronized (OPEN) {
       devices.remove(device);

@@ -39,7 +39,9 @@ final class Stations {
     this.device = device;
   }
 
-  /** Whether an address is one particular place, for which no private address stands in. */
+  /**
+   * Whether an address is a specific one, which no private address replaces.
+   */
   static boolean isExact(@Nullable InetAddress address) {
     return address != null
         && !address.isAnyLocalAddress()
@@ -67,21 +69,24 @@ final class Stations {
     return Math.min(station.mtu, device.options.mtu());
   }
 
-  /** Takes the address that the options name now, so that opening fails if it is not to be had. */
+  /**
+   * Binds the address that the options name now, so that opening fails if it is unavailable.
+   */
   void openChosen() throws RdmaException {
     if (isExact(device.options.address())) {
       main();
     }
   }
 
-  /** A peer on another host cannot reach the private address. This takes no address yet. */
+  /**
+   * Notes the expected peer, since one on another host cannot reach the private address. Binds no address yet.
+   */
   void expectPeer(InetAddress peer) {
     remotePeer = peer.isMulticastAddress() || Addresses.isLocal(peer) ? null : peer;
   }
 
   /**
-   * The station for those who name none: at the chosen address, or else at one that the expected
-   * peer can reach, or else the private one.
+   * The default port: at the chosen address, or else at one that the expected peer can reach, or else at the private address.
    */
   Station main() throws RdmaException {
     InetAddress chosen = device.options.address();
@@ -97,7 +102,9 @@ final class Stations {
     return towardsPeer;
   }
 
-  /** A program that has connected from another address may not be able to have the route's. */
+  /**
+   * The port at the route's source address or, if that cannot be bound, at another address from which the program has connected.
+   */
   private Station towards(InetAddress peer) throws RdmaException {
     InetAddress source = Routing.sourceFor(peer);
     try {

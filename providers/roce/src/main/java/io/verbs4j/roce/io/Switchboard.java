@@ -21,8 +21,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs a device's connection manager on its reactor. Whoever reads a socket may hold a queue lock,
- * and so cannot take the control lock: messages wait here in between.
+ * Runs a device's connection manager on its reactor. A thread that reads a socket may hold a queue lock, and so cannot take the control lock; messages are queued here in between.
  */
 final class Switchboard implements Manager.Host {
   private static final int MOST_WAITING = 4096;
@@ -75,7 +74,7 @@ final class Switchboard implements Manager.Host {
       endedPeers.clear();
     }
     if (!ended.isEmpty()) {
-      // What those peers sent before they went comes first.
+      // First read what those peers sent before they ended.
       for (Station station : device.stations.all()) {
         station.intake.readAllWaiting();
       }

@@ -51,8 +51,7 @@ public final class Envelope {
   }
 
   /**
-   * Whether it comes from the port that it goes to, as what verbs4j sends does. NICs and rxe take a
-   * port for each connection from the dynamic range.
+   * Whether the source port equals the destination port, as in what verbs4j sends. NICs and rxe take a port for each connection from the dynamic range.
    */
   public boolean isFromASocket() {
     return sourcePort == destinationPort;

@@ -95,7 +95,8 @@ public final class InvariantCrc {
       }
       return ~state;
     }
-    // The JDK's CRC cannot start from a state, but the same change to its first word does that.
+    // The JDK's CRC cannot start from a state, but XOR-ing the state into the first word has the
+    // same effect.
     packets.putLong(offset, masked ^ Integer.toUnsignedLong(state ^ Crc32Words.START));
     crc.reset();
     crc.update(packets.limit(offset + covered).position(offset));

@@ -43,7 +43,7 @@ public final class Operation {
   public static final int FIRST = 1 << 3;
   public static final int LAST = 1 << 4;
 
-  // Traits: what it holds, in this order.
+  // Traits: the parts that a packet holds, in this order.
   public static final int DATAGRAM_HEADER = 1 << 5;
   public static final int REMOTE_HEADER = 1 << 6;
   public static final int ATOMIC_HEADER = 1 << 7;

@@ -182,7 +182,9 @@ public final class Packet {
     }
   }
 
-  /** Becomes a copy of a received packet. Its own payload must have room for any other. */
+  /**
+   * Copies a received packet into this one, whose payload must have room for any packet's.
+   */
   public void copy(Packet other) {
     envelope.copy(other.envelope);
     opcode = other.opcode;

@@ -177,7 +177,9 @@ final class Flow {
     return statuses.size() == REQUESTS;
   }
 
-  /** Call it when the network is still. */
+  /**
+   * Must be called only when the network is still.
+   */
   void checkEffects() {
     int atomicsDone = 0;
     for (Request request : requests) {

@@ -59,7 +59,9 @@ public abstract class LinuxProvider implements Provider {
   protected abstract DeviceDriver open(DeviceOptions options, DeviceContext context)
       throws ErrnoException, RdmaException;
 
-  /** See {@link #allocate}. They are private to this process unless a provider says otherwise. */
+  /**
+   * Allocates pages for {@link #allocate}. They are private to this process unless a provider says otherwise.
+   */
   protected Memory newPages(long size, AllocationOptions options, boolean remote)
       throws ErrnoException {
     return new PrivatePages(size, options.alignment(), options.hugePages());

@@ -28,7 +28,9 @@ public final class SystemFailures {
     };
   }
 
-  /** The same where the caller knows better. */
+  /**
+   * The failure of a step, with a reason and a remedy that the caller has chosen.
+   */
   public static RdmaException of(
       Reason reason, String problem, @Nullable String remedy, ErrnoException cause) {
     return new RdmaException(reason, problem + ": " + cause.getMessage(), remedy, cause)
