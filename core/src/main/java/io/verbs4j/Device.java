@@ -1,6 +1,6 @@
 package io.verbs4j;
 
-import io.verbs4j.devices.LateStart;
+import io.verbs4j.devices.DeferredStartup;
 import io.verbs4j.monitoring.DeviceMonitor;
 import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionSink;
@@ -79,7 +79,7 @@ public final class Device implements AutoCloseable {
       throws RdmaException {
     Device device = new Device(provider, info, options, passedOver);
     device.monitor.opened(device.driver.closerIfDropped());
-    LateStart.start();
+    DeferredStartup.start();
     return device;
   }
 
@@ -247,7 +247,7 @@ public final class Device implements AutoCloseable {
       driver.close();
     } finally {
       monitor.closed();
-      LateStart.finish();
+      DeferredStartup.finish();
     }
     if (firstFailure != null) {
       throw firstFailure;

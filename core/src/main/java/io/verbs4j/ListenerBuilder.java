@@ -1,7 +1,7 @@
 package io.verbs4j;
 
+import io.verbs4j.devices.DeferredStartup;
 import io.verbs4j.devices.DeviceSearch;
-import io.verbs4j.devices.LateStart;
 import io.verbs4j.support.HostPort;
 import io.verbs4j.values.Checks;
 import java.net.InetSocketAddress;
@@ -81,7 +81,7 @@ public final class ListenerBuilder {
    */
   public Listener listen() throws RdmaException {
     // Finishes start-up now, since from here on peers can use up the process's descriptors.
-    LateStart.finish();
+    DeferredStartup.finish();
     DeviceOptions chosen = space == null ? options : options.withPortSpace(space);
     if (lastPort > 0) {
       return search(chosen);

@@ -1,17 +1,17 @@
 package io.verbs4j;
 
-import io.verbs4j.devices.Survey;
+import io.verbs4j.devices.DeviceSurvey;
 import io.verbs4j.spi.Provider;
 import java.util.List;
 
 /** A provider that is on the class or module path, and what it found on this host. */
 public final class ProviderInfo {
   private final String name;
-  private final Survey found;
+  private final DeviceSurvey found;
 
   ProviderInfo(Provider provider) {
     name = provider.name();
-    found = Survey.of(provider);
+    found = DeviceSurvey.of(provider);
   }
 
   /** Its name, as {@link DeviceOptions#withProviders} takes it. */

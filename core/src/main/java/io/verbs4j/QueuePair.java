@@ -1,7 +1,7 @@
 package io.verbs4j;
 
 import io.verbs4j.connecting.ByHand;
-import io.verbs4j.monitoring.Tally;
+import io.verbs4j.monitoring.QueuePairCounts;
 import io.verbs4j.queues.QueuePairControl;
 import io.verbs4j.queues.ReceiveQueue;
 import io.verbs4j.queues.SendQueue;
@@ -92,7 +92,7 @@ public final class QueuePair extends Resource {
    * and drops. It can still be read after close. Names are stable, and more may be added.
    */
   public Map<String, Long> counters() {
-    Tally copy = new Tally();
+    QueuePairCounts copy = new QueuePairCounts();
     control.addTo(copy);
     return Collections.unmodifiableMap(copy.byName());
   }

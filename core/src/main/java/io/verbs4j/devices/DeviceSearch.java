@@ -221,7 +221,7 @@ public final class DeviceSearch {
         passedOver.add(provider.name() + ": it serves loopback only when it is chosen");
         continue;
       }
-      Survey found = Survey.of(provider);
+      DeviceSurvey found = DeviceSurvey.of(provider);
       if (isOptionalNic(provider) && !found.skipped().isEmpty()) {
         found.skipped().forEach(UnusableNics::reportSkipped);
         noteFailed(provider);

@@ -21,7 +21,7 @@ public final class DeviceMonitor {
   public interface Counted {
     QueuePair queuePair();
 
-    void addTo(Tally total);
+    void addTo(QueuePairCounts total);
 
     /** The address of its peer, or of its last one; null if it has had none. */
     @Nullable String peer();
@@ -108,7 +108,7 @@ public final class DeviceMonitor {
   /** The counters under the names that users rely on. It takes the control lock. */
   public Map<String, Long> counters(Map<String, Long> ofDriver) {
     synchronized (controlLock) {
-      Tally total = new Tally();
+      QueuePairCounts total = new QueuePairCounts();
       open.forEach(queuePair -> queuePair.addTo(total));
       Map<String, Long> values = counts.byName(total, open.size(), registeredBytes);
       ofDriver.forEach((name, value) -> values.merge(name, value, Long::sum));

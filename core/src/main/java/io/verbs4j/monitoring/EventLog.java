@@ -79,7 +79,7 @@ public final class EventLog {
   }
 
   /** Checks and adds in one step, so that no event follows the withdrawal of a closed subject's. */
-  void addUnlessClosed(int code, Reporter reporter) {
+  void addUnlessClosed(int code, EventReporter reporter) {
     synchronized (mailbox) {
       if (!reporter.isClosed()) {
         add(code, reporter.subject(), 0);

@@ -11,7 +11,7 @@ import java.util.concurrent.atomic.AtomicLong;
  */
 final class HandleCounts {
   final String provider;
-  final Tally closedQueuePairs = new Tally();
+  final QueuePairCounts closedQueuePairs = new QueuePairCounts();
 
   private final AtomicLong overruns = new AtomicLong();
 
@@ -31,8 +31,8 @@ final class HandleCounts {
   }
 
   /** The counters under the names that users rely on, with those of the open queue pairs added. */
-  Map<String, Long> byName(Tally openQueuePairs, int open, long registeredBytes) {
-    Tally total = new Tally();
+  Map<String, Long> byName(QueuePairCounts openQueuePairs, int open, long registeredBytes) {
+    QueuePairCounts total = new QueuePairCounts();
     closedQueuePairs.addTo(total);
     openQueuePairs.addTo(total);
     Map<String, Long> values = total.byName();
@@ -46,6 +46,6 @@ final class HandleCounts {
 
   /** The same for a handle that has nothing open. */
   Map<String, Long> byName() {
-    return byName(new Tally(), 0, 0);
+    return byName(new QueuePairCounts(), 0, 0);
   }
 }

@@ -7,11 +7,11 @@ import io.verbs4j.CompletionQueue;
 import io.verbs4j.CompletionStatus;
 import io.verbs4j.RdmaException;
 import io.verbs4j.monitoring.DeviceMonitor;
-import io.verbs4j.monitoring.Reporter;
+import io.verbs4j.monitoring.EventReporter;
 import io.verbs4j.spi.CompletionContext;
 import io.verbs4j.spi.CompletionDriver;
 import io.verbs4j.spi.DeviceDriver;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.QueueLock;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.Wakeable;
@@ -52,7 +52,7 @@ public final class Completions extends Readiness implements CompletionContext {
 
   private final CompletionQueue queue;
   private final Shape shape;
-  private final Reporter reporter;
+  private final EventReporter reporter;
   private final QueueLock lock;
   private final Watchers watchers = new Watchers();
   private final SpinPolicy spin = new SpinPolicy(SpinPolicy.USUAL);
@@ -66,7 +66,7 @@ public final class Completions extends Readiness implements CompletionContext {
       throws RdmaException {
     this.queue = queue;
     this.shape = shape;
-    reporter = new Reporter(monitor, queue);
+    reporter = new EventReporter(monitor, queue);
     lock = new QueueLock(device.processFence(), shape.singleThreaded);
     capacity = shape.capacity;
     fields = new Fields(shape.fields);
@@ -102,7 +102,7 @@ public final class Completions extends Readiness implements CompletionContext {
     if (!hasChannel()) {
       throw new IllegalStateException(queue + " has no channel; use await, or build it with one");
     }
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       checkOpen();
       checkNotOverrun();
@@ -116,7 +116,7 @@ public final class Completions extends Readiness implements CompletionContext {
   }
 
   public void resize(int newCapacity) throws RdmaException {
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       checkNotOverrun();
       driver.progress();
@@ -134,7 +134,7 @@ public final class Completions extends Readiness implements CompletionContext {
   }
 
   public void close() {
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       closed = true;
       armed = Armed.NO;
@@ -228,7 +228,7 @@ public final class Completions extends Readiness implements CompletionContext {
 
   @Override
   public boolean isReady() {
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       if (!hasNews()) {
         polling.drive(WANTED_BY_A_WAIT);
@@ -246,7 +246,7 @@ public final class Completions extends Readiness implements CompletionContext {
 
   @Override
   public boolean watch(Wakeable watcher) {
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       if (hasNews()) {
         return false;
@@ -261,7 +261,7 @@ public final class Completions extends Readiness implements CompletionContext {
 
   @Override
   public void unwatch(Wakeable watcher) {
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       watchers.remove(watcher);
       watched = armed != Armed.NO || !watchers.isEmpty();

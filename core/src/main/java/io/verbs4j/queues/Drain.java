@@ -2,7 +2,7 @@ package io.verbs4j.queues;
 
 import io.verbs4j.QueuePair;
 import io.verbs4j.spi.Delivery;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.Sleeper;
 import java.util.function.BooleanSupplier;
 
@@ -44,7 +44,7 @@ final class Drain {
   }
 
   private static long posted(WorkQueues work) {
-    Hold held = work.lock().acquire();
+    HeldLock held = work.lock().acquire();
     try {
       return work.sends().posted();
     } finally {
@@ -53,7 +53,7 @@ final class Drain {
   }
 
   private static boolean hasSent(WorkQueues work, long upTo) {
-    Hold held = work.lock().acquire();
+    HeldLock held = work.lock().acquire();
     try {
       return work.tryFinishSends(upTo);
     } finally {
@@ -62,7 +62,7 @@ final class Drain {
   }
 
   private static long deliveryMark(WorkQueues work) {
-    Hold held = work.lock().acquire();
+    HeldLock held = work.lock().acquire();
     try {
       return work.deliveryMark();
     } finally {
@@ -71,7 +71,7 @@ final class Drain {
   }
 
   private static Delivery delivery(WorkQueues work, long mark) {
-    Hold held = work.lock().acquire();
+    HeldLock held = work.lock().acquire();
     try {
       return work.delivery(mark);
     } finally {

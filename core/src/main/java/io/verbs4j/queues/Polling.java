@@ -2,7 +2,7 @@ package io.verbs4j.queues;
 
 import io.verbs4j.CompletionHandler;
 import io.verbs4j.CompletionQueue;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.QueueLock;
 import java.util.ArrayList;
 import java.util.List;
@@ -115,7 +115,7 @@ public final class Polling {
    * @param fresh whether this starts a poll; if not, a queue that has ended just gives null
    */
   private @Nullable CompletionBatch take(int limit, boolean fresh) {
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     CompletionBatch batch = first;
     boolean direct = !diverted && batch.isFree();
     try {
@@ -150,7 +150,7 @@ public final class Polling {
   /**
    * Keeps the entries that a driver wrote into the first batch before it threw, as on a full heap.
    */
-  private void rescue(boolean direct, Hold held) {
+  private void rescue(boolean direct, HeldLock held) {
     try {
       takenDirectly = 0;
       if (direct && first.claim() != null) {
@@ -212,7 +212,7 @@ public final class Polling {
   }
 
   private void keep(CompletionBatch batch) {
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       suspend(batch);
     } finally {

@@ -16,10 +16,10 @@ import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
 import io.verbs4j.Transport;
 import io.verbs4j.monitoring.DeviceMonitor;
-import io.verbs4j.monitoring.Reporter;
-import io.verbs4j.monitoring.Tally;
+import io.verbs4j.monitoring.EventReporter;
+import io.verbs4j.monitoring.QueuePairCounts;
 import io.verbs4j.spi.DomainDriver;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.QueueLock;
 import io.verbs4j.spi.QueuePairDriver;
 import io.verbs4j.support.Logs;
@@ -57,7 +57,7 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
   private final WorkQueues work;
   private final Device device;
   private final DeviceMonitor monitor;
-  private final Reporter reporter;
+  private final EventReporter reporter;
   private final int firstSequence = Unpredictable.nextInt(1 << 24);
   private final Attributes initial;
   private final Set<Group> groups = new HashSet<>(0);
@@ -68,7 +68,7 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
       throws RdmaException {
     this.monitor = monitor;
     device = queuePair.device();
-    reporter = new Reporter(monitor, queuePair);
+    reporter = new EventReporter(monitor, queuePair);
     initial = Transitions.initial(shape);
     work = new WorkQueues(queuePair, shape, domain, reporter);
     monitor.add(this);
@@ -160,7 +160,7 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
   }
 
   public Attributes query() throws RdmaException {
-    Hold held = lock().acquire();
+    HeldLock held = lock().acquire();
     try {
       Attributes inEffect = driver().query(attributes).with(Attribute.CURRENT_STATE, state());
       return device.info().transport() == Transport.IWARP && inEffect.has(Attribute.ACK_TIMEOUT)
@@ -183,7 +183,7 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
 
   public void setMember(Gid gid, int lid, boolean member) throws RdmaException {
     Group group = new Group(gid, lid);
-    Hold held = lock().acquire();
+    HeldLock held = lock().acquire();
     try {
       if (member && !groups.contains(group)) {
         driver().attach(gid, lid);
@@ -197,7 +197,7 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
   }
 
   public void halt(RdmaException cause) {
-    Hold held = lock().acquire();
+    HeldLock held = lock().acquire();
     try {
       work.halt(cause);
     } finally {
@@ -224,7 +224,7 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
     reporter.close();
     RdmaException cause =
         new RdmaException(RdmaException.Reason.DISCONNECTED, queuePair() + " was closed");
-    Hold held = lock().acquire();
+    HeldLock held = lock().acquire();
     try {
       work.close(cause);
     } finally {
@@ -234,8 +234,8 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
   }
 
   @Override
-  public void addTo(Tally total) {
-    Hold held = lock().acquireToObserve();
+  public void addTo(QueuePairCounts total) {
+    HeldLock held = lock().acquireToObserve();
     try {
       work.addTo(total);
     } finally {
@@ -244,7 +244,7 @@ public final class QueuePairControl implements DeviceMonitor.Counted {
   }
 
   private void move(QueuePairState next, Attributes changes) throws RdmaException {
-    Hold held = lock().acquire();
+    HeldLock held = lock().acquire();
     try {
       QueuePairState current = state();
       Transitions.check(type(), current, next, changes);

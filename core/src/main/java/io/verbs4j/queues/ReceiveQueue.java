@@ -3,8 +3,8 @@ package io.verbs4j.queues;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.QueuePairType;
 import io.verbs4j.memory.Rights;
-import io.verbs4j.monitoring.Tally;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.monitoring.QueuePairCounts;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.Registration;
 import io.verbs4j.spi.WorkQueue;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +27,7 @@ public final class ReceiveQueue extends RequestQueue implements ReceiveTarget {
 
   public boolean post(long id, Registration memory, long offset, int length) {
     memory.check(domain, offset, length, Rights.LOCAL_WRITE);
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       if (!runsAndHasRoom() && !admits(1)) {
         return false;
@@ -44,7 +44,7 @@ public final class ReceiveQueue extends RequestQueue implements ReceiveTarget {
 
   @Override
   public boolean postAll(WorkQueue staged) {
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       if (!admits(staged.size())) {
         return false;
@@ -73,7 +73,7 @@ public final class ReceiveQueue extends RequestQueue implements ReceiveTarget {
     report(id, Entries.header(opcode, shown, 0, length), Entries.extra(immediate, 0));
   }
 
-  void addTo(Tally total) {
+  void addTo(QueuePairCounts total) {
     total.receivesCompleted += completed;
     total.bytesReceived += bytes;
   }

@@ -2,8 +2,8 @@ package io.verbs4j.queues;
 
 import io.verbs4j.PostFlags;
 import io.verbs4j.QueuePairState;
-import io.verbs4j.monitoring.Tally;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.monitoring.QueuePairCounts;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueuePairDriver;
 import io.verbs4j.spi.QueuePairDriver.Start;
@@ -40,7 +40,7 @@ public final class SendQueue extends RequestQueue {
 
   public boolean postSend(long id, int flags, Registration memory, long offset, int length) {
     rules.check(Opcodes.SEND, flags, length, false);
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       memory.check(domain, offset, length, 0);
       if (runsAndHasRoom() && driver.startSend(flags, memory, offset, length)) {
@@ -57,7 +57,7 @@ public final class SendQueue extends RequestQueue {
   public boolean postTransfer(
       long id, int opcode, Registration memory, long offset, int length, long address, int key) {
     rules.check(opcode, 0, length, false);
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       memory.check(domain, offset, length, SendRules.localRights(opcode));
       Start start =
@@ -80,7 +80,7 @@ public final class SendQueue extends RequestQueue {
   /** See {@link io.verbs4j.QueuePair#tryCopyTo}. */
   public boolean copyTo(MemorySegment source, long offset, int length, long address, int key) {
     Objects.checkFromIndexSize(offset, length, source.byteSize());
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       boolean copied = runningDepth > 0 && driver.copyTo(source, offset, length, address, key);
       bytes += copied ? length : 0;
@@ -103,7 +103,7 @@ public final class SendQueue extends RequestQueue {
       long second) {
     rules.check(opcode, 0, length, opcode == Opcodes.SEND);
     memory.check(domain, offset, length, SendRules.localRights(opcode));
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       if (!admits(1)) {
         return false;
@@ -121,7 +121,7 @@ public final class SendQueue extends RequestQueue {
 
   public boolean postInline(long id, int flags, byte[] data, int offset, int length) {
     checkInlineSend(flags, offset, length, data.length);
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       if (startInline(id, flags, data, offset, length)) {
         return true;
@@ -139,7 +139,7 @@ public final class SendQueue extends RequestQueue {
 
   public boolean postInline(long id, int flags, MemorySegment data, long offset, int length) {
     checkInlineSend(flags, offset, length, data.byteSize());
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       if (!admits(1)) {
         return false;
@@ -156,7 +156,7 @@ public final class SendQueue extends RequestQueue {
   public boolean postInline(long id, int flags, ByteBuffer data) {
     int length = data.remaining();
     checkInlineSend(flags, data.position(), length, data.limit());
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       if (!admits(1)) {
         return false;
@@ -172,7 +172,7 @@ public final class SendQueue extends RequestQueue {
 
   /** Posts all the staged requests and empties their queue, or else posts none. */
   public boolean postAll(WorkQueue staged) {
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       if (!admits(staged.size())) {
         return false;
@@ -209,7 +209,7 @@ public final class SendQueue extends RequestQueue {
     spare = count;
   }
 
-  void addTo(Tally total) {
+  void addTo(QueuePairCounts total) {
     total.requestsCompleted += completed;
     total.bytesSent += bytes - bytesFetched;
     total.bytesRead += bytesFetched;

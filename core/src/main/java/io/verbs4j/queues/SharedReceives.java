@@ -6,9 +6,9 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.SharedReceiveQueue;
 import io.verbs4j.memory.Rights;
 import io.verbs4j.monitoring.DeviceMonitor;
-import io.verbs4j.monitoring.Reporter;
+import io.verbs4j.monitoring.EventReporter;
 import io.verbs4j.spi.DomainDriver;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.QueueLock;
 import io.verbs4j.spi.Registration;
 import io.verbs4j.spi.SharedQueueContext;
@@ -23,7 +23,7 @@ public final class SharedReceives implements ReceiveTarget, SharedQueueContext {
 
   private final SharedReceiveQueue queue;
   private final ProtectionDomain domain;
-  private final Reporter reporter;
+  private final EventReporter reporter;
   private final QueueLock lock = new QueueLock(null, false);
   private volatile WorkQueue receives;
   private boolean closed;
@@ -34,7 +34,7 @@ public final class SharedReceives implements ReceiveTarget, SharedQueueContext {
     this.queue = queue;
     this.receives = receives;
     domain = queue.domain();
-    reporter = new Reporter(monitor, queue);
+    reporter = new EventReporter(monitor, queue);
     driver = in.newSharedQueue(this);
   }
 
@@ -50,7 +50,7 @@ public final class SharedReceives implements ReceiveTarget, SharedQueueContext {
 
   public boolean post(long id, Registration memory, long offset, int length) {
     memory.check(domain, offset, length, Rights.LOCAL_WRITE);
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       if (!admits(1)) {
         return false;
@@ -65,7 +65,7 @@ public final class SharedReceives implements ReceiveTarget, SharedQueueContext {
 
   @Override
   public boolean postAll(WorkQueue staged) {
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       if (!admits(staged.size())) {
         return false;
@@ -86,7 +86,7 @@ public final class SharedReceives implements ReceiveTarget, SharedQueueContext {
   }
 
   public void arm(int limit) throws RdmaException {
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       checkOpen();
       driver.arm(Checks.inRange("the limit", limit, 0, depth()));
@@ -96,7 +96,7 @@ public final class SharedReceives implements ReceiveTarget, SharedQueueContext {
   }
 
   public int limit() throws RdmaException {
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       checkOpen();
       return driver.limit();
@@ -106,7 +106,7 @@ public final class SharedReceives implements ReceiveTarget, SharedQueueContext {
   }
 
   public void resize(int depth) throws RdmaException {
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       checkOpen();
       int least = Math.max(1, Math.max(receives.size() + driver.held(), driver.limit()));
@@ -122,7 +122,7 @@ public final class SharedReceives implements ReceiveTarget, SharedQueueContext {
   }
 
   public void close() {
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       closed = true;
       driver.close();
@@ -134,7 +134,7 @@ public final class SharedReceives implements ReceiveTarget, SharedQueueContext {
 
   /** Once the queue is closed: removes the receives that never completed, and gives their ids. */
   public long[] takeUnused() {
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       LongStream.Builder ids = LongStream.builder();
       driver.releaseHeld(ids);

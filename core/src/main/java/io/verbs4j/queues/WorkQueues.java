@@ -4,15 +4,15 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
-import io.verbs4j.monitoring.Reporter;
-import io.verbs4j.monitoring.Tally;
+import io.verbs4j.monitoring.EventReporter;
+import io.verbs4j.monitoring.QueuePairCounts;
 import io.verbs4j.spi.CompletionDetails;
 import io.verbs4j.spi.CompletionDriver;
 import io.verbs4j.spi.Delivery;
 import io.verbs4j.spi.DomainDriver;
+import io.verbs4j.spi.DriverCounter;
 import io.verbs4j.spi.Failures;
-import io.verbs4j.spi.Hold;
-import io.verbs4j.spi.Incident;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.QueueLock;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.QueuePairDriver;
@@ -26,21 +26,21 @@ final class WorkQueues implements QueuePairContext {
   final QueuePairDriver driver;
   final SendQueue sends;
   final ReceiveQueue receives;
-  private final Tally tally = new Tally();
+  private final QueuePairCounts counts = new QueuePairCounts();
 
   /** The address of the peer, or of the last one. */
   volatile @Nullable String peer;
 
   private final QueuePairType type;
   private final @Nullable SharedReceives shared;
-  private final Reporter reporter;
+  private final EventReporter reporter;
   private final QueueLock lock;
   private final CompletionDetails details;
   private volatile QueuePairState state = QueuePairState.RESET;
   private volatile @Nullable RdmaException failure;
   private boolean closed;
 
-  WorkQueues(QueuePair queuePair, QueuePairShape shape, DomainDriver domain, Reporter reporter)
+  WorkQueues(QueuePair queuePair, QueuePairShape shape, DomainDriver domain, EventReporter reporter)
       throws RdmaException {
     this.queuePair = queuePair;
     this.reporter = reporter;
@@ -57,7 +57,7 @@ final class WorkQueues implements QueuePairContext {
     Completions received = shape.receiveCompletions();
     sent.lock().merge(received.lock());
     lock = sent.lock().root();
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       sent.checkNotOverrun();
       received.checkNotOverrun();
@@ -109,14 +109,14 @@ final class WorkQueues implements QueuePairContext {
   /** Counts a request that was flushed, or else failed by itself. */
   void countFailure(boolean flushed) {
     if (flushed) {
-      tally.flushed++;
+      counts.flushed++;
     } else {
-      tally.failed++;
+      counts.failed++;
     }
   }
 
-  void addTo(Tally total) {
-    tally.addTo(total);
+  void addTo(QueuePairCounts total) {
+    counts.addTo(total);
     sends.addTo(total);
     receives.addTo(total);
     total.bytesServedToReads += driver.bytesServedToReads();
@@ -225,8 +225,8 @@ final class WorkQueues implements QueuePairContext {
   }
 
   @Override
-  public void count(Incident incident) {
-    tally.count(incident);
+  public void count(DriverCounter counter) {
+    counts.count(counter);
   }
 
   @Override

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * while its holder waits without a bound.
  *
  * {@snippet :
- * Hold held = lock.acquire();
+ * HeldLock held = lock.acquire();
  * try {
  *   drive();
  * } finally {
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * other thread pays for the fence to take the bias away. A lock that the program's threads turn out
  * to share gives that up.
  */
-public final class QueueLock extends Hold {
+public final class QueueLock extends HeldLock {
   private static final int FIRST_STREAK_TO_BIAS = 1024;
   private static final int STREAK_GROWTH = 16;
   private static final int MOST_STREAK_TO_BIAS = 1 << 18;
@@ -36,7 +36,7 @@ public final class QueueLock extends Hold {
    * One thread's claim on a biased lock. Each thread has its own, so a thread that has lost the
    * bias cannot disturb the new owner.
    */
-  static final class Bias extends Hold {
+  static final class Bias extends HeldLock {
     // An id and not the thread, since a thread that has ended keeps alive all that its task refers
     // to.
     final long threadId;
@@ -78,7 +78,7 @@ public final class QueueLock extends Hold {
   }
 
   /** Takes this lock, or the lock that it has been merged into, and returns what to release. */
-  public Hold acquire() {
+  public HeldLock acquire() {
     Bias current = bias;
     if (current == null) {
       if (!contended && TAKEN.compareAndSet(this, false, true)) {
@@ -104,7 +104,7 @@ public final class QueueLock extends Hold {
    * As {@link #acquire}, for a monitor that reads counters now and then. Such a visit is no sign
    * that the program's threads share the lock, so the bias comes back as soon as before.
    */
-  public Hold acquireToObserve() {
+  public HeldLock acquireToObserve() {
     Bias current = bias;
     if (current == null || isMine(current)) {
       return acquire();
@@ -128,7 +128,7 @@ public final class QueueLock extends Hold {
    */
   public void releaseFor(long nanos) {
     QueueLock root = root();
-    Hold held = hold();
+    HeldLock held = hold();
     try {
       held.release();
       LockSupport.parkNanos(nanos);
@@ -176,7 +176,7 @@ public final class QueueLock extends Hold {
   }
 
   /** The caller's own hold. */
-  private Hold hold() {
+  private HeldLock hold() {
     QueueLock root = root();
     Bias current = root.bias;
     return current != null && isMine(current) && current.taken ? current : root;
@@ -194,7 +194,7 @@ public final class QueueLock extends Hold {
     return bias.threadId == Thread.currentThread().threadId();
   }
 
-  private Hold acquireSlowly() {
+  private HeldLock acquireSlowly() {
     if (successor != null || !lockUnbiased()) {
       return Objects.requireNonNull(successor).acquire();
     }

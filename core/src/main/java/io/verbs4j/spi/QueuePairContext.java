@@ -96,7 +96,7 @@ public interface QueuePairContext {
   void failSends(RdmaException cause);
 
   /** Adds one to a counter. */
-  void count(Incident incident);
+  void count(DriverCounter counter);
 
   /** Raises an event that names the queue pair. Needs no lock. */
   void raise(int eventCode);

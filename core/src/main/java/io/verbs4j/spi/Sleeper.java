@@ -6,8 +6,9 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How a thread sleeps. A platform thread that has descriptors on {@link Loan} waits for them and
- * runs their handlers, so that a message wakes one thread and not two. Any other thread parks.
+ * How a thread sleeps. A platform thread that has descriptors on {@link DescriptorLoan} waits for
+ * them and runs their handlers, so that a message wakes one thread and not two. Any other thread
+ * parks.
  */
 public final class Sleeper implements Wakeable {
   private static final int AWAKE = 0;
@@ -18,7 +19,7 @@ public final class Sleeper implements Wakeable {
   // Weak, so that a thread keeps neither a device nor this class's loader alive.
   private static final ThreadLocal<@Nullable WeakReference<Sleeper>> OWN = new ThreadLocal<>();
 
-  final Borrowings borrowings = new Borrowings();
+  final BorrowedDescriptors borrowings = new BorrowedDescriptors();
   final boolean mayBorrow = !Thread.currentThread().isVirtual();
 
   // An id and not the thread, since a thread that has ended keeps alive all that its task refers
@@ -140,7 +141,7 @@ public final class Sleeper implements Wakeable {
   }
 
   /** Forgets a loan that will not come back to this thread. */
-  void dismiss(Loan loan) {
+  void dismiss(DescriptorLoan loan) {
     borrowings.dismiss(loan);
   }
 

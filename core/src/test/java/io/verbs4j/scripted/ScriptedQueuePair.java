@@ -3,7 +3,7 @@ package io.verbs4j.scripted;
 import io.verbs4j.Attributes;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.spi.CompletionDetails;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.QueuePairDriver;
 
@@ -23,14 +23,14 @@ public final class ScriptedQueuePair extends CompletionDetails implements QueueP
   }
 
   public void receive(int length, int immediate) {
-    Hold held = queues.lock().acquire();
+    HeldLock held = queues.lock().acquire();
     queues.completeReceive(
         QueuePairContext.RECEIVE, length, QueuePairContext.WITH_IMMEDIATE, immediate);
     held.release();
   }
 
   public void failReceive(int status, int vendorError) {
-    Hold held = queues.lock().acquire();
+    HeldLock held = queues.lock().acquire();
     queues.failReceive(status, vendorError);
     held.release();
   }

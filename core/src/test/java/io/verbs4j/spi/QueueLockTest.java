@@ -66,7 +66,7 @@ class QueueLockTest {
     // The first round links the calls, which allocates.
     for (int round = 0; round < 2; round++) {
       allocated.set(0);
-      Hold held = lock.acquire();
+      HeldLock held = lock.acquire();
       List<Thread> threads = List.of(new Thread(contender), new Thread(contender));
       for (Thread thread : threads) {
         thread.start();
@@ -106,7 +106,7 @@ class QueueLockTest {
     count(lock, ENOUGH_TO_BIAS);
     assertThat(fences).hasValue(0);
 
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     CompletableFuture<?> other = elsewhere(() -> count(lock, 10));
     assertThatThrownBy(() -> other.get(100, TimeUnit.MILLISECONDS))
         .isInstanceOf(TimeoutException.class);
@@ -177,7 +177,7 @@ class QueueLockTest {
     lock.merge(merged);
     List<String> ran = new ArrayList<>();
 
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     merged.defer(() -> lock.defer(() -> ran.add("deferred by a task")));
     lock.defer(() -> ran.add("first"));
     merged.defer(() -> ran.add("second"));
@@ -193,7 +193,7 @@ class QueueLockTest {
     // An overrun defers two for each queue pair of its completion queue.
     int tasks = 2 << 16;
     QueueLock lock = new QueueLock(null, false);
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     for (int i = 0; i < tasks; i++) {
       lock.defer(() -> guarded++);
     }
@@ -205,7 +205,7 @@ class QueueLockTest {
   @Test
   void aDeferredTaskThatThrowsKeepsNeitherTheLockNorTheOthersWaiting() throws Exception {
     QueueLock lock = new QueueLock(null, false);
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     lock.defer(() -> {
       throw new IllegalStateException("broken task");
     });
@@ -219,7 +219,7 @@ class QueueLockTest {
 
   private void count(QueueLock lock, int times) {
     for (int i = 0; i < times; i++) {
-      Hold held = lock.acquire();
+      HeldLock held = lock.acquire();
       long seen = guarded;
       Thread.onSpinWait();
       guarded = seen + 1;

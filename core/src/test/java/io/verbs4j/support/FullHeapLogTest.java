@@ -2,7 +2,7 @@ package io.verbs4j.support;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.verbs4j.devices.LateStart;
+import io.verbs4j.devices.DeferredStartup;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 
@@ -13,7 +13,7 @@ class FullHeapLogTest {
     private static final Object[] hoard = new Object[2];
 
     public static void main(String[] args) {
-      LateStart.finish();
+      DeferredStartup.finish();
       System.Logger log = Logs.named("io.verbs4j");
       Throwable cause = new IllegalStateException();
       String text = Threads.class.getName();

@@ -11,8 +11,8 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.spi.CompletionDetails;
 import io.verbs4j.spi.Delivery;
-import io.verbs4j.spi.Hold;
-import io.verbs4j.spi.Incident;
+import io.verbs4j.spi.DriverCounter;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.QueuePairDriver;
@@ -265,7 +265,7 @@ final class InjectingQueuePair implements QueuePairDriver {
       return false;
     }
     takeOldest();
-    core.count(Incident.DROPPED_UNDELIVERABLE);
+    core.count(DriverCounter.DROPPED_UNDELIVERABLE);
     core.completeSend();
     return true;
   }
@@ -302,7 +302,7 @@ final class InjectingQueuePair implements QueuePairDriver {
 
   private void takeOldest() {
     for (int resends = held.remove().fault.resends(); resends > 0; resends--) {
-      core.count(Incident.RETRANSMISSIONS);
+      core.count(DriverCounter.RETRANSMISSIONS);
     }
   }
 
@@ -351,7 +351,7 @@ final class InjectingQueuePair implements QueuePairDriver {
   }
 
   private void locked(Runnable task) {
-    Hold lock = core.lock().acquire();
+    HeldLock lock = core.lock().acquire();
     try {
       if (!closed) {
         task.run();

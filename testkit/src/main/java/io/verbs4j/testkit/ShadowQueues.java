@@ -7,7 +7,7 @@ import io.verbs4j.QueuePairState;
 import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
 import io.verbs4j.spi.CompletionDriver;
-import io.verbs4j.spi.Incident;
+import io.verbs4j.spi.DriverCounter;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueueLock;
 import io.verbs4j.spi.QueuePairContext;
@@ -201,9 +201,9 @@ final class ShadowQueues implements QueuePairContext {
   }
 
   @Override
-  public void count(Incident incident) {
-    core.count(incident);
-    if (incident == Incident.RNR_WAITS) {
+  public void count(DriverCounter counter) {
+    core.count(counter);
+    if (counter == DriverCounter.RNR_WAITS) {
       onMissingReceive.run();
     }
   }

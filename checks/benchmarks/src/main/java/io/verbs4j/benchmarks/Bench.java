@@ -1,8 +1,8 @@
 package io.verbs4j.benchmarks;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.verbs4j.benchmarks.conductor.BenchContext;
 import io.verbs4j.benchmarks.conductor.Round;
-import io.verbs4j.benchmarks.conductor.Workshop;
 import io.verbs4j.benchmarks.report.Page;
 import io.verbs4j.benchmarks.rows.Row;
 import io.verbs4j.benchmarks.rows.Rows;
@@ -117,13 +117,13 @@ public final class Bench implements Callable<Integer> {
     List<Row> chosen = chosenRows();
     Row.Options options = checkedOptions();
     Path output = Files.createDirectories(root.resolve("checks/benchmarks/target/bench"));
-    Workshop workshop = new Workshop(root, output, cpus);
+    BenchContext context = new BenchContext(root, output, cpus);
     Map<String, List<Round>> written = new HashMap<>();
     boolean failed = false;
     for (Row row : chosen) {
       try {
         long start = System.nanoTime();
-        Row.Outcome outcome = row.run(workshop, options);
+        Row.Outcome outcome = row.run(context, options);
         long seconds = (System.nanoTime() - start) / 1_000_000_000;
         out.printf("%s%nTook %s s.%n%n", outcome.report(), seconds);
         new ObjectMapper()

@@ -2,13 +2,13 @@ package io.verbs4j.benchmarks;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.verbs4j.benchmarks.conductor.BenchContext;
 import io.verbs4j.benchmarks.conductor.Contender;
 import io.verbs4j.benchmarks.conductor.Effort;
-import io.verbs4j.benchmarks.conductor.Player;
 import io.verbs4j.benchmarks.conductor.Program;
 import io.verbs4j.benchmarks.conductor.Round;
+import io.verbs4j.benchmarks.conductor.RunningContender;
 import io.verbs4j.benchmarks.conductor.Work;
-import io.verbs4j.benchmarks.conductor.Workshop;
 import io.verbs4j.benchmarks.ends.VerbsEnd;
 import io.verbs4j.benchmarks.report.Page;
 import io.verbs4j.benchmarks.rows.Comparison;
@@ -102,8 +102,8 @@ class BenchTest {
 
   @Test
   void tailsComeFromSingleMessagesAndLeaveTheMedianAlone() {
-    Player player =
-        new Player() {
+    RunningContender player =
+        new RunningContender() {
           @Override
           public double time(Work work, int size, Duration slice) {
             return 7;
@@ -198,7 +198,7 @@ class BenchTest {
 
     Row.Outcome outcome =
         row.run(
-            new Workshop(Path.of("../.."), root, List.of(cpu, cpu)),
+            new BenchContext(Path.of("../.."), root, List.of(cpu, cpu)),
             new Row.Options(null, List.of()));
 
     Round round = outcome.rounds().getFirst();
@@ -271,7 +271,7 @@ class BenchTest {
   }
 
   private Contender following(String name, IntToDoubleFunction nanosOfTurn) {
-    Player player =
+    RunningContender player =
         (_, _, _) -> {
           turns.add(name);
           return nanosOfTurn.applyAsDouble(Collections.frequency(turns, name) - 1);

@@ -37,11 +37,11 @@ final class Delivery {
     }
   }
 
-  /** How many messages a courier's session has sent or received, and how it has ended. */
+  /** How many messages a delivery worker's session has sent or received, and how it has ended. */
   record Outcome(long messages, boolean failed, String text) {
     static Outcome parse(String report) {
       String[] words = report.split(" ", 3);
-      return new Outcome(Long.parseLong(words[0]), words[1].equals(Courier.TOLD), report);
+      return new Outcome(Long.parseLong(words[0]), words[1].equals(DeliveryWorker.TOLD), report);
     }
   }
 
@@ -216,7 +216,7 @@ final class Delivery {
     List<String> command = new ArrayList<>(networked ? List.of("unshare", "--net") : List.of());
     command.addAll(
         Programs.java(
-            Courier.class, "-Xmx48m", "-Dverbs4j.patience=" + patience.toMillis() + "ms"));
+            DeliveryWorker.class, "-Xmx48m", "-Dverbs4j.patience=" + patience.toMillis() + "ms"));
     command.addAll(List.of(trial.provider(), trial.device()));
     return new WorkerProcess(role, command, seen);
   }

@@ -8,7 +8,7 @@ import io.verbs4j.PortSpace;
 import io.verbs4j.QueuePair;
 import io.verbs4j.Rdma;
 import io.verbs4j.Transport;
-import io.verbs4j.shm.Scribbler;
+import io.verbs4j.shm.CorruptPeer;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -75,7 +75,7 @@ final class Floods {
     random.nextBytes(nonsense);
     return switch (transport) {
       case SHARED_MEMORY ->
-          Scribbler.knock(listener, random.nextInt(8) == 0 ? nonsense : new byte[0]);
+          CorruptPeer.knock(listener, random.nextInt(8) == 0 ? nonsense : new byte[0]);
       case IWARP -> {
         SocketChannel socket = SocketChannel.open(listener);
         byte[] start = "MPA ID Req Frame".getBytes(StandardCharsets.US_ASCII);

@@ -36,9 +36,9 @@ final class Hostile {
             Floods.run(server.listener, attacker, random, seen);
           }
           try (var _ = Watchdog.expect("an attack")) {
-            seen.count(Trespass.attempt(attacker, door, random));
+            seen.count(ForbiddenAccess.attempt(attacker, door, random));
             if (victim.info().transport() == Transport.SHARED_MEMORY) {
-              seen.count("garbage:" + Garbage.feed(door, random));
+              seen.count("garbage:" + CorruptPeerRun.feed(door, random));
             }
           }
         }

@@ -35,18 +35,18 @@ final class Races {
   private static void race(Trial trial, ExecutorService threads, Tally seen)
       throws RdmaException, InterruptedException {
     SplittableRandom random = trial.random();
-    Racer a = new Racer(trial.open(), random.split());
-    Racer b;
+    RacingEnd a = new RacingEnd(trial.open(), random.split());
+    RacingEnd b;
     try (Listener listener = trial.listen()) {
-      b = new Racer(listener.devices().getFirst(), random.split());
-      List<Connection> connections = Wiring.connect(a.queuePair, listener, b.queuePair);
+      b = new RacingEnd(listener.devices().getFirst(), random.split());
+      List<Connection> connections = LocalConnections.connect(a.queuePair, listener, b.queuePair);
       a.meet(b, connections.get(0));
       b.meet(a, connections.get(1));
     }
-    List<Racer> both = List.of(a, b);
+    List<RacingEnd> both = List.of(a, b);
     List<CompletableFuture<Void>> users = new ArrayList<>();
     List<CompletableFuture<Void>> closers = new ArrayList<>();
-    for (Racer racer : both) {
+    for (RacingEnd racer : both) {
       racer.users().forEach(task -> users.add(start(task, threads)));
     }
     int head = random.nextInt(100);
@@ -66,7 +66,7 @@ final class Races {
               threads));
     }
     closers.forEach(CompletableFuture::join);
-    for (Racer racer : both) {
+    for (RacingEnd racer : both) {
       racer.finish();
     }
     users.forEach(CompletableFuture::join);

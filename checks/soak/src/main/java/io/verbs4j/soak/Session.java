@@ -59,8 +59,8 @@ final class Session implements AutoCloseable {
   private final boolean atomics;
   // siw answers an empty read wrongly, and may overlook a first message: docs/ibverbs.md.
   private final boolean onSiw;
-  private final Ledger sends = new Ledger();
-  private final Ledger receives = new Ledger();
+  private final RequestLog sends = new RequestLog();
+  private final RequestLog receives = new RequestLog();
   private final int[] unfinished = new int[SLOTS];
   private final boolean[] awaitsAnswer = new boolean[SLOTS];
   private final @Nullable Runnable[] answers = new Runnable[SLOTS];

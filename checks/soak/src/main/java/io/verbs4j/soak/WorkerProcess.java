@@ -12,7 +12,10 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** A {@link Worker} or a {@link Courier}, which must neither fail nor end before it is told to. */
+/**
+ * A {@link Worker} or a {@link DeliveryWorker}, which must neither fail nor end before it is told
+ * to.
+ */
 final class WorkerProcess {
   interface Spell {
     void pass() throws IOException, InterruptedException;
@@ -62,7 +65,7 @@ final class WorkerProcess {
     commands.append(command + "\n").flush();
   }
 
-  /** Waits for a courier's next report on a subject, and returns its text. */
+  /** Waits for a delivery worker's next report on a subject, and returns its text. */
   String awaitReport(String subject, Duration limit) throws InterruptedException {
     try (var _ = Watchdog.expect("the " + role + "'s report " + subject, limit)) {
       while (true) {
@@ -149,7 +152,7 @@ final class WorkerProcess {
     switch (words[0]) {
       case "started" -> started = true;
       case Worker.READY -> port = Integer.parseInt(words[1]);
-      case Courier.REPORT -> reports.put(words[1], line.split(" ", 3)[2]);
+      case DeliveryWorker.REPORT -> reports.put(words[1], line.split(" ", 3)[2]);
       case Worker.SESSION -> {
         seen.count(words[1]);
         failures.addAndGet(words[1].equals(Session.CLEAN) ? 0 : 1);

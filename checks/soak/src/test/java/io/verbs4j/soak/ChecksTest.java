@@ -21,7 +21,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ChecksTest {
   @Test
   void theLedgerRefusesARepeatAGapALateSuccessAndALoss() {
-    Ledger ledger = new Ledger();
+    RequestLog ledger = new RequestLog();
     IntStream.range(0, 3).forEach(_ -> ledger.post(() -> {}));
     ledger.complete(0, false);
 

@@ -46,7 +46,7 @@ class SharedMemoryFuzzTest {
   @FuzzTest(maxDuration = "10s")
   void onlyGrantedMemoryChangesAndEveryRequestCompletesOnce(FuzzedDataProvider data)
       throws Exception {
-    assertThat(Garbage.feed(door, new Choices(data)))
+    assertThat(CorruptPeerRun.feed(door, new Choices(data)))
         .isIn("survived", "PROTOCOL_ERROR", "REQUEST_FAILED", "DISCONNECTED", "PERMISSION_DENIED");
   }
 }

@@ -4,7 +4,7 @@ import static org.openjdk.jcstress.annotations.Expect.ACCEPTABLE;
 import static org.openjdk.jcstress.annotations.Expect.FORBIDDEN;
 
 import io.verbs4j.linux.ProcessFence;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.QueueLock;
 import org.openjdk.jcstress.annotations.Actor;
 import org.openjdk.jcstress.annotations.Arbiter;
@@ -41,7 +41,7 @@ public class BiasedLockStress {
 
   private void increment() {
     for (int turn = 0; turn < TURNS; turn++) {
-      Hold held = lock.acquire();
+      HeldLock held = lock.acquire();
       try {
         count++;
       } finally {

@@ -87,11 +87,10 @@ final class Client implements AutoCloseable {
       report.skipped(plan, obstacle);
       return;
     }
-    try (Link link = Link.open(device, plan, false);
-        Connection connection = connect(link)) {
+    try (RunEnd end = RunEnd.open(device, plan, false);
+        Connection connection = connect(end)) {
       Target peer = Greeting.decodeAcceptance(connection.privateData(), plan);
-      Meter meter =
-          new Meter(workload(link, peer), plan.size(), plan.test().messagesPerOperation());
+      Meter meter = new Meter(workload(end, peer), plan.size(), plan.test().messagesPerOperation());
       report.progress(step + ": warming up");
       Duration taken = meter.warmUp(schedule.warmUp(), schedule.warmUpLimit(spareTimeUsed));
       spareTimeUsed = spareTimeUsed.plus(taken).minus(schedule.warmUp());
@@ -102,15 +101,15 @@ final class Client implements AutoCloseable {
     }
   }
 
-  static Workload workload(Link link, Target server) {
-    return link.plan().test().latency
-        ? new RoundTrips(Exchange.of(link, server))
-        : new Pipeline(link, server.region());
+  static Workload workload(RunEnd end, Target server) {
+    return end.plan().test().latency
+        ? new RoundTrips(Exchange.of(end, server))
+        : new Pipeline(end, server.region());
   }
 
-  private Connection connect(Link link) throws RdmaException, InterruptedException {
-    Greeting greeting = new Greeting(id, new Greeting.Run(link.plan(), link.offer()));
-    return link.queuePair().connect(server, carrying(greeting), TIMEOUT);
+  private Connection connect(RunEnd end) throws RdmaException, InterruptedException {
+    Greeting greeting = new Greeting(id, new Greeting.Run(end.plan(), end.offer()));
+    return end.queuePair().connect(server, carrying(greeting), TIMEOUT);
   }
 
   private static ConnectionOptions carrying(Greeting greeting) {

@@ -18,43 +18,43 @@ sealed interface Exchange extends RoundTrip {
   @Override
   void finish() throws InterruptedException;
 
-  static Exchange of(Link link, Target peer) {
-    return switch (link.plan().test().operation()) {
-      case SEND -> new Sends(link);
-      case WRITE -> new Writes(link, peer);
-      case READ -> new Reads(link, peer.region());
-      case ATOMIC -> new Atomics(link, peer.region());
+  static Exchange of(RunEnd end, Target peer) {
+    return switch (end.plan().test().operation()) {
+      case SEND -> new Sends(end);
+      case WRITE -> new Writes(end, peer);
+      case READ -> new Reads(end, peer.region());
+      case ATOMIC -> new Atomics(end, peer.region());
     };
   }
 
   /** Messages that take a receive. */
   final class Sends implements Exchange {
-    private final Link link;
+    private final RunEnd end;
     private final int size;
     private final boolean verify;
     private long sent;
     private long seen;
 
-    Sends(Link link) {
-      this.link = link;
-      size = link.plan().size();
-      verify = link.plan().verify();
+    Sends(RunEnd end) {
+      this.end = end;
+      size = end.plan().size();
+      verify = end.plan().verify();
     }
 
     @Override
     public void start() throws InterruptedException {
       if (verify) {
-        Payload.fill(link.sourceMemory(), 0, size, sent++);
+        Payload.fill(end.sourceMemory(), 0, size, sent++);
       }
-      link.send(0, size);
-      link.replaceReceives();
+      end.send(0, size);
+      end.replaceReceives();
     }
 
     @Override
     public void finish() throws InterruptedException {
       seen++;
-      while (link.received < seen) {
-        link.advance();
+      while (end.received < seen) {
+        end.advance();
       }
     }
   }
@@ -63,7 +63,7 @@ sealed interface Exchange extends RoundTrip {
   final class Writes implements Exchange {
     private static final VarHandle BYTE = JAVA_BYTE.varHandle();
 
-    private final Link link;
+    private final RunEnd end;
     private final Plan plan;
     private final RemoteRegion peer;
     private final MemorySegment source;
@@ -74,15 +74,15 @@ sealed interface Exchange extends RoundTrip {
     private long sent;
     private long seen;
 
-    Writes(Link link, Target peer) {
-      this.link = link;
+    Writes(RunEnd end, Target peer) {
+      this.end = end;
       this.peer = peer.region();
-      plan = link.plan();
-      source = link.sourceMemory();
-      target = link.targetMemory();
+      plan = end.plan();
+      source = end.sourceMemory();
+      target = end.targetMemory();
       needsSecondWrite = !peer.watchesLastByte();
       peerWatches = needsSecondWrite ? plan.wordOffset() : plan.size() - 1;
-      watched = link.watchesLastByte ? plan.size() - 1 : plan.wordOffset();
+      watched = end.watchesLastByte ? plan.size() - 1 : plan.wordOffset();
     }
 
     @Override
@@ -96,12 +96,12 @@ sealed interface Exchange extends RoundTrip {
       if (needsSecondWrite) {
         write(peerWatches, 1);
       }
-      link.poll();
+      end.poll();
     }
 
     private void write(long offset, int length) throws InterruptedException {
-      while (!link.tryWrite(offset, length, peer)) {
-        link.poll();
+      while (!end.tryWrite(offset, length, peer)) {
+        end.poll();
       }
     }
 
@@ -109,7 +109,7 @@ sealed interface Exchange extends RoundTrip {
     public void finish() throws InterruptedException {
       seen++;
       while ((byte) BYTE.getAcquire(target, watched) != (byte) seen) {
-        link.poll();
+        end.poll();
       }
       if (plan.verify()) {
         Payload.check(target, 0, plan.size(), seen);
@@ -119,57 +119,57 @@ sealed interface Exchange extends RoundTrip {
 
   /** Reads of the server's buffers. */
   final class Reads implements Exchange {
-    private final Link link;
+    private final RunEnd end;
     private final Plan plan;
     private final RemoteRegion peer;
     private long posted;
 
-    Reads(Link link, RemoteRegion peer) {
-      this.link = link;
+    Reads(RunEnd end, RemoteRegion peer) {
+      this.end = end;
       this.peer = peer;
-      plan = link.plan();
+      plan = end.plan();
     }
 
     @Override
     public void start() {
       posted++;
-      link.read(posted, 0, plan.size(), peer, plan.offsetOf(posted));
+      end.read(posted, 0, plan.size(), peer, plan.offsetOf(posted));
     }
 
     @Override
     public void finish() throws InterruptedException {
-      while (link.completed < posted) {
-        link.advance();
+      while (end.completed < posted) {
+        end.advance();
       }
       if (plan.verify()) {
-        Payload.check(link.targetMemory(), 0, plan.size(), posted % plan.buffers());
+        Payload.check(end.targetMemory(), 0, plan.size(), posted % plan.buffers());
       }
     }
   }
 
   /** Increments of a word of the server's. */
   final class Atomics implements Exchange {
-    private final Link link;
+    private final RunEnd end;
     private final RemoteRegion peer;
     private long posted;
 
-    Atomics(Link link, RemoteRegion peer) {
-      this.link = link;
+    Atomics(RunEnd end, RemoteRegion peer) {
+      this.end = end;
       this.peer = peer;
     }
 
     @Override
     public void start() {
-      link.increment(++posted, peer);
+      end.increment(++posted, peer);
     }
 
     @Override
     public void finish() throws InterruptedException {
-      while (link.completed < posted) {
-        link.advance();
+      while (end.completed < posted) {
+        end.advance();
       }
-      if (link.plan().verify()) {
-        long fetched = link.targetMemory().get(JAVA_LONG, 0);
+      if (end.plan().verify()) {
+        long fetched = end.targetMemory().get(JAVA_LONG, 0);
         if (fetched != posted - 1) {
           throw new CommandFailure(
               "verification failed: an atomic fetched " + fetched + ", not " + (posted - 1));

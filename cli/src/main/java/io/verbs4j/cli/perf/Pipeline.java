@@ -17,7 +17,7 @@ final class Pipeline implements Workload {
   static final ValueLayout.OfLong WRITE_COUNT =
       ValueLayout.JAVA_LONG.withOrder(ByteOrder.BIG_ENDIAN);
 
-  private final Link link;
+  private final RunEnd end;
   private final Plan plan;
   private final RemoteRegion peer;
   private final Operation operation;
@@ -27,28 +27,28 @@ final class Pipeline implements Workload {
   private long marksSent;
   private long verified;
 
-  Pipeline(Link link, RemoteRegion peer) {
-    this.link = link;
+  Pipeline(RunEnd end, RemoteRegion peer) {
+    this.end = end;
     this.peer = peer;
-    plan = link.plan();
+    plan = end.plan();
     operation = plan.test().operation();
-    batch = link.queuePair().newSendBatch(plan.batch());
+    batch = end.queuePair().newSendBatch(plan.batch());
     signalMask = plan.tuned() ? Integer.highestOneBit(Math.max(1, plan.depth() / 4)) - 1 : 0;
   }
 
   @Override
   public long run(int count) throws InterruptedException {
     long first = posted;
-    long end = first + count;
-    while (posted < end) {
+    long stop = first + count;
+    while (posted < stop) {
       long room = room();
       if (room < plan.batch()) {
-        link.advance();
-        link.replaceReceives();
+        end.advance();
+        end.replaceReceives();
       } else if (plan.batch() > 1) {
         postBatch();
       } else {
-        postEach(Math.min(end, posted + room));
+        postEach(Math.min(stop, posted + room));
       }
     }
     return posted - first;
@@ -56,7 +56,7 @@ final class Pipeline implements Workload {
 
   /** A send also needs a receive: iWARP ends the connection without one, and a NIC backs off. */
   private long room() {
-    long room = link.completed + plan.depth() - posted;
+    long room = end.completed + plan.depth() - posted;
     if (operation != Operation.SEND) {
       return room;
     }
@@ -64,12 +64,12 @@ final class Pipeline implements Workload {
   }
 
   private long spareReceives() {
-    return link.credits() * plan.creditSize() + plan.window() - posted - marksSent;
+    return end.credits() * plan.creditSize() + plan.window() - posted - marksSent;
   }
 
-  private void postEach(long end) throws InterruptedException {
+  private void postEach(long stop) throws InterruptedException {
     int size = plan.size();
-    while (posted < end) {
+    while (posted < stop) {
       if (plan.verify()) {
         prepare(1);
       }
@@ -77,13 +77,13 @@ final class Pipeline implements Workload {
       long id = ++posted;
       if (operation == Operation.SEND) {
         int flags = (id & signalMask) == 0 ? PostFlags.NONE : PostFlags.UNSIGNALLED;
-        while (!link.trySend(id, offset, size, flags)) {
-          link.poll();
+        while (!end.trySend(id, offset, size, flags)) {
+          end.poll();
         }
       } else if (operation == Operation.WRITE) {
-        link.write(id, offset, size, peer);
+        end.write(id, offset, size, peer);
       } else {
-        link.read(id, offset, size, peer, remoteOffset(id - 1));
+        end.read(id, offset, size, peer, remoteOffset(id - 1));
       }
     }
   }
@@ -96,18 +96,18 @@ final class Pipeline implements Workload {
       long offset = plan.offsetOf(posted);
       long id = ++posted;
       if (operation == Operation.SEND) {
-        batch.send(id).buffer(link.source, offset, plan.size());
+        batch.send(id).buffer(end.source, offset, plan.size());
       } else if (operation == Operation.WRITE) {
-        batch.write(id, peer, offset).buffer(link.source, offset, plan.size());
+        batch.write(id, peer, offset).buffer(end.source, offset, plan.size());
       } else {
-        batch.read(id, peer, remoteOffset(id - 1)).buffer(link.target, offset, plan.size());
+        batch.read(id, peer, remoteOffset(id - 1)).buffer(end.target, offset, plan.size());
       }
       if (left > 1 && plan.tuned()) {
         batch.unsignalled();
       }
     }
     while (!batch.tryPost()) {
-      link.poll();
+      end.poll();
     }
   }
 
@@ -115,8 +115,8 @@ final class Pipeline implements Workload {
   @Override
   public void settle() throws InterruptedException {
     if (operation == Operation.READ) {
-      while (link.completed < posted) {
-        link.advance();
+      while (end.completed < posted) {
+        end.advance();
       }
       if (plan.verify()) {
         checkReads();
@@ -125,18 +125,18 @@ final class Pipeline implements Workload {
     }
     if (operation == Operation.WRITE && plan.verify()) {
       long offset = plan.wordOffset();
-      link.sourceMemory().set(WRITE_COUNT, offset, posted);
-      link.write(posted, offset, Long.BYTES, peer);
+      end.sourceMemory().set(WRITE_COUNT, offset, posted);
+      end.write(posted, offset, Long.BYTES, peer);
     }
     while (operation == Operation.SEND && spareReceives() == 0) {
-      link.advance();
-      link.replaceReceives();
+      end.advance();
+      end.replaceReceives();
     }
-    link.sendMark();
+    end.sendMark();
     marksSent++;
-    while (link.marks < marksSent) {
-      link.advance();
-      link.replaceReceives();
+    while (end.marks < marksSent) {
+      end.advance();
+      end.replaceReceives();
     }
     verified = posted;
   }
@@ -151,14 +151,14 @@ final class Pipeline implements Workload {
       settle();
     }
     for (long message = posted; message < posted + count; message++) {
-      Payload.fill(link.sourceMemory(), plan.offsetOf(message), plan.size(), message);
+      Payload.fill(end.sourceMemory(), plan.offsetOf(message), plan.size(), message);
     }
   }
 
   private void checkReads() {
-    for (; verified < link.completed; verified++) {
+    for (; verified < end.completed; verified++) {
       long buffer = remoteOffset(verified) / plan.size();
-      Payload.check(link.targetMemory(), plan.offsetOf(verified), plan.size(), buffer);
+      Payload.check(end.targetMemory(), plan.offsetOf(verified), plan.size(), buffer);
     }
   }
 

@@ -87,23 +87,23 @@ final class Server {
       refuse(request, "it is busy with another client");
       return;
     }
-    Link link = prepare(request, run.plan());
-    if (link == null) {
+    RunEnd end = prepare(request, run.plan());
+    if (end == null) {
       return;
     }
-    try (link) {
-      Responder responder = new Responder(link, run.target());
-      ConnectionOptions offer = ConnectionOptions.DEFAULT.withPrivateData(link.offer().encode());
-      try (var _ = request.accept(link.queuePair(), offer, TIMEOUT)) {
+    try (end) {
+      Responder responder = new Responder(end, run.target());
+      ConnectionOptions offer = ConnectionOptions.DEFAULT.withPrivateData(end.offer().encode());
+      try (var _ = request.accept(end.queuePair(), offer, TIMEOUT)) {
         responder.serve();
-      } catch (LinkDown expected) {
+      } catch (RunEnded expected) {
         // Whether the client meant to end the run shows in how its session ends.
       }
     }
   }
 
   /** Null if it had to refuse the request. */
-  private @Nullable Link prepare(ConnectionRequest request, Plan plan) throws RdmaException {
+  private @Nullable RunEnd prepare(ConnectionRequest request, Plan plan) throws RdmaException {
     String obstacle =
         plan.bufferBytes() > mostBytes
             ? "that needs a --max-memory of %s MiB"
@@ -111,7 +111,7 @@ final class Server {
             : plan.obstacle(request.device().info());
     if (obstacle == null) {
       try {
-        return Link.open(request.device(), plan, true);
+        return RunEnd.open(request.device(), plan, true);
       } catch (RdmaException | IllegalArgumentException e) {
         obstacle = String.valueOf(e.getMessage());
       }

@@ -141,7 +141,7 @@ class PerfTest {
     server.succeeds();
   }
 
-  /** What an operation allocates is in every run. What the JVM takes to link a call is in one. */
+  /** What an operation allocates is in every run. What the JVM takes to end a call is in one. */
   @ParameterizedTest
   @ValueSource(strings = {"send-bw", "read-lat"})
   void measuringAllocatesNothing(String test) throws Exception {

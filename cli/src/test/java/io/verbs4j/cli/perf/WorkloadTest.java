@@ -33,8 +33,8 @@ class WorkloadTest {
 
   @AutoClose Device near;
   @AutoClose Device far;
-  private Link client;
-  private Link server;
+  private RunEnd client;
+  private RunEnd server;
 
   @BeforeEach
   void openDevices() throws Exception {
@@ -87,7 +87,7 @@ class WorkloadTest {
     connect(plan(test, false), plan(test, true));
     FutureTask<Void> serving = serve();
 
-    client.send(0, client.plan.size());
+    client.send(0, client.plan().size());
 
     assertThatThrownBy(serving::get)
         .hasMessageContaining("verification failed: byte 0 of message 0");
@@ -101,7 +101,7 @@ class WorkloadTest {
     while (client.completed < 2) {
       client.poll();
     }
-    flip(server.target.segment(), client.plan.size() + 99);
+    flip(server.target.segment(), client.plan().size() + 99);
 
     FutureTask<Void> serving = serve();
     FutureTask<Void> settled =
@@ -111,8 +111,8 @@ class WorkloadTest {
         });
 
     assertThatThrownBy(serving::get).hasMessageContaining("byte 99 of message 1");
-    server.queuePair.close();
-    assertThatThrownBy(settled::get).hasCauseInstanceOf(LinkDown.class);
+    server.queuePair().close();
+    assertThatThrownBy(settled::get).hasCauseInstanceOf(RunEnded.class);
   }
 
   @ParameterizedTest
@@ -164,19 +164,19 @@ class WorkloadTest {
   }
 
   private void hangUp(FutureTask<Void> serving) {
-    client.queuePair.close();
-    assertThatThrownBy(serving::get).hasCauseInstanceOf(LinkDown.class);
+    client.queuePair().close();
+    assertThatThrownBy(serving::get).hasCauseInstanceOf(RunEnded.class);
   }
 
   private void connect(Plan clients, Plan servers) throws Exception {
-    client = Link.open(near, clients, false);
-    server = Link.open(far, servers, true);
+    client = RunEnd.open(near, clients, false);
+    server = RunEnd.open(far, servers, true);
     try (Listener listener =
         far.listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))) {
       FutureTask<?> connected =
-          start(() -> client.queuePair.connect(listener.address(), Run.PATIENCE));
+          start(() -> client.queuePair().connect(listener.address(), Run.PATIENCE));
       ConnectionRequest request = listener.await(Run.PATIENCE);
-      request.accept(server.queuePair, Run.PATIENCE);
+      request.accept(server.queuePair(), Run.PATIENCE);
       connected.get();
     }
   }

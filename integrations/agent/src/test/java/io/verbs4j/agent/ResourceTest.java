@@ -4,7 +4,7 @@ import static io.verbs4j.linux.Pages.ALL;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.verbs4j.harness.Ballast;
+import io.verbs4j.harness.HeapFiller;
 import io.verbs4j.harness.Jvm;
 import io.verbs4j.harness.Processes;
 import java.io.File;
@@ -104,7 +104,7 @@ class ResourceTest extends Scene {
           try {
             for (int i = 0; i < trips; i++) {
               if (i == warmUps) {
-                Ballast.fillAllBut(0);
+                HeapFiller.fillAllBut(0);
               }
               int size = sizeOfTrip(i);
               end.out.write(sent, 0, size);
@@ -115,7 +115,7 @@ class ResourceTest extends Scene {
           } catch (OutOfMemoryError _) {
             // It shows in the count.
           }
-          Ballast.drop();
+          HeapFiller.drop();
           assertThat(same).isEqualTo(trips);
         },
         end -> {

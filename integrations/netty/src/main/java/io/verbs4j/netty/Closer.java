@@ -3,9 +3,9 @@ package io.verbs4j.netty;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelPromise;
 import io.verbs4j.RdmaException;
-import io.verbs4j.link.connect.Circuit;
-import io.verbs4j.link.work.Chore;
-import io.verbs4j.link.work.Times;
+import io.verbs4j.link.connect.VerbsLink;
+import io.verbs4j.link.work.BackgroundTask;
+import io.verbs4j.link.work.Deadlines;
 import io.verbs4j.support.Threads;
 import io.verbs4j.support.Workers;
 import java.time.Duration;
@@ -27,7 +27,7 @@ final class Closer {
   private static final String FAILURE = "cannot close a channel";
 
   private final RdmaChannel channel;
-  private final Circuit circuit;
+  private final VerbsLink verbsLink;
   private final Duration linger;
   private final ExitDelivery atExit;
   private final ChannelPromise first;
@@ -49,12 +49,12 @@ final class Closer {
    */
   Closer(
       RdmaChannel channel,
-      Circuit circuit,
+      VerbsLink verbsLink,
       ExitDelivery atExit,
       ChannelPromise first,
       Runnable nettyClose) {
     this.channel = channel;
-    this.circuit = circuit;
+    this.verbsLink = verbsLink;
     this.atExit = atExit;
     this.first = first;
     this.nettyClose = nettyClose;
@@ -102,16 +102,16 @@ final class Closer {
   }
 
   private void start() {
-    long deadline = Times.deadline(linger);
-    Chore.start(
+    long deadline = Deadlines.deadline(linger);
+    BackgroundTask.start(
         () -> {
-          boolean over = System.nanoTime() - deadline >= 0 || circuit.tryFinish();
+          boolean over = System.nanoTime() - deadline >= 0 || verbsLink.tryFinish();
           if (over) {
             POOL.execute(() -> Threads.repeat(RdmaIoHandler.LOG, FAILURE, freeing));
           }
           return over;
         },
-        circuit.waitable());
+        verbsLink.waitable());
     started = true;
   }
 
@@ -120,12 +120,12 @@ final class Closer {
       outcomeKnown = true;
       try {
         // start() has already waited for the peer.
-        circuit.close(Duration.ZERO);
+        verbsLink.close(Duration.ZERO);
       } catch (RdmaException | RuntimeException | Error e) {
         failure = e;
       }
     }
-    circuit.destroy();
+    verbsLink.destroy();
     atExit.linkClosed();
     freed = true;
     ended.release();
@@ -149,7 +149,7 @@ final class Closer {
     }
     if (!pipelineKnows
         && failure instanceof RdmaException e
-        && circuit.link().hasPeerClosed()
+        && verbsLink.link().hasPeerClosed()
         && !hasTls()) {
       String text = "connection closed by the peer before it had all that was written";
       channel.pipeline().fireExceptionCaught(new RdmaException(e.reason(), text, null, e));
@@ -167,7 +167,7 @@ final class Closer {
 
   /** As with TCP's reset, closing succeeds if the peer has closed first. */
   private void report(ChannelPromise promise) {
-    if (failure == null || (failure instanceof RdmaException && circuit.link().hasPeerClosed())) {
+    if (failure == null || (failure instanceof RdmaException && verbsLink.link().hasPeerClosed())) {
       promise.trySuccess();
     } else {
       promise.tryFailure(failure);

@@ -19,8 +19,8 @@ import io.verbs4j.DeviceInfo;
 import io.verbs4j.channel.ChannelOptions;
 import io.verbs4j.channel.protocol.ChannelProtocol;
 import io.verbs4j.link.Link;
-import io.verbs4j.link.connect.Circuit;
 import io.verbs4j.link.connect.Dial;
+import io.verbs4j.link.connect.VerbsLink;
 import io.verbs4j.netty.RdmaIoHandle.Watch;
 import java.io.IOException;
 import java.net.BindException;
@@ -48,6 +48,8 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("FutureReturnValueIgnored")
 public final class RdmaChannel extends AbstractRdmaChannel implements SocketChannel {
+  private static final int MOST_GRACE_MILLIS = 1000;
+
   private final StreamConfig config = new StreamConfig(this);
   // Set for as long as the event loop may use the link.
   private @Nullable Transfers transfers;
@@ -70,10 +72,10 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
     super(null);
   }
 
-  RdmaChannel(RdmaServerChannel parent, Circuit circuit, ChannelOptions options) {
+  RdmaChannel(RdmaServerChannel parent, VerbsLink verbsLink, ChannelOptions options) {
     super(parent);
     config.setOption(RdmaChannelOption.OPTIONS, options);
-    adopt(circuit, options);
+    adopt(verbsLink, options);
   }
 
   /** The device that the channel runs on; null until it is connected. */
@@ -251,15 +253,15 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
     Objects.requireNonNull(transfers).write(messages);
   }
 
-  private void adopt(Circuit circuit, ChannelOptions options) {
-    Link link = circuit.link();
+  private void adopt(VerbsLink verbsLink, ChannelOptions options) {
+    Link link = verbsLink.link();
     link.onNeedOfTicks(this::askForTick);
     atExit = new ExitDelivery(this, link);
-    transfers = new Transfers(this, circuit);
+    transfers = new Transfers(this, verbsLink);
     config.fixOptions(options.withWindowBytes(Math.max(8 << 10, link.windowBytes())));
-    local = circuit.route().source();
-    remote = circuit.route().destination();
-    device = circuit.queuePair().device().info();
+    local = verbsLink.route().source();
+    remote = verbsLink.route().destination();
+    device = verbsLink.queuePair().device().info();
   }
 
   private void askForTick() {
@@ -341,10 +343,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
       if (millis > 0) {
         // The dial's own timeout starts only when the pool has a thread for it, so time it here
         // too.
-        String late = "connecting to " + to + " took more than " + millis + " ms";
-        setConnectTimer(
-            eventLoop()
-                .schedule(() -> giveUp(new ConnectTimeoutException(late)), millis, MILLISECONDS));
+        setConnectTimer(eventLoop().schedule(() -> timeOut(to, millis), millis, MILLISECONDS));
       }
       promise.addListener(done -> {
         if (done.isCancelled()) {
@@ -355,13 +354,13 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
 
     @Override
     @SuppressWarnings("deprecation") // the only way to drop the address of the bind
-    public void connected(Circuit circuit) {
+    public void connected(VerbsLink verbsLink) {
       dial = null;
       if (!open) {
-        circuit.destroy();
+        verbsLink.destroy();
         return;
       }
-      adopt(circuit, dialled);
+      adopt(verbsLink, dialled);
       invalidateLocalAddress();
       onRegistered();
       boolean wanted = Objects.requireNonNull(connecting).trySuccess();
@@ -375,6 +374,15 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
     public void failed(Throwable cause) {
       dial = null;
       giveUp(cause);
+    }
+
+    /** A dial that is under way times out at about the same time, and knows the cause. */
+    private void timeOut(SocketAddress to, int millis) {
+      String late = "connecting to " + to + " took more than " + millis + " ms";
+      long grace = dial != null && dial.hasBegun() ? Math.min(millis, MOST_GRACE_MILLIS) : 0;
+      setConnectTimer(
+          eventLoop()
+              .schedule(() -> giveUp(new ConnectTimeoutException(late)), grace, MILLISECONDS));
     }
 
     private void giveUp(Throwable cause) {
@@ -436,7 +444,7 @@ public final class RdmaChannel extends AbstractRdmaChannel implements SocketChan
         closer =
             new Closer(
                 RdmaChannel.this,
-                Objects.requireNonNull(transfers).circuit(),
+                Objects.requireNonNull(transfers).verbsLink(),
                 Objects.requireNonNull(atExit),
                 promise,
                 () -> super.close(voidPromise(), cause, closed));

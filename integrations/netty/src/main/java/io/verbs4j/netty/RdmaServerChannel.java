@@ -11,7 +11,7 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.channel.ChannelOptions;
 import io.verbs4j.channel.protocol.ChannelProtocol;
 import io.verbs4j.link.connect.Acceptor;
-import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.connect.VerbsLink;
 import java.io.IOException;
 import java.net.SocketAddress;
 import java.nio.channels.AlreadyBoundException;
@@ -110,11 +110,11 @@ public final class RdmaServerChannel extends AbstractRdmaChannel implements Serv
     }
   }
 
-  private RdmaChannel childOf(Circuit circuit) {
+  private RdmaChannel childOf(VerbsLink verbsLink) {
     try {
-      return new RdmaChannel(this, circuit, config.options());
+      return new RdmaChannel(this, verbsLink, config.options());
     } catch (RuntimeException | Error e) {
-      circuit.destroy();
+      verbsLink.destroy();
       throw e;
     }
   }
@@ -156,11 +156,11 @@ public final class RdmaServerChannel extends AbstractRdmaChannel implements Serv
       RecvByteBufAllocator.Handle reads = recvBufAllocHandle();
       reads.reset(config);
       try {
-        Circuit circuit;
-        while (open && (circuit = bound.take(Duration.ZERO)) != null) {
+        VerbsLink verbsLink;
+        while (open && (verbsLink = bound.take(Duration.ZERO)) != null) {
           reads.incMessagesRead(1);
           consumeReadRequest();
-          pipeline().fireChannelRead(childOf(circuit));
+          pipeline().fireChannelRead(childOf(verbsLink));
           if (!reads.continueReading()) {
             break;
           }

@@ -8,13 +8,13 @@ import io.netty.channel.socket.SocketChannelConfig;
 import io.verbs4j.CompletionQueue;
 import io.verbs4j.RdmaException;
 import io.verbs4j.link.Link;
-import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.connect.VerbsLink;
 import java.io.IOException;
 
 /** A connected channel's reads and writes, on its event loop. */
 @SuppressWarnings("deprecation") // Netty's own transports use RecvByteBufAllocator.Handle
 final class Transfers {
-  private final Circuit circuit;
+  private final VerbsLink verbsLink;
   private final Link link;
   private final RdmaChannel channel;
   private final SocketChannelConfig config;
@@ -23,10 +23,10 @@ final class Transfers {
   private boolean inTurn;
   private boolean polledSinceWrite;
 
-  Transfers(RdmaChannel channel, Circuit circuit) {
+  Transfers(RdmaChannel channel, VerbsLink verbsLink) {
     this.channel = channel;
-    this.circuit = circuit;
-    link = circuit.link();
+    this.verbsLink = verbsLink;
+    link = verbsLink.link();
     config = channel.config();
     copier = new Copier(link);
   }
@@ -112,13 +112,13 @@ final class Transfers {
     }
   }
 
-  /** The circuit, for the close that takes it over. */
-  Circuit circuit() {
-    return circuit;
+  /** The link, for the close that takes it over. */
+  VerbsLink verbsLink() {
+    return verbsLink;
   }
 
   CompletionQueue waitable() {
-    return circuit.waitable();
+    return verbsLink.waitable();
   }
 
   boolean isReadable() {
@@ -141,7 +141,7 @@ final class Transfers {
 
   /** Frees the link at once, delivering nothing. */
   void destroy() {
-    circuit.destroy();
+    verbsLink.destroy();
   }
 
   /**

@@ -9,7 +9,7 @@ import io.netty.util.Version;
 import io.verbs4j.channel.ChannelListener;
 import io.verbs4j.channel.ChannelOptions;
 import io.verbs4j.channel.MessageChannel;
-import io.verbs4j.harness.Ballast;
+import io.verbs4j.harness.HeapFiller;
 import io.verbs4j.support.ProcessUsage;
 import java.io.File;
 import java.io.IOException;
@@ -68,7 +68,7 @@ class ProcessTest {
     }
 
     private static void closeOnAFullHeap(Channel channel, int spare) {
-      Ballast.fillAllBut(spare);
+      HeapFiller.fillAllBut(spare);
       try {
         channel.unsafe().close(channel.unsafe().voidPromise());
       } catch (OutOfMemoryError _) {
@@ -76,7 +76,7 @@ class ProcessTest {
       }
       // Every other time, the library's threads meet the full heap too.
       LockSupport.parkNanos(spare / 48 % 2 * 200_000_000L);
-      Ballast.drop();
+      HeapFiller.drop();
     }
 
     private Hoarder() {}
@@ -92,8 +92,8 @@ class ProcessTest {
       System.out.println(ProcessUsage.bytes("RssShmem") > idleBytes ? "taken" : "not taken");
       // The last bytes of a write leave after it has succeeded, and sending them may need heap.
       System.in.read();
-      Ballast.fillForMillis(1500);
-      Ballast.drop();
+      HeapFiller.fillForMillis(1500);
+      HeapFiller.drop();
       for (int left = 100; left > 0 && ProcessUsage.bytes("RssShmem") > idleBytes; left--) {
         Thread.sleep(100);
       }

@@ -21,6 +21,7 @@ import io.netty.channel.ManualIoEventLoop;
 import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.handler.codec.FixedLengthFrameDecoder;
 import io.verbs4j.ConnectionRequest;
+import io.verbs4j.DeviceOptions;
 import io.verbs4j.Listener;
 import io.verbs4j.MemoryRegion;
 import io.verbs4j.Rdma;
@@ -31,6 +32,7 @@ import io.verbs4j.channel.MessageChannel;
 import java.net.BindException;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
+import java.net.ServerSocket;
 import java.net.SocketAddress;
 import java.nio.channels.ClosedChannelException;
 import java.util.concurrent.BlockingQueue;
@@ -39,6 +41,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -196,6 +199,22 @@ class TransportTest {
 
       channel.closeFuture().sync();
       assertThat(received).hasValue(400_000);
+    }
+  }
+
+  @Test
+  void aConnectToASilentTcpServerNamesAnotherProtocol() throws Exception {
+    var iwarp = ChannelOptions.DEFAULT.withDevices(DeviceOptions.DEFAULT.withProviders("iwarp"));
+    try (ServerSocket http = new ServerSocket(0, 1, Loops.ANY_PORT.getAddress())) {
+      ChannelFuture late =
+          Loops.client(loops.group, iwarp)
+              .handler(Loops.initializer(c -> {}))
+              .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 2000)
+              .connect(http.getLocalSocketAddress());
+
+      assertThat(late.await().cause())
+          .isInstanceOf(ConnectTimeoutException.class)
+          .hasMessageContaining("another protocol");
     }
   }
 

@@ -5,10 +5,10 @@ import io.verbs4j.Device;
 import io.verbs4j.Rdma;
 import io.verbs4j.SharedDevices;
 import io.verbs4j.channel.SharedSecret;
-import io.verbs4j.link.connect.Circuit;
 import io.verbs4j.link.connect.Dialler;
 import io.verbs4j.link.connect.LinkOptions;
-import io.verbs4j.link.work.Chore;
+import io.verbs4j.link.connect.VerbsLink;
+import io.verbs4j.link.work.BackgroundTask;
 import io.verbs4j.support.Logs;
 import io.verbs4j.support.Threads;
 import io.verbs4j.support.Workers;
@@ -91,14 +91,14 @@ final class BlockClient implements AutoCloseable {
         serverAddress.address() == null
             ? new InetSocketAddress(executor.host, serverAddress.port())
             : new InetSocketAddress(serverAddress.address(), serverAddress.port());
-    Circuit circuit =
+    VerbsLink verbsLink =
         Dialler.connect(address, options, new byte[0], devicesFor(serverAddress.providers()));
     try {
-      Device device = circuit.queuePair().device();
+      Device device = verbsLink.queuePair().device();
       LOG.info("Fetching from executor {} at {} on {}", executor.id, address, device);
-      return new Fetcher(circuit, sinksOn(device), settings.timeout());
+      return new Fetcher(verbsLink, sinksOn(device), settings.timeout());
     } catch (RuntimeException | Error e) {
-      circuit.destroy();
+      verbsLink.destroy();
       throw e;
     }
   }
@@ -159,7 +159,7 @@ final class BlockClient implements AutoCloseable {
         for (Fetch fetch = next(false); fetch != null; fetch = next(true)) {
           if (fetcher == null) {
             fetcher = connect(executor);
-            Chore.start(this::closeIfUnused, null);
+            BackgroundTask.start(this::closeIfUnused, null);
           }
           fetcher.run(fetch);
         }

@@ -7,8 +7,8 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.channel.SharedSecret;
 import io.verbs4j.fabric.link.OwnHostName;
 import io.verbs4j.link.connect.Acceptor;
-import io.verbs4j.link.connect.Circuit;
-import io.verbs4j.link.work.Caretaker;
+import io.verbs4j.link.connect.VerbsLink;
+import io.verbs4j.link.work.BackgroundDriver;
 import io.verbs4j.link.work.Worker;
 import io.verbs4j.link.work.WorkerLock;
 import java.io.IOException;
@@ -40,7 +40,8 @@ final class BlockServer implements AutoCloseable {
   private final ServerAddress serverAddress;
 
   private final Function<Block, ManagedBuffer> files;
-  private final Caretaker caretaker = new Caretaker("verbs4j-spark-server", Duration.ZERO);
+  private final BackgroundDriver background =
+      new BackgroundDriver("verbs4j-spark-server", Duration.ZERO);
   private final Set<Session> sessions = new HashSet<>();
   private final Map<Device, ChunkPool> stages = new HashMap<>();
   private final Acceptor acceptor;
@@ -113,11 +114,11 @@ final class BlockServer implements AutoCloseable {
 
   private synchronized void admit() {
     try {
-      for (Circuit circuit; (circuit = acceptor.take(Duration.ZERO)) != null; ) {
+      for (VerbsLink verbsLink; (verbsLink = acceptor.take(Duration.ZERO)) != null; ) {
         try {
-          new Session(circuit).start();
+          new Session(verbsLink).start();
         } catch (RuntimeException | Error e) {
-          circuit.destroy();
+          verbsLink.destroy();
           throw e;
         }
       }
@@ -128,18 +129,18 @@ final class BlockServer implements AutoCloseable {
 
   /** One client, under its worker's lock. */
   private final class Session implements Worker.Owner {
-    private final Worker worker = new Worker(this, caretaker, Duration.ZERO);
+    private final Worker worker = new Worker(this, background, Duration.ZERO);
     private final WorkerLock lock = worker.lock;
 
-    private final Circuit circuit;
+    private final VerbsLink verbsLink;
     private final ShuffleConnection connection;
     private final BlockLocator locator;
     private Messages.@Nullable LocateRequest request;
 
-    Session(Circuit circuit) {
-      this.circuit = circuit;
-      connection = new ShuffleConnection(circuit.link());
-      Device device = circuit.queuePair().device();
+    Session(VerbsLink verbsLink) {
+      this.verbsLink = verbsLink;
+      connection = new ShuffleConnection(verbsLink.link());
+      Device device = verbsLink.queuePair().device();
       ChunkPool stage =
           stages.computeIfAbsent(device, _ -> new ChunkPool(device, Access.REMOTE_READ));
       locator = new BlockLocator(stage, files, registrations);
@@ -148,7 +149,7 @@ final class BlockServer implements AutoCloseable {
     void start() {
       sessions.add(this);
       try (var _ = lock.hold()) {
-        worker.add(circuit);
+        worker.add(verbsLink);
         worker.tickWithin(0);
       }
     }
@@ -173,7 +174,7 @@ final class BlockServer implements AutoCloseable {
         if (acceptor.isOpen()
             && !(e instanceof RdmaException known
                 && known.reason() == RdmaException.Reason.DISCONNECTED)) {
-          LOG.warn("Lost the connection from {}", circuit.route().destination(), e);
+          LOG.warn("Lost the connection from {}", verbsLink.route().destination(), e);
         }
         return false;
       }
@@ -181,8 +182,8 @@ final class BlockServer implements AutoCloseable {
 
     @Override
     public void tick(long now) {
-      circuit.link().tick(now);
-      long nanos = circuit.link().tickNanos();
+      verbsLink.link().tick(now);
+      long nanos = verbsLink.link().tickNanos();
       if (nanos > 0) {
         worker.tickWithin(nanos);
       }
@@ -199,7 +200,7 @@ final class BlockServer implements AutoCloseable {
      * ended and calls it again.
      */
     void close() {
-      circuit.destroy();
+      verbsLink.destroy();
       locator.close();
       worker.stop();
       synchronized (BlockServer.this) {

@@ -7,7 +7,7 @@ import io.verbs4j.Device;
 import io.verbs4j.Limit;
 import io.verbs4j.MemoryRegion;
 import io.verbs4j.RdmaException;
-import io.verbs4j.link.work.Times;
+import io.verbs4j.link.work.Deadlines;
 import io.verbs4j.support.Headroom;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -170,11 +170,11 @@ final class ChunkPool {
    * Takes a slice, beyond the share if need be, and waits for other connections to release memory.
    */
   synchronized Slice take(int bytes, Duration timeout) throws RdmaException, InterruptedException {
-    long deadline = Times.deadline(timeout);
+    long deadline = Deadlines.deadline(timeout);
     Slice slice;
     while ((slice = tryTake(bytes, true)) == null) {
       checkWorthWaiting();
-      if (Times.left(deadline).isZero()) {
+      if (Deadlines.left(deadline).isZero()) {
         throw Objects.requireNonNull(refusal);
       }
       // Wake up regularly: nothing signals when other code deregisters memory.

@@ -1,11 +1,11 @@
 package io.verbs4j.spark;
 
 import io.verbs4j.SendBatch;
+import io.verbs4j.link.CreditLedger;
 import io.verbs4j.link.Frames;
-import io.verbs4j.link.Ledger;
 import io.verbs4j.link.Link;
-import io.verbs4j.link.connect.Circuit;
-import io.verbs4j.link.work.Times;
+import io.verbs4j.link.connect.VerbsLink;
+import io.verbs4j.link.work.Deadlines;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
@@ -23,7 +23,7 @@ final class Fetcher implements AutoCloseable {
    */
   private record Step(long requests, ChunkPool.@Nullable Slice slice) {}
 
-  private final Circuit circuit;
+  private final VerbsLink verbsLink;
   private final Link link;
   private final ShuffleConnection connection;
   private final ChunkPool sinks;
@@ -32,13 +32,13 @@ final class Fetcher implements AutoCloseable {
   private final ByteBuffer outgoing = ByteBuffer.allocate(Messages.LONGEST);
   private final ArrayDeque<Step> steps = new ArrayDeque<>();
 
-  Fetcher(Circuit circuit, ChunkPool sinks, Duration timeout) {
-    this.circuit = circuit;
+  Fetcher(VerbsLink verbsLink, ChunkPool sinks, Duration timeout) {
+    this.verbsLink = verbsLink;
     this.sinks = sinks;
     this.timeout = timeout;
-    link = circuit.link();
+    link = verbsLink.link();
     connection = new ShuffleConnection(link);
-    batch = circuit.queuePair().newSendBatch(Frames.DEPTH);
+    batch = verbsLink.queuePair().newSendBatch(Frames.DEPTH);
   }
 
   /**
@@ -65,7 +65,7 @@ final class Fetcher implements AutoCloseable {
 
   private void read(List<Messages.Extent> extents, Fetch fetch)
       throws IOException, InterruptedException {
-    Ledger ledger = link.ledger();
+    CreditLedger ledger = link.ledger();
     for (Messages.Extent extent : extents) {
       for (int done = 0; done < extent.length(); ) {
         // The link may post nothing of its own while reads are staged.
@@ -119,8 +119,8 @@ final class Fetcher implements AutoCloseable {
   }
 
   private void await(BooleanSupplier condition) throws IOException, InterruptedException {
-    if (!circuit.await(
-        () -> condition.getAsBoolean() || !link.isAlive(), Times.deadline(timeout))) {
+    if (!verbsLink.await(
+        () -> condition.getAsBoolean() || !link.isAlive(), Deadlines.deadline(timeout))) {
       throw new SocketTimeoutException("no answer within " + timeout.toSeconds() + " s");
     }
     link.checkAlive();
@@ -128,8 +128,8 @@ final class Fetcher implements AutoCloseable {
 
   @Override
   public void close() {
-    // Destroy the circuit first, so that no posted read touches the slices.
-    circuit.destroy();
+    // Destroy the link first, so that no posted read touches the slices.
+    verbsLink.destroy();
     for (Step step = steps.poll(); step != null; step = steps.poll()) {
       if (step.slice != null) {
         step.slice.release();

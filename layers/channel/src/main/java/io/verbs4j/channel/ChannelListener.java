@@ -3,7 +3,7 @@ package io.verbs4j.channel;
 import io.verbs4j.Rdma;
 import io.verbs4j.channel.protocol.ChannelProtocol;
 import io.verbs4j.link.connect.Acceptor;
-import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.connect.VerbsLink;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
@@ -118,8 +118,8 @@ public final class ChannelListener implements Channel {
 
   private @Nullable MessageChannel take(Duration timeout) throws IOException {
     try {
-      Circuit circuit = acceptor.take(timeout);
-      return circuit == null ? null : new MessageChannel(circuit, options);
+      VerbsLink verbsLink = acceptor.take(timeout);
+      return verbsLink == null ? null : new MessageChannel(verbsLink, options);
     } catch (InterruptedException e) {
       throw Driver.interrupted();
     }

@@ -3,7 +3,7 @@ package io.verbs4j.channel;
 import io.verbs4j.Rdma;
 import io.verbs4j.WaitSet;
 import io.verbs4j.link.Link;
-import io.verbs4j.link.work.Times;
+import io.verbs4j.link.work.Deadlines;
 import java.io.IOException;
 import java.nio.channels.Channel;
 import java.time.Duration;
@@ -231,14 +231,14 @@ public final class ChannelSelector implements AutoCloseable {
    * @throws IOException if a handler throws it
    */
   public int select(Duration timeout) throws IOException {
-    long deadline = Times.deadline(ChannelOptions.notNegative("the timeout", timeout));
+    long deadline = Deadlines.deadline(ChannelOptions.notNegative("the timeout", timeout));
     waits.poll(enqueue);
     for (boolean late = false; ; ) {
       int handled = serveDue();
       if (woken.getAndSet(false) || handled > 0 || late) {
         return handled;
       }
-      Duration left = Times.left(deadline);
+      Duration left = Deadlines.left(deadline);
       late = left.isZero();
       try {
         waits.await(enqueue, left);

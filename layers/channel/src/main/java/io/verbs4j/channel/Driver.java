@@ -6,12 +6,12 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.RdmaException;
 import io.verbs4j.link.Link;
 import io.verbs4j.link.MessageReader;
-import io.verbs4j.link.connect.Circuit;
 import io.verbs4j.link.connect.Regions;
-import io.verbs4j.link.work.Caretaker;
+import io.verbs4j.link.connect.VerbsLink;
+import io.verbs4j.link.work.BackgroundDriver;
+import io.verbs4j.link.work.Deadlines;
 import io.verbs4j.link.work.ExitHook;
-import io.verbs4j.link.work.Times;
-import io.verbs4j.link.work.Turn;
+import io.verbs4j.link.work.Permits;
 import io.verbs4j.link.work.Worker;
 import io.verbs4j.link.work.WorkerLock;
 import java.io.IOException;
@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Shares a link among threads, and makes it blocking. A call takes the lock and then the {@link
- * Turn} for its kind of work: sending, receiving or remote access. However many threads use a
+ * Permits} for its kind of work: sending, receiving or remote access. However many threads use a
  * channel, only the few that hold a turn are woken by completions.
  *
  * <p>A deadline is a value of {@link System#nanoTime}, or {@link #UNSET} until its call first
@@ -41,7 +41,7 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
   // credits.
   private static final long TAKE_OVER_NANOS = 200_000;
 
-  private final Circuit circuit;
+  private final VerbsLink verbsLink;
   private final Link link;
   private final Worker worker;
   private final WorkerLock lock;
@@ -52,18 +52,18 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
   private @Nullable Runnable onChange;
   private boolean inMessage;
 
-  Driver(Circuit circuit, ChannelOptions options) {
-    this.circuit = circuit;
-    link = circuit.link();
-    worker = new Worker(this, Caretaker.SHARED, options.spin());
+  Driver(VerbsLink verbsLink, ChannelOptions options) {
+    this.verbsLink = verbsLink;
+    link = verbsLink.link();
+    worker = new Worker(this, BackgroundDriver.SHARED, options.spin());
     lock = worker.lock;
-    timeoutNanos = Times.nanos(options.timeout());
+    timeoutNanos = Deadlines.nanos(options.timeout());
     linger = options.linger();
   }
 
   /**
-   * Hands the link to the caretaker, the background thread that answers the peer while no call is
-   * under way.
+   * Hands the link to the background driver, the background thread that answers the peer while no
+   * call is under way.
    */
   void start() {
     try (var _ = lock.hold()) {
@@ -81,7 +81,7 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
   }
 
   void setTimeout(Duration timeout) {
-    timeoutNanos = Times.nanos(timeout);
+    timeoutNanos = Deadlines.nanos(timeout);
   }
 
   boolean isOpen() {
@@ -100,7 +100,7 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
   }
 
   /** Takes the lock and a turn, and returns the call's deadline. */
-  long enter(Turn turn) throws IOException {
+  long enter(Permits turn) throws IOException {
     lock();
     return turn.tryTake() ? UNSET : awaitTurn(turn);
   }
@@ -109,7 +109,7 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
    * As {@link #enter}, without waiting. Returns false, with the lock released, if another thread
    * has the turn.
    */
-  boolean tryEnter(Turn turn) throws ClosedChannelException {
+  boolean tryEnter(Permits turn) throws ClosedChannelException {
     lock();
     boolean entered = turn.tryTake();
     if (!entered) {
@@ -118,7 +118,7 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
     return entered;
   }
 
-  void leave(Turn turn) {
+  void leave(Permits turn) {
     turn.giveBack();
     unlock();
   }
@@ -178,7 +178,7 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
   }
 
   void checkRange(MemoryRegion region, long offset, long length) {
-    if (!circuit.regions().holds(region) || !region.isOpen()) {
+    if (!verbsLink.regions().holds(region) || !region.isOpen()) {
       throw new IllegalArgumentException(
           region + " is closed or not of this channel; use its allocate or register");
     }
@@ -241,7 +241,7 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
 
   @Override
   public CompletionQueue waitable() {
-    return circuit.waitable();
+    return verbsLink.waitable();
   }
 
   @Override
@@ -284,14 +284,14 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
         return;
       }
       if (inMessage) {
-        circuit.cutShort(new byte[0]);
+        verbsLink.cutShort(new byte[0]);
       }
       closed = true;
       changed();
       worker.stop();
     }
     try {
-      circuit.close(linger);
+      verbsLink.close(linger);
     } finally {
       freed.countDown();
       ExitHook.remove(this);
@@ -309,8 +309,8 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
   }
 
   /** Creates a turn that this many calls may hold at once. */
-  Turn newTurn(int holders) {
-    return new Turn(worker, holders);
+  Permits newTurn(int holders) {
+    return new Permits(worker, holders);
   }
 
   /** Fails the connection, and returns the exception to throw. */
@@ -327,14 +327,14 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
   }
 
   QueuePair queuePair() {
-    return circuit.queuePair();
+    return verbsLink.queuePair();
   }
 
   Regions regions() {
-    return circuit.regions();
+    return verbsLink.regions();
   }
 
-  private long awaitTurn(Turn turn) throws IOException {
+  private long awaitTurn(Permits turn) throws IOException {
     long deadline = System.nanoTime() + timeoutNanos;
     boolean entered = false;
     try {

@@ -13,8 +13,8 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.RemoteRegion;
 import io.verbs4j.channel.protocol.ChannelProtocol;
 import io.verbs4j.link.MessageReader;
-import io.verbs4j.link.connect.Circuit;
 import io.verbs4j.link.connect.Dialler;
+import io.verbs4j.link.connect.VerbsLink;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InterruptedIOException;
@@ -48,22 +48,22 @@ public final class MessageChannel implements ByteChannel {
   public static final int NOTHING_YET = MessageReader.NOTHING_YET;
 
   final Driver driver;
-  private final Circuit circuit;
+  private final VerbsLink verbsLink;
   private final RemoteMemory remote;
   private final Sender sender;
   private final Receiver receiver;
 
-  /** Takes ownership of the circuit, and destroys it if the constructor throws. */
-  MessageChannel(Circuit circuit, ChannelOptions options) {
-    this.circuit = circuit;
+  /** Takes ownership of the link, and destroys it if the constructor throws. */
+  MessageChannel(VerbsLink verbsLink, ChannelOptions options) {
+    this.verbsLink = verbsLink;
     try {
-      driver = new Driver(circuit, options);
+      driver = new Driver(verbsLink, options);
       remote = new RemoteMemory(driver);
       sender = new Sender(driver);
       receiver = new Receiver(driver);
       driver.start();
     } catch (RuntimeException | Error e) {
-      circuit.destroy();
+      verbsLink.destroy();
       throw e;
     }
   }
@@ -100,22 +100,22 @@ public final class MessageChannel implements ByteChannel {
 
   /** This end's address. */
   public InetSocketAddress localAddress() {
-    return circuit.route().source();
+    return verbsLink.route().source();
   }
 
   /** The peer's address. */
   public InetSocketAddress remoteAddress() {
-    return circuit.route().destination();
+    return verbsLink.route().destination();
   }
 
   /** The device that the channel runs on. */
   public DeviceInfo device() {
-    return circuit.queuePair().device().info();
+    return verbsLink.queuePair().device().info();
   }
 
   /** The longest message that the peer takes. A longer one is refused before any of it is sent. */
   public long peerMaxMessageBytes() {
-    return circuit.link().peer().maxMessageBytes();
+    return verbsLink.link().peer().maxMessageBytes();
   }
 
   /**
@@ -364,7 +364,7 @@ public final class MessageChannel implements ByteChannel {
   public MemoryRegion allocate(long size, Access... access) throws IOException {
     driver.lock();
     try {
-      return circuit.regions().allocate(size, access);
+      return verbsLink.regions().allocate(size, access);
     } finally {
       driver.unlock();
     }
@@ -379,7 +379,7 @@ public final class MessageChannel implements ByteChannel {
   public MemoryRegion register(Allocation allocation, Access... access) throws IOException {
     driver.lock();
     try {
-      return circuit.regions().register(allocation, access);
+      return verbsLink.regions().register(allocation, access);
     } finally {
       driver.unlock();
     }

@@ -8,7 +8,7 @@ import io.verbs4j.MemoryRegion;
 import io.verbs4j.link.Cursor;
 import io.verbs4j.link.Frames;
 import io.verbs4j.link.MessageReader;
-import io.verbs4j.link.work.Turn;
+import io.verbs4j.link.work.Permits;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -22,7 +22,7 @@ final class Receiver {
 
   private final Driver driver;
   private final MessageReader reader;
-  private final Turn turn;
+  private final Permits turn;
   private final Cursor target = new Cursor();
   private final byte[] one = new byte[1];
   private long deadline;

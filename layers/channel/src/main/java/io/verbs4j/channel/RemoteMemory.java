@@ -10,11 +10,11 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RemoteRegion;
 import io.verbs4j.link.Block;
+import io.verbs4j.link.CreditLedger;
 import io.verbs4j.link.Cursor;
-import io.verbs4j.link.Ledger;
 import io.verbs4j.link.Link;
 import io.verbs4j.link.Outbox;
-import io.verbs4j.link.work.Turn;
+import io.verbs4j.link.work.Permits;
 import java.io.IOException;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
@@ -29,11 +29,11 @@ final class RemoteMemory {
   private final Driver driver;
   private final Link link;
   private final Outbox out;
-  private final Ledger ledger;
+  private final CreditLedger ledger;
   private final QueuePair pair;
   private final int longestRequest;
-  private final Turn transfers;
-  private final Turn stageTurn;
+  private final Permits transfers;
+  private final Permits stageTurn;
   private final Cursor cursor = new Cursor();
   // Registered memory through which unregistered buffers are copied. It holds nothing else.
   private @Nullable Block stage;

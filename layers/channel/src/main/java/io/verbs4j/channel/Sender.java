@@ -5,7 +5,7 @@ import io.verbs4j.link.Block;
 import io.verbs4j.link.Cursor;
 import io.verbs4j.link.Link;
 import io.verbs4j.link.MessageWriter;
-import io.verbs4j.link.work.Turn;
+import io.verbs4j.link.work.Permits;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
@@ -21,7 +21,7 @@ final class Sender {
   private final Link link;
   private final MessageWriter writer;
   private final long peersLimit;
-  private final Turn turn;
+  private final Permits turn;
   private final Cursor source = new Cursor();
 
   Sender(Driver driver) {

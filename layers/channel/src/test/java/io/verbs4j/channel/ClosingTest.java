@@ -16,7 +16,7 @@ import java.util.concurrent.FutureTask;
 
 /** Closing a channel that other threads are using. */
 class ClosingTest {
-  /** More than there are credits for, so that the last go through a room. */
+  /** More than there are credits for, so that the last go through a ring. */
   private static final int MESSAGES = 24;
 
   /** So many need no answer from the peer. */

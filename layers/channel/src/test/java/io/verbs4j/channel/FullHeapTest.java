@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import io.verbs4j.Rdma;
-import io.verbs4j.harness.Ballast;
+import io.verbs4j.harness.HeapFiller;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -17,7 +17,7 @@ import org.junit.jupiter.api.Test;
 
 @Tag("long")
 class FullHeapTest {
-  /** More than there are credits for, so that rooms and the caretaker are at work too. */
+  /** More than there are credits for, so that rings and the background driver are at work too. */
   private static final int MESSAGES = 24;
 
   /** Greets each caller. With a backlog of one, a place that it loses stops it for good. */
@@ -32,8 +32,8 @@ class FullHeapTest {
       Thread.ofPlatform().daemon().start(() -> greetAll(listener));
       System.out.println(listener.address().getPort());
       System.in.read();
-      Ballast.fillForMillis(3000);
-      Ballast.drop();
+      HeapFiller.fillForMillis(3000);
+      HeapFiller.drop();
       System.out.println("free");
       System.in.readAllBytes();
     }
@@ -91,7 +91,7 @@ class FullHeapTest {
     private Keeper() {}
   }
 
-  /** Echoes a burst, is idle on a full heap while its rooms fall due, and then echoes again. */
+  /** Echoes a burst, is idle on a full heap while its rings fall due, and then echoes again. */
   static final class Idler {
     static final int BURST_BYTES = 100_000;
 
@@ -102,8 +102,8 @@ class FullHeapTest {
       MessageChannel channel = listener.accept(Ends.PATIENCE);
       channel.send(channel.receive());
       System.in.read();
-      Ballast.fillForMillis(3000);
-      Ballast.drop();
+      HeapFiller.fillForMillis(3000);
+      HeapFiller.drop();
       System.out.println("free");
       channel.send(channel.receive());
       System.in.readAllBytes();

@@ -4,7 +4,7 @@ import io.verbs4j.RdmaException;
 import java.util.ArrayList;
 
 /**
- * The rooms and staging blocks that a link takes from its wire. Giving one back allocates, and an
+ * The rings and staging blocks that a link takes from its wire. Giving one back allocates, and an
  * idle link must not fail on a full heap, so that may be put off to a later tick.
  */
 final class Blocks {
@@ -26,10 +26,10 @@ final class Blocks {
   }
 
   /** As {@link Wire#take}. */
-  Block take(int bytes, boolean room) throws RdmaException {
+  Block take(int bytes, boolean ring) throws RdmaException {
     // Reserves a list entry for each block, so that keeping one later allocates nothing.
     unused.ensureCapacity(held + 1);
-    Block block = wire.take(bytes, room);
+    Block block = wire.take(bytes, ring);
     held++;
     return block;
   }

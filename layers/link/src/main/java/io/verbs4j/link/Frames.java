@@ -8,14 +8,14 @@ import io.verbs4j.RdmaException;
  * <pre>
  * frame    | kind (1) | credits returned (1) | frames that have arrived (2) | body
  * record   | a frame whose kind is the record's type, and whose body is the record's
- * control  | bytes written to rooms (4) | of which payload (4) | bytes read from rooms (4) | more
- * room     | records, each | length (28 bits) | type (4 bits) | body | up to a multiple of 4
+ * control  | bytes written to rings (4) | of which payload (4) | bytes read from rings (4) | more
+ * ring     | records, each | length (28 bits) | type (4 bits) | body | up to a multiple of 4
  * </pre>
  *
  * Each frame is one send, and costs a credit that comes back when its receive has been posted
  * again. Records that do not fit a frame, or that outrun the credits, are written to a
- * <em>room</em>: a ring in the peer's memory, which the writer asks for and leaves when it is idle.
- * Any control frame makes what has been written known. All counts wrap around.
+ * <em>ring</em> in the peer's memory, which the writer asks for and leaves when it is idle. Any
+ * control frame makes what has been written known. All counts wrap around.
  */
 public final class Frames {
   /** The version of the frames, and of all that the layers put in them. */
@@ -79,22 +79,22 @@ public final class Frames {
   /** The offered message has been written where the pull said. */
   static final int PLACED = 5;
 
-  /** Fills a room up to a cache line, or to its end. */
+  /** Fills a ring up to a cache line, or to its end. */
   static final int PADDING = 6;
 
   /** The first kind of control frame, which has only the counts. Most others have four words. */
   static final int STATUS = 16;
 
-  /** Asks for a status now, and for one when the rooms have been read. */
+  /** Asks for a status now, and for one when the rings have been read. */
   static final int PING = 17;
 
-  /** Asks for a room of a size. */
+  /** Asks for a ring of a size. */
   static final int ASK = 18;
 
   /** Answers {@link #ASK}: 1, address and key, or 0 for a refusal. */
-  static final int ROOM = 19;
+  static final int GRANT = 19;
 
-  /** Leaves the present room: 1 for the one that was granted last, or 0 for none. */
+  /** Leaves the present ring: 1 for the one that was granted last, or 0 for none. */
   static final int MOVE = 20;
 
   /** Answers an offer: 1, address and key to have it written there, or 0 to have it in records. */

@@ -8,17 +8,17 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The records that have arrived, in frames and in rooms, which are read in place and in order.
+ * The records that have arrived, in frames and in rings, which are read in place and in order.
  * Every length from the peer is checked.
  */
 public final class Inbox {
-  // Enough for the records in frames, the runs of room records between them, and the points where a
-  // room wraps or is left.
+  // Enough for the records in frames, the runs of ring records between them, and the points where a
+  // ring wraps or is left.
   private static final int MOST_RUNS = 64;
-  private static final int IN_ROOM = -1;
-  private static final int ROOM_LEFT = -2;
+  private static final int IN_RING = -1;
+  private static final int RING_LEFT = -2;
 
-  /** One record in a frame, records in a room, or the point at which a room was left. */
+  /** One record in a frame, records in a ring, or the point at which a ring was left. */
   private static final class Run {
     Block block;
     int type;
@@ -31,7 +31,7 @@ public final class Inbox {
   }
 
   private final Blocks blocks;
-  private final Ledger ledger;
+  private final CreditLedger ledger;
   private final Block frames;
   private final int window;
   private final Run[] runs = new Run[MOST_RUNS];
@@ -40,15 +40,15 @@ public final class Inbox {
   private int framesHeld;
 
   private @Nullable Block granted;
-  private @Nullable Block room;
-  private long roomsBytes;
+  private @Nullable Block ring;
+  private long ringsBytes;
   private long enteredAt;
   private long written;
   private long read;
   private long reported;
   private long reportAt = Long.MAX_VALUE;
   private long wholeReportAt;
-  private int roomPayload;
+  private int ringPayload;
   private long payload;
 
   private boolean inRecord;
@@ -57,7 +57,7 @@ public final class Inbox {
   private int at;
   private int end;
 
-  Inbox(Block frames, Blocks blocks, Ledger ledger, int window) {
+  Inbox(Block frames, Blocks blocks, CreditLedger ledger, int window) {
     this.frames = frames;
     this.blocks = blocks;
     this.ledger = ledger;
@@ -77,7 +77,7 @@ public final class Inbox {
       type = run.type;
       at = run.start;
       end = run.end;
-      if (type == IN_ROOM) {
+      if (type == IN_RING) {
         int header = block.view().getInt(at);
         at += HEADER_BYTES;
         if ((header & 0xFFF_FFFF) > end - at) {
@@ -145,7 +145,7 @@ public final class Inbox {
   void release() {
     Run run = run(head);
     inRecord = false;
-    if (run.type != IN_ROOM) {
+    if (run.type != IN_RING) {
       dropFrame(run);
       return;
     }
@@ -179,55 +179,55 @@ public final class Inbox {
   /** Takes the counts of a control frame, and tells whether they bring records. */
   boolean addWritten(int position, int payloadCount) throws RdmaException {
     int bytes = position - (int) written;
-    int more = payloadCount - roomPayload;
+    int more = payloadCount - ringPayload;
     if (bytes == 0) {
       return false;
     }
-    Block ring = room;
-    if (ring == null
+    Block current = ring;
+    if (current == null
         || (bytes & 3) != 0
         || more < 0
         || more > bytes
-        || bytes > ring.size() - (written - Math.max(read, enteredAt))) {
-      throw violation("it claims to have written " + bytes + " bytes, for which it had no room");
+        || bytes > current.size() - (written - Math.max(read, enteredAt))) {
+      throw violation("it claims to have written " + bytes + " bytes, for which it had no space");
     }
-    int start = (int) ((written - enteredAt) % ring.size());
-    int toEnd = Math.min(bytes, ring.size() - start);
-    addToRoom(ring, start, start + toEnd);
+    int start = (int) ((written - enteredAt) % current.size());
+    int toEnd = Math.min(bytes, current.size() - start);
+    addToRing(current, start, start + toEnd);
     if (toEnd < bytes) {
-      addToRoom(ring, 0, bytes - toEnd);
+      addToRing(current, 0, bytes - toEnd);
     }
     written += bytes;
-    roomPayload = payloadCount;
+    ringPayload = payloadCount;
     payload += more;
     return true;
   }
 
-  /** Allocates a room for the peer to write to, or returns null if there is no memory for it. */
+  /** Allocates a ring for the peer to write to, or returns null if there is no memory for it. */
   @Nullable Block grant(long bytes) throws RdmaException {
     if (granted != null || bytes <= 0 || bytes > window || bytes % 64 != 0) {
-      throw violation("it asked for a room of " + bytes + " bytes, or for two");
+      throw violation("it asked for a ring of " + bytes + " bytes, or for two");
     }
     try {
-      // An honest peer at least doubles each request, up to the window, so its rooms stay below
+      // An honest peer at least doubles each request, up to the window, so its rings stay below
       // three windows.
-      granted = roomsBytes + bytes > 3L * window ? null : blocks.take((int) bytes, true);
+      granted = ringsBytes + bytes > 3L * window ? null : blocks.take((int) bytes, true);
     } catch (RdmaException _) {
-      // The peer then asks for a smaller room, or sends in frames.
+      // The peer then asks for a smaller ring, or sends in frames.
     }
-    roomsBytes += granted == null ? 0 : bytes;
+    ringsBytes += granted == null ? 0 : bytes;
     return granted;
   }
 
   void move(boolean toGranted) throws RdmaException {
-    if (toGranted ? granted == null : room == null) {
-      throw violation("it moved from, or to, a room that it does not have");
+    if (toGranted ? granted == null : ring == null) {
+      throw violation("it moved from, or to, a ring that it does not have");
     }
-    if (room != null) {
-      add(room, ROOM_LEFT, 0, 0);
-      freeLeftRooms();
+    if (ring != null) {
+      add(ring, RING_LEFT, 0, 0);
+      freeLeftRings();
     }
-    room = toGranted ? granted : null;
+    ring = toGranted ? granted : null;
     granted = toGranted ? null : granted;
     enteredAt = written;
   }
@@ -242,7 +242,7 @@ public final class Inbox {
   }
 
   /**
-   * Returns how much of the rooms has been read, and records that a frame is about to tell the
+   * Returns how much of the rings has been read, and records that a frame is about to tell the
    * peer.
    */
   int report() {
@@ -252,19 +252,19 @@ public final class Inbox {
   }
 
   @SuppressWarnings("ReferenceEquality")
-  private void addToRoom(Block ring, int start, int stop) throws RdmaException {
+  private void addToRing(Block ring, int start, int stop) throws RdmaException {
     Run last = size == 0 ? null : run(head + size - 1);
     if (last != null && last.block == ring && last.end == start) {
       last.end = stop;
     } else {
-      add(ring, IN_ROOM, start, stop);
+      add(ring, IN_RING, start, stop);
     }
   }
 
   @SuppressWarnings("ReferenceEquality")
   private void add(Block memory, int runType, int start, int stop) throws RdmaException {
     if (size == MOST_RUNS) {
-      throw violation("it changed rooms too often");
+      throw violation("it changed rings too often");
     }
     Run run = run(head + size++);
     if (run.block != memory) {
@@ -278,14 +278,14 @@ public final class Inbox {
   private void pop() {
     head = --size == 0 ? 0 : head + 1;
     if (size > 0) {
-      freeLeftRooms();
+      freeLeftRings();
     }
   }
 
-  private void freeLeftRooms() {
+  private void freeLeftRings() {
     Run run = run(head);
-    if (run.type == ROOM_LEFT) {
-      roomsBytes -= run.block.size();
+    if (run.type == RING_LEFT) {
+      ringsBytes -= run.block.size();
       pop();
       blocks.give(run.block);
     }

@@ -22,16 +22,16 @@ public final class Link {
   private final Terms own;
   private final long keepaliveNanos;
   private final Blocks blocks;
-  private final Ledger ledger;
+  private final CreditLedger ledger;
   private final Inbox in;
-  private final Controls controls;
+  private final ControlFrames controls;
   private final Outbox out;
-  private final Delivery delivery;
+  private final DeliveryTracker delivery;
   private final Reply pull = new Reply("a pull");
-  private final Updates updates;
+  private final ServedAtomics updates;
   private final MessageWriter writer;
   private final MessageReader reader;
-  private final Arrivals arrivals;
+  private final FrameDispatcher dispatcher;
   private long accepted;
   private long lastFrame;
   private long idleCheckedAt;
@@ -48,14 +48,14 @@ public final class Link {
     this.own = own;
     this.keepaliveNanos = keepaliveNanos;
     blocks = new Blocks(wire);
-    ledger = new Ledger(wire, this::brokeDown);
+    ledger = new CreditLedger(wire, this::brokeDown);
     in = new Inbox(wire.frames(), blocks, ledger, own.windowBytes());
-    PeersRoom room = new PeersRoom(wire, ledger);
-    controls = new Controls(wire, ledger, room, in);
-    out = new Outbox(wire, blocks, ledger, controls, room);
-    delivery = new Delivery(ledger);
-    updates = new Updates(wire, controls, out);
-    arrivals = new Arrivals(wire, own, ledger, in, room, controls, out, pull, updates);
+    RemoteRing ring = new RemoteRing(wire, ledger);
+    controls = new ControlFrames(wire, ledger, ring, in);
+    out = new Outbox(wire, blocks, ledger, controls, ring);
+    delivery = new DeliveryTracker(ledger);
+    updates = new ServedAtomics(wire, controls, out);
+    dispatcher = new FrameDispatcher(wire, own, ledger, in, ring, controls, out, pull, updates);
     writer = new MessageWriter(this, out, pull);
     reader = new MessageReader(this, in, own.maxMessageBytes());
     for (int slot = 0; slot < Frames.SLOTS; slot++) {
@@ -70,21 +70,21 @@ public final class Link {
 
   /** Whether the peer's first frame has come. */
   public boolean isGreeted() {
-    return arrivals.peer() != null;
+    return dispatcher.peer() != null;
   }
 
   /** The terms in the peer's first frame. */
   public Terms peer() {
-    return Objects.requireNonNull(arrivals.peer());
+    return Objects.requireNonNull(dispatcher.peer());
   }
 
   /** The window in effect, which is the smaller of the two ends'. */
   public int windowBytes() {
-    return arrivals.windowBytes();
+    return dispatcher.windowBytes();
   }
 
   /** The link's request numbers and credits, for a layer that posts requests of its own. */
-  public Ledger ledger() {
+  public CreditLedger ledger() {
     return ledger;
   }
 
@@ -114,7 +114,7 @@ public final class Link {
   }
 
   /** Atomic updates by the peer's CPU. */
-  public Updates updates() {
+  public ServedAtomics updates() {
     return updates;
   }
 
@@ -125,7 +125,7 @@ public final class Link {
     if (!wire.poll()) {
       return false;
     }
-    if (out.isChangingRoom() || writer.isKeeping()) {
+    if (out.isChangingRing() || writer.isKeeping()) {
       settle();
     }
     if (out.hasUnsent()) {
@@ -277,12 +277,12 @@ public final class Link {
 
   /** Whether the peer has closed its end in good order. */
   public boolean hasPeerClosed() {
-    return arrivals.peersNote() != null;
+    return dispatcher.peersNote() != null;
   }
 
   /** The note that the peer sent as it closed. */
   public byte[] peersNote() {
-    return Objects.requireNonNull(arrivals.peersNote()).clone();
+    return Objects.requireNonNull(dispatcher.peersNote()).clone();
   }
 
   /** Whether the connection is up, as far as polling has shown. */
@@ -374,7 +374,7 @@ public final class Link {
   public void received(int slot, int length) {
     try {
       if (!aborted) {
-        arrivals.take(slot, length);
+        dispatcher.take(slot, length);
       }
     } catch (RdmaException e) {
       abort(e);
@@ -399,7 +399,7 @@ public final class Link {
   }
 
   boolean hasPeerFinished() {
-    return arrivals.hasPeerFinished();
+    return dispatcher.hasPeerFinished();
   }
 
   boolean mayBringMore() {

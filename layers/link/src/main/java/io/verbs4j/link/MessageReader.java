@@ -137,7 +137,7 @@ public final class MessageReader {
 
   /** Copies what has arrived, across messages; returns how much that was, or {@link #END}. */
   public int read(Cursor target) throws RdmaException {
-    long room = target.remaining();
+    long ring = target.remaining();
     try {
       long next = NOTHING_YET;
       while (target.remaining() > 0 && (next = next()) >= 0) {
@@ -145,13 +145,13 @@ public final class MessageReader {
           break;
         }
       }
-      return next == END && target.remaining() == room ? END : (int) (room - target.remaining());
+      return next == END && target.remaining() == ring ? END : (int) (ring - target.remaining());
     } catch (RdmaException e) {
-      if (target.remaining() == room) {
+      if (target.remaining() == ring) {
         throw e;
       }
       // Returns the data that was read before the failure. The next read throws.
-      return (int) (room - target.remaining());
+      return (int) (ring - target.remaining());
     }
   }
 

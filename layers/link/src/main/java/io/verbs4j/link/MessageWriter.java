@@ -2,7 +2,7 @@ package io.verbs4j.link;
 
 /** Turns messages of any length, and the bytes of a stream, into a link's records. */
 public final class MessageWriter {
-  /** A message of up to this length is taken whole or not at all, if a room can hold it. */
+  /** A message of up to this length is taken whole or not at all, if a ring can hold it. */
   private static final int LONGEST_WHOLE = 16 << 10;
 
   private static final int LONGEST_PLACING = 1 << 20;
@@ -43,7 +43,7 @@ public final class MessageWriter {
     long bytes = source.remaining();
     if (goesWhole(bytes)) {
       boolean taken = out.tryPut(Frames.WHOLE, Outbox.NO_HEAD, 0, source);
-      // The attempt may have shown that no room can be had. The message must then go in parts, or
+      // The attempt may have shown that no ring can be had. The message must then go in parts, or
       // its sender would wait for ever.
       if (taken || goesWhole(bytes)) {
         return taken;

@@ -11,33 +11,33 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The sending half of a link. A record goes in a frame of its own while that is quickest, and
- * otherwise to the peer's room. Records leave at the next {@link #flush} at the latest, or if
+ * otherwise to the peer's ring. Records leave at the next {@link #flush} at the latest, or if
  * credits have run out, at the poll that brings more.
  */
 public final class Outbox {
   static final long[] NO_HEAD = {};
 
-  // A room is asked for once this many writes within a tick were too long for one frame.
-  private static final int SPLITS_WORTH_A_ROOM = 8;
+  // A ring is asked for once this many writes within a tick were too long for one frame.
+  private static final int SPLITS_WORTH_A_RING = 8;
 
-  private final Tenancy tenancy;
+  private final RingSizing sizing;
   private final Wire wire;
-  private final Ledger ledger;
-  private final Controls controls;
-  private final PeersRoom room;
+  private final CreditLedger ledger;
+  private final ControlFrames controls;
+  private final RemoteRing ring;
   private final Block frames;
   private int openType;
   private int filled;
   private int splits;
   private long waitedAt = -1;
 
-  Outbox(Wire wire, Blocks blocks, Ledger ledger, Controls controls, PeersRoom room) {
+  Outbox(Wire wire, Blocks blocks, CreditLedger ledger, ControlFrames controls, RemoteRing ring) {
     this.wire = wire;
     this.ledger = ledger;
     this.controls = controls;
-    this.room = room;
+    this.ring = ring;
     frames = wire.frames();
-    tenancy = new Tenancy(blocks, ledger, room, controls);
+    sizing = new RingSizing(blocks, ledger, ring, controls);
   }
 
   /** Takes a record of some header words and all of the source, in one piece, or takes nothing. */
@@ -46,7 +46,7 @@ public final class Outbox {
     int start = HEADER_BYTES + words * Long.BYTES;
     seal(true);
     if (start + length > FRAME_BYTES || !mayOpenFrame()) {
-      return tryPutInRoom(type, head, words, source, length);
+      return tryPutInRing(type, head, words, source, length);
     }
     int at = ledger.start();
     for (int i = 0; i < words; i++) {
@@ -87,21 +87,21 @@ public final class Outbox {
 
   /**
    * Whether {@link #tryPut} would take a record of this size. If not, this asks the peer for a
-   * larger room.
+   * larger ring.
    */
   public boolean reserve(int bytes) {
-    boolean fits = room.hasSpaceFor(bytes);
+    boolean fits = ring.hasSpaceFor(bytes);
     if (!fits) {
       countWait();
-      tenancy.grow(bytes);
+      sizing.grow(bytes);
       flush();
     }
     return fits;
   }
 
-  /** Why no room can be had for a record of so many bytes, or null if one can. */
+  /** Why no ring can be had for a record of so many bytes, or null if one can. */
   public @Nullable RdmaException shortageFor(int bytes) {
-    return bytes <= Frames.BODY_BYTES || tenancy.canHold(bytes) ? null : tenancy.shortage();
+    return bytes <= Frames.BODY_BYTES || sizing.canHold(bytes) ? null : sizing.shortage();
   }
 
   /**
@@ -109,7 +109,7 @@ public final class Outbox {
    * has named, ahead of any later record. Returns false if the send queue is full.
    */
   public boolean tryPlace(Cursor source, int length, long address, int key) {
-    return ledger.hasPlace() && room.place(source, length, address, key);
+    return ledger.hasPlace() && ring.place(source, length, address, key);
   }
 
   /** Whether the device may still read memory that was lent. */
@@ -144,17 +144,17 @@ public final class Outbox {
 
   /** The number of the frame that will announce the last record taken so far. */
   long lastFrame() {
-    return ledger.sent() + (filled > 0 || room.unnoticed() > 0 ? 1 : 0);
+    return ledger.sent() + (filled > 0 || ring.unnoticed() > 0 ? 1 : 0);
   }
 
   boolean hasSpace() {
-    return room.size() > 0 ? room.hasSpaceFor(room.pieceBytes()) : mayOpenFrame();
+    return ring.size() > 0 ? ring.hasSpaceFor(ring.pieceBytes()) : mayOpenFrame();
   }
 
   /** Whether so many bytes could leave now in frames alone, behind one more frame. */
   boolean fitsInFrames(long bytes) {
     long count = 2 + bytes / Frames.BODY_BYTES;
-    return count < Frames.SLOTS && room.size() == 0 && ledger.maySend(FOR_CONTROL + (int) count);
+    return count < Frames.SLOTS && ring.size() == 0 && ledger.maySend(FOR_CONTROL + (int) count);
   }
 
   /** Takes as much of a source as fits, in records of any length. */
@@ -162,7 +162,7 @@ public final class Outbox {
     while (source.remaining() > 0) {
       if (!putSome(type, source)) {
         countWait();
-        tenancy.grow(source.remaining());
+        sizing.grow(source.remaining());
         return;
       }
     }
@@ -171,35 +171,35 @@ public final class Outbox {
   void tick() {
     splits = 0;
     seal(false);
-    tenancy.tick();
+    sizing.tick();
   }
 
   void settle() {
     seal(true);
-    tenancy.settle();
+    sizing.settle();
   }
 
   /** Starts with the window that both ends have agreed on. */
   void begin(int windowBytes) {
-    tenancy.begin(windowBytes);
+    sizing.begin(windowBytes);
   }
 
-  /** Takes the peer's answer to a request for a room. */
+  /** Takes the peer's answer to a request for a ring. */
   void takeGrant(ByteBuffer frames, int at) throws RdmaException {
-    tenancy.takeGrant(frames, at);
+    sizing.takeGrant(frames, at);
   }
 
-  boolean isChangingRoom() {
-    return tenancy.isUnsettled();
+  boolean isChangingRing() {
+    return sizing.isUnsettled();
   }
 
   boolean needsTicks() {
-    return tenancy.needsTicks();
+    return sizing.needsTicks();
   }
 
-  /** Whether a room that takes a record of this size can be had. */
+  /** Whether a ring that takes a record of this size can be had. */
   boolean canHold(int bytes) {
-    return tenancy.canHold(bytes);
+    return sizing.canHold(bytes);
   }
 
   private boolean putSome(int type, Cursor source) {
@@ -207,7 +207,7 @@ public final class Outbox {
     if (filled > 0 && (openType != type || left > FRAME_BYTES - filled)) {
       seal(true);
     }
-    if (filled == 0 && room.size() > 0 && (left > Frames.BODY_BYTES || !mayOpenFrame())) {
+    if (filled == 0 && ring.size() > 0 && (left > Frames.BODY_BYTES || !mayOpenFrame())) {
       return putPiece(type, source);
     }
     if (filled == 0) {
@@ -215,8 +215,8 @@ public final class Outbox {
         return false;
       }
       openType = type;
-      if (left > Frames.BODY_BYTES && ++splits >= SPLITS_WORTH_A_ROOM) {
-        tenancy.grow(left);
+      if (left > Frames.BODY_BYTES && ++splits >= SPLITS_WORTH_A_RING) {
+        sizing.grow(left);
       }
     }
     int start = Math.max(filled, HEADER_BYTES);
@@ -227,34 +227,34 @@ public final class Outbox {
   }
 
   private boolean putPiece(int type, Cursor source) {
-    int piece = room.pieceBytes();
+    int piece = ring.pieceBytes();
     int most = (int) Math.min(source.remaining(), piece);
-    if (source.remaining() > room.size() / 2) {
-      tenancy.grow(source.remaining());
+    if (source.remaining() > ring.size() / 2) {
+      sizing.grow(source.remaining());
     }
-    if (!room.tryPut(type, NO_HEAD, 0, source, Math.min(most, piece / 2), most)) {
+    if (!ring.tryPut(type, NO_HEAD, 0, source, Math.min(most, piece / 2), most)) {
       return false;
     }
-    if (room.unnoticed() >= piece) {
+    if (ring.unnoticed() >= piece) {
       flush();
     }
     return true;
   }
 
-  private boolean tryPutInRoom(int type, long[] head, int words, Cursor source, int length) {
+  private boolean tryPutInRing(int type, long[] head, int words, Cursor source, int length) {
     int bytes = words * Long.BYTES + length;
-    if (bytes <= PeersRoom.longestRecord(room.size())
-        && room.tryPut(type, head, words, source, length, length)) {
+    if (bytes <= RemoteRing.longestRecord(ring.size())
+        && ring.tryPut(type, head, words, source, length, length)) {
       return true;
     }
     countWait();
-    tenancy.grow(bytes);
+    sizing.grow(bytes);
     return false;
   }
 
   /** A sender that waits tries again and again. That is one wait, until something has left. */
   private void countWait() {
-    long progress = lastFrame() + room.written();
+    long progress = lastFrame() + ring.written();
     if (progress != waitedAt && !ledger.isStopped()) {
       waitedAt = progress;
       wire.countCreditWait();
@@ -263,7 +263,7 @@ public final class Outbox {
 
   /** A frame may not overtake records that the peer has yet to be told of. */
   private boolean mayOpenFrame() {
-    return ledger.maySend(FOR_CONTROL) && room.unnoticed() == 0;
+    return ledger.maySend(FOR_CONTROL) && ring.unnoticed() == 0;
   }
 
   /**

@@ -25,12 +25,12 @@ public final class Reply {
     return words[0] == 1;
   }
 
-  /** The address of a pull or a room, or the old value of an update. */
+  /** The address of a pull or a ring, or the old value of an update. */
   public long value() {
     return words[1];
   }
 
-  /** The key of a pull or a room. */
+  /** The key of a pull or a ring. */
   public int key() {
     return (int) words[2];
   }

@@ -8,7 +8,7 @@ import java.util.Arrays;
 /**
  * What an end says of itself in its first frame.
  *
- * @param windowBytes how much unread data its rooms may hold; 0 if it has none
+ * @param windowBytes how much unread data its rings may hold; 0 if it has none
  * @param receiptAddress a word that the peer may read to confirm delivery, where a completion does
  *     not mean arrival
  * @param introduction the layer's own greeting

@@ -34,8 +34,8 @@ public interface Wire {
   /** Posts a request that completes only once the peer's device has all earlier ones. */
   void probe(long id, Terms peer);
 
-  /** Allocates zeroed, registered memory. The peer may write to it if it is a room. */
-  Block take(int bytes, boolean room) throws RdmaException;
+  /** Allocates zeroed, registered memory. The peer may write to it if it is a ring. */
+  Block take(int bytes, boolean ring) throws RdmaException;
 
   /**
    * Revokes and frees a block from {@link #take}. If a full heap stops this, it may be called
@@ -43,7 +43,7 @@ public interface Wire {
    */
   void give(Block block);
 
-  /** Updates a word for the peer, and returns its old value, or null if the peer may not. */
+  /** ServedAtomics a word for the peer, and returns its old value, or null if the peer may not. */
   @Nullable Long update(long address, int key, boolean swap, long first, long second);
 
   /** Ends the connection, after which neither device touches any memory. */

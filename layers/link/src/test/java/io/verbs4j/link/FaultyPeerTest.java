@@ -39,11 +39,11 @@ class FaultyPeerTest {
         new Case("kind 25 came out of turn", control(Frames.GREETING, 0, 0, 0)),
         new Case("kind 0 came out of turn", control(Frames.LAST, 0, 0, 0), record(Frames.WHOLE, 0)),
         new Case("a pull that was not asked for", control(Frames.PULL, 0, 0, 1)),
-        new Case("a room that was not asked for", control(Frames.ROOM, 0, 0, 1)),
+        new Case("a ring that was not asked for", control(Frames.GRANT, 0, 0, 1)),
         new Case("unknown operation 7", control(Frames.UPDATE, 0, 0, 0, 7L << 32)),
-        new Case("a room of 16384 bytes", control(Frames.ASK, 0, 0, 2 * WINDOW)),
+        new Case("a ring of 16384 bytes", control(Frames.ASK, 0, 0, 2 * WINDOW)),
         new Case("or for two", ask, ask),
-        new Case("a room that it does not have", enter),
+        new Case("a ring that it does not have", enter),
         new Case("written 8 bytes", status(8, 0)),
         new Case("written 8196 bytes", ask, enter, status(WINDOW + 4, 0)),
         new Case("written -4 bytes", ask, enter, status(-4, 0)),
@@ -70,7 +70,7 @@ class FaultyPeerTest {
   }
 
   @Test
-  void aRecordCannotLeadOutOfWhatWasWrittenToARoom() {
+  void aRecordCannotLeadOutOfWhatWasWrittenToARing() {
     end.arrive(control(Frames.ASK, 0, 0, WINDOW));
     end.arrive(control(Frames.MOVE, 0, 0, 1));
     end.link.poll();
@@ -82,7 +82,7 @@ class FaultyPeerTest {
   }
 
   @Test
-  void aPeerThatKeepsChangingRoomsGetsOnlySoMuchMemory() {
+  void aPeerThatKeepsChangingRingsGetsOnlySoMuchMemory() {
     for (int i = 1; end.link.isAlive(); i++) {
       assertThat(i).isLessThan(100);
       end.arrive(control(Frames.ASK, 4 * (i - 1), 0, WINDOW));

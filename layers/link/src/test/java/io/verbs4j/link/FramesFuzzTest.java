@@ -12,8 +12,8 @@ import java.util.List;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /**
- * Gives a link any frames, and any contents of its rooms, and then hangs up. Each entry of a script
- * follows a byte of length. One that starts with 0xFF goes into the rooms, at 4 times its next
+ * Gives a link any frames, and any contents of its rings, and then hangs up. Each entry of a script
+ * follows a byte of length. One that starts with 0xFF goes into the rings, at 4 times its next
  * byte.
  */
 class FramesFuzzTest {
@@ -57,7 +57,7 @@ class FramesFuzzTest {
         byte[] entry = new byte[Math.min(script.get() & 0xFF, script.remaining())];
         script.get(entry);
         if (entry.length > 2 && entry[0] == -1) {
-          end.blocks.values().forEach(room -> write(room, entry));
+          end.blocks.values().forEach(ring -> write(ring, entry));
         } else {
           finished |= entry.length > 0 && (entry[0] == Frames.FINISH || entry[0] == Frames.LAST);
           end.arrive(entry);
@@ -77,10 +77,10 @@ class FramesFuzzTest {
     }
   }
 
-  private static void write(Block room, byte[] entry) {
+  private static void write(Block ring, byte[] entry) {
     int at = 4 * (entry[1] & 0xFF);
-    if (at + entry.length <= room.size()) {
-      room.view().put(at, entry, 2, entry.length - 2);
+    if (at + entry.length <= ring.size()) {
+      ring.view().put(at, entry, 2, entry.length - 2);
     }
   }
 

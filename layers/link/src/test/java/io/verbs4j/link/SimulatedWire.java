@@ -190,7 +190,7 @@ final class SimulatedWire implements Wire {
   }
 
   @Override
-  public Block take(int bytes, boolean room) throws RdmaException {
+  public Block take(int bytes, boolean ring) throws RdmaException {
     if (bytesHeld() + bytes > memoryLimit) {
       throw new RdmaException(RdmaException.Reason.OUT_OF_RESOURCES, "no more can be locked");
     }

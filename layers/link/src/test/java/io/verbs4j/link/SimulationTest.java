@@ -152,7 +152,7 @@ class SimulationTest {
   }
 
   @Test
-  void shortExchangesTakeNoRoomAndOneFrameEachWay() throws RdmaException {
+  void shortExchangesTakeNoRingAndOneFrameEachWay() throws RdmaException {
     connect(512 << 10, 0);
     for (int i = 0; i < 200; i++) {
       SimulatedWire end = ends.get(i % 2);
@@ -190,7 +190,7 @@ class SimulationTest {
   }
 
   @Test
-  void aRecordThatNoRoomCanBeHadForNamesTheShortage() {
+  void aRecordThatNoRingCanBeHadForNamesTheShortage() {
     connect(512 << 10, 0);
     near.peer.memoryLimit = 16 << 10;
     for (int i = 0; i < 8; i++) {
@@ -228,7 +228,7 @@ class SimulationTest {
   }
 
   @Test
-  void withNoMemoryForARoomAMessageStartsInFramesAtTheFirstTry() {
+  void withNoMemoryForARingAMessageStartsInFramesAtTheFirstTry() {
     connect(1 << 19, 0);
     near.memoryLimit = 0;
 

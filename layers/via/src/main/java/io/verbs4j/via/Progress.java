@@ -9,7 +9,7 @@ import io.verbs4j.EventChannel;
 import io.verbs4j.Feature;
 import io.verbs4j.Limit;
 import io.verbs4j.RdmaException;
-import io.verbs4j.link.work.Caretaker;
+import io.verbs4j.link.work.BackgroundDriver;
 import io.verbs4j.link.work.Worker;
 import io.verbs4j.link.work.WorkerLock;
 import io.verbs4j.support.SpinPolicy;
@@ -35,8 +35,9 @@ final class Progress implements Worker.Owner, Worker.Source {
   private static final int MOST_LINKS = 1024;
   private static final long TICK_NANOS = 2_000_000;
 
-  private final Caretaker caretaker = new Caretaker("verbs4j-via-progress", Duration.ZERO);
-  private final Worker worker = new Worker(this, caretaker, SpinPolicy.USUAL);
+  private final BackgroundDriver background =
+      new BackgroundDriver("verbs4j-via-progress", Duration.ZERO);
+  private final Worker worker = new Worker(this, background, SpinPolicy.USUAL);
   private final WorkerLock lock = worker.lock;
   private final NicHandle nic;
   private final CompletionQueue completions;
@@ -85,7 +86,7 @@ final class Progress implements Worker.Owner, Worker.Source {
     try (var _ = lock.hold()) {
       worker.stop();
     }
-    caretaker.join(nic.patience());
+    background.join(nic.patience());
   }
 
   CompletionQueue roomForLink() throws RdmaException {

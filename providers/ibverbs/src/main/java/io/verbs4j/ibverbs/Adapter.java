@@ -88,7 +88,9 @@ final class Adapter {
   }
 
   /**
-   * Works round siw's library, which takes the mapping offset 0x90000 for a failure, though the kernel hands it out like any other. A first queue of 1 MiB, which is never destroyed, keeps other queues from starting there.
+   * Works round siw's library, which takes the mapping offset 0x90000 for a failure, though the
+   * kernel hands it out like any other. A first queue of 1 MiB, which is never destroyed, keeps
+   * other queues from starting there.
    */
   private void coverUnusableOffset() throws ErrnoException {
     Call.IBV_CREATE_CQ.pointer(context, (1 << 20) / SIW_ENTRY_BYTES, 0, 0, 0);

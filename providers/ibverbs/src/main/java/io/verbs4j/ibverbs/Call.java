@@ -104,9 +104,7 @@ enum Call {
     return (int) Native.call(function(), a, b, c);
   }
 
-  /**
-   * Makes a call whose failure can only be logged.
-   */
+  /** Makes a call whose failure can only be logged. */
   void quietly(long... arguments) {
     try {
       status(arguments);

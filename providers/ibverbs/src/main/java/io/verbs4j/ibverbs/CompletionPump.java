@@ -9,7 +9,9 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The thread that takes a handle's completion and asynchronous events. It moves completions into core for a caller who sleeps, unless that caller has borrowed the queue's channel. It also looks after queues that nobody polls, so that a failure or an overrun shows without a poll.
+ * The thread that takes a handle's completion and asynchronous events. It moves completions into
+ * core for a caller who sleeps, unless that caller has borrowed the queue's channel. It also looks
+ * after queues that nobody polls, so that a failure or an overrun shows without a poll.
  */
 final class CompletionPump {
   // Enough for a queue for each event loop, and not a descriptor for each connection.
@@ -22,7 +24,7 @@ final class CompletionPump {
   private final EventThread thread;
   private final NativeChannel sharedChannel;
   private final NumberMap<NativeCompletionQueue> queues = new NumberMap<>();
-  private final Sweep sweep = new Sweep();
+  private final UnarmedQueues sweep = new UnarmedQueues();
   private Poller.@Nullable Registration adapterWatch;
 
   // Guarded by the control lock.
@@ -49,7 +51,8 @@ final class CompletionPump {
   }
 
   /**
-   * A completion channel for a new queue: its own if descriptors are plenty, and otherwise the shared one. Needs the control lock.
+   * A completion channel for a new queue: its own if descriptors are plenty, and otherwise the
+   * shared one. Needs the control lock.
    */
   NativeChannel takeChannel() {
     if (ownChannels < MOST_OWN_CHANNELS
@@ -66,9 +69,7 @@ final class CompletionPump {
     return sharedChannel;
   }
 
-  /**
-   * Releases a channel whose queue has been handed to {@link Disposal}. Needs the control lock.
-   */
+  /** Releases a channel whose queue has been handed to {@link Disposal}. Needs the control lock. */
   void giveBack(NativeChannel channel) {
     if (!channel.equals(sharedChannel)) {
       ownChannels--;
@@ -99,7 +100,7 @@ final class CompletionPump {
   }
 
   private void readAdapterEvents() {
-    Heap.checkRoom();
+    HeapHeadroom.checkRoom();
     adapter.events.read();
     // The descriptors of a device that has been removed stay readable for ever.
     if (adapter.events.noticeRemoval()) {

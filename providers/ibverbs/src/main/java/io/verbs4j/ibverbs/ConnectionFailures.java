@@ -114,7 +114,8 @@ final class ConnectionFailures {
   }
 
   /**
-   * The failure of a handshake step. The kernel answers EINVAL if the peer has already left the handshake.
+   * The failure of a handshake step. The kernel answers EINVAL if the peer has already left the
+   * handshake.
    */
   static RdmaException lost(String step, InetSocketAddress peer, ErrnoException cause) {
     String action = step + " " + HostPort.text(peer);

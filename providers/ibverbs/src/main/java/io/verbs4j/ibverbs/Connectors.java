@@ -13,9 +13,7 @@ import org.jspecify.annotations.Nullable;
 final class Connectors {
   static final int MOST_THREADS = 16;
 
-  /**
-   * A connect call that is queued or running.
-   */
+  /** A connect call that is queued or running. */
   final class Attempt {
     private final Runnable call;
     private boolean running;
@@ -26,7 +24,8 @@ final class Connectors {
     }
 
     /**
-     * Cancels the call. If it has begun, its thread is replaced in the pool, and ends when the call returns.
+     * Cancels the call. If it has begun, its thread is replaced in the pool, and ends when the call
+     * returns.
      */
     void cancel() {
       synchronized (Connectors.this) {
@@ -71,7 +70,7 @@ final class Connectors {
   }
 
   private boolean makeNext() {
-    Heap.checkRoom();
+    HeapHeadroom.checkRoom();
     Attempt attempt;
     synchronized (this) {
       if (waiting.isEmpty()) {

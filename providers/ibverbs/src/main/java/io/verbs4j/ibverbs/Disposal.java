@@ -6,7 +6,10 @@ import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Frees a device handle's C objects in order. The kernel cannot cancel an iWARP connection attempt, and until it gives up, destroying the id or its queue pair blocks. Such work goes to a thread, and whatever is freed meanwhile is queued behind it there, since it may be the queue pair's parent.
+ * Frees a device handle's C objects in order. The kernel cannot cancel an iWARP connection attempt,
+ * and until it gives up, destroying the id or its queue pair blocks. Such work goes to a thread,
+ * and whatever is freed meanwhile is queued behind it there, since it may be the queue pair's
+ * parent.
  */
 final class Disposal {
   private static final Duration GRACE = Duration.ofMillis(100);
@@ -52,7 +55,7 @@ final class Disposal {
   }
 
   private boolean runNext() {
-    Heap.checkRoom();
+    HeapHeadroom.checkRoom();
     Runnable task = next();
     if (task != null) {
       task.run();

@@ -114,9 +114,7 @@ record Driver(String name, String devices, List<Quirk> quirks) {
     return quirks.contains(quirk);
   }
 
-  /**
-   * One line for each known fact about the driver.
-   */
+  /** One line for each known fact about the driver. */
   List<String> notes() {
     List<String> notes = new ArrayList<>(List.of(devices));
     quirks.forEach(quirk -> notes.add(quirk.text));

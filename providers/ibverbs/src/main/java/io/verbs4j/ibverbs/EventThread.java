@@ -4,7 +4,7 @@ import io.verbs4j.linux.Descriptors;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.linux.LendableDescriptor;
 import io.verbs4j.linux.Poller;
-import io.verbs4j.spi.Loans;
+import io.verbs4j.spi.DescriptorLender;
 import io.verbs4j.support.Threads;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -15,9 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A daemon that runs the handlers of descriptors, tasks and timers, and sleeps between them. */
 final class EventThread {
-  /**
-   * A scheduled task.
-   */
+  /** A scheduled task. */
   record Timer(long due, long serial, Runnable task) implements Comparable<Timer> {
     @Override
     public int compareTo(Timer other) {
@@ -33,7 +31,7 @@ final class EventThread {
   private final long epoch = System.nanoTime();
   private final TreeSet<Timer> timers = new TreeSet<>();
   private final ArrayDeque<Runnable> tasks = new ArrayDeque<>();
-  private final Loans loans = new Loans(this::reviewSoon);
+  private final DescriptorLender loans = new DescriptorLender(this::reviewSoon);
   private long serial;
   private volatile boolean reviewWanted;
   // Used only by the event thread.
@@ -52,7 +50,8 @@ final class EventThread {
   }
 
   /**
-   * Creates an unstarted thread that repeats a step until the step returns false, whatever it throws.
+   * Creates an unstarted thread that repeats a step until the step returns false, whatever it
+   * throws.
    */
   static Thread repeating(String name, BooleanSupplier step) {
     // Made here, since the heap may be full by the time that the thread runs.
@@ -66,7 +65,8 @@ final class EventThread {
   }
 
   /**
-   * Runs a handler whenever a descriptor is readable. The handler must not block on the descriptor, which may have been emptied by then.
+   * Runs a handler whenever a descriptor is readable. The handler must not block on the descriptor,
+   * which may have been emptied by then.
    */
   Poller.Registration watch(int descriptor, Runnable onReadable) throws ErrnoException {
     Descriptors.setNonBlocking(descriptor);
@@ -81,18 +81,14 @@ final class EventThread {
     return new LendableDescriptor(poller, loans, descriptor, onReadable);
   }
 
-  /**
-   * Wakes the thread to run its chore, as it does anyway after a handler. Allocates nothing.
-   */
+  /** Wakes the thread to run its chore, as it does anyway after a handler. Allocates nothing. */
   void wake() {
     if (!Thread.currentThread().equals(thread)) {
       poller.wakeup();
     }
   }
 
-  /**
-   * Queues a task. One that is queued before {@link #close} runs before {@code close} returns.
-   */
+  /** Queues a task. One that is queued before {@link #close} runs before {@code close} returns. */
   void execute(Runnable task) {
     synchronized (this) {
       tasks.add(task);
@@ -115,18 +111,14 @@ final class EventThread {
     timers.remove(timer);
   }
 
-  /**
-   * Stops the thread, and tells whether it ended in time.
-   */
+  /** Stops the thread, and tells whether it ended in time. */
   boolean close() {
     closed = true;
     poller.close();
     return Threads.join(thread, LONGEST_JOIN);
   }
 
-  /**
-   * Runs the due tasks and waits once; returns false when the thread should end.
-   */
+  /** Runs the due tasks and waits once; returns false when the thread should end. */
   private boolean step(Chore chore) {
     boolean last = closed;
     // Run only the timers that are due by now, or timers that keep rescheduling themselves would
@@ -155,7 +147,8 @@ final class EventThread {
   }
 
   /**
-   * Reviews the lent descriptors if that is due, and returns the nanoseconds until the next review. A timer would allocate for each review.
+   * Reviews the lent descriptors if that is due, and returns the nanoseconds until the next review.
+   * A timer would allocate for each review.
    */
   private long reviewLoans() {
     if (reviewDue != NEVER && now() >= reviewDue) {
@@ -164,7 +157,7 @@ final class EventThread {
       reviewDue = NEVER;
     }
     if (reviewDue == NEVER && reviewWanted) {
-      reviewDue = now() + Loans.REVIEW_NANOS;
+      reviewDue = now() + DescriptorLender.REVIEW_NANOS;
     }
     return reviewDue == NEVER ? NEVER : Math.max(0, reviewDue - now());
   }
@@ -176,7 +169,7 @@ final class EventThread {
   private synchronized @Nullable Runnable nextTask(long dueBy) {
     boolean due = !timers.isEmpty() && timers.first().due <= dueBy;
     if (due || !tasks.isEmpty()) {
-      Heap.checkRoom();
+      HeapHeadroom.checkRoom();
     }
     return due ? timers.removeFirst().task : tasks.poll();
   }

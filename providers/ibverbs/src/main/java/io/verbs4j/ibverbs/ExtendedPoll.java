@@ -113,7 +113,9 @@ final class ExtendedPoll {
   }
 
   /**
-   * Starts a poll, retrying on EBUSY. mlx5 gives that, and keeps the entry, while the kernel updates its clock. Treating the queue as empty would lose a wake-up, since the entry is older than the arm.
+   * Starts a poll, retrying on EBUSY. mlx5 gives that, and keeps the entry, while the kernel
+   * updates its clock. Treating the queue as empty would lose a wake-up, since the entry is older
+   * than the arm.
    */
   private int start(long attributes) {
     int status = (int) Native.call(start, queue, attributes, 0);

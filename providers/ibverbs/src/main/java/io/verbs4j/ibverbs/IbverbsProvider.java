@@ -63,7 +63,7 @@ public final class IbverbsProvider implements Provider {
       DeviceOptions options,
       boolean onlyCandidate)
       throws RdmaException {
-    Reach.checkDestination(adapterOf(device), options.source(), destination);
+    Reachability.checkDestination(adapterOf(device), options.source(), destination);
   }
 
   @Override

@@ -38,9 +38,7 @@ final class Ids {
 
   private Ids() {}
 
-  /**
-   * Creates an id. With no channel, calls on it wait for their result.
-   */
+  /** Creates an id. With no channel, calls on it wait for their result. */
   static long create(long channel, PortSpace space) throws ErrnoException {
     try (Arena arena = Arena.ofConfined()) {
       long result = Native.allocate(arena, Long.BYTES);
@@ -62,9 +60,7 @@ final class Ids {
     }
   }
 
-  /**
-   * Restricts an id that will be bound to a wildcard to that address's family.
-   */
+  /** Restricts an id that will be bound to a wildcard to that address's family. */
   static void keepToOneFamily(long id) throws ErrnoException {
     try (Arena arena = Arena.ofConfined()) {
       long yes = arena.allocateFrom(JAVA_INT, 1).address();

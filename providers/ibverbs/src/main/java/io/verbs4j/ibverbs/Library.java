@@ -24,9 +24,7 @@ enum Library {
     this.debianPackages = debianPackages;
   }
 
-  /**
-   * Loads the library and finds each of its functions, or throws with the remedy.
-   */
+  /** Loads the library and finds each of its functions, or throws with the remedy. */
   @SuppressWarnings("restricted")
   synchronized void load() throws RdmaException {
     if (symbols != null) {

@@ -18,8 +18,12 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The id that holds a port. The kernel lets one id have a wildcard address, for all devices, while core listens on each device by itself. So the listeners of different devices share one, and whichever of their threads reads a request hands it to the listener of the request's device.
- * <p>Either wildcard serves both IP families, as it does for a {@link java.net.ServerSocket}. That takes an id for each, since an iWARP device would give a dual-stack id IPv4 peers in IPv6's form.
+ * The id that holds a port. The kernel lets one id have a wildcard address, for all devices, while
+ * core listens on each device by itself. So the listeners of different devices share one, and
+ * whichever of their threads reads a request hands it to the listener of the request's device.
+ *
+ * <p>Either wildcard serves both IP families, as it does for a {@link java.net.ServerSocket}. That
+ * takes an id for each, since an iWARP device would give a dual-stack id IPv4 peers in IPv6's form.
  */
 final class ListeningId {
   private static final List<ListeningId> ALL = new ArrayList<>();
@@ -52,9 +56,7 @@ final class ListeningId {
     }
   }
 
-  /**
-   * Binds an id, and for a wildcard one for the other IP family too. Returns the port.
-   */
+  /** Binds an id, and for a wildcard one for the other IP family too. Returns the port. */
   private int bindAll(InetSocketAddress wanted) throws ErrnoException {
     InetAddress host = wanted.getAddress();
     for (int tries = 1; ; tries++) {

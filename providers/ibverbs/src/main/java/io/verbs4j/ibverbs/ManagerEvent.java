@@ -33,7 +33,7 @@ record ManagerEvent(
 
   /** The next event of a channel, or null. The predicate tells datagram ids from reliable ones. */
   static @Nullable ManagerEvent take(long channel, LongPredicate isDatagram) {
-    Heap.checkRoom();
+    HeapHeadroom.checkRoom();
     try (Arena arena = Arena.ofConfined()) {
       long result = Native.allocate(arena, Long.BYTES);
       if (Call.RDMA_GET_CM_EVENT.plain(channel, result, 0) != 0) {

@@ -32,9 +32,7 @@ final class Memberships {
     groups.remove(group);
   }
 
-  /**
-   * Moves the memberships to another C queue pair. If this throws, nothing has moved.
-   */
+  /** Moves the memberships to another C queue pair. If this throws, nothing has moved. */
   void move(long from, long to) throws ErrnoException {
     try {
       for (Group group : groups) {

@@ -15,7 +15,9 @@ final class Mlx5 {
   private Mlx5() {}
 
   /**
-   * Creates a queue pair with scatter to the completion turned off. By default the device puts a short message in its completion, and the poll copies it to the receive's address. That would crash on a region that is closed or has an address of its own.
+   * Creates a queue pair with scatter to the completion turned off. By default the device puts a
+   * short message in its completion, and the poll copies it to the receive's address. That would
+   * crash on a region that is closed or has an address of its own.
    */
   static long createQueuePair(long domain, long extendedInit, Arena arena) throws ErrnoException {
     QpInitEx.MASK.set(extendedInit, IBV_QP_INIT_ATTR_PD);

@@ -41,9 +41,7 @@ final class Native {
     int errno;
   }
 
-  /**
-   * Holds the critical downcall, which is linked only in a process that needs it.
-   */
+  /** Holds the critical downcall, which is linked only in a process that needs it. */
   private static final class Critical {
     static final MethodHandle HANDLE =
         Linker.nativeLinker().downcallHandle(taking(3), Linker.Option.critical(false));
@@ -52,7 +50,8 @@ final class Native {
   private Native() {}
 
   /**
-   * Calls a function without allocating, for the data path. Cast the result down to the function's type.
+   * Calls a function without allocating, for the data path. Cast the result down to the function's
+   * type.
    */
   static long call(MemorySegment function, long a, long b, long c) {
     try {
@@ -63,14 +62,16 @@ final class Native {
   }
 
   /**
-   * Links the critical downcall ahead of its first use, which must not spend the time and memory to link.
+   * Links the critical downcall ahead of its first use, which must not spend the time and memory to
+   * link.
    */
   static void linkCritical() {
     var _ = Critical.HANDLE;
   }
 
   /**
-   * As {@link #call}, for a function that returns an {@code int}. A critical call is cheaper, but holds up the garbage collector.
+   * As {@link #call}, for a function that returns an {@code int}. A critical call is cheaper, but
+   * holds up the garbage collector.
    */
   static int postOrPoll(MemorySegment function, boolean critical, long a, long b, long c) {
     try {
@@ -115,9 +116,7 @@ final class Native {
     }
   }
 
-  /**
-   * Calls a function that cannot fail, or that reports failure in a way of its own.
-   */
+  /** Calls a function that cannot fail, or that reports failure in a way of its own. */
   static long value(MemorySegment function, long... arguments) {
     return invoke(function, arguments).value;
   }

@@ -40,9 +40,7 @@ final class NativeChannel {
     }
   }
 
-  /**
-   * Closes the channel. Its queues must have been handed to {@link Disposal} first.
-   */
+  /** Closes the channel. Its queues must have been handed to {@link Disposal} first. */
   void close(Disposal disposal) {
     descriptor.cancel();
     synchronized (this) {

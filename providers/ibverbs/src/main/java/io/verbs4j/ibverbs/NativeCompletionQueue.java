@@ -9,7 +9,7 @@ import io.verbs4j.ibverbs.abi.DeviceLayout.Context;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.spi.CompletionContext;
 import io.verbs4j.spi.CompletionDriver;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.support.NumberMap;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
@@ -18,7 +18,9 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A device's completion queue, which is emptied into core's. Core counts the user's entries and reports their overrun. The device's queue also takes flushes and signals that the user never sees, so it is kept large enough for all its work queues where the driver can resize.
+ * A device's completion queue, which is emptied into core's. Core counts the user's entries and
+ * reports their overrun. The device's queue also takes flushes and signals that the user never
+ * sees, so it is kept large enough for all its work queues where the driver can resize.
  */
 final class NativeCompletionQueue implements CompletionDriver {
   private enum Armed {
@@ -31,7 +33,7 @@ final class NativeCompletionQueue implements CompletionDriver {
 
   final long pointer;
 
-  /** Belongs to the {@link Sweep}. */
+  /** Belongs to the {@link UnarmedQueues}. */
   @Nullable NativeCompletionQueue nextInSweep;
 
   private final NativeDevice device;
@@ -43,7 +45,7 @@ final class NativeCompletionQueue implements CompletionDriver {
   private final PolledEntries entries;
   private final NumberMap<NativeQueuePair> queuePairs = new NumberMap<>();
   private final Map<NativeSharedQueue, Integer> sharedQueueUsers = new HashMap<>(0);
-  private final ArrayDeque<Stopping> failing = new ArrayDeque<>(0);
+  private final ArrayDeque<QueuePairStopper> failing = new ArrayDeque<>(0);
   private final Runnable settleFailing = this::settleFailing;
   private @Nullable NativeQueuePair recent;
   private Armed armed = Armed.NO;
@@ -164,9 +166,7 @@ final class NativeCompletionQueue implements CompletionDriver {
     recent = null;
   }
 
-  /**
-   * Makes room for the entries that a work queue may add. A negative depth gives the room up.
-   */
+  /** Makes room for the entries that a work queue may add. A negative depth gives the room up. */
   void reserve(int depth) {
     demand += depth;
     if (demand > Cq.SIZE.get(pointer) && device.adapter.info.has(Feature.COMPLETION_QUEUE_RESIZE)) {
@@ -192,14 +192,16 @@ final class NativeCompletionQueue implements CompletionDriver {
   }
 
   /**
-   * Counts a completion that the user did not ask for and will not poll for, so that {@link #makeRoom} polls.
+   * Counts a completion that the user did not ask for and will not poll for, so that {@link
+   * #makeRoom} polls.
    */
   void countHiddenSignal() {
     hiddenSignals++;
   }
 
   /**
-   * Polls if hidden completions are filling the queue. Call before each post, not during one, when core has yet to add the request that is starting.
+   * Polls if hidden completions are filling the queue. Call before each post, not during one, when
+   * core has yet to add the request that is starting.
    */
   void makeRoom() {
     if (hiddenSignals >= SPARE_ENTRIES / 4) {
@@ -208,18 +210,16 @@ final class NativeCompletionQueue implements CompletionDriver {
   }
 
   /** Has a queue pair settle its failure once no poll or post is under way. */
-  void settleLater(Stopping stopping) {
+  void settleLater(QueuePairStopper stopping) {
     if (failing.isEmpty()) {
       context.lock().defer(settleFailing);
     }
     failing.add(stopping);
   }
 
-  /**
-   * Handles the event that the queue was armed for.
-   */
+  /** Handles the event that the queue was armed for. */
   void notified() {
-    Hold held = context.lock().acquire();
+    HeldLock held = context.lock().acquire();
     try {
       serveEvent();
     } finally {
@@ -228,14 +228,15 @@ final class NativeCompletionQueue implements CompletionDriver {
   }
 
   /**
-   * Arms the queue unless a thread has polled since the last call. Returns whether the sweep can stop visiting it.
+   * Arms the queue unless a thread has polled since the last call. Returns whether the sweep can
+   * stop visiting it.
    */
   boolean takeOverIfIdle() {
     if (polled && !unserved) {
       polled = false;
       return false;
     }
-    Hold held = context.lock().acquire();
+    HeldLock held = context.lock().acquire();
     try {
       if (unserved) {
         serveEvent();
@@ -366,7 +367,7 @@ final class NativeCompletionQueue implements CompletionDriver {
   }
 
   private void failed() {
-    Hold held = context.lock().acquire();
+    HeldLock held = context.lock().acquire();
     try {
       if (!closed) {
         drain();

@@ -38,7 +38,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An {@code rdma_cm_id} that has no queue pair, so that core makes each state transition. Guarded by the control lock.
+ * An {@code rdma_cm_id} that has no queue pair, so that core makes each state transition. Guarded
+ * by the control lock.
  */
 final class NativeConnection
     implements ConnectingDriver, LookUpDriver, MulticastDriver, AcceptingDriver {
@@ -118,8 +119,9 @@ final class NativeConnection
       if (options.typeOfService() != 0) {
         Ids.setOption(id, RDMA_OPTION_ID_TOS, options.typeOfService());
       }
-      InetSocketAddress to = Reach.withoutLoopback(manager.device, peer);
-      InetSocketAddress own = source == null ? null : Reach.withoutLoopback(manager.device, source);
+      InetSocketAddress to = Reachability.withoutLoopback(manager.device, peer);
+      InetSocketAddress own =
+          source == null ? null : Reachability.withoutLoopback(manager.device, source);
       if (own == null && peer.getAddress().isLoopbackAddress()) {
         own = new InetSocketAddress(to.getAddress(), 0);
       }
@@ -363,7 +365,8 @@ final class NativeConnection
   }
 
   /**
-   * Placeholder attributes: iWARP has none of these, but core checks every state transition as InfiniBand would.
+   * Placeholder attributes: iWARP has none of these, but core checks every state transition as
+   * InfiniBand would.
    */
   private Attributes iwarpAttributes() {
     Route known = route();

@@ -62,7 +62,7 @@ final class NativeDevice implements DeviceDriver {
   @Override
   public void expectPeer(InetAddress peer) {
     try {
-      routedSource = Reach.sourceFor(peer);
+      routedSource = Reachability.sourceFor(peer);
     } catch (RdmaException e) {
       Errors.log(e);
     }

@@ -65,7 +65,8 @@ final class NativeDomain implements DomainDriver {
     }
 
     /**
-     * Whether the region has this key. False once it is revoked, since the device may then give the key to another region.
+     * Whether the region has this key. False once it is revoked, since the device may then give the
+     * key to another region.
      */
     boolean hasKey(int key) {
       return key == localKey && !revoked;
@@ -78,7 +79,8 @@ final class NativeDomain implements DomainDriver {
     }
 
     /**
-     * Deregisters the region. Only the device knows whether a window is bound to it, and shows that by refusing.
+     * Deregisters the region. Only the device knows whether a window is bound to it, and shows that
+     * by refusing.
      */
     @Override
     public void revoke() {

@@ -37,8 +37,8 @@ final class NativeListener implements ListenerDriver {
     this.sink = sink;
     Adapter adapter = manager.device.adapter;
     host = address.getAddress();
-    InetSocketAddress bound = Reach.withoutLoopback(manager.device, address);
-    Reach.checkListenAddress(adapter, bound.getAddress());
+    InetSocketAddress bound = Reachability.withoutLoopback(manager.device, address);
+    Reachability.checkListenAddress(adapter, bound.getAddress());
     ListeningId joined = null;
     try {
       joined =
@@ -69,9 +69,7 @@ final class NativeListener implements ListenerDriver {
     id.leave(manager.device.adapter.context);
   }
 
-  /**
-   * Reports that the listener's device has gone. Called on any thread, with no control lock.
-   */
+  /** Reports that the listener's device has gone. Called on any thread, with no control lock. */
   void removed() {
     manager.execute(() -> {
       if (!closed) {
@@ -81,7 +79,8 @@ final class NativeListener implements ListenerDriver {
   }
 
   /**
-   * Takes over a request, and returns false if that fails. Called on any handle's thread, with no lock of ours.
+   * Takes over a request, and returns false if that fails. Called on any handle's thread, with no
+   * lock of ours.
    */
   boolean adopt(ManagerEvent request) {
     try {
@@ -101,10 +100,11 @@ final class NativeListener implements ListenerDriver {
   }
 
   /**
-   * Whether a request may reach this listener. A loopback listener really listens on an address that is open to the network, so it takes only requests from this host.
+   * Whether a request may reach this listener. A loopback listener really listens on an address
+   * that is open to the network, so it takes only requests from this host.
    */
   private boolean admits(ManagerEvent request) {
     return !host.isLoopbackAddress()
-        || Reach.isFromItself(request.id(), manager.device.adapter, space);
+        || Reachability.isFromItself(request.id(), manager.device.adapter, space);
   }
 }

@@ -15,7 +15,7 @@ import io.verbs4j.ibverbs.abi.ControlLayout.Qp;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
 import io.verbs4j.spi.CompletionDetails;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.QueuePairDriver;
@@ -23,13 +23,11 @@ import io.verbs4j.spi.Registration;
 import io.verbs4j.spi.WorkQueue;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A device's queue pair: its creation and destruction, state transitions and events.
- */
+/** A device's queue pair: its creation and destruction, state transitions and events. */
 final class NativeQueuePair implements QueuePairDriver {
   final Sends sends;
   final Receives receives;
-  final Stopping stopping;
+  final QueuePairStopper stopping;
   final Details details = new Details();
   final NativeCompletionQueue sendCompletions;
   final NativeCompletionQueue receiveCompletions;
@@ -72,7 +70,7 @@ final class NativeQueuePair implements QueuePairDriver {
             context.sends().maxBuffers(),
             context.receives().maxBuffers(),
             context.sends().maxInline());
-    stopping = new Stopping(this, context, device);
+    stopping = new QueuePairStopper(this, context, device);
     int longestRun = Signals.longestRun(adapter, asked.type(), asked.sendDepth());
     // Beyond the user's depth, the send queue must hold a run of unsignalled requests that have
     // finished unseen, and a marker.
@@ -194,7 +192,8 @@ final class NativeQueuePair implements QueuePairDriver {
   }
 
   /**
-   * Queries the attributes. This also finds a queue pair that the device has failed without reporting it.
+   * Queries the attributes. This also finds a queue pair that the device has failed without
+   * reporting it.
    */
   @Override
   public Attributes query(Attributes set) throws RdmaException {
@@ -259,9 +258,7 @@ final class NativeQueuePair implements QueuePairDriver {
         && context.state() != QueuePairState.RESET;
   }
 
-  /**
-   * Whether the device will take no more receives from the shared queue for this queue pair.
-   */
+  /** Whether the device will take no more receives from the shared queue for this queue pair. */
   boolean hasLeftSharedQueue() {
     if (shared != null && !adapter.iwarp && !adapter.has(Quirk.NO_LAST_RECEIVE_EVENT)) {
       adapter.events.read();
@@ -271,7 +268,8 @@ final class NativeQueuePair implements QueuePairDriver {
   }
 
   /**
-   * Notes that the device has flushed the queue pair, which has thus left its shared queue, whether or not an event said so.
+   * Notes that the device has flushed the queue pair, which has thus left its shared queue, whether
+   * or not an event said so.
    */
   void flushed() {
     if (shared != null) {
@@ -355,9 +353,7 @@ final class NativeQueuePair implements QueuePairDriver {
     }
   }
 
-  /**
-   * Creates a C queue pair; returns 0 if the device's limits, or the process's, rule it out.
-   */
+  /** Creates a C queue pair; returns 0 if the device's limits, or the process's, rule it out. */
   private long createIfAllowed(QueuePairShape wanted) {
     if (wanted.sendDepth() > adapter.info.limit(Limit.QUEUE_DEPTH)) {
       return 0;
@@ -418,10 +414,11 @@ final class NativeQueuePair implements QueuePairDriver {
   }
 
   /**
-   * Reports an event. The state is brought up to date first, so that the thread that takes the event sees it.
+   * Reports an event. The state is brought up to date first, so that the thread that takes the
+   * event sees it.
    */
   private void report(long source, int type) {
-    Hold held = context.lock().acquire();
+    HeldLock held = context.lock().acquire();
     try {
       if (closed || source != pointer) {
         return;
@@ -462,7 +459,8 @@ final class NativeQueuePair implements QueuePairDriver {
   }
 
   /**
-   * Whether the device has the queue pair in this state. A device that should answer the query and does not counts as being in error.
+   * Whether the device has the queue pair in this state. A device that should answer the query and
+   * does not counts as being in error.
    */
   boolean isNatively(QueuePairState state) {
     return !adapter.has(Quirk.NO_QUERY) && QueuePairCalls.state(pointer) == state.code();

@@ -12,7 +12,7 @@ import io.verbs4j.ibverbs.abi.DeviceLayout.Context;
 import io.verbs4j.ibverbs.abi.Field;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.SharedQueueContext;
 import io.verbs4j.spi.SharedQueueDriver;
 import io.verbs4j.spi.WorkQueue;
@@ -86,7 +86,7 @@ final class NativeSharedQueue implements SharedQueueDriver {
 
   /** Moves the receive in a slot to the queue pair that completes it, if there is one. */
   boolean moveTo(WorkQueue receives, long slot) {
-    Hold held = context.lock().acquire();
+    HeldLock held = context.lock().acquire();
     try {
       if (slot >= taken.length || !taken[(int) slot]) {
         return false;
@@ -127,9 +127,7 @@ final class NativeSharedQueue implements SharedQueueDriver {
     }
   }
 
-  /**
-   * The current limit. Not every driver can be queried, so this tracks the limit event instead.
-   */
+  /** The current limit. Not every driver can be queried, so this tracks the limit event instead. */
   @Override
   public int limit() {
     device.adapter.events.read();

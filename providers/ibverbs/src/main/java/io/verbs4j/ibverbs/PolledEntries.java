@@ -28,7 +28,8 @@ final class PolledEntries {
   }
 
   /**
-   * Polls, and returns the number of entries now in the array, or less than 0 if the queue has failed.
+   * Polls, and returns the number of entries now in the array, or less than 0 if the queue has
+   * failed.
    */
   int poll() {
     return extended == null
@@ -41,7 +42,8 @@ final class PolledEntries {
   }
 
   /**
-   * How many entries, from the one at {@code first} with this id, are successes of consecutive sends.
+   * How many entries, from the one at {@code first} with this id, are successes of consecutive
+   * sends.
    */
   int runOfSends(int first, int end, long id, int queuePair) {
     int count = 1;

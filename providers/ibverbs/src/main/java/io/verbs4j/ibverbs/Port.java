@@ -67,9 +67,7 @@ record Port(
     }
   }
 
-  /**
-   * A copy of the port with the GIDs of this address ahead of the rest.
-   */
+  /** A copy of the port with the GIDs of this address ahead of the rest. */
   Port preferring(InetAddress source) {
     Gid own = Gid.of(source);
     List<GidEntry> sorted =

@@ -11,14 +11,13 @@ import io.verbs4j.ibverbs.abi.QueuePairAttributes;
 import io.verbs4j.linux.ErrnoException;
 import java.lang.foreign.Arena;
 
-/**
- * Modifies and queries a C queue pair.
- */
+/** Modifies and queries a C queue pair. */
 final class QueuePairCalls {
   private QueuePairCalls() {}
 
   /**
    * Moves a queue pair to a state.
+   *
    * @param all the changes, together with the earlier values
    */
   static void move(long pointer, QueuePairState to, Attributes changes, Attributes all)
@@ -40,7 +39,8 @@ final class QueuePairCalls {
   }
 
   /**
-   * The queue pair's {@link QueuePairState#code}; that of the error state if the device refuses the query.
+   * The queue pair's {@link QueuePairState#code}; that of the error state if the device refuses the
+   * query.
    */
   static int state(long pointer) {
     return queried(pointer, QpAttr.STATE, QueuePairState.ERROR.code());

@@ -30,7 +30,8 @@ final class QueuePairFailures {
   }
 
   /**
-   * The failure that an asynchronous event stands for; null for one that leaves the queue pair working.
+   * The failure that an asynchronous event stands for; null for one that leaves the queue pair
+   * working.
    */
   static @Nullable RdmaException ofEvent(String device, int type) {
     return switch (type) {

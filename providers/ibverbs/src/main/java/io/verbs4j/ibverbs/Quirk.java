@@ -31,9 +31,7 @@ enum Quirk {
       "on iWARP, hides a request's read depths, so the accepting end has one read in flight unless"
           + " it asks for more");
 
-  /**
-   * The description for users, which follows the driver's name.
-   */
+  /** The description for users, which follows the driver's name. */
   final String text;
 
   Quirk(String text) {

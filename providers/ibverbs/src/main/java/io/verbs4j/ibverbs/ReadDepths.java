@@ -4,9 +4,7 @@ import io.verbs4j.ConnectionOptions;
 import io.verbs4j.Limit;
 import io.verbs4j.spi.PeerOffer;
 
-/**
- * Corrects the read depths in an iWARP driver's events, which each driver fills in differently.
- */
+/** Corrects the read depths in an iWARP driver's events, which each driver fills in differently. */
 final class ReadDepths {
   private ReadDepths() {}
 

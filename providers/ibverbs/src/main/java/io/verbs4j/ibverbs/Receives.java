@@ -152,7 +152,8 @@ final class Receives {
   }
 
   /**
-   * Whether a failure is only an oversized datagram. Any host can send one, so it must not fail a queue pair that the device has left working.
+   * Whether a failure is only an oversized datagram. Any host can send one, so it must not fail a
+   * queue pair that the device has left working.
    */
   private boolean isOnlyALongDatagram(int status) {
     return datagram

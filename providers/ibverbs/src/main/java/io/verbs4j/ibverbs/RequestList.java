@@ -70,9 +70,7 @@ sealed class RequestList permits SendRequests {
     RecvWr.BUFFER_COUNT.set(request, writeBuffers(request + RecvWr.STRUCT.size(), queue, at));
   }
 
-  /**
-   * Writes a request's buffers, and returns the count to give to the driver.
-   */
+  /** Writes a request's buffers, and returns the count to give to the driver. */
   int writeBuffers(long to, WorkQueue queue, int at) {
     int count = queue.bufferCount(at);
     if (count == 1) {

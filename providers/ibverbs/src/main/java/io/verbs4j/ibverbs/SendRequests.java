@@ -51,15 +51,14 @@ final class SendRequests extends RequestList {
   }
 
   /**
-   * Turns automatic inlining on or off. A request that a paused device holds must fail if its region closes, and so is not copied.
+   * Turns automatic inlining on or off. A request that a paused device holds must fail if its
+   * region closes, and so is not copied.
    */
   void setRunning(boolean running) {
     longestInline = running ? queue.maxInline() : 0;
   }
 
-  /**
-   * The C flags for a request that was posted with {@code postFlags}. Core uses the same bits.
-   */
+  /** The C flags for a request that was posted with {@code postFlags}. Core uses the same bits. */
   int flags(long sequence, int postFlags, boolean signalled) {
     if ((postFlags & IBV_SEND_FENCE) != 0) {
       lastFence = sequence;
@@ -68,7 +67,8 @@ final class SendRequests extends RequestList {
   }
 
   /**
-   * Whether a request may be sent inline. From a fence on, a source may be the sink of a read that has yet to fill it.
+   * Whether a request may be sent inline. From a fence on, a source may be the sink of a read that
+   * has yet to fill it.
    */
   boolean mayGoInline(int opcode, int length) {
     return length <= longestInline

@@ -45,9 +45,7 @@ final class Sends {
   /** How many requests came before the marker that the device has. It has room for one. */
   private long marked = NO_MARKER;
 
-  /**
-   * Set once a request was refused, since nothing after it may run.
-   */
+  /** Set once a request was refused, since nothing after it may run. */
   private boolean blocked;
 
   Sends(NativeQueuePair queuePair, QueuePairContext context, NativeDomain domain, int longestRun)
@@ -67,7 +65,8 @@ final class Sends {
   }
 
   /**
-   * Posts a send, write or read that core has checked under the lock and has yet to add. If this returns false, the request must come through {@link #submit}.
+   * Posts a send, write or read that core has checked under the lock and has yet to add. If this
+   * returns false, the request must come through {@link #submit}.
    */
   boolean start(
       int opcode,
@@ -138,7 +137,8 @@ final class Sends {
   }
 
   /**
-   * Posts a marker if needed, so that a completion follows the last request. Call again if none is to come.
+   * Posts a marker if needed, so that a completion follows the last request. Call again if none is
+   * to come.
    */
   void mark() {
     if (marked != NO_MARKER || isQuiet() || !signals.needsMarker(submitted)) {
@@ -167,9 +167,7 @@ final class Sends {
     return id == RequestIds.ofSend(reported) && reported == queue.finished() && !blocked;
   }
 
-  /**
-   * Completes the next {@code count} requests, which have succeeded.
-   */
+  /** Completes the next {@code count} requests, which have succeeded. */
   void succeeded(int count) {
     reported += count;
     context.completeSends(count, false);
@@ -329,7 +327,8 @@ final class Sends {
   }
 
   /**
-   * Fails the queue pair after the driver took only part of a list, since a posted list cannot be taken back.
+   * Fails the queue pair after the driver took only part of a list, since a posted list cannot be
+   * taken back.
    */
   private void refused(int accepted, int count, int errno, long refusedId) {
     submitted += accepted;
@@ -386,9 +385,7 @@ final class Sends {
     return note;
   }
 
-  /**
-   * Gives each window whose bind did not succeed its earlier key back.
-   */
+  /** Gives each window whose bind did not succeed its earlier key back. */
   private void restoreWindowKeys() {
     for (long sequence = submitted - 1; sequence >= queue.finished(); sequence--) {
       int at = queue.at(sequence);

@@ -56,7 +56,8 @@ final class Signals {
   }
 
   /**
-   * Sets whether the peer accepts writes. It does if the connection manager set it up, and it must if the user writes to it.
+   * Sets whether the peer accepts writes. It does if the connection manager set it up, and it must
+   * if the user writes to it.
    */
   void setPeerTakesWrites(boolean value) {
     peerTakesWrites = value;
@@ -71,9 +72,7 @@ final class Signals {
     return (always >>> opcode & 1) != 0;
   }
 
-  /**
-   * Whether to signal the next request, which the user posted unsignalled.
-   */
+  /** Whether to signal the next request, which the user posted unsignalled. */
   boolean signalsAnyway(long sequence, int opcode, boolean inline, boolean endsPost) {
     if (sequence != runEnd) {
       runStart = sequence;
@@ -95,21 +94,21 @@ final class Signals {
   }
 
   /**
-   * Whether the submitted requests end with unsignalled ones, whose completion only a marker can show.
+   * Whether the submitted requests end with unsignalled ones, whose completion only a marker can
+   * show.
    */
   boolean needsMarker(long submitted) {
     return runEnd == submitted && isLazy();
   }
 
-  /**
-   * Ends the unsignalled run: a completion is to come for the last request, or after it.
-   */
+  /** Ends the unsignalled run: a completion is to come for the last request, or after it. */
   void endRun() {
     runEnd = NO_RUN;
   }
 
   /**
-   * Treats these requests as an unsignalled run, since the driver refused the request after them, which may have been their signal.
+   * Treats these requests as an unsignalled run, since the driver refused the request after them,
+   * which may have been their signal.
    */
   void assumeRun(long start, long end) {
     runStart = start;

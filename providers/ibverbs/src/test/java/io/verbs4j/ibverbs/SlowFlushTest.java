@@ -19,7 +19,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A NIC flushes some time after it has failed a queue pair, and nobody who polls waits for it. */
 class SlowFlushTest extends MockNic {
-  private final long usualFlushNanos = Stopping.longestFlushNanos;
+  private final long usualFlushNanos = QueuePairStopper.longestFlushNanos;
   private CompletionQueue queue;
   private QueuePair failing;
   private QueuePair healthy;
@@ -32,12 +32,12 @@ class SlowFlushTest extends MockNic {
     failing.postReceive(1, region, 0, 8);
     failing.postReceive(2, region, 0, 8);
     set("slow_flush", 1);
-    Stopping.longestFlushNanos = Duration.ofSeconds(3).toNanos();
+    QueuePairStopper.longestFlushNanos = Duration.ofSeconds(3).toNanos();
   }
 
   @AfterEach
   void restore() {
-    Stopping.longestFlushNanos = usualFlushNanos;
+    QueuePairStopper.longestFlushNanos = usualFlushNanos;
     set("slow_flush", 0);
   }
 
@@ -46,7 +46,7 @@ class SlowFlushTest extends MockNic {
     set("send_status", CompletionStatus.REMOTE_ACCESS_ERROR.code());
     failing.postSend(3, region, 0, 8);
     assertThat(poll(queue)).isEmpty();
-    Stopping.longestFlushNanos = 0;
+    QueuePairStopper.longestFlushNanos = 0;
 
     failing.modify(QueuePairState.ERROR);
 

@@ -10,8 +10,11 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 
 /**
- * One end of a pair of Unix sockets that carry only wake-ups. It is readable from the other end's {@link #ring} until {@link #silence}, and for good once that end is closed.
- * <p>Nothing here allocates. One thread at a time may {@link #await}, and the owner must ensure that no call overlaps {@link #close}.
+ * One end of a pair of Unix sockets that carry only wake-ups. It is readable from the other end's
+ * {@link #ring} until {@link #silence}, and for good once that end is closed.
+ *
+ * <p>Nothing here allocates. One thread at a time may {@link #await}, and the owner must ensure
+ * that no call overlaps {@link #close}.
  */
 public final class Bell implements AutoCloseable {
   private static final int AF_UNIX = 1;
@@ -86,9 +89,7 @@ public final class Bell implements AutoCloseable {
     return descriptor;
   }
 
-  /**
-   * Makes the other end readable. Does nothing once some hundreds of rings are waiting there.
-   */
+  /** Makes the other end readable. Does nothing once some hundreds of rings are waiting there. */
   public void ring() {
     SystemCall.SENDTO.invokeIgnoringErrno(
         descriptor, base + NO_WAIT, 1, Descriptors.MSG_DONTWAIT | Descriptors.MSG_NOSIGNAL);
@@ -109,7 +110,8 @@ public final class Bell implements AutoCloseable {
   }
 
   /**
-   * Waits until this end is readable or the time is up; false if a signal came first. A negative time waits for ever.
+   * Waits until this end is readable or the time is up; false if a signal came first. A negative
+   * time waits for ever.
    */
   public boolean await(long nanos) {
     ALL.set(JAVA_LONG, base + TIMEOUT, nanos / NANOS_PER_SECOND);

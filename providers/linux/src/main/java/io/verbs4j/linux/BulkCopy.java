@@ -42,12 +42,15 @@ public final class BulkCopy {
   private BulkCopy() {}
 
   /**
-   * Loads this class, without linking anything. Call while setting up, so that the first copy needs no memory.
+   * Loads this class, without linking anything. Call while setting up, so that the first copy needs
+   * no memory.
    */
   public static void load() {}
 
   /**
-   * Copies between addresses; the ranges may overlap. As with {@link Pages#ALL}, the library must own both: a fault here ends the process. The collector waits for the copy, so keep it to a megabyte or so.
+   * Copies between addresses; the ranges may overlap. As with {@link Pages#ALL}, the library must
+   * own both: a fault here ends the process. The collector waits for the copy, so keep it to a
+   * megabyte or so.
    */
   public static void copy(long from, long to, int length) {
     if (LINKING.isReady()) {

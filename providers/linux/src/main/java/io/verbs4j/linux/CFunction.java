@@ -14,18 +14,14 @@ public final class CFunction {
     function = Libc.find(name);
   }
 
-  /**
-   * Calls the function. Cast the result down to the function's type.
-   */
+  /** Calls the function. Cast the result down to the function's type. */
   public long call(long... arguments) {
     try (Arena arena = Arena.ofConfined()) {
       return call(arena.allocate(Libc.ERRNO_SIZE, Long.BYTES), arguments);
     }
   }
 
-  /**
-   * Calls a function that fails by returning the {@code int} -1 and setting errno.
-   */
+  /** Calls a function that fails by returning the {@code int} -1 and setting errno. */
   public void check(long... arguments) throws ErrnoException {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment errno = arena.allocate(Libc.ERRNO_SIZE, Long.BYTES);

@@ -23,9 +23,7 @@ public final class Descriptors {
 
   private Descriptors() {}
 
-  /**
-   * Throws if the process is down to its last few descriptors. Call before opening one.
-   */
+  /** Throws if the process is down to its last few descriptors. Call before opening one. */
   public static void takeOne() throws ErrnoException {
     String shortage = Headroom.DESCRIPTORS.take(1);
     if (shortage != null) {
@@ -38,9 +36,7 @@ public final class Descriptors {
     SystemCall.FCNTL.call(fd, F_SETFL, SystemCall.FCNTL.call(fd, F_GETFL) | O_NONBLOCK);
   }
 
-  /**
-   * Whether the descriptor is in blocking mode. Allocates nothing.
-   */
+  /** Whether the descriptor is in blocking mode. Allocates nothing. */
   public static boolean isBlocking(int fd) {
     return (SystemCall.FCNTL.invokeIgnoringErrno(fd, F_GETFL, 0) & O_NONBLOCK) == 0;
   }

@@ -9,7 +9,8 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /**
- * A level-triggered epoll instance that reports a token for each readable descriptor. One thread waits while any may add and remove. The owner must ensure that no call overlaps {@link #close}.
+ * A level-triggered epoll instance that reports a token for each readable descriptor. One thread
+ * waits while any may add and remove. The owner must ensure that no call overlaps {@link #close}.
  */
 final class Epoll {
   private static final Architecture ARCHITECTURE = Architecture.current();
@@ -58,16 +59,12 @@ final class Epoll {
     return SystemCall.EPOLL_CTL.invokeIgnoringErrno(descriptor, EPOLL_CTL_ADD, fd, change) == 0;
   }
 
-  /**
-   * Stops watching a descriptor. Does nothing for one that has been closed, which removed it.
-   */
+  /** Stops watching a descriptor. Does nothing for one that has been closed, which removed it. */
   void remove(int fd) {
     SystemCall.EPOLL_CTL.invokeIgnoringErrno(descriptor, EPOLL_CTL_DEL, fd);
   }
 
-  /**
-   * Waits, and returns how many tokens are ready. A negative timeout waits for ever.
-   */
+  /** Waits, and returns how many tokens are ready. A negative timeout waits for ever. */
   int await(long timeoutNanos) throws ErrnoException {
     long start = timeoutNanos > 0 ? System.nanoTime() : 0;
     long remaining = timeoutNanos;

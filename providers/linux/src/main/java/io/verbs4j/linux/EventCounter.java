@@ -5,7 +5,8 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import java.lang.foreign.Arena;
 
 /**
- * A non-blocking eventfd: readable from a signal until the next clear. Any thread may do either, without allocating. The owner must ensure that no call overlaps {@link #close}.
+ * A non-blocking eventfd: readable from a signal until the next clear. Any thread may do either,
+ * without allocating. The owner must ensure that no call overlaps {@link #close}.
  */
 final class EventCounter {
   private static final long ONE = Arena.global().allocateFrom(JAVA_LONG, 1).address();

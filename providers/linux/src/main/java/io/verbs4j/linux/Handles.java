@@ -5,7 +5,8 @@ public final class Handles {
   private Handles() {}
 
   /**
-   * The unchecked exception to throw for what a handle threw. An {@link Error} is thrown from here as it is.
+   * The unchecked exception to throw for what a handle threw. An {@link Error} is thrown from here
+   * as it is.
    */
   public static RuntimeException unchecked(Throwable thrown) {
     if (thrown instanceof Error error) {

@@ -6,9 +6,7 @@ import java.nio.channels.spi.AbstractInterruptibleChannel;
 
 /** A poller for a program's own thread, whose interrupt ends a wait. */
 final class InterruptiblePoller implements Selection {
-  /**
-   * The JDK closes this channel when it interrupts a waiting thread, which wakes the poller.
-   */
+  /** The JDK closes this channel when it interrupts a waiting thread, which wakes the poller. */
   private final class Alarm extends AbstractInterruptibleChannel {
     void await(long timeoutNanos) throws ErrnoException {
       begin();

@@ -1,13 +1,13 @@
 package io.verbs4j.linux;
 
-import io.verbs4j.spi.Loan;
-import io.verbs4j.spi.Loans;
+import io.verbs4j.spi.DescriptorLender;
+import io.verbs4j.spi.DescriptorLoan;
 import io.verbs4j.spi.Selection;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A descriptor in a device's {@link Poller}, which a sleeping thread may borrow. Thread-safe. */
-public final class LendableDescriptor extends Loan {
+public final class LendableDescriptor extends DescriptorLoan {
   private final int descriptor;
   private final Poller.Registration atHome;
   private Poller.@Nullable Registration onLoan;
@@ -15,7 +15,8 @@ public final class LendableDescriptor extends Loan {
 
   /** Starts to watch a descriptor, which stays the caller's. Cancel this before closing it. */
   @SuppressWarnings("this-escape") // A handler that runs at once needs only the loan's own fields.
-  public LendableDescriptor(Poller home, Loans lender, int descriptor, Runnable onReadable)
+  public LendableDescriptor(
+      Poller home, DescriptorLender lender, int descriptor, Runnable onReadable)
       throws ErrnoException {
     super(lender, onReadable);
     this.descriptor = descriptor;

@@ -9,7 +9,9 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 import java.lang.foreign.MemorySegment;
 
 /**
- * An array of {@code mmsghdr}, each with one {@code iovec}, an address and room for three control messages, followed by the payloads. The owner must ensure that no use overlaps or follows {@link #free}.
+ * An array of {@code mmsghdr}, each with one {@code iovec}, an address and room for three control
+ * messages, followed by the payloads. The owner must ensure that no use overlaps or follows {@link
+ * #free}.
  */
 final class MessageVector {
   private static final int HEADER_SIZE = 64;
@@ -37,7 +39,8 @@ final class MessageVector {
   private final long extras;
 
   /**
-   * Maps the memory, whose pages are committed only as they are used. Each message needs {@link #prepare} first.
+   * Maps the memory, whose pages are committed only as they are used. Each message needs {@link
+   * #prepare} first.
    */
   MessageVector(int count, long payloadBytes) throws ErrnoException {
     long errnoOffset = (long) count * (HEADER_SIZE + EXTRAS_SIZE);
@@ -57,9 +60,7 @@ final class MessageVector {
     ALL.set(JAVA_LONG, header(index) + CONTROL, extras(index) + CONTROL_AT);
   }
 
-  /**
-   * Gives the pages back to the system, which returns the vector to its initial state.
-   */
+  /** Gives the pages back to the system, which returns the vector to its initial state. */
   void discard() {
     Pages.discard(start, size);
   }

@@ -34,9 +34,7 @@ public final class OutgoingDatagrams implements AutoCloseable {
     return messages.payloads.asSlice(0, CAPACITY);
   }
 
-  /**
-   * Gives the pages back to the system, which zeroes the memory. Call only while no run waits.
-   */
+  /** Gives the pages back to the system, which zeroes the memory. Call only while no run waits. */
   public void discardMemory() {
     messages.discard();
     prepared = 0;

@@ -56,7 +56,8 @@ public final class Pages {
   }
 
   /**
-   * As {@link #mapAnonymous}, and counts the mapping, for memory of which a program can ask for any number of pieces.
+   * As {@link #mapAnonymous}, and counts the mapping, for memory of which a program can ask for any
+   * number of pieces.
    */
   static long mapCounted(long size, long alignment) throws ErrnoException {
     long address = mapAnonymous(size, alignment);
@@ -78,7 +79,8 @@ public final class Pages {
   }
 
   /**
-   * Frees the whole pages within a shared range, if the kernel allows; they read as zeros in every mapping.
+   * Frees the whole pages within a shared range, if the kernel allows; they read as zeros in every
+   * mapping.
    */
   public static void discardShared(long address, long size) {
     long start = roundUp(address);

@@ -85,9 +85,7 @@ public final class Poller implements Selection, AutoCloseable {
     }
   }
 
-  /**
-   * Ends the current poll, or else the next one. Allocates nothing, and is safe after close.
-   */
+  /** Ends the current poll, or else the next one. Allocates nothing, and is safe after close. */
   @Override
   public void wakeup() {
     synchronized (lock) {

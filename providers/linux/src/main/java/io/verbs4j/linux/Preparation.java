@@ -4,7 +4,8 @@ import io.verbs4j.support.Threads;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * A few milliseconds of set-up that enable a faster path. The first caller that could use that path starts a thread to do the set-up, and all callers use the slower path meanwhile.
+ * A few milliseconds of set-up that enable a faster path. The first caller that could use that path
+ * starts a thread to do the set-up, and all callers use the slower path meanwhile.
  */
 abstract class Preparation implements Runnable {
   // Retry seldom: a failed try costs a full collection, or a system call and a warning from the

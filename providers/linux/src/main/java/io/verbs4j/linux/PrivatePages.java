@@ -6,7 +6,8 @@ import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Zeroed memory with a scope of its own, which no other process can map. Unlike an arena's, its pages are committed only when used. Small allocations share a mapping, but never a page.
+ * Zeroed memory with a scope of its own, which no other process can map. Unlike an arena's, its
+ * pages are committed only when used. Small allocations share a mapping, but never a page.
  */
 public final class PrivatePages implements Memory {
   private static final long HUGE_PAGE_BYTES = 2 << 20;

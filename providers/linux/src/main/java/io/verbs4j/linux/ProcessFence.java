@@ -8,9 +8,7 @@ import io.verbs4j.spi.Fence;
  * processes, and never becomes ready where the kernel or seccomp refuses it.
  */
 public final class ProcessFence implements Fence {
-  /**
-   * The one instance in the process.
-   */
+  /** The one instance in the process. */
   public static final Fence INSTANCE = new ProcessFence();
 
   private static final int PRIVATE_EXPEDITED = 8;

@@ -21,13 +21,9 @@ final class Slab {
   // of slots.
   private static final Map<Long, SequencedSet<Slab>> WITH_ROOM = new HashMap<>();
 
-  /**
-   * Zeroed memory, aligned to its size.
-   */
+  /** Zeroed memory, aligned to its size. */
   record Slot(Slab slab, long address) {
-    /**
-     * Frees the slot. No thread or device may use it any more.
-     */
+    /** Frees the slot. No thread or device may use it any more. */
     void free() {
       Pages.discard(address, slab.slotBytes);
       slab.giveBack(address);

@@ -96,7 +96,8 @@ final class SocketMessage {
   }
 
   /**
-   * Sends or receives. Capturing errno can allocate, so that is avoided both on success and when the socket would block.
+   * Sends or receives. Capturing errno can allocate, so that is avoided both on success and when
+   * the socket would block.
    */
   private long transfer(SystemCall call, int socket, int flags, short readiness) {
     long result = call.invokeIgnoringErrno(socket, base, flags);

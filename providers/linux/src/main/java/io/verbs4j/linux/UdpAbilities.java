@@ -19,7 +19,8 @@ record UdpAbilities(boolean fields, boolean batches, boolean segments, boolean j
   static final UdpAbilities NONE = new UdpAbilities(false, false, false, false);
 
   /**
-   * Probes the abilities at an address. Without {@code offload}, {@link #segments} and {@link #joins} are neither tried nor reported.
+   * Probes the abilities at an address. Without {@code offload}, {@link #segments} and {@link
+   * #joins} are neither tried nor reported.
    */
   static UdpAbilities at(InetAddress address, int interfaceIndex, boolean offload)
       throws ErrnoException {
@@ -52,9 +53,7 @@ record UdpAbilities(boolean fields, boolean batches, boolean segments, boolean j
       return outgoing.send(socket) == 0 && socket.awaitDatagram(WAIT_NANOS);
     }
 
-    /**
-     * Receives up to {@code limit} runs in each call until none is left, and returns the total.
-     */
+    /** Receives up to {@code limit} runs in each call until none is left, and returns the total. */
     int takeAll(int limit) {
       int total = 0;
       for (int runs;

@@ -13,7 +13,10 @@ import java.nio.ByteOrder;
 import java.util.Arrays;
 
 /**
- * A bound, unconnected, non-blocking UDP socket that asks the kernel not to fragment, for {@link OutgoingDatagrams} and {@link IncomingDatagrams}. Any number of threads may use it at once; the owner must ensure that no call overlaps {@link #close}.
+ * A bound, unconnected, non-blocking UDP socket that asks the kernel not to fragment, for {@link
+ * OutgoingDatagrams} and {@link IncomingDatagrams}. Any number of threads may use it at once; the
+ * owner must ensure that no call overlaps {@link #close}.
+ *
  * <p>It does without any option that a sandbox or an emulator refuses, except joining a group.
  */
 public final class UdpSocket implements AutoCloseable {
@@ -113,7 +116,8 @@ public final class UdpSocket implements AutoCloseable {
   }
 
   /**
-   * Opens another socket on the same interface, which joins a multicast group and shares its port with others.
+   * Opens another socket on the same interface, which joins a multicast group and shares its port
+   * with others.
    */
   public UdpSocket bindGroup(InetAddress group, int port) throws ErrnoException {
     return open(
@@ -147,7 +151,8 @@ public final class UdpSocket implements AutoCloseable {
   }
 
   /**
-   * Whether one send may carry many datagrams. Turns false if the interface proves unable to do that.
+   * Whether one send may carry many datagrams. Turns false if the interface proves unable to do
+   * that.
    */
   public boolean segments() {
     return segments;
@@ -165,9 +170,7 @@ public final class UdpSocket implements AutoCloseable {
     segments = false;
   }
 
-  /**
-   * Asks for receive offload, and tells whether the option was accepted, not whether it works.
-   */
+  /** Asks for receive offload, and tells whether the option was accepted, not whether it works. */
   boolean askForJoinedRuns() {
     return set(SOL_UDP, UDP_GRO, 1) == 0;
   }
@@ -188,9 +191,7 @@ public final class UdpSocket implements AutoCloseable {
     }
   }
 
-  /**
-   * Waits for less than a second, and tells whether a datagram has arrived.
-   */
+  /** Waits for less than a second, and tells whether a datagram has arrived. */
   boolean awaitDatagram(long nanos) throws ErrnoException {
     try (Arena arena = Arena.ofConfined()) {
       // Both processors are little-endian, so the second int is a pollfd's events and revents.
@@ -219,7 +220,8 @@ public final class UdpSocket implements AutoCloseable {
   }
 
   /**
-   * Sets the multicast interface. Where that is refused, as by qemu-user, Linux takes the interface of the bound address.
+   * Sets the multicast interface. Where that is refused, as by qemu-user, Linux takes the interface
+   * of the bound address.
    */
   private void chooseMulticastInterface() {
     set(

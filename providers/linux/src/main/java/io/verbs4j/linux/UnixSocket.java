@@ -24,7 +24,8 @@ public final class UnixSocket implements AutoCloseable {
   public static final int NOTHING = -1;
 
   /**
-   * Returned by {@link #receive} when the peer is gone, and everything that it sent has been received.
+   * Returned by {@link #receive} when the peer is gone, and everything that it sent has been
+   * received.
    */
   public static final int END = -2;
 
@@ -78,7 +79,8 @@ public final class UnixSocket implements AutoCloseable {
   }
 
   /**
-   * Whether something listens at the name. The listener sees a connection that closes without a message.
+   * Whether something listens at the name. The listener sees a connection that closes without a
+   * message.
    */
   public static boolean isListenedOn(String name) {
     try {

@@ -23,23 +23,24 @@ final class Acceptor {
   private static final Duration PAUSE_AFTER_FAULT = Duration.ofMillis(100);
 
   /**
-   * Takes a peer and its first message. Called with the control lock held; owns the socket unless it throws.
+   * Takes a peer and its first message. Called with the control lock held; owns the socket unless
+   * it throws.
    */
-  interface Greeter {
+  interface FirstMessageHandler {
     void greet(PeerSocket socket, Message first, @Nullable MemoryFile file) throws ErrnoException;
   }
 
   private final ShmDevice device;
-  private final Greeter greeter;
+  private final FirstMessageHandler greeter;
   private final UnixSocket listening;
   private final Timer retry;
-  private final SequencedSet<Newcomer> silent = new LinkedHashSet<>();
+  private final SequencedSet<PendingPeer> silent = new LinkedHashSet<>();
   private final Set<RdmaException.Reason> warnedOf = ConcurrentHashMap.newKeySet();
   private Poller.Registration registration;
   private boolean closed;
 
   /** Needs the control lock, as does {@link #close}. */
-  Acceptor(ShmDevice device, String name, Greeter greeter) throws ErrnoException {
+  Acceptor(ShmDevice device, String name, FirstMessageHandler greeter) throws ErrnoException {
     this.device = device;
     this.greeter = greeter;
     retry = new Timer(device.reactor(), this::resume);
@@ -57,7 +58,7 @@ final class Acceptor {
     retry.cancel();
     registration.cancel();
     listening.close();
-    List.copyOf(silent).forEach(Newcomer::dismiss);
+    List.copyOf(silent).forEach(PendingPeer::dismiss);
   }
 
   private void acceptSome() {
@@ -80,7 +81,8 @@ final class Acceptor {
   }
 
   /**
-   * Logs a refused connection. Peers decide how often that happens, so only the first of each kind is a warning.
+   * Logs a refused connection. Peers decide how often that happens, so only the first of each kind
+   * is a warning.
    */
   private void warn(RdmaException problem) {
     Faults.LOG.log(
@@ -112,18 +114,18 @@ final class Acceptor {
     if (silent.size() >= MOST_SILENT_PEERS) {
       silent.getFirst().dismiss();
     }
-    Newcomer newcomer = new Newcomer(socket);
+    PendingPeer newcomer = new PendingPeer(socket);
     silent.add(newcomer);
     newcomer.deadline.restart(device.patience);
     socket.handleWith(newcomer);
     socket.startReading(device);
   }
 
-  private final class Newcomer implements PeerSocket.Handler {
+  private final class PendingPeer implements PeerSocket.Handler {
     private final PeerSocket socket;
     private final Timer deadline = new Timer(device.reactor(), this::dismiss);
 
-    Newcomer(PeerSocket socket) {
+    PendingPeer(PeerSocket socket) {
       this.socket = socket;
     }
 

@@ -82,7 +82,8 @@ final class AccessGate {
   }
 
   /**
-   * Target: waits for an access under way. At the deadline, abandons the access and returns its offset.
+   * Target: waits for an access under way. At the deadline, abandons the access and returns its
+   * offset.
    */
   long awaitClear(int slot, long deadline) {
     for (int tries = 0; ; tries++) {

@@ -3,7 +3,7 @@ package io.verbs4j.shm;
 import io.verbs4j.Attribute;
 import io.verbs4j.Attributes;
 import io.verbs4j.soft.Timer;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.TimerCodes;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -25,14 +25,15 @@ final class AckTimer {
   private final Runnable onIdle;
   private final Runnable onExhausted;
   private final Timer timer;
-  private @Nullable Link watched;
+  private @Nullable ShmLink watched;
   private long progressSeen;
   private int timeouts;
   private long periodNanos;
   private long stalledNanos;
 
   /**
-   * {@code onIdle} runs when the timer stops watching by itself, and {@code onExhausted} when the retries are spent.
+   * {@code onIdle} runs when the timer stops watching by itself, and {@code onExhausted} when the
+   * retries are spent.
    */
   AckTimer(ConnectedEndpoint endpoint, Runnable onIdle, Runnable onExhausted) {
     this.onIdle = onIdle;
@@ -44,7 +45,7 @@ final class AckTimer {
   /**
    * Starts to time the peer, if that is not under way. Call after putting a request in the ring.
    */
-  void watch(Link link) {
+  void watch(ShmLink link) {
     if (watched == null) {
       watched = link;
       timeouts = 0;
@@ -62,7 +63,7 @@ final class AckTimer {
     timer.cancel();
   }
 
-  private void restart(Link link) {
+  private void restart(ShmLink link) {
     Duration timeout =
         endpoint.settings().attributes().getOrDefault(Attribute.ACK_TIMEOUT, Duration.ZERO);
     progressSeen = link.peerProgress();
@@ -74,7 +75,7 @@ final class AckTimer {
   }
 
   private void expired() {
-    Hold held = endpoint.queues().lock().acquire();
+    HeldLock held = endpoint.queues().lock().acquire();
     try {
       if (watched != null) {
         check(watched);
@@ -87,7 +88,7 @@ final class AckTimer {
     }
   }
 
-  private void check(Link link) {
+  private void check(ShmLink link) {
     link.requests.refresh();
     // The requester itself deals with a peer that has refused a request, or gone.
     if (link.requests.consumed() == link.requests.tail()
@@ -115,7 +116,8 @@ final class AckTimer {
   }
 
   /**
-   * Whether a request may go on waiting for a receive. The peer times that wait, but not once it is frozen.
+   * Whether a request may go on waiting for a receive. The peer times that wait, but not once it is
+   * frozen.
    */
   private boolean mayStillWait(Attributes attributes) {
     int retries = attributes.getOrDefault(Attribute.RNR_RETRY_COUNT, 0);

@@ -99,7 +99,7 @@ final class ActiveConnection extends ShmConnection implements ConnectingDriver, 
         return;
       }
       if (linked) {
-        link = Link.call(dialled, request, Link.Role.CALLER);
+        link = ShmLink.call(dialled, request, ShmLink.Role.CALLER);
       } else {
         dialled.send(request);
       }

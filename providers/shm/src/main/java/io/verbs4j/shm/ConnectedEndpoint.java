@@ -6,7 +6,7 @@ import io.verbs4j.Gid;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.QueuePairType;
 import io.verbs4j.soft.SoftDomain;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.Registration;
 import java.lang.foreign.MemorySegment;
@@ -16,9 +16,7 @@ import java.util.SequencedMap;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A reliable or unreliable connected queue pair, and the setting up of its one link.
- */
+/** A reliable or unreliable connected queue pair, and the setting up of its one link. */
 final class ConnectedEndpoint extends ShmEndpoint {
   private static final int MOST_WAITING_CALLS = 8;
 
@@ -30,17 +28,18 @@ final class ConnectedEndpoint extends ShmEndpoint {
   private final Requester requester;
   private final boolean reliable;
   // Links that peers made before this queue pair was given its peer's address.
-  private final SequencedMap<Link, Switchboard.Address> waitingCalls = new LinkedHashMap<>(0);
+  private final SequencedMap<ShmLink, QueuePairLinker.Address> waitingCalls =
+      new LinkedHashMap<>(0);
   private final BooleanSupplier step = this::progressAtOnce;
   private final ReplyPace pace = new ReplyPace();
   private long writtenAtRest;
   private int exchange;
   private boolean missed;
-  private @Nullable Link link;
+  private @Nullable ShmLink link;
   private long readThroughPastLinks;
   private long writtenThroughPastLinks;
   private @Nullable Responder responder;
-  private Switchboard.@Nullable Address awaitedCaller;
+  private QueuePairLinker.@Nullable Address awaitedCaller;
 
   ConnectedEndpoint(ShmDevice device, SoftDomain domain, QueuePairContext queues) {
     super(device, domain, queues);
@@ -49,8 +48,8 @@ final class ConnectedEndpoint extends ShmEndpoint {
   }
 
   /** Takes over the link of a managed connection, which keeps the socket. Needs no queue lock. */
-  void attach(Link made) {
-    Hold held = queues().lock().acquire();
+  void attach(ShmLink made) {
+    HeldLock held = queues().lock().acquire();
     try {
       QueuePairState state = queues().state();
       if (link != null || state == QueuePairState.ERROR || state == QueuePairState.RESET) {
@@ -66,7 +65,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
   }
 
   /** The link, if the peer is ready for this queue pair's first request. */
-  @Nullable Link linkToReadyPeer() {
+  @Nullable ShmLink linkToReadyPeer() {
     Attributes attributes = settings().attributes();
     if (link == null || !link.peerExpects(attributes.get(Attribute.SEND_SEQUENCE))) {
       return null;
@@ -80,7 +79,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
   }
 
   @Override
-  void called(Link offered, Switchboard.Address caller) {
+  void called(ShmLink offered, QueuePairLinker.Address caller) {
     if (caller.equals(ownAddress()) && link != null) {
       // This is the far end of the link that this queue pair made to itself.
       offered.closeButPassTrafficTo(link);
@@ -99,14 +98,14 @@ final class ConnectedEndpoint extends ShmEndpoint {
   @Override
   public void prepareHalt() {
     // A stale link only leaves the work to the halt.
-    Link open = link;
+    ShmLink open = link;
     if (open != null) {
       open.exports.revokeAll();
     }
   }
 
   @Override
-  void linkEnded(Link ended) {
+  void linkEnded(ShmLink ended) {
     if (waitingCalls.remove(ended) != null) {
       ended.close();
     } else {
@@ -129,12 +128,13 @@ final class ConnectedEndpoint extends ShmEndpoint {
     requester.entered(state);
   }
 
-  private void publishRnrRetries(Link to) {
+  private void publishRnrRetries(ShmLink to) {
     to.setRnrRetries(settings().attributes().getOrDefault(Attribute.RNR_RETRY_COUNT, 0));
   }
 
   /**
-   * Links to the peer of a queue pair that is connected by hand. Of the two, the one with the lower address makes the link.
+   * Links to the peer of a queue pair that is connected by hand. Of the two, the one with the lower
+   * address makes the link.
    */
   private void findPeer() {
     Attributes attributes = settings().attributes();
@@ -142,18 +142,19 @@ final class ConnectedEndpoint extends ShmEndpoint {
     if (link != null || gid == null || !Names.isDeviceGid(gid)) {
       return;
     }
-    Switchboard.Address peer = new Switchboard.Address(gid, attributes.get(Attribute.PEER_NUMBER));
+    QueuePairLinker.Address peer =
+        new QueuePairLinker.Address(gid, attributes.get(Attribute.PEER_NUMBER));
     if (ownAddress().compareTo(peer) > 0) {
       awaitedCaller = peer;
       answerCall();
     } else {
-      link = device.switchboard.call(this, peer);
+      link = device.linker.call(this, peer);
     }
   }
 
   private boolean answerCall() {
-    for (Map.Entry<Link, Switchboard.Address> call : waitingCalls.entrySet()) {
-      Link offered = call.getKey();
+    for (Map.Entry<ShmLink, QueuePairLinker.Address> call : waitingCalls.entrySet()) {
+      ShmLink offered = call.getKey();
       if (call.getValue().equals(awaitedCaller) && !offered.peerIsGone()) {
         waitingCalls.remove(offered);
         awaitedCaller = null;
@@ -164,7 +165,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
     return false;
   }
 
-  private void use(Link chosen) {
+  private void use(ShmLink chosen) {
     link = chosen;
     Attributes attributes = settings().attributes();
     if (responder == null && attributes.has(Attribute.RECEIVE_SEQUENCE)) {
@@ -173,8 +174,8 @@ final class ConnectedEndpoint extends ShmEndpoint {
     }
   }
 
-  private Switchboard.Address ownAddress() {
-    return new Switchboard.Address(device.gid, number());
+  private QueuePairLinker.Address ownAddress() {
+    return new QueuePairLinker.Address(device.gid, number());
   }
 
   @Override
@@ -188,7 +189,8 @@ final class ConnectedEndpoint extends ShmEndpoint {
   }
 
   /**
-   * Makes progress with no wait for an answer. Otherwise each message that arrives restarts the requester's wait, which hides a refusal.
+   * Makes progress with no wait for an answer. Otherwise each message that arrives restarts the
+   * requester's wait, which hides a refusal.
    */
   private boolean progressAtOnce() {
     hurry();
@@ -244,7 +246,8 @@ final class ConnectedEndpoint extends ShmEndpoint {
   }
 
   /**
-   * Checks can be rarer on a reliable connection, whose peer rings when it is kept waiting: see {@link Nudger}.
+   * Checks can be rarer on a reliable connection, whose peer rings when it is kept waiting: see
+   * {@link StallWaker}.
    */
   @Override
   protected long longestCheckNanos() {
@@ -316,7 +319,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
 
   @Override
   public boolean copyTo(MemorySegment source, long offset, int length, long address, int key) {
-    Link open = link;
+    ShmLink open = link;
     return reliable
         && open != null
         && DirectPath.copyFrom(open.imports, source, offset, length, address, key);
@@ -393,7 +396,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
 
   @Override
   protected void release() {
-    waitingCalls.keySet().forEach(Link::close);
+    waitingCalls.keySet().forEach(ShmLink::close);
     waitingCalls.clear();
   }
 }

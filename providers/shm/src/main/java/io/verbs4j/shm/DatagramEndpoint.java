@@ -10,7 +10,7 @@ import io.verbs4j.PostFlags;
 import io.verbs4j.QueuePairState;
 import io.verbs4j.linux.Pages;
 import io.verbs4j.soft.SoftDomain;
-import io.verbs4j.spi.Incident;
+import io.verbs4j.spi.DriverCounter;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.WorkQueue;
@@ -33,9 +33,10 @@ final class DatagramEndpoint extends ShmEndpoint {
   private static final ValueLayout.OfLong NETWORK_WORD =
       JAVA_LONG_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
 
-  private record Inbound(Link link, int sourceNumber) {}
+  private record Inbound(ShmLink link, int sourceNumber) {}
 
-  private record Outbound(Link link, Switchboard.Address destination, Silence silence) {}
+  private record Outbound(
+      ShmLink link, QueuePairLinker.Address destination, PeerWaitTimer silence) {}
 
   private final QueuePairContext queues;
   private final WorkQueue sends;
@@ -60,7 +61,7 @@ final class DatagramEndpoint extends ShmEndpoint {
   }
 
   @Override
-  void called(Link link, Switchboard.Address caller) {
+  void called(ShmLink link, QueuePairLinker.Address caller) {
     link.attachTo(this, true);
     inbound.add(new Inbound(link, caller.number()));
     link.open(0);
@@ -68,7 +69,7 @@ final class DatagramEndpoint extends ShmEndpoint {
   }
 
   @Override
-  void linkEnded(Link link) {
+  void linkEnded(ShmLink link) {
     exhaust(receiveStep);
     // Drop a datagram that waits for this link now, so that it does not cause another link.
     send();
@@ -93,20 +94,20 @@ final class DatagramEndpoint extends ShmEndpoint {
     if (worked) {
       noteWork();
     } else if (hasTurnedIdle()) {
-      forEachLink(Link::confirmAnnouncement);
+      forEachLink(ShmLink::confirmAnnouncement);
     }
     return worked;
   }
 
   @Override
   protected boolean sleep() {
-    forEachLink(Link::sleep);
+    forEachLink(ShmLink::sleep);
     return !progress();
   }
 
   @Override
   protected void wake() {
-    forEachLink(Link::wake);
+    forEachLink(ShmLink::wake);
   }
 
   @Override
@@ -132,12 +133,12 @@ final class DatagramEndpoint extends ShmEndpoint {
 
   @Override
   protected void release() {
-    forEachLink(Link::close);
+    forEachLink(ShmLink::close);
     inbound.clear();
     outbound.clear();
   }
 
-  private void forEachLink(Consumer<Link> action) {
+  private void forEachLink(Consumer<ShmLink> action) {
     for (int i = 0; i < inbound.size(); i++) {
       action.accept(inbound.get(i).link);
     }
@@ -170,9 +171,7 @@ final class DatagramEndpoint extends ShmEndpoint {
     failSend(status, problem);
   }
 
-  /**
-   * Delivers a datagram or drops it; false if it must wait a while for its destination.
-   */
+  /** Delivers a datagram or drops it; false if it must wait a while for its destination. */
   private boolean deliverOrLose(int at, AddressPath path) {
     Gid gid = path.gid();
     Outbound to = gid == null ? null : linkTo(gid, (int) sends.secondOperand(at));
@@ -185,7 +184,7 @@ final class DatagramEndpoint extends ShmEndpoint {
             ? to.link.requests.claim(Records.HEAD_BYTES + length)
             : RingWriter.FULL;
     if (body == RingWriter.FULL) {
-      return to.silence.hasLasted(Silence.UNRELIABLE_NANOS) && lose();
+      return to.silence.hasLasted(PeerWaitTimer.UNRELIABLE_NANOS) && lose();
     }
     to.silence.end();
     int queueKey = sends.remoteKey(at) < 0 ? settings().queueKey() : sends.remoteKey(at);
@@ -202,7 +201,7 @@ final class DatagramEndpoint extends ShmEndpoint {
   }
 
   private boolean lose() {
-    queues.count(Incident.DROPPED_UNDELIVERABLE);
+    queues.count(DriverCounter.DROPPED_UNDELIVERABLE);
     return true;
   }
 
@@ -228,15 +227,15 @@ final class DatagramEndpoint extends ShmEndpoint {
         return to;
       }
     }
-    Switchboard.Address destination = new Switchboard.Address(gid, number);
-    Link link = Names.isDeviceGid(gid) ? device.switchboard.call(this, destination) : null;
+    QueuePairLinker.Address destination = new QueuePairLinker.Address(gid, number);
+    ShmLink link = Names.isDeviceGid(gid) ? device.linker.call(this, destination) : null;
     if (link == null) {
       return null;
     }
     if (isParked()) {
       link.sleep();
     }
-    outbound.add(new Outbound(link, destination, new Silence(this)));
+    outbound.add(new Outbound(link, destination, new PeerWaitTimer(this)));
     return outbound.getLast();
   }
 
@@ -273,11 +272,11 @@ final class DatagramEndpoint extends ShmEndpoint {
 
   private void store(long header, int sourceNumber) {
     if (head.key != settings().queueKey()) {
-      queues.count(Incident.DROPPED_NO_ACCESS);
+      queues.count(DriverCounter.DROPPED_NO_ACCESS);
     } else if (hidingReceives || !takeReceive()) {
-      queues.count(Incident.DROPPED_NO_RECEIVE);
+      queues.count(DriverCounter.DROPPED_NO_RECEIVE);
     } else if (head.length > receives.length(receives.oldest())) {
-      queues.count(Incident.DROPPED_TOO_LONG);
+      queues.count(DriverCounter.DROPPED_TOO_LONG);
     } else {
       fillReceive(header, sourceNumber);
     }

@@ -8,9 +8,7 @@ import java.lang.foreign.MemorySegment;
 
 /** Runs a write, read or atomic on the peer's mapped memory, with no work at the peer. */
 final class DirectPath {
-  /**
-   * The most bytes in one access. A thread that revokes a key waits for one such piece.
-   */
+  /** The most bytes in one access. A thread that revokes a key waits for one such piece. */
   static final int PIECE_BYTES = 1 << 20;
 
   enum Outcome {

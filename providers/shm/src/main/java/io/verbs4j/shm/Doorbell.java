@@ -33,9 +33,7 @@ final class Doorbell {
     Words.setRelease(ownEpochWord, ownEpoch);
   }
 
-  /**
-   * Whether to ring the peer. Call after publishing.
-   */
+  /** Whether to ring the peer. Call after publishing. */
   boolean check() {
     recheckOwed = true;
     return peerFellAsleep();

@@ -43,9 +43,7 @@ final class Exports {
     return ((key >>> 8) + probe) & (Layout.GRANT_SLOTS - 1);
   }
 
-  /**
-   * Grants the peer direct access to the region, and tells whether it had that already.
-   */
+  /** Grants the peer direct access to the region, and tells whether it had that already. */
   boolean offer(Region region, int servedRights) {
     // A descriptor opens the whole allocation, whatever the rights, so other users get none.
     if (!(region.memory() instanceof SharedPages pages)
@@ -81,9 +79,7 @@ final class Exports {
     }
   }
 
-  /**
-   * Revokes every grant of a region. On return, no peer can touch memory through any of them.
-   */
+  /** Revokes every grant of a region. On return, no peer can touch memory through any of them. */
   static void revokeAllOf(Region region) {
     if (region.memory() instanceof SharedPages pages) {
       revoke(pages, region, _ -> true, null);

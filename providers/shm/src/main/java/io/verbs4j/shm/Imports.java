@@ -81,7 +81,8 @@ final class Imports {
   }
 
   /**
-   * Ends an access. Returns false if the owner gave up waiting, so that the access may have had no effect.
+   * Ends an access. Returns false if the owner gave up waiting, so that the access may have had no
+   * effect.
    */
   boolean leave() {
     if (gate.leave()) {
@@ -96,9 +97,7 @@ final class Imports {
     gate.count(read, bytes);
   }
 
-  /**
-   * Maps a grant. One that is stale, invalid or too much for this process is ignored.
-   */
+  /** Maps a grant. One that is stale, invalid or too much for this process is ignored. */
   void add(Terms terms, MemoryFile file) {
     dropRevoked();
     if (!Region.within(terms.slot, 1, Layout.GRANT_SLOTS)

@@ -10,9 +10,7 @@ import io.verbs4j.spi.WorkQueue;
  * One piece is on loan at a time, since the peer may decline it and want it through the ring.
  */
 final class Lender {
-  /**
-   * Below this size, waiting for the peer to accept or decline costs more than the second copy.
-   */
+  /** Below this size, waiting for the peer to accept or decline costs more than the second copy. */
   private static final int SHORTEST = 128 << 10;
 
   private static final int READ = RemoteAccess.rightFor(Opcodes.READ);
@@ -43,9 +41,10 @@ final class Lender {
   }
 
   /**
-   * Whether the peer has been granted the request's buffer. If not, the grant is made for later requests where possible.
+   * Whether the peer has been granted the request's buffer. If not, the grant is made for later
+   * requests where possible.
    */
-  boolean canLend(Link link, int at, int bytesLeft) {
+  boolean canLend(ShmLink link, int at, int bytesLeft) {
     int served = endpoint.settings().servedRights();
     if (bytesLeft < SHORTEST || declined || sends.bufferCount(at) != 1) {
       return false;
@@ -64,7 +63,7 @@ final class Lender {
   }
 
   /** Ends the loan if the peer has passed its record, and returns the bytes that it took. */
-  int settle(Link link) {
+  int settle(ShmLink link) {
     if (link.requests.consumed() < endOfRecord) {
       return 0;
     }

@@ -27,7 +27,7 @@ final class PassiveConnection extends ShmConnection implements AcceptingDriver {
       ShmDevice device,
       PortSpace space,
       PeerSocket socket,
-      @Nullable Link link,
+      @Nullable ShmLink link,
       Offer request,
       Route route) {
     super(device, space);
@@ -56,7 +56,7 @@ final class PassiveConnection extends ShmConnection implements AcceptingDriver {
   public void accept(QueuePairDriver queuePair, ConnectionOptions options, Duration timeout)
       throws RdmaException {
     if (space.isDatagram()) {
-      device.switchboard.open();
+      device.linker.open();
     }
     handOverLink(queuePair);
     send(

@@ -8,7 +8,8 @@ import io.verbs4j.spi.WorkQueue;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Copies between the buffers of posted requests and mapped memory. One buffer in an allocation, the usual case, is copied by bare address. Methods return false on a protection error.
+ * Copies between the buffers of posted requests and mapped memory. One buffer in an allocation, the
+ * usual case, is copied by bare address. Methods return false on a protection error.
  */
 final class Payloads {
 

@@ -24,15 +24,13 @@ final class PeerSocket {
   private static final byte[] DOORBELL =
       Arrays.copyOf(Message.of(Message.Type.DOORBELL).body().array(), Message.PREFIX_BYTES);
 
-  /** Takes what concerns a {@link Link}. */
+  /** Takes what concerns a {@link ShmLink}. */
   interface LinkHandler {
     void rang();
 
     void granted(ByteBuffer terms, MemoryFile file);
 
-    /**
-     * Reports a revocation. That is done only once, so it must work on a full heap.
-     */
+    /** Reports a revocation. That is done only once, so it must work on a full heap. */
     void revoked();
 
     void ended();
@@ -104,16 +102,12 @@ final class PeerSocket {
     registration = device.watchLendably(socket.descriptor(), this::onReadable);
   }
 
-  /**
-   * Wakes the peer. A full socket is ignored, since the peer then has enough to wake it.
-   */
+  /** Wakes the peer. A full socket is ignored, since the peer then has enough to wake it. */
   void ring() {
     transmit(DOORBELL, DOORBELL.length, -1);
   }
 
-  /**
-   * Sends a message; false if it was not sent.
-   */
+  /** Sends a message; false if it was not sent. */
   boolean send(Message message) {
     return transmit(message.body().array(), message.body().position(), -1);
   }
@@ -171,7 +165,8 @@ final class PeerSocket {
   }
 
   /**
-   * Takes the next message if it is a doorbell. Any other message may have to wait for the control lock, and so goes to the reactor.
+   * Takes the next message if it is a doorbell. Any other message may have to wait for the control
+   * lock, and so goes to the reactor.
    */
   private synchronized boolean takeDoorbell() {
     if (closed) {

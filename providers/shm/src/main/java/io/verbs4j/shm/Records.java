@@ -26,14 +26,10 @@ final class Records {
   /** A piece of the answer to a read or atomic, with no head. */
   static final int RESPONSE = 12;
 
-  /**
-   * The kind of a record that fills the ring up to its end.
-   */
+  /** The kind of a record that fills the ring up to its end. */
   static final int PADDING = 13;
 
-  /**
-   * The kind that a reader reports for an invalid header.
-   */
+  /** The kind that a reader reports for an invalid header. */
   static final int MALFORMED = 15;
 
   static final int SLOT_BYTES = 32;
@@ -46,9 +42,7 @@ final class Records {
   static final int LOAN_BYTES = HEAD_BYTES + 16;
   static final int LOAN_SIZE = size(LOAN_BYTES);
 
-  /**
-   * A header flag: the piece of a send stays in the sender's buffer, which the record names.
-   */
+  /** A header flag: the piece of a send stays in the sender's buffer, which the record names. */
   static final int LENT = 1 << 7;
 
   static final int LAP_MASK = 3;
@@ -116,7 +110,8 @@ final class Records {
     int lentKey;
 
     /**
-     * Copies a record's head; false if the record is too short, or its piece lies outside its message.
+     * Copies a record's head; false if the record is too short, or its piece lies outside its
+     * message.
      */
     boolean read(long body, long header) {
       length = bodyBytes(header) - HEAD_BYTES;

@@ -1,8 +1,12 @@
 package io.verbs4j.shm;
 
 /**
- * Delays the first poll for a reply that would arrive only just after it. A poll takes the cache line from a peer that is about to write it, and the line must then cross twice more.
- * <p>It learns the shortest pause after which the reply is usually there, and makes none if that is more than a few spins. A pause that is too long at one end makes the other end's too short, so both ends try a shorter one at the same message.
+ * Delays the first poll for a reply that would arrive only just after it. A poll takes the cache
+ * line from a peer that is about to write it, and the line must then cross twice more.
+ *
+ * <p>It learns the shortest pause after which the reply is usually there, and makes none if that is
+ * more than a few spins. A pause that is too long at one end makes the other end's too short, so
+ * both ends try a shorter one at the same message.
  */
 final class ReplyPace {
   private static final int MOST_SPINS = 8;

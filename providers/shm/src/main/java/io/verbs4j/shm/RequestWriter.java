@@ -13,9 +13,7 @@ final class RequestWriter {
     DONE,
     /** A piece was written, and more are left. */
     PARTIAL,
-    /**
-     * The ring is full, so the request must wait for the peer.
-     */
+    /** The ring is full, so the request must wait for the peer. */
     FULL,
     /** A local buffer is gone. */
     LOCAL_FAULT
@@ -38,7 +36,7 @@ final class RequestWriter {
   }
 
   /** Takes note of what the peer has borrowed, and tells whether that was the end of a request. */
-  boolean settleLoan(Link link, long sequence) {
+  boolean settleLoan(ShmLink link, long sequence) {
     return lender != null && lender.isWaiting() && pass(sends.at(sequence), lender.settle(link));
   }
 
@@ -49,7 +47,7 @@ final class RequestWriter {
     }
   }
 
-  Outcome step(Link link, long sequence, int at, int kind) {
+  Outcome step(ShmLink link, long sequence, int at, int kind) {
     if (kind != Opcodes.SEND || sends.length(at) > Records.PIECE_BYTES) {
       return Opcodes.fetches(kind) || kind == Records.WRITTEN
           ? ask(link, at, kind)
@@ -59,7 +57,7 @@ final class RequestWriter {
   }
 
   /** Writes a plain send that fits in one record. */
-  private Outcome writeShort(Link link, long sequence, int at) {
+  private Outcome writeShort(ShmLink link, long sequence, int at) {
     int length = sends.length(at);
     long body = link.requests.claim(length);
     if (body == RingWriter.FULL) {
@@ -72,7 +70,7 @@ final class RequestWriter {
     return Outcome.DONE;
   }
 
-  private Outcome writePiece(Link link, long sequence, int at, int kind) {
+  private Outcome writePiece(ShmLink link, long sequence, int at, int kind) {
     int total = sends.length(at);
     if (lender != null && lender.isWaiting()) {
       return Outcome.FULL;
@@ -93,7 +91,7 @@ final class RequestWriter {
     return pass(at, piece) ? Outcome.DONE : Outcome.PARTIAL;
   }
 
-  private Outcome lendPiece(Link link, Lender lending, int at, int kind) {
+  private Outcome lendPiece(ShmLink link, Lender lending, int at, int kind) {
     long body = link.requests.claim(Records.LOAN_BYTES);
     if (body == RingWriter.FULL) {
       return Outcome.FULL;
@@ -105,9 +103,7 @@ final class RequestWriter {
     return Outcome.PARTIAL;
   }
 
-  /**
-   * Counts bytes as written, and tells whether they were the request's last.
-   */
+  /** Counts bytes as written, and tells whether they were the request's last. */
   private boolean pass(int at, int bytes) {
     written += bytes;
     boolean last = written == sends.length(at);
@@ -123,7 +119,7 @@ final class RequestWriter {
   }
 
   /** Writes a request that carries none of its buffers' data. */
-  private Outcome ask(Link link, int at, int kind) {
+  private Outcome ask(ShmLink link, int at, int kind) {
     boolean atomic = kind == Opcodes.FETCH_AND_ADD || kind == Opcodes.COMPARE_AND_SWAP;
     int operandBytes = atomic ? ATOMIC_OPERAND_BYTES : 0;
     long body = link.requests.claim(Records.HEAD_BYTES + operandBytes);
@@ -140,7 +136,7 @@ final class RequestWriter {
     return Outcome.DONE;
   }
 
-  private long header(Link link, int at, int kind, int bodyBytes) {
+  private long header(ShmLink link, int at, int kind, int bodyBytes) {
     boolean solicited = (sends.flags(at) & PostFlags.SOLICITED) != 0;
     return Records.header(kind, solicited, bodyBytes, link.peerRequests.head());
   }

@@ -8,7 +8,7 @@ import io.verbs4j.linux.Pages;
 import io.verbs4j.soft.Buffers;
 import io.verbs4j.soft.Region;
 import io.verbs4j.soft.RemoteAccess;
-import io.verbs4j.spi.Incident;
+import io.verbs4j.spi.DriverCounter;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.WorkQueue;
@@ -22,9 +22,7 @@ import org.jspecify.annotations.Nullable;
  * has consumed it, so the ring's own position is the acknowledgement.
  */
 final class Requester {
-  /**
-   * How many polls to wait for an answer, which carries the acknowledgement at no extra cost.
-   */
+  /** How many polls to wait for an answer, which carries the acknowledgement at no extra cost. */
   private static final int PATIENT_POLLS = 512;
 
   /** Up to this size, following a send through the ring beats waiting for it to finish. */
@@ -50,15 +48,15 @@ final class Requester {
   private final RequestWriter writer;
   private final ResponseReader reader;
   private final DirectPath direct;
-  private final Silence silence;
+  private final PeerWaitTimer silence;
   private final AckTimer ackTimer;
-  private final Nudger nudger;
+  private final StallWaker stallWaker;
   // Set once the peer is ready for our requests.
-  private @Nullable Link link;
+  private @Nullable ShmLink link;
 
   // The link, while a send needs only to be written: all earlier sends have started, the timer is
   // running, and polls are sure to follow. Otherwise null.
-  private @Nullable Link clearLink;
+  private @Nullable ShmLink clearLink;
   private boolean running;
   private long next;
   private long lastSend = -1;
@@ -78,8 +76,8 @@ final class Requester {
     writer = new RequestWriter(sends, payloads, reliable ? new Lender(endpoint, sends) : null);
     reader = new ResponseReader(sends, payloads);
     direct = new DirectPath(sends, payloads);
-    silence = new Silence(endpoint);
-    nudger = Nudger.ofReader();
+    silence = new PeerWaitTimer(endpoint);
+    stallWaker = StallWaker.ofReader();
     ackTimer = new AckTimer(endpoint, this::blockWay, this::giveUpOnFrozenPeer);
   }
 
@@ -112,14 +110,12 @@ final class Requester {
     return 2 * sends.size() < sends.depth();
   }
 
-  /**
-   * As {@link #progress}, for a thread that will poll again.
-   */
+  /** As {@link #progress}, for a thread that will poll again. */
   boolean poll() {
     if (sends.isEmpty()) {
       return false;
     }
-    Link open = clearLink;
+    ShmLink open = clearLink;
     if (open == null || fetches > 0) {
       return progress();
     }
@@ -147,7 +143,7 @@ final class Requester {
     if (sends.isEmpty()) {
       return false;
     }
-    Link open = link;
+    ShmLink open = link;
     boolean worked = open != null && reliable && reap(open);
     if (next < sends.posted()) {
       worked |= transmit();
@@ -160,7 +156,7 @@ final class Requester {
 
   /** Starts a plain send, if it fits in a record and nothing is in its way. */
   boolean startSend(int flags, long data, int length) {
-    Link open = clearLink;
+    ShmLink open = clearLink;
     if (open == null
         || !isShortAndPlain(flags, length)
         || !open.requests.write(shortHeader(open, length), data, length)) {
@@ -170,11 +166,9 @@ final class Requester {
     return true;
   }
 
-  /**
-   * Starts a plain send of inline bytes, if it fits in a record and nothing is in its way.
-   */
+  /** Starts a plain send of inline bytes, if it fits in a record and nothing is in its way. */
   boolean startSend(int flags, byte[] data, int offset, int length) {
-    Link open = clearLink;
+    ShmLink open = clearLink;
     if (open == null || !isShortAndPlain(flags, length)) {
       return false;
     }
@@ -189,10 +183,11 @@ final class Requester {
   }
 
   /**
-   * Starts a plain send from borrowed memory. If that memory has gone, this declines, and the general path fails the send.
+   * Starts a plain send from borrowed memory. If that memory has gone, this declines, and the
+   * general path fails the send.
    */
   boolean startSend(int flags, MemorySegment data, long offset, int length) {
-    Link open = clearLink;
+    ShmLink open = clearLink;
     if (open == null || !isShortAndPlain(flags, length)) {
       return false;
     }
@@ -207,7 +202,7 @@ final class Requester {
 
   /** Runs a write or a read, if that takes one direct copy and no waiting. */
   boolean copyAtOnce(int opcode, long data, int length, long address, int key) {
-    Link open = link;
+    ShmLink open = link;
     if (open == null
         || !running
         || !sends.isEmpty()
@@ -244,11 +239,11 @@ final class Requester {
     return (flags & ~PostFlags.UNSIGNALLED) == 0 && length <= Records.PIECE_BYTES;
   }
 
-  private static long shortHeader(Link open, int length) {
+  private static long shortHeader(ShmLink open, int length) {
     return Records.header(Records.SHORT_SEND, false, length, open.peerRequests.head());
   }
 
-  private void noteShortSend(Link open) {
+  private void noteShortSend(ShmLink open) {
     long sequence = next++;
     sends.setNote(sends.at(sequence), open.requests.tail());
     lastSend = sequence;
@@ -257,7 +252,7 @@ final class Requester {
 
   /** Starts what it can of the requests that are waiting, and tells whether anything moved. */
   boolean transmit() {
-    Link open = link != null ? link : meetPeer();
+    ShmLink open = link != null ? link : meetPeer();
     long firstRequest = next;
     long firstByte = open == null ? 0 : open.requests.tail();
     directPieces = 0;
@@ -279,7 +274,8 @@ final class Requester {
   }
 
   /**
-   * Checks on the peer after a post that no poll may follow, since a peer that has already failed will not ring again.
+   * Checks on the peer after a post that no poll may follow, since a peer that has already failed
+   * will not ring again.
    */
   void checkUnprompted() {
     if (link != null && (link.peerIsGone() || link.peerFault() != 0)) {
@@ -297,7 +293,7 @@ final class Requester {
     }
   }
 
-  private boolean reap(Link open) {
+  private boolean reap(ShmLink open) {
     boolean worked = finishAnswered(open);
     if (worked || (sends.finished() == next && !writer.isUnderWay())) {
       return worked;
@@ -319,13 +315,13 @@ final class Requester {
     return false;
   }
 
-  private void nudge(Link open) {
-    if (nudger.isDue(endpoint) && !open.peerAwaitsReceive()) {
-      nudger.check(endpoint, open, open.peerProgress());
+  private void nudge(ShmLink open) {
+    if (stallWaker.isDue(endpoint) && !open.peerAwaitsReceive()) {
+      stallWaker.check(endpoint, open, open.peerProgress());
     }
   }
 
-  private boolean finishAnswered(Link open) {
+  private boolean finishAnswered(ShmLink open) {
     if (writer.settleLoan(open, next)) {
       sends.setNote(sends.at(next++), open.requests.tail());
     }
@@ -390,7 +386,7 @@ final class Requester {
   }
 
   /** Moves the next request on by one step, and tells whether it could. */
-  private boolean start(@Nullable Link open, int at) {
+  private boolean start(@Nullable ShmLink open, int at) {
     int opcode = sends.opcode(at);
     if (opcode == Opcodes.BIND_WINDOW || opcode == Opcodes.LOCAL_INVALIDATE) {
       return isOldest() && changeWindow(at);
@@ -419,7 +415,7 @@ final class Requester {
     return isOldest() && copy(open, mapping, at, opcode);
   }
 
-  private Imports.@Nullable Mapping directMapping(Link open, int at, int opcode) {
+  private Imports.@Nullable Mapping directMapping(ShmLink open, int at, int opcode) {
     int length = sends.length(at);
     boolean ringIsQuicker =
         opcode == Opcodes.WRITE_WITH_IMMEDIATE
@@ -431,7 +427,7 @@ final class Requester {
             sends.remoteKey(at), sends.remoteAddress(at), length, RemoteAccess.rightFor(opcode));
   }
 
-  private boolean copy(Link open, Imports.Mapping mapping, int at, int opcode) {
+  private boolean copy(ShmLink open, Imports.Mapping mapping, int at, int opcode) {
     switch (direct.step(next, open.imports, mapping)) {
       case PARTIAL -> directPieces++;
       case DONE -> {
@@ -452,7 +448,7 @@ final class Requester {
     return true;
   }
 
-  private boolean write(Link open, int at, int opcode) {
+  private boolean write(ShmLink open, int at, int opcode) {
     RequestWriter.Outcome outcome = writer.step(open, next, at, placed ? Records.WRITTEN : opcode);
     if (outcome == RequestWriter.Outcome.FULL) {
       return !reliable && giveUpOnNext(at);
@@ -485,7 +481,7 @@ final class Requester {
     return true;
   }
 
-  private @Nullable Link meetPeer() {
+  private @Nullable ShmLink meetPeer() {
     link = running ? endpoint.linkToReadyPeer() : null;
     if (link != null) {
       silence.end();
@@ -505,10 +501,10 @@ final class Requester {
     if (reliable) {
       return giveUpIfUnanswered();
     }
-    if (!endpoint.peerIsGone() && !silence.hasLasted(Silence.UNRELIABLE_NANOS)) {
+    if (!endpoint.peerIsGone() && !silence.hasLasted(PeerWaitTimer.UNRELIABLE_NANOS)) {
       return false;
     }
-    queues.count(Incident.DROPPED_UNDELIVERABLE);
+    queues.count(DriverCounter.DROPPED_UNDELIVERABLE);
     forgetPartialWork();
     finishNext();
     return true;

@@ -8,7 +8,7 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.linux.Pages;
 import io.verbs4j.soft.Region;
 import io.verbs4j.soft.RemoteAccess;
-import io.verbs4j.spi.Incident;
+import io.verbs4j.spi.DriverCounter;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.WorkQueue;
@@ -23,7 +23,7 @@ final class Responder {
 
   private final ConnectedEndpoint endpoint;
   private final Requester requester;
-  private final Link link;
+  private final ShmLink link;
   private final RingReader ring;
   private final QueuePairContext queues;
   private final WorkQueue receives;
@@ -32,8 +32,8 @@ final class Responder {
   private final boolean reliable;
   private final ShortSends shortSends;
   private final Records.Head head = new Records.Head();
-  private final Silence lackOfReceives;
-  private final Nudger nudger;
+  private final PeerWaitTimer lackOfReceives;
+  private final StallWaker stallWaker;
   private final BooleanSupplier step = this::progress;
   private long firstHeader;
   private int expectedOffset;
@@ -42,7 +42,7 @@ final class Responder {
   private boolean hidingReceives;
   private boolean stopped;
 
-  Responder(ConnectedEndpoint endpoint, Requester requester, Link link) {
+  Responder(ConnectedEndpoint endpoint, Requester requester, ShmLink link) {
     this.endpoint = endpoint;
     this.requester = requester;
     this.link = link;
@@ -53,8 +53,8 @@ final class Responder {
     shortSends = new ShortSends(link, queues, endpoint.receiveBuffers());
     memory = endpoint.remoteAccess();
     reliable = queues.type() == QueuePairType.RELIABLE_CONNECTED;
-    lackOfReceives = new Silence(endpoint);
-    nudger = Nudger.ofWriter();
+    lackOfReceives = new PeerWaitTimer(endpoint);
+    stallWaker = StallWaker.ofWriter();
     queues.wantReceiveDoorbell(!reliable);
   }
 
@@ -77,9 +77,7 @@ final class Responder {
     return progress(RECORDS_PER_STEP);
   }
 
-  /**
-   * Runs up to {@code most} records.
-   */
+  /** Runs up to {@code most} records. */
   boolean progress(int most) {
     long header = ring.peek();
     if (header == RingReader.EMPTY) {
@@ -109,13 +107,14 @@ final class Responder {
 
   private void noteEmpty() {
     link.requests.noteQuiet();
-    if (expectedOffset != 0 && nudger.isDue(endpoint)) {
-      nudger.check(endpoint, link, ring.head());
+    if (expectedOffset != 0 && stallWaker.isDue(endpoint)) {
+      stallWaker.check(endpoint, link, ring.head());
     }
   }
 
   /**
-   * For a poller: runs only the record whose header it has just seen, and leaves the rest of the work to {@link #settleFirst}.
+   * For a poller: runs only the record whose header it has just seen, and leaves the rest of the
+   * work to {@link #settleFirst}.
    */
   boolean takeFirst(long header) {
     link.requests.prepareForAnswer();
@@ -129,7 +128,8 @@ final class Responder {
   }
 
   /**
-   * Takes the acknowledgement that came with the record of {@link #takeFirst}, and tells whether the program has answered it. Call in the very next step, or not at all.
+   * Takes the acknowledgement that came with the record of {@link #takeFirst}, and tells whether
+   * the program has answered it. Call in the very next step, or not at all.
    */
   boolean settleFirst() {
     if (firstHeader != RingReader.EMPTY) {
@@ -346,9 +346,7 @@ final class Responder {
     }
   }
 
-  /**
-   * Moves past a piece, and tells whether it ended its message.
-   */
+  /** Moves past a piece, and tells whether it ended its message. */
   private boolean passPiece() {
     expectedOffset = head.isLast() ? 0 : head.offset + head.length;
     return head.isLast();
@@ -372,12 +370,12 @@ final class Responder {
 
   private boolean awaitReceive() {
     if (!reliable) {
-      return drop(Incident.DROPPED_NO_RECEIVE);
+      return drop(DriverCounter.DROPPED_NO_RECEIVE);
     }
     if (!stalled) {
       stalled = true;
       queues.wantReceiveDoorbell(true);
-      queues.count(Incident.RNR_WAITS);
+      queues.count(DriverCounter.RNR_WAITS);
       link.noteStall();
     }
     int retries = link.peerRnrRetries();
@@ -391,9 +389,10 @@ final class Responder {
   }
 
   /**
-   * Drops an unreliable message. Its further pieces are dropped too, since they are not the ones expected.
+   * Drops an unreliable message. Its further pieces are dropped too, since they are not the ones
+   * expected.
    */
-  private boolean drop(Incident reason) {
+  private boolean drop(DriverCounter reason) {
     queues.count(reason);
     return skipPiece();
   }
@@ -405,7 +404,7 @@ final class Responder {
 
   private boolean rejectTooLong(int length) {
     if (!reliable) {
-      return drop(Incident.DROPPED_TOO_LONG);
+      return drop(DriverCounter.DROPPED_TOO_LONG);
     }
     String problem =
         "a message of "
@@ -429,7 +428,7 @@ final class Responder {
             AsyncEvent.Type.QUEUE_PAIR_ACCESS_ERROR,
             CompletionStatus.REMOTE_ACCESS_ERROR,
             endpoint.failure(describeRefusal()))
-        : drop(Incident.DROPPED_NO_ACCESS);
+        : drop(DriverCounter.DROPPED_NO_ACCESS);
   }
 
   private boolean rejectInvalid(String request) {
@@ -438,7 +437,7 @@ final class Responder {
             AsyncEvent.Type.QUEUE_PAIR_REQUEST_ERROR,
             CompletionStatus.REMOTE_INVALID_REQUEST,
             endpoint.failure("the peer's request for " + request))
-        : drop(Incident.DROPPED_NO_ACCESS);
+        : drop(DriverCounter.DROPPED_NO_ACCESS);
   }
 
   private boolean rejectMalformed() {

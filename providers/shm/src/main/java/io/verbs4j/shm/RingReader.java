@@ -40,7 +40,8 @@ final class RingReader {
   }
 
   /**
-   * The word where the next header goes, unchecked. It is a header if it has the current {@link #lap}.
+   * The word where the next header goes, unchecked. It is a header if it has the current {@link
+   * #lap}.
    */
   long glimpse() {
     return Words.getAcquire(address);
@@ -55,9 +56,7 @@ final class RingReader {
     return (int) (end - address);
   }
 
-  /**
-   * Moves past records of this total size.
-   */
+  /** Moves past records of this total size. */
   void skip(int bytes) {
     head += bytes;
     address += bytes;

@@ -51,9 +51,7 @@ final class RingWriter {
     return tail + addressShift + Records.HEADER_BYTES;
   }
 
-  /**
-   * Makes the claimed record visible to the reader.
-   */
+  /** Makes the claimed record visible to the reader. */
   void publish(long header) {
     Words.setRelease(pass(header), header | lap);
   }
@@ -95,7 +93,9 @@ final class RingWriter {
   }
 
   /**
-   * Takes the cache lines for an answer from the reader, while the program works on the message that has come. It expects an answer as long as the last, and does nothing if the last message had none.
+   * Takes the cache lines for an answer from the reader, while the program works on the message
+   * that has come. It expects an answer as long as the last, and does nothing if the last message
+   * had none.
    */
   void prepareForAnswer() {
     long answered = tail - tailAtLastMessage;
@@ -158,9 +158,7 @@ final class RingWriter {
     }
   }
 
-  /**
-   * Reads how far the reader has come, which may cost the reader a cache miss.
-   */
+  /** Reads how far the reader has come, which may cost the reader a cache miss. */
   void refresh() {
     accept(Words.getAcquire(consumedWord));
   }
@@ -175,7 +173,8 @@ final class RingWriter {
   }
 
   /**
-   * Notes that the ring in the other direction is empty, so that acknowledgements that come later are no older than the current one.
+   * Notes that the ring in the other direction is empty, so that acknowledgements that come later
+   * are no older than the current one.
    */
   void noteQuiet() {
     consumedWhenQuiet = consumed;
@@ -196,7 +195,8 @@ final class RingWriter {
   }
 
   /**
-   * Makes room for a record, if it can, and works out how far later records can go without this check.
+   * Makes room for a record, if it can, and works out how far later records can go without this
+   * check.
    */
   private boolean prepare(int size) {
     int toEnd = capacity - offset();

@@ -114,7 +114,8 @@ final class SharedPages implements Memory {
   private record Range(long start, long end) {}
 
   /**
-   * The page ranges of these pieces. They must not overlap, or a second detaching would undo what was stored since the first.
+   * The page ranges of these pieces. They must not overlap, or a second detaching would undo what
+   * was stored since the first.
    */
   private List<Range> rangesOf(List<Long> offsets) {
     List<Range> ranges = new ArrayList<>();

@@ -32,7 +32,7 @@ abstract class ShmConnection implements ConnectionDriver, PeerSocket.Handler {
   final Timer deadline;
   @Nullable ConnectionSink sink;
   @Nullable PeerSocket socket;
-  @Nullable Link link;
+  @Nullable ShmLink link;
   @Nullable Offer peer;
   @Nullable Route route;
   int typeOfService;
@@ -47,9 +47,7 @@ abstract class ShmConnection implements ConnectionDriver, PeerSocket.Handler {
   /** A message of the handshake has come. */
   abstract void handle(Message message, ConnectionSink to);
 
-  /**
-   * Called when the deadline has passed, unless the step that it was for has just ended.
-   */
+  /** Called when the deadline has passed, unless the step that it was for has just ended. */
   abstract void timedOut(ConnectionSink to);
 
   /** The socket has ended. */
@@ -73,7 +71,7 @@ abstract class ShmConnection implements ConnectionDriver, PeerSocket.Handler {
   }
 
   final void handOverLink(QueuePairDriver queuePair) {
-    Link made = link;
+    ShmLink made = link;
     link = null;
     if (made != null) {
       ((ConnectedEndpoint) queuePair).attach(made);

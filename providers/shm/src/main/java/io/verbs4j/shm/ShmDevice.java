@@ -36,7 +36,7 @@ final class ShmDevice extends LinuxDevice {
   final Gid gid = Names.newDeviceGid();
   final Users users;
   final Duration patience;
-  final Switchboard switchboard = new Switchboard(this);
+  final QueuePairLinker linker = new QueuePairLinker(this);
 
   ShmDevice(DeviceContext context, Users users, Duration patience, Poller poller) {
     super("shm", context, poller);
@@ -76,7 +76,7 @@ final class ShmDevice extends LinuxDevice {
 
   @Override
   public PortInfo port(int number) throws RdmaException {
-    switchboard.open();
+    linker.open();
     return new SoftPort(gid, 0, MTU);
   }
 
@@ -108,7 +108,7 @@ final class ShmDevice extends LinuxDevice {
   @Override
   public void close() {
     synchronized (controlLock()) {
-      switchboard.close();
+      linker.close();
     }
     super.close();
   }

@@ -23,12 +23,13 @@ abstract class ShmEndpoint extends Endpoint {
   }
 
   /** Takes over a link that another queue pair has made to this one. Needs both locks. */
-  abstract void called(Link link, Switchboard.Address caller);
+  abstract void called(ShmLink link, QueuePairLinker.Address caller);
 
   /**
-   * Called when the peer has closed the link's socket, or died. What it left in the ring is still there.
+   * Called when the peer has closed the link's socket, or died. What it left in the ring is still
+   * there.
    */
-  abstract void linkEnded(Link link);
+  abstract void linkEnded(ShmLink link);
 
   /** Repeats a step for as long as it finds work that was already waiting. */
   static void exhaust(BooleanSupplier step) {
@@ -47,14 +48,12 @@ abstract class ShmEndpoint extends Endpoint {
     return idlePolls > 0;
   }
 
-  /** Counts an idle step, and tells whether it is time for {@link Link#confirmAnnouncement}. */
+  /** Counts an idle step, and tells whether it is time for {@link ShmLink#confirmAnnouncement}. */
   final boolean hasTurnedIdle() {
     return (++idlePolls & (IDLE_POLLS_TO_CONFIRM - 1)) == 0;
   }
 
-  /**
-   * Whether the receive queue was empty until this post. Call at each receive doorbell.
-   */
+  /** Whether the receive queue was empty until this post. Call at each receive doorbell. */
   final boolean hadNoReceive() {
     WorkQueue receives = queues().receives();
     boolean wasEmpty = receives.finished() >= receivesSeen;
@@ -62,10 +61,8 @@ abstract class ShmEndpoint extends Endpoint {
     return wasEmpty;
   }
 
-  /**
-   * Closes a link once the current step has ended, since that step may still use its memory.
-   */
-  final void closeAfterStep(Link link) {
+  /** Closes a link once the current step has ended, since that step may still use its memory. */
+  final void closeAfterStep(ShmLink link) {
     queues().lock().defer(link::close);
   }
 }

@@ -51,7 +51,7 @@ final class ShmListener implements ListenerDriver {
     InetSocketAddress own =
         new InetSocketAddress(request.address().getAddress(), address.getPort());
     Offer offer = Offer.read(request);
-    Link link = file == null ? null : new Link(file, Link.Role.CALLED, socket);
+    ShmLink link = file == null ? null : new ShmLink(file, ShmLink.Role.CALLED, socket);
     PassiveConnection connection =
         new PassiveConnection(device, space, socket, link, offer, device.route(own, peer));
     connection.report(sink);

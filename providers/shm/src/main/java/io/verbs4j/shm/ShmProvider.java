@@ -50,7 +50,8 @@ public final class ShmProvider extends LinuxProvider {
   }
 
   /**
-   * Allocates shared pages if peers may map them, and otherwise private ones, for which one-sided requests go through the target.
+   * Allocates shared pages if peers may map them, and otherwise private ones, for which one-sided
+   * requests go through the target.
    */
   @Override
   protected Memory newPages(long size, AllocationOptions options, boolean remote)

@@ -5,22 +5,20 @@ import io.verbs4j.soft.Buffers;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.WorkQueue;
 
-/**
- * The fast path for valid short sends. It leaves everything else to the {@link Responder}.
- */
+/** The fast path for valid short sends. It leaves everything else to the {@link Responder}. */
 final class ShortSends {
   /** The most that one run copies, so that the sender soon gets the room back. */
   private static final int BYTES_PER_RUN = 2 * Records.PIECE_BYTES;
 
   private static final int BYTES_PER_STEP = 1 << 20;
 
-  private final Link link;
+  private final ShmLink link;
   private final RingReader ring;
   private final QueuePairContext queues;
   private final WorkQueue receives;
   private final Buffers buffers;
 
-  ShortSends(Link link, QueuePairContext queues, Buffers buffers) {
+  ShortSends(ShmLink link, QueuePairContext queues, Buffers buffers) {
     this.link = link;
     this.queues = queues;
     this.buffers = buffers;
@@ -50,9 +48,7 @@ final class ShortSends {
     return true;
   }
 
-  /**
-   * Receives up to {@code most} messages, and tells whether there were any.
-   */
+  /** Receives up to {@code most} messages, and tells whether there were any. */
   boolean receiveRuns(int most) {
     long start = ring.head();
     int left = most;

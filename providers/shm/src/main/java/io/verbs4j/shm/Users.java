@@ -8,9 +8,7 @@ import java.util.HashSet;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The users whose processes a device connects with: its own, and those named in the setting.
- */
+/** The users whose processes a device connects with: its own, and those named in the setting. */
 final class Users {
   static final String SETTING = "shm.users";
   private static final String REMEDY =

@@ -103,7 +103,7 @@ class FaultyPeerTest {
       })
   void aMalformedRecordFailsItsQueuePairAndChangesNoMemory(String fault) throws Exception {
     PeerSocket socket = new PeerSocket(UnixSocket.connect(nameOf(listener.address())));
-    Link link = Link.call(socket, request(), Link.Role.CALLER);
+    ShmLink link = ShmLink.call(socket, request(), ShmLink.Role.CALLER);
     try {
       end.queuePair.postReceive(0, end.region, 0, 64);
       listener
@@ -139,7 +139,7 @@ class FaultyPeerTest {
   @Test
   void aPeerThatFreezesWhileASendWaitsForAReceiveIsGivenUpOn() throws Exception {
     PeerSocket socket = new PeerSocket(UnixSocket.connect(nameOf(listener.address())));
-    Link link = Link.call(socket, request(1), Link.Role.CALLER);
+    ShmLink link = ShmLink.call(socket, request(1), ShmLink.Role.CALLER);
     try {
       ConnectionOptions hasty = ConnectionOptions.DEFAULT.withAckTimeout(Duration.ofMillis(1));
       listener.await(End.PATIENCE).startAccept(end.queuePair, hasty, End.PATIENCE);

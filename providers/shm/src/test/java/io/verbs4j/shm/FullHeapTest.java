@@ -3,7 +3,7 @@ package io.verbs4j.shm;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbs4j.Listener;
-import io.verbs4j.harness.Ballast;
+import io.verbs4j.harness.HeapFiller;
 import java.util.List;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Tag;
@@ -47,13 +47,13 @@ class FullHeapTest {
         awaitMappings(3, () -> writer.write(8), bytes);
 
         boolean enough = true;
-        Ballast.fillAllBut(bytes);
+        HeapFiller.fillAllBut(bytes);
         try {
           target.region.close();
         } catch (OutOfMemoryError _) {
           enough = false;
         }
-        Ballast.drop();
+        HeapFiller.drop();
         target.region.close();
 
         // Only the writer's own region is left.

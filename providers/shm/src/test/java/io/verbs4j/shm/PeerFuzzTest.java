@@ -299,7 +299,7 @@ class PeerFuzzTest {
       peer.leave();
       // The endpoint empties the ring before it closes a link that it has opened.
       long state = link + Layout.SIDE_BYTES + Layout.STATE;
-      for (long start = System.nanoTime(); Words.getAcquire(state) == Link.READY; ) {
+      for (long start = System.nanoTime(); Words.getAcquire(state) == ShmLink.READY; ) {
         ScriptedPeer.pause(start, "the link to close");
       }
     } finally {

@@ -27,7 +27,7 @@ class UnreliablePeerTest {
 
   private final End end = new End();
   private PeerSocket socket;
-  private Link link;
+  private ShmLink link;
 
   UnreliablePeerTest() throws RdmaException {}
 
@@ -108,7 +108,7 @@ class UnreliablePeerTest {
         Message.of(Message.Type.CALL).put(PEER.gid()).put(called.type().name().getBytes(US_ASCII));
     call.body().putInt(PEER.number()).putInt(called.number());
     socket = new PeerSocket(UnixSocket.connect(Names.ofDevice(called.address().gid())));
-    link = Link.call(socket, call, Link.Role.CALLER);
+    link = ShmLink.call(socket, call, ShmLink.Role.CALLER);
   }
 
   private void awaitAnswer() throws InterruptedException {

@@ -1,36 +1,36 @@
 package io.verbs4j.soft;
 
-import io.verbs4j.spi.Hold;
-import io.verbs4j.spi.Loans;
+import io.verbs4j.spi.DescriptorLender;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.QueueLock;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.WorkQueue;
 
 /**
- * Decides who drives a queue pair. While it is <em>awake</em>, the threads that poll its completion queues do, and the reactor checks that they still poll: after a millisecond, and then ever less often, since each check takes the CPU from a poller. While it is <em>parked</em>, its peer's traffic wakes the reactor. Guarded by the queue lock.
+ * Decides who drives a queue pair. While it is <em>awake</em>, the threads that poll its completion
+ * queues do, and the reactor checks that they still poll: after a millisecond, and then ever less
+ * often, since each check takes the CPU from a poller. While it is <em>parked</em>, its peer's
+ * traffic wakes the reactor. Guarded by the queue lock.
  */
 final class Activity {
-  /**
-   * Passed instead of a number of wanted completions when the caller may not poll again.
-   */
+  /** Passed instead of a number of wanted completions when the caller may not poll again. */
   static final int EVERYTHING = -1;
 
-  /**
-   * For {@link #park}, when a thread is about to wait for whatever arrives later.
-   */
+  /** For {@link #park}, when a thread is about to wait for whatever arrives later. */
   static final int ONE_ROUND = 1;
 
   /** The longest period between checks, unless the peer can say that it is kept waiting. */
   static final long USUAL_CHECK_NANOS = 1 << 22;
 
-  private static final long TICK_NANOS = Loans.REVIEW_NANOS;
+  private static final long TICK_NANOS = DescriptorLender.REVIEW_NANOS;
   private static final int IDLE_POLLS_TO_PARK = 2048;
   private static final int ROUNDS_BEFORE_YIELDING = 8;
   private static final int POSTS_TO_TRUST = 8;
   private static final long LONGEST_POSTING_NANOS = 8 * TICK_NANOS;
 
   /**
-   * Whether the queue pair is in a shared queue's list of those that wait for a receive. That queue's lock guards this field.
+   * Whether the queue pair is in a shared queue's list of those that wait for a receive. That
+   * queue's lock guards this field.
    */
   boolean starved;
 
@@ -128,7 +128,8 @@ final class Activity {
   }
 
   /**
-   * Shortens the time to the next check, because there is work that would stall if the pollers stopped now.
+   * Shortens the time to the next check, because there is work that would stall if the pollers
+   * stopped now.
    */
   void checkSoon() {
     workWaits = true;
@@ -162,9 +163,7 @@ final class Activity {
     serveSoon();
   }
 
-  /**
-   * Asks the reactor to {@link #serve} the queue pair at once. Needs no lock.
-   */
+  /** Asks the reactor to {@link #serve} the queue pair at once. Needs no lock. */
   void serveSoon() {
     call.by(System.nanoTime());
   }
@@ -173,13 +172,11 @@ final class Activity {
     call.by(deadline);
   }
 
-  /**
-   * Does work that no other thread may see. Call with no queue lock held.
-   */
+  /** Does work that no other thread may see. Call with no queue lock held. */
   void serve() {
     boolean onReactor = reactor.isCaller();
     boolean polled = onReactor && wasPolled();
-    Hold held = lock.acquire();
+    HeldLock held = lock.acquire();
     try {
       if (left) {
         return;
@@ -228,7 +225,8 @@ final class Activity {
   }
 
   /**
-   * Serves the queue pair for a thread that has borrowed its socket, and will come back for whatever is left there.
+   * Serves the queue pair for a thread that has borrowed its socket, and will come back for
+   * whatever is left there.
    */
   private void serveForBorrower() {
     if (parked) {
@@ -240,7 +238,8 @@ final class Activity {
   }
 
   /**
-   * Serves only a parked queue pair. Whether an awake one's pollers have left is for the periodic check to judge, over a whole period.
+   * Serves only a parked queue pair. Whether an awake one's pollers have left is for the periodic
+   * check to judge, over a whole period.
    */
   private void serveIfParked() {
     if (parked) {
@@ -249,7 +248,8 @@ final class Activity {
   }
 
   /**
-   * Whether the reactor also served the queue pair within the last tick. Waking it for a lone message, such as a probe, would cost pollers thousands of empty polls.
+   * Whether the reactor also served the queue pair within the last tick. Waking it for a lone
+   * message, such as a probe, would cost pollers thousands of empty polls.
    */
   private boolean wasJustServed() {
     long before = lastServed;
@@ -282,7 +282,8 @@ final class Activity {
   }
 
   /**
-   * Whether sends were posted or finished since the last call. Takes no lock, so the answer may be a tick late.
+   * Whether sends were posted or finished since the last call. Takes no lock, so the answer may be
+   * a tick late.
    */
   private boolean haveSendsMoved() {
     long before = sendsSeen;

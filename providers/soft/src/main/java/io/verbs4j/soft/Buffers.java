@@ -11,9 +11,7 @@ import org.jspecify.annotations.Nullable;
  * looked up at each use, so a region that has been closed meanwhile fails the copy.
  */
 public final class Buffers {
-  /**
-   * Returned by {@link #bareAddress} for a request that must be copied with checks.
-   */
+  /** Returned by {@link #bareAddress} for a request that must be copied with checks. */
   public static final long NOT_BARE = 0;
 
   private final WorkQueue queue;
@@ -44,7 +42,8 @@ public final class Buffers {
   }
 
   /**
-   * As {@link #bareAddress}, for the first {@code bytes} of any request, if its first buffer has that many.
+   * As {@link #bareAddress}, for the first {@code bytes} of any request, if its first buffer has
+   * that many.
    */
   public long bareStart(int at, int bytes, boolean writing) {
     long offset = queue.bufferAddress(at, 0) - knownStart;

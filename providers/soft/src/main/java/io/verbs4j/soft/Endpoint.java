@@ -9,7 +9,7 @@ import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
 import io.verbs4j.spi.CompletionDetails;
 import io.verbs4j.spi.CompletionDriver;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.QueuePairDriver;
@@ -18,7 +18,8 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A queue pair of a software device, without its transport. Unless a method says otherwise, it is called with the queue lock held.
+ * A queue pair of a software device, without its transport. Unless a method says otherwise, it is
+ * called with the queue lock held.
  */
 public abstract class Endpoint implements QueuePairDriver {
   @SuppressWarnings("StaticAssignmentOfThrowable") // It is for when none can be made.
@@ -67,7 +68,8 @@ public abstract class Endpoint implements QueuePairDriver {
   protected abstract boolean progress();
 
   /**
-   * As {@link #progress}, while the queue pair is awake. It may stop early, as {@link CompletionDriver#poll} allows.
+   * As {@link #progress}, while the queue pair is awake. It may stop early, as {@link
+   * CompletionDriver#poll} allows.
    */
   protected boolean poll(int wanted) {
     return progress();
@@ -75,6 +77,7 @@ public abstract class Endpoint implements QueuePairDriver {
 
   /**
    * Arranges for the reactor to {@link #serve} the queue pair when the peer next sends.
+   *
    * @return false if there is work already
    */
   protected abstract boolean sleep();
@@ -91,25 +94,23 @@ public abstract class Endpoint implements QueuePairDriver {
   protected abstract void entered(QueuePairState state);
 
   /**
-   * The longest period, a power of two, between the reactor's checks that the queue pair is still polled.
+   * The longest period, a power of two, between the reactor's checks that the queue pair is still
+   * polled.
    */
   protected long longestCheckNanos() {
     return Activity.USUAL_CHECK_NANOS;
   }
 
-  /**
-   * Called when the queue pair is parked, after which no poll or tick is sure to follow.
-   */
+  /** Called when the queue pair is parked, after which no poll or tick is sure to follow. */
   protected void parked() {}
 
   /**
-   * Called when the time of {@link #startRest} has passed. Memory that has not been used since can be freed.
+   * Called when the time of {@link #startRest} has passed. Memory that has not been used since can
+   * be freed.
    */
   protected void rested() {}
 
-  /**
-   * Throws if the transport cannot make a state transition. Must change nothing.
-   */
+  /** Throws if the transport cannot make a state transition. Must change nothing. */
   protected void checkMove(QueuePairState to, Attributes changes) throws RdmaException {}
 
   /** Reports the sends that the peer has already acknowledged, ahead of a flush. */
@@ -118,9 +119,7 @@ public abstract class Endpoint implements QueuePairDriver {
   /** Do not put off work in the hope of saving some. May be called without the lock. */
   protected void hurry() {}
 
-  /**
-   * Gives the cause of the {@link #stop} that follows. Must not allocate.
-   */
+  /** Gives the cause of the {@link #stop} that follows. Must not allocate. */
   protected void brokeDown(RdmaException cause) {}
 
   /** Frees the transport, after {@link #stop}. */
@@ -156,22 +155,19 @@ public abstract class Endpoint implements QueuePairDriver {
     return remoteAccess;
   }
 
-  /**
-   * Whether the queue pair is left to the reactor, so that no poll or tick is sure to follow.
-   */
+  /** Whether the queue pair is left to the reactor, so that no poll or tick is sure to follow. */
   public final boolean isParked() {
     return activity.isParked();
   }
 
-  /**
-   * Whether a poll for this queue pair's receives drives no other queue pair that is awake.
-   */
+  /** Whether a poll for this queue pair's receives drives no other queue pair that is awake. */
   protected final boolean isPolledAlone() {
     return activity.isPolledAlone();
   }
 
   /**
-   * Handles traffic from the peer. Call without the lock, on the reactor or on the thread that has borrowed the socket.
+   * Handles traffic from the peer. Call without the lock, on the reactor or on the thread that has
+   * borrowed the socket.
    */
   public final void serve() {
     activity.serve();
@@ -195,7 +191,8 @@ public abstract class Endpoint implements QueuePairDriver {
   }
 
   /**
-   * Schedules {@link #rested} for a second from now, unless the queue pair is closed; false if that is already scheduled.
+   * Schedules {@link #rested} for a second from now, unless the queue pair is closed; false if that
+   * is already scheduled.
    */
   protected final boolean startRest() {
     if (resting || closed) {
@@ -207,7 +204,7 @@ public abstract class Endpoint implements QueuePairDriver {
   }
 
   private void endRest() {
-    Hold held = queues.lock().acquire();
+    HeldLock held = queues.lock().acquire();
     try {
       resting = false;
       if (!closed) {
@@ -218,16 +215,12 @@ public abstract class Endpoint implements QueuePairDriver {
     }
   }
 
-  /**
-   * Notes that work is left that would stall if the pollers stopped.
-   */
+  /** Notes that work is left that would stall if the pollers stopped. */
   public final void expectMoreWork() {
     activity.checkSoon();
   }
 
-  /**
-   * Notes a post, after which a user who polls will soon want the answer.
-   */
+  /** Notes a post, after which a user who polls will soon want the answer. */
   protected final void expectPolls() {
     activity.posted();
   }
@@ -250,9 +243,7 @@ public abstract class Endpoint implements QueuePairDriver {
     return window != null && window.bind(this, sends, at);
   }
 
-  /**
-   * Raises {@code COMMUNICATION_ESTABLISHED} if it is due. Call when a request arrives.
-   */
+  /** Raises {@code COMMUNICATION_ESTABLISHED} if it is due. Call when a request arrives. */
   public final void noteArrival() {
     if (announcesArrival) {
       announcesArrival = false;
@@ -261,7 +252,8 @@ public abstract class Endpoint implements QueuePairDriver {
   }
 
   /**
-   * Raises {@code SEND_QUEUE_DRAINED} if it is due. Call when every send that has started has finished.
+   * Raises {@code SEND_QUEUE_DRAINED} if it is due. Call when every send that has started has
+   * finished.
    */
   public final void noteDrained() {
     if (announcesDrain) {
@@ -306,7 +298,8 @@ public abstract class Endpoint implements QueuePairDriver {
   }
 
   /**
-   * Fails the queue pair after a throwable cut a step short, since the transport cannot be trusted to go on.
+   * Fails the queue pair after a throwable cut a step short, since the transport cannot be trusted
+   * to go on.
    */
   public final void breakDown(Throwable fault) {
     if (queues.state() == QueuePairState.ERROR || queues.state() == QueuePairState.RESET) {

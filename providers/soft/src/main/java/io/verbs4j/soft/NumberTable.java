@@ -31,9 +31,7 @@ public final class NumberTable<T> {
     return draw(_ -> true);
   }
 
-  /**
-   * A free number that also passes a test, which may claim it.
-   */
+  /** A free number that also passes a test, which may claim it. */
   int draw(IntPredicate accepted) {
     while (true) {
       // Queue pairs 0 and 1 are for management, and the last number stands for multicast.
@@ -66,7 +64,8 @@ public final class NumberTable<T> {
   }
 
   /**
-   * The number of removals. An owner that was found after reading this is still there until it changes.
+   * The number of removals. An owner that was found after reading this is still there until it
+   * changes.
    */
   long removals() {
     return removals;

@@ -1,6 +1,6 @@
 package io.verbs4j.soft;
 
-import io.verbs4j.spi.Loans;
+import io.verbs4j.spi.DescriptorLender;
 import io.verbs4j.spi.Selection;
 import io.verbs4j.support.Logs;
 import io.verbs4j.support.Threads;
@@ -30,7 +30,7 @@ public final class Reactor {
   private final String faultText;
   private final Selection waiter;
   private final TimerHeap timers = new TimerHeap();
-  private final Loans loans;
+  private final DescriptorLender loans;
   private volatile @Nullable Thread thread;
   private boolean waiting;
   // Used only by the reactor's thread.
@@ -44,7 +44,7 @@ public final class Reactor {
     faultText = name + " failed in a step, and goes on";
     this.waiter = waiter;
     Timer review = new Timer(this, this::reviewLoans);
-    loans = new Loans(() -> review.by(nextTick(Loans.REVIEW_NANOS)));
+    loans = new DescriptorLender(() -> review.by(nextTick(DescriptorLender.REVIEW_NANOS)));
   }
 
   /** The next moment of a grid whose period is a power of two, so that checks share a wake-up. */
@@ -52,23 +52,17 @@ public final class Reactor {
     return (System.nanoTime() + periodNanos) & -periodNanos;
   }
 
-  /**
-   * The registry through which the reactor lends its sockets to sleeping threads.
-   */
-  public Loans loans() {
+  /** The registry through which the reactor lends its sockets to sleeping threads. */
+  public DescriptorLender loans() {
     return loans;
   }
 
-  /**
-   * Whether the caller is the reactor's thread.
-   */
+  /** Whether the caller is the reactor's thread. */
   public boolean isCaller() {
     return Thread.currentThread().equals(thread);
   }
 
-  /**
-   * Starts the thread unless it is running. Call after giving the waiter a socket.
-   */
+  /** Starts the thread unless it is running. Call after giving the waiter a socket. */
   public synchronized void start() {
     if (thread == null && !closed) {
       Thread made = Threads.daemon(name, this::run);
@@ -86,7 +80,8 @@ public final class Reactor {
   }
 
   /**
-   * Keeps the reactor polling for a moment: a peer is reading or writing, and waking for each request would slow it. Call on the reactor's thread.
+   * Keeps the reactor polling for a moment: a peer is reading or writing, and waking for each
+   * request would slow it. Call on the reactor's thread.
    */
   void linger() {
     lingersUntil = System.nanoTime() + LINGER_NANOS;

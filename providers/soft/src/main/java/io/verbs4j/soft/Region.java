@@ -40,15 +40,15 @@ public final class Region implements Keyed, RegionDriver {
   }
 
   /**
-   * The allocation that holds the region, or null if its memory is borrowed. An allocation's pages outlive every request that found the region under its queue lock, so they may be used by bare address.
+   * The allocation that holds the region, or null if its memory is borrowed. An allocation's pages
+   * outlive every request that found the region under its queue lock, so they may be used by bare
+   * address.
    */
   public @Nullable Memory memory() {
     return memory;
   }
 
-  /**
-   * The address by which requests name the region's first byte.
-   */
+  /** The address by which requests name the region's first byte. */
   public long address() {
     return address;
   }
@@ -63,9 +63,7 @@ public final class Region implements Keyed, RegionDriver {
     return rights;
   }
 
-  /**
-   * Translates an address in a request to the address in this process.
-   */
+  /** Translates an address in a request to the address in this process. */
   public long nativeAddress(long requestAddress) {
     return requestAddress + nativeShift;
   }
@@ -84,7 +82,8 @@ public final class Region implements Keyed, RegionDriver {
   }
 
   /**
-   * Copies into or out of the region. Returns false if borrowed memory is gone, in which case a part may have been copied.
+   * Copies into or out of the region. Returns false if borrowed memory is gone, in which case a
+   * part may have been copied.
    */
   boolean copy(long offset, MemorySegment other, long otherOffset, long bytes, boolean inward) {
     return inward
@@ -93,7 +92,8 @@ public final class Region implements Keyed, RegionDriver {
   }
 
   /**
-   * Copies between any two segments. Only borrowed memory may be a mapped file, whose faults must be checked for.
+   * Copies between any two segments. Only borrowed memory may be a mapped file, whose faults must
+   * be checked for.
    */
   public static boolean copy(
       MemorySegment from,

@@ -63,9 +63,7 @@ public final class RemoteAccess {
     };
   }
 
-  /**
-   * Why the last refused call returned false.
-   */
+  /** Why the last refused call returned false. */
   public Refusal refusal() {
     return refusal;
   }

@@ -20,9 +20,7 @@ public final class Settings {
 
   Settings() {}
 
-  /**
-   * All attributes that were set since the last reset.
-   */
+  /** All attributes that were set since the last reset. */
   public Attributes attributes() {
     return attributes;
   }

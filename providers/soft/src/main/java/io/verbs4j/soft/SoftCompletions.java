@@ -50,9 +50,7 @@ final class SoftCompletions implements CompletionDriver {
       noteMembers();
     }
 
-    /**
-     * Removes the queue pair, which must be parked.
-     */
+    /** Removes the queue pair, which must be parked. */
     void leave() {
       swapWith(members.size() - 1);
       members.removeLast();
@@ -84,16 +82,12 @@ final class SoftCompletions implements CompletionDriver {
     return new Member(activity);
   }
 
-  /**
-   * How often the queue has been polled. Needs no lock.
-   */
+  /** How often the queue has been polled. Needs no lock. */
   long polls() {
     return (long) POLLS.getOpaque(this);
   }
 
-  /**
-   * Whether the queue's user has been polling, and not sleeping, for long enough to rely on.
-   */
+  /** Whether the queue's user has been polling, and not sleeping, for long enough to rely on. */
   boolean isSpunOn() {
     return polls - pollsAtLastRest > POLLS_TO_TRUST;
   }

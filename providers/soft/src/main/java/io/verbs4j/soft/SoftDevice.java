@@ -62,7 +62,8 @@ public abstract class SoftDevice implements DeviceDriver {
   }
 
   /**
-   * The task that closes a device that its user has dropped. A device that has a socket is kept alive by its reactor; for any other, only the reactor is left to close.
+   * The task that closes a device that its user has dropped. A device that has a socket is kept
+   * alive by its reactor; for any other, only the reactor is left to close.
    */
   @Override
   public final Runnable closerIfDropped() {

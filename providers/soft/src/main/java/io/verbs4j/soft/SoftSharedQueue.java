@@ -1,7 +1,7 @@
 package io.verbs4j.soft;
 
 import io.verbs4j.AsyncEvent;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.SharedQueueContext;
 import io.verbs4j.spi.SharedQueueDriver;
 import io.verbs4j.spi.WorkQueue;
@@ -20,10 +20,11 @@ final class SoftSharedQueue implements SharedQueueDriver {
   }
 
   /**
-   * Moves a receive to the given queue or, if there is none, arranges for the taker to be served when one is posted.
+   * Moves a receive to the given queue or, if there is none, arranges for the taker to be served
+   * when one is posted.
    */
   boolean take(WorkQueue into, Activity taker) {
-    Hold held = context.lock().acquire();
+    HeldLock held = context.lock().acquire();
     try {
       WorkQueue receives = context.receives();
       if (receives.isEmpty()) {
@@ -45,7 +46,7 @@ final class SoftSharedQueue implements SharedQueueDriver {
   }
 
   void forget(Activity taker) {
-    Hold held = context.lock().acquire();
+    HeldLock held = context.lock().acquire();
     try {
       if (taker.starved) {
         starved.remove(taker);

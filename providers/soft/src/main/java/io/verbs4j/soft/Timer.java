@@ -24,24 +24,18 @@ public final class Timer {
     this.task = task;
   }
 
-  /**
-   * Schedules the task for this {@link System#nanoTime}, unless it is already due sooner.
-   */
+  /** Schedules the task for this {@link System#nanoTime}, unless it is already due sooner. */
   public void by(long nanoTime) {
     reactor.schedule(this, nanoTime);
   }
 
-  /**
-   * Schedules the task after this delay, replacing any earlier time.
-   */
+  /** Schedules the task after this delay, replacing any earlier time. */
   public void restart(Duration delay) {
     cancel();
     by(System.nanoTime() + delay.toNanos());
   }
 
-  /**
-   * Unschedules the task, which may be running, or just about to.
-   */
+  /** Unschedules the task, which may be running, or just about to. */
   public void cancel() {
     reactor.cancel(this);
   }

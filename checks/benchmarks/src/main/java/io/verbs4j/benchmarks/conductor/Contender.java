@@ -7,7 +7,7 @@ public record Contender(String name, Starter starter) {
   /** Starts a contender's processes, which live until their launch is closed. */
   public interface Starter {
     /** Starts the processes. No slice will use a message larger than this size. */
-    Player start(Rig rig, int largestSize) throws IOException, InterruptedException;
+    RunningContender start(Launch rig, int largestSize) throws IOException, InterruptedException;
   }
 
   /** Says that a contender needs something which this machine lacks. */

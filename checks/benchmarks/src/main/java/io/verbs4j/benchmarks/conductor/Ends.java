@@ -8,7 +8,7 @@ import java.util.Map;
 import java.util.regex.Pattern;
 
 /** The running processes of a {@link Program}. It learns how many operations fill a slice. */
-final class Ends implements Player {
+final class Ends implements RunningContender {
   /** The untimed start of a slice, which wakes both ends and fills their caches. */
   private static final int COUNT_PER_LEAD = 8;
 
@@ -22,15 +22,15 @@ final class Ends implements Player {
   private static final double BUSY_SHARE = 0.1;
   private static final Pattern SPACE = Pattern.compile(" ");
 
-  private final Crew crew;
+  private final ProcessGroup group;
   private final List<Process> clientFirst;
   private final String remark;
   private final Map<Integer, Integer> counts = new HashMap<>();
   private int passes;
   private long operations;
 
-  Ends(Crew crew, List<Process> clientFirst) throws IOException {
-    this.crew = crew;
+  Ends(ProcessGroup group, List<Process> clientFirst) throws IOException {
+    this.group = group;
     this.clientFirst = clientFirst;
     remark = answer();
   }
@@ -42,12 +42,12 @@ final class Ends implements Player {
 
   @Override
   public long compilerNanos() {
-    return crew.compilerNanos();
+    return group.compilerNanos();
   }
 
   /** Goes on until the compilers stay nearly idle. */
   @Override
-  public void warmUp(Match match) throws IOException, InterruptedException {
+  public void warmUp(InterleavedRun match) throws IOException, InterruptedException {
     long deadline = System.nanoTime() + match.effort().longestWarmUp().toNanos();
     for (int calm = 0; !isWarm(calm) && deadline - System.nanoTime() > 0; ) {
       calm = looksCalm(match) ? calm + 1 : 0;
@@ -59,13 +59,13 @@ final class Ends implements Player {
    * optimising compiler starts.
    */
   private boolean isWarm(int calmLooks) {
-    boolean hot = operations >= HOT_OPERATIONS || crew.compilerNanos() == 0;
+    boolean hot = operations >= HOT_OPERATIONS || group.compilerNanos() == 0;
     return passes >= LEAST_WARM_UP_PASSES && calmLooks >= (hot ? 1 : CALM_LOOKS_AT_SLOW_WORK);
   }
 
-  private boolean looksCalm(Match match) throws IOException, InterruptedException {
+  private boolean looksCalm(InterleavedRun match) throws IOException, InterruptedException {
     long start = System.nanoTime();
-    long before = crew.compilerNanos();
+    long before = group.compilerNanos();
     do {
       for (int size : match.sizes()) {
         operations += counts.getOrDefault(size, 1);
@@ -77,7 +77,7 @@ final class Ends implements Player {
       passes++;
     } while (System.nanoTime() - start < match.effort().calm().toNanos());
     // A compiler's thread that ends takes its time out of the sum.
-    long compiled = Math.abs(crew.compilerNanos() - before);
+    long compiled = Math.abs(group.compilerNanos() - before);
     return compiled < BUSY_SHARE * (double) (System.nanoTime() - start);
   }
 
@@ -103,12 +103,12 @@ final class Ends implements Player {
       throws IOException, InterruptedException {
     String order = work + " " + size + " " + Math.ceilDiv(usualCount, COUNT_PER_LEAD) + " " + count;
     for (Process end : clientFirst.reversed()) {
-      crew.order(end, order);
+      group.order(end, order);
     }
     String answer = answer();
     // A compiler or collector that still runs would take a CPU in the next contender's slice.
     long deadline = System.nanoTime() + LONGEST_UNREST.toNanos();
-    while (crew.isBusy() && deadline - System.nanoTime() > 0) {
+    while (group.isBusy() && deadline - System.nanoTime() > 0) {
       Thread.sleep(GLANCE);
     }
     return answer;
@@ -118,9 +118,9 @@ final class Ends implements Player {
    * Reads the client's answer, which comes last, so that this process does not wake during a slice.
    */
   private String answer() throws IOException {
-    String answer = crew.answer(clientFirst.getFirst());
+    String answer = group.answer(clientFirst.getFirst());
     for (Process server : clientFirst.subList(1, clientFirst.size())) {
-      crew.answer(server);
+      group.answer(server);
     }
     return answer;
   }

@@ -12,7 +12,7 @@ public record Program(Command command, Map<String, String> variables, Place plac
   /** Gives a command line, and builds what that needs. */
   public interface Command {
     /** The command line, which is the same for both ends. */
-    List<String> in(Workshop workshop) throws IOException, InterruptedException;
+    List<String> in(BenchContext context) throws IOException, InterruptedException;
   }
 
   /** Where the ends run. */
@@ -23,7 +23,7 @@ public record Program(Command command, Map<String, String> variables, Place plac
     ONE_CPU,
     /** Both processes have both CPUs. */
     UNPINNED,
-    /** Unpinned, and at the two ends of {@link Rig#longPath}. */
+    /** Unpinned, and at the two ends of {@link Launch#longPath}. */
     DISTANT
   }
 
@@ -39,7 +39,7 @@ public record Program(Command command, Map<String, String> variables, Place plac
 
   /** One of the limits in {@code limits.c}. */
   public static Program limit(String name) {
-    return of(workshop -> List.of(workshop.program("limits"), name));
+    return of(context -> List.of(context.program("limits"), name));
   }
 
   /** With one of the ends' own settings. */
@@ -74,32 +74,32 @@ public record Program(Command command, Map<String, String> variables, Place plac
     return new Contender(name, this::start);
   }
 
-  Player start(Rig rig, int largestSize) throws IOException, InterruptedException {
-    Crew crew = rig.newCrew();
+  RunningContender start(Launch rig, int largestSize) throws IOException, InterruptedException {
+    ProcessGroup group = rig.newCrew();
     Program both = with("SIZE", largestSize).with("SCRATCH", rig.newFolder());
     if (alone) {
-      return new Ends(crew, List.of(both.startEnd(rig, crew, false)));
+      return new Ends(group, List.of(both.startEnd(rig, group, false)));
     }
-    Process server = both.startEnd(rig, crew, true);
-    Process client = both.with("PORT", crew.answer(server)).startEnd(rig, crew, false);
-    return new Ends(crew, List.of(client, server));
+    Process server = both.startEnd(rig, group, true);
+    Process client = both.with("PORT", group.answer(server)).startEnd(rig, group, false);
+    return new Ends(group, List.of(client, server));
   }
 
   /** Starts one end, and waits for nothing. */
-  public Process startEnd(Rig rig, Crew crew, boolean server)
+  public Process startEnd(Launch rig, ProcessGroup group, boolean server)
       throws IOException, InterruptedException {
-    Workshop workshop = rig.workshop();
-    String both = workshop.cpu(false) + "," + workshop.cpu(true);
+    BenchContext context = rig.context();
+    String both = context.cpu(false) + "," + context.cpu(true);
     List<String> line = new ArrayList<>();
-    line.addAll(List.of("taskset", "-c", place == Place.ONE_CPU ? "" + workshop.cpu(false) : both));
+    line.addAll(List.of("taskset", "-c", place == Place.ONE_CPU ? "" + context.cpu(false) : both));
     Program end = with("SERVER", server ? 1 : 0).with("HOST", "127.0.0.1");
     if (place == Place.APART) {
-      end = end.with("PIN", workshop.cpu(server)).with("OTHER_CPU", workshop.cpu(!server));
+      end = end.with("PIN", context.cpu(server)).with("OTHER_CPU", context.cpu(!server));
     } else if (place == Place.DISTANT) {
       end = end.with("HOST", "192.0.2.2");
       line.addAll(List.of("nsenter", "--net=" + rig.longPath().get(server ? 1 : 0)));
     }
-    line.addAll(command.in(workshop));
-    return crew.start(line, end.variables);
+    line.addAll(command.in(context));
+    return group.start(line, end.variables);
   }
 }

@@ -4,11 +4,11 @@ import static io.verbs4j.benchmarks.conductor.Work.ECHO;
 import static io.verbs4j.benchmarks.conductor.Work.STREAM;
 import static io.verbs4j.benchmarks.report.Relation.NO_TARGET;
 
+import io.verbs4j.benchmarks.conductor.BenchContext;
 import io.verbs4j.benchmarks.conductor.Effort;
 import io.verbs4j.benchmarks.conductor.Program;
 import io.verbs4j.benchmarks.conductor.Program.Place;
 import io.verbs4j.benchmarks.conductor.Work;
-import io.verbs4j.benchmarks.conductor.Workshop;
 import io.verbs4j.benchmarks.ends.PlainSocketEnd;
 import io.verbs4j.benchmarks.ends.ServiceEnd;
 import java.io.File;
@@ -102,15 +102,13 @@ final class AgentRows {
 
   private static Comparison pair(
       Comparison row, Class<?> main, UnaryOperator<Program> change, double most) {
-    return row.of(
-            change.apply(Program.of(workshop -> command(workshop, main, true))).named("agent"))
+    return row.of(change.apply(Program.of(context -> command(context, main, true))).named("agent"))
         .against(
-            change.apply(Program.of(workshop -> command(workshop, main, false))).named("TCP"),
-            most);
+            change.apply(Program.of(context -> command(context, main, false))).named("TCP"), most);
   }
 
-  private static List<String> command(Workshop workshop, Class<?> main, boolean agent) {
-    Path programs = workshop.root().resolve("checks/programs/target");
+  private static List<String> command(BenchContext context, Class<?> main, boolean agent) {
+    Path programs = context.root().resolve("checks/programs/target");
     List<String> command =
         new ArrayList<>(
             List.of(

@@ -1,11 +1,11 @@
 package io.verbs4j.benchmarks.rows;
 
+import io.verbs4j.benchmarks.conductor.BenchContext;
 import io.verbs4j.benchmarks.conductor.Contender;
 import io.verbs4j.benchmarks.conductor.Effort;
-import io.verbs4j.benchmarks.conductor.Match;
+import io.verbs4j.benchmarks.conductor.InterleavedRun;
 import io.verbs4j.benchmarks.conductor.Program;
 import io.verbs4j.benchmarks.conductor.Work;
-import io.verbs4j.benchmarks.conductor.Workshop;
 import io.verbs4j.benchmarks.report.Page;
 import io.verbs4j.benchmarks.report.Plot;
 import io.verbs4j.benchmarks.report.Relation;
@@ -17,7 +17,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A row whose contenders play a {@link Match}. Unless told otherwise, its messages have 8 bytes.
+ * A row whose contenders play a {@link InterleavedRun}. Unless told otherwise, its messages have 8
+ * bytes.
  */
 public final class Comparison implements Row {
   /** One short launch, for rows that are not about the data path's speed. */
@@ -117,11 +118,13 @@ public final class Comparison implements Row {
   }
 
   @Override
-  public Outcome run(Workshop workshop, Options options) throws IOException, InterruptedException {
+  public Outcome run(BenchContext context, Options options)
+      throws IOException, InterruptedException {
     List<Contender> all = Stream.concat(ours.stream(), peers.stream()).distinct().toList();
     List<Integer> chosen = options.sizes().isEmpty() ? sizes : options.sizes();
     Effort spent = options.launches() == null ? effort : effort.withLaunches(options.launches());
-    Match.Result result = new Match(all, work, chosen, spent, ruler).play(workshop);
+    InterleavedRun.Result result =
+        new InterleavedRun(all, work, chosen, spent, ruler).play(context);
 
     List<String> ran =
         all.stream().map(Contender::name).filter(n -> !result.absences().containsKey(n)).toList();

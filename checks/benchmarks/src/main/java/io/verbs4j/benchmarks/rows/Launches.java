@@ -2,10 +2,10 @@ package io.verbs4j.benchmarks.rows;
 
 import io.verbs4j.benchmarks.conductor.Contender;
 import io.verbs4j.benchmarks.conductor.Contender.Unavailable;
-import io.verbs4j.benchmarks.conductor.Crew;
-import io.verbs4j.benchmarks.conductor.Player;
+import io.verbs4j.benchmarks.conductor.Launch;
+import io.verbs4j.benchmarks.conductor.ProcessGroup;
 import io.verbs4j.benchmarks.conductor.Program;
-import io.verbs4j.benchmarks.conductor.Rig;
+import io.verbs4j.benchmarks.conductor.RunningContender;
 import io.verbs4j.benchmarks.ends.FirstReply;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -26,7 +26,7 @@ final class Launches {
   static Contender ofThisCheckout(String provider) {
     return new Contender(
         provider,
-        (rig, size) -> start(rig, size, provider, files(rig.workshop().root(), 4, BUILT_JAR)));
+        (rig, size) -> start(rig, size, provider, files(rig.context().root(), 4, BUILT_JAR)));
   }
 
   static Contender ofTheRelease(String provider) {
@@ -42,10 +42,10 @@ final class Launches {
         });
   }
 
-  private static Player start(Rig rig, int size, String provider, List<String> jars)
+  private static RunningContender start(Launch rig, int size, String provider, List<String> jars)
       throws IOException, InterruptedException {
     List<String> classPath = new ArrayList<>(jars);
-    classPath.add(rig.workshop().root().resolve("checks/benchmarks/target/classes").toString());
+    classPath.add(rig.context().root().resolve("checks/benchmarks/target/classes").toString());
     List<String> command =
         List.of(
             Path.of(System.getProperty("java.home"), "bin", "java").toString(),
@@ -58,12 +58,12 @@ final class Launches {
             .at(Program.Place.UNPINNED)
             .with("PROVIDER", provider)
             .with("SIZE", size);
-    Crew crew = rig.newCrew();
-    Program client = end.with("PORT", crew.answer(end.startEnd(rig, crew, true)));
+    ProcessGroup group = rig.newCrew();
+    Program client = end.with("PORT", group.answer(end.startEnd(rig, group, true)));
     return (_, _, _) -> {
       long start = System.nanoTime();
-      Process process = client.startEnd(rig, crew, false);
-      crew.answer(process);
+      Process process = client.startEnd(rig, group, false);
+      group.answer(process);
       double nanos = (double) (System.nanoTime() - start);
       process.waitFor();
       return nanos;

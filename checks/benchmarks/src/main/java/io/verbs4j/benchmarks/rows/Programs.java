@@ -42,7 +42,7 @@ public final class Programs {
     String lib = ucxHome() + "/lib";
     List<String> flags =
         List.of("-I" + ucxHome() + "/include", "-L" + lib, "-Wl,-rpath," + lib, "-lucp");
-    return Program.of(workshop -> List.of(workshop.program("ucx", "gcc", flags)))
+    return Program.of(context -> List.of(context.program("ucx", "gcc", flags)))
         .withVariable("UCX_TLS", transports)
         .withVariable("UCX_NET_DEVICES", "lo")
         .with("OUTSTANDING", 32);

@@ -147,12 +147,12 @@ final class ProviderRows {
         Stream.concat(Stream.of("-shared", "-fPIC", "-Wl,-Bsymbolic"), MOCK_DRIVER.stream())
             .toList();
     Program java =
-        Program.of(workshop -> {
+        Program.of(context -> {
           // A driver is known by the name of its library.
-          String driver = workshop.build("libmlx5-mock.so", "gcc", library);
+          String driver = context.build("libmlx5-mock.so", "gcc", library);
           return ThisJvm.command(List.of("-Dmock.driver=" + driver), MockNic.class.getName());
         });
-    Program c = Program.of(workshop -> List.of(workshop.program("post_poll", "gcc", MOCK_DRIVER)));
+    Program c = Program.of(context -> List.of(context.program("post_poll", "gcc", MOCK_DRIVER)));
     Contender peer = c.withNoServer().with("BATCH", batch).named("C");
     Program ours = java.withNoServer().with("BATCH", batch);
     return new Comparison(name, title, STREAM)

@@ -114,8 +114,8 @@ final class RankRows {
 
   private static Program mpi(String operation) {
     return Program.of(
-            workshop -> {
-              String ranks = workshop.program("mpi", "mpicc", List.of());
+            context -> {
+              String ranks = context.program("mpi", "mpicc", List.of());
               return Stream.concat(Stream.of(MPIRUN.split(" ", -1)), Stream.of(ranks)).toList();
             })
         .withNoServer()

@@ -1,7 +1,7 @@
 package io.verbs4j.benchmarks.rows;
 
+import io.verbs4j.benchmarks.conductor.BenchContext;
 import io.verbs4j.benchmarks.conductor.Round;
-import io.verbs4j.benchmarks.conductor.Workshop;
 import io.verbs4j.benchmarks.report.Page;
 import java.io.IOException;
 import java.util.List;
@@ -39,5 +39,5 @@ public interface Row {
   }
 
   /** Runs the row's measurements. */
-  Outcome run(Workshop workshop, Options options) throws IOException, InterruptedException;
+  Outcome run(BenchContext context, Options options) throws IOException, InterruptedException;
 }

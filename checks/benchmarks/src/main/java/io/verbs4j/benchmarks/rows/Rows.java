@@ -24,7 +24,7 @@ public final class Rows {
             RankRows.all(),
             AgentRows.all(),
             RunRows.all(),
-            Census.all(),
+            ConnectionCosts.all(),
             List.of(new Scaling(), new Spark()))
         .<Row>flatMap(List::stream)
         .toList();

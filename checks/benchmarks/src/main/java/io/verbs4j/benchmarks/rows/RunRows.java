@@ -6,10 +6,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.verbs4j.benchmarks.conductor.Contender;
 import io.verbs4j.benchmarks.conductor.Contender.Unavailable;
-import io.verbs4j.benchmarks.conductor.Crew;
 import io.verbs4j.benchmarks.conductor.Effort;
-import io.verbs4j.benchmarks.conductor.Player;
-import io.verbs4j.benchmarks.conductor.Rig;
+import io.verbs4j.benchmarks.conductor.Launch;
+import io.verbs4j.benchmarks.conductor.ProcessGroup;
+import io.verbs4j.benchmarks.conductor.RunningContender;
 import io.verbs4j.cli.support.ThisJvm;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -55,7 +55,7 @@ final class RunRows {
         (_, _) -> timed(underRun(List.of(program)), Map.of()));
   }
 
-  private static Player timed(List<String> command, Map<String, String> variables)
+  private static RunningContender timed(List<String> command, Map<String, String> variables)
       throws IOException, InterruptedException {
     ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
     builder.environment().putAll(variables);
@@ -69,21 +69,21 @@ final class RunRows {
   }
 
   /** The median of perftest's own times. In a long run that leaves out the JIT's first second. */
-  private static Player sendLatency(Rig rig, int exchanges)
+  private static RunningContender sendLatency(Launch rig, int exchanges)
       throws IOException, InterruptedException {
     Map<String, String> variables = environment();
     output(new ProcessBuilder("sh", "-c", "command -v ib_send_lat || exit 127"));
     return (_, size, _) -> {
       List<String> server =
           List.of("ib_send_lat", "-d", "shm0", "-F", "-s", "" + size, "-n", "" + exchanges);
-      try (Crew crew = rig.newCrew()) {
-        crew.start(server, variables);
+      try (ProcessGroup group = rig.newCrew()) {
+        group.start(server, variables);
         awaitListener();
         Process client =
-            crew.start(Stream.concat(server.stream(), Stream.of("127.0.0.1")).toList(), variables);
+            group.start(Stream.concat(server.stream(), Stream.of("127.0.0.1")).toList(), variables);
         return 1000
             * Double.parseDouble(
-                crew.line(client, " " + size + " ").strip().split("\\s+", -1)[TYPICAL_COLUMN]);
+                group.line(client, " " + size + " ").strip().split("\\s+", -1)[TYPICAL_COLUMN]);
       }
     };
   }

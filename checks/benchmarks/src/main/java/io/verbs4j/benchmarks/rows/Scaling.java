@@ -1,6 +1,6 @@
 package io.verbs4j.benchmarks.rows;
 
-import io.verbs4j.benchmarks.conductor.Workshop;
+import io.verbs4j.benchmarks.conductor.BenchContext;
 import io.verbs4j.benchmarks.report.Page;
 import io.verbs4j.benchmarks.report.Text;
 import io.verbs4j.fabric.Collective;
@@ -48,7 +48,7 @@ final class Scaling implements Row {
   }
 
   @Override
-  public Outcome run(Workshop workshop, Options options) throws CollectiveException {
+  public Outcome run(BenchContext context, Options options) throws CollectiveException {
     List<List<String>> lines = new ArrayList<>();
     for (int bytes : List.of(Long.BYTES, Programs.MIB)) {
       for (int ranks : RANKS) {

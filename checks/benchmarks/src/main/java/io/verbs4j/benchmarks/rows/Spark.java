@@ -2,11 +2,11 @@ package io.verbs4j.benchmarks.rows;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.verbs4j.benchmarks.conductor.Crew;
-import io.verbs4j.benchmarks.conductor.Rig;
+import io.verbs4j.benchmarks.conductor.BenchContext;
+import io.verbs4j.benchmarks.conductor.Launch;
+import io.verbs4j.benchmarks.conductor.ProcessGroup;
 import io.verbs4j.benchmarks.conductor.Round;
 import io.verbs4j.benchmarks.conductor.Round.Placement;
-import io.verbs4j.benchmarks.conductor.Workshop;
 import io.verbs4j.benchmarks.report.Relation;
 import io.verbs4j.benchmarks.report.Tables;
 import java.io.IOException;
@@ -62,12 +62,13 @@ final class Spark implements Row {
   }
 
   @Override
-  public Outcome run(Workshop workshop, Options options) throws IOException, InterruptedException {
+  public Outcome run(BenchContext context, Options options)
+      throws IOException, InterruptedException {
     List<Round> rounds = new ArrayList<>();
     while (rounds.size() < Objects.requireNonNullElse(options.launches(), 3)) {
       Map<String, Double> times = new HashMap<>();
       for (Trial trial : rounds.size() % 2 == 0 ? TRIALS : TRIALS.reversed()) {
-        JsonNode figures = shuffle(workshop, trial, 2);
+        JsonNode figures = shuffle(context, trial, 2);
         times.put(trial.name() + CPU, 1e6 * figures.required("fetch_cpu_ms").asDouble());
         times.put(trial.name() + JOB, 1e6 * figures.required("job_ms").asDouble());
       }
@@ -78,7 +79,7 @@ final class Spark implements Row {
     Tables tables = new Tables(names.stream().distinct().toList(), RELATIONS);
     String memory =
         "An executor's peak memory on shm is %s MiB, and %s MiB in a shuffle of 20 GiB"
-            .formatted(peakMemory(workshop, 2), peakMemory(workshop, 20));
+            .formatted(peakMemory(context, 2), peakMemory(context, 20));
     String report =
         "**%s** (`bin/bench %s`, %s rounds)\n\n%s\n%s.\n"
             .formatted(title(), name(), rounds.size(), tables.ofOneSize(rounds, 0, false), memory);
@@ -86,21 +87,21 @@ final class Spark implements Row {
         report, tables.forManual(title() + ". " + memory, rounds, 0, false), true, rounds, "");
   }
 
-  private static long peakMemory(Workshop workshop, int gib)
+  private static long peakMemory(BenchContext context, int gib)
       throws IOException, InterruptedException {
-    return shuffle(workshop, TRIALS.getFirst(), gib).required("executor_peak_mib").asLong();
+    return shuffle(context, TRIALS.getFirst(), gib).required("executor_peak_mib").asLong();
   }
 
-  private static JsonNode shuffle(Workshop workshop, Trial trial, int gib)
+  private static JsonNode shuffle(BenchContext context, Trial trial, int gib)
       throws IOException, InterruptedException {
     String provider = trial.provider;
     List<String> command =
         List.of(
             "bin/example", "SparkTrial", "" + (gib << 10), provider, "" + trial.readsLocalFiles);
-    try (Rig rig = new Rig(workshop)) {
-      Crew crew = rig.newCrew(PATIENCE);
-      Process process = crew.start(command, Map.of());
-      JsonNode figures = new ObjectMapper().readTree(crew.line(process, "{"));
+    try (Launch rig = new Launch(context)) {
+      ProcessGroup group = rig.newCrew(PATIENCE);
+      Process process = group.start(command, Map.of());
+      JsonNode figures = new ObjectMapper().readTree(group.line(process, "{"));
       process.waitFor(PATIENCE);
       boolean usesRdma = !provider.equals("spark") && !trial.readsLocalFiles;
       if (usesRdma

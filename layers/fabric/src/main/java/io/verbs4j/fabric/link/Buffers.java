@@ -6,9 +6,9 @@ import io.verbs4j.MemoryRegion;
 import io.verbs4j.RdmaException;
 import io.verbs4j.link.Block;
 import io.verbs4j.link.Cursor;
-import io.verbs4j.link.connect.Circuit;
-import io.verbs4j.link.work.Caretaker;
-import io.verbs4j.link.work.Chore;
+import io.verbs4j.link.connect.VerbsLink;
+import io.verbs4j.link.work.BackgroundDriver;
+import io.verbs4j.link.work.BackgroundTask;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /** The memory that a group has allocated, which its links register when they first move it. */
 public final class Buffers {
   /** One allocation, and its region on each link. A link that could not register it has none. */
-  private record Buffer(Allocation memory, Map<Circuit, Optional<Block>> regions) {}
+  private record Buffer(Allocation memory, Map<VerbsLink, Optional<Block>> regions) {}
 
   /** Below this size, a copy is cheaper than a signalled write from registered memory. */
   public static final int LENT_BYTES = 4 << 10;
@@ -69,7 +69,7 @@ public final class Buffers {
   public void close() {
     all.forEach(Buffers::revoke);
     if (!tryFreeAll()) {
-      Chore.start(this::tryFreeAll, null);
+      BackgroundTask.start(this::tryFreeAll, null);
     }
   }
 
@@ -77,22 +77,22 @@ public final class Buffers {
    * The registration of a segment in a link's domain, made on first use; null if the segment has to
    * be copied.
    */
-  @Nullable Block registered(MemorySegment segment, Circuit circuit) {
+  @Nullable Block registered(MemorySegment segment, VerbsLink verbsLink) {
     Buffer buffer = find(segment);
     if (buffer == null) {
       return null;
     }
-    Optional<Block> known = buffer.regions.get(circuit);
+    Optional<Block> known = buffer.regions.get(verbsLink);
     if (known == null) {
       try {
         MemoryRegion region =
-            circuit.regions().register(buffer.memory, Access.LOCAL_WRITE, Access.REMOTE_WRITE);
+            verbsLink.regions().register(buffer.memory, Access.LOCAL_WRITE, Access.REMOTE_WRITE);
         known = Optional.of(Block.toLend(region));
       } catch (RdmaException e) {
-        Caretaker.LOG.log(System.Logger.Level.DEBUG, "a group's buffer will be copied", e);
+        BackgroundDriver.LOG.log(System.Logger.Level.DEBUG, "a group's buffer will be copied", e);
         known = Optional.empty();
       }
-      buffer.regions.put(circuit, known);
+      buffer.regions.put(verbsLink, known);
     }
     return known.orElse(null);
   }

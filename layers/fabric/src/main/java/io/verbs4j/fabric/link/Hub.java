@@ -7,10 +7,10 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.channel.SharedSecret;
 import io.verbs4j.fabric.CollectiveException;
 import io.verbs4j.link.connect.Acceptor;
-import io.verbs4j.link.connect.Circuit;
 import io.verbs4j.link.connect.LinkOptions;
-import io.verbs4j.link.work.Caretaker;
-import io.verbs4j.link.work.Times;
+import io.verbs4j.link.connect.VerbsLink;
+import io.verbs4j.link.work.BackgroundDriver;
+import io.verbs4j.link.work.Deadlines;
 import io.verbs4j.link.work.Worker;
 import io.verbs4j.link.work.WorkerLock;
 import java.net.InetSocketAddress;
@@ -72,7 +72,7 @@ public final class Hub implements Worker.Owner, AutoCloseable {
   private final Owner owner;
   private final DeviceOptions devices;
   private final @Nullable SharedSecret secret;
-  private final Caretaker caretaker;
+  private final BackgroundDriver background;
   private final Acceptor acceptor;
   private final List<DeviceInfo> listenedOn;
   private final List<LinkedPeer> peers = new ArrayList<>();
@@ -99,8 +99,8 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     this.owner = owner;
     patience = devices.patience();
     linger = patience;
-    caretaker = new Caretaker(name, SPIN);
-    worker = new Worker(this, caretaker, SPIN);
+    background = new BackgroundDriver(name, SPIN);
+    worker = new Worker(this, background, SPIN);
     lock = worker.lock;
     acceptor = Acceptor.listen(address, lastPort, options(patience), this::tickAtOnce);
     listenedOn = acceptor.listener().devices().stream().map(Device::info).toList();
@@ -222,7 +222,7 @@ public final class Hub implements Worker.Owner, AutoCloseable {
 
   /** Waits until {@link #isStopped}, and returns false on timeout. Call without the lock. */
   public boolean awaitStop(Duration timeout) throws InterruptedException {
-    return stopped.await(Times.nanos(timeout), TimeUnit.NANOSECONDS);
+    return stopped.await(Deadlines.nanos(timeout), TimeUnit.NANOSECONDS);
   }
 
   @Override
@@ -235,8 +235,8 @@ public final class Hub implements Worker.Owner, AutoCloseable {
   public void tick(long now) {
     worker.tickWithin(TICK_NANOS);
     try {
-      for (Circuit circuit; !closing && (circuit = acceptor.take(Duration.ZERO)) != null; ) {
-        admit(circuit);
+      for (VerbsLink verbsLink; !closing && (verbsLink = acceptor.take(Duration.ZERO)) != null; ) {
+        admit(verbsLink);
       }
     } catch (ClosedChannelException | InterruptedException e) {
       throw new IllegalStateException("its listener has closed", e);
@@ -276,7 +276,7 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     }
     interrupted |= Thread.interrupted();
     peers.forEach(LinkedPeer::awaitDial);
-    caretaker.join(linger);
+    background.join(linger);
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
@@ -317,15 +317,15 @@ public final class Hub implements Worker.Owner, AutoCloseable {
     }
   }
 
-  private void admit(Circuit circuit) {
+  private void admit(VerbsLink verbsLink) {
     try {
-      Hello hello = Hello.decode(circuit.link().peer().introduction());
+      Hello hello = Hello.decode(verbsLink.link().peer().introduction());
       LinkedPeer peer =
           hello == null
               ? new LinkedPeer(this, "a caller", CollectiveException.NONE)
               : new LinkedPeer(this, hello.name(), hello.jobRank());
       peers.add(peer);
-      peer.adopt(circuit);
+      peer.adopt(verbsLink);
       if (hello == null) {
         String problem = "the hello is malformed, or its host has another byte order";
         peer.abort(new CollectiveException(CollectiveException.Reason.PROTOCOL_ERROR, problem));
@@ -333,7 +333,7 @@ public final class Hub implements Worker.Owner, AutoCloseable {
         owner.admit(peer, hello);
       }
     } catch (Error e) {
-      circuit.destroy();
+      verbsLink.destroy();
       throw e;
     }
   }

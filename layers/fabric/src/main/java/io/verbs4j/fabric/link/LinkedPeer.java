@@ -9,10 +9,10 @@ import io.verbs4j.fabric.CollectiveException.Reason;
 import io.verbs4j.link.Block;
 import io.verbs4j.link.Cursor;
 import io.verbs4j.link.Link;
-import io.verbs4j.link.connect.Circuit;
 import io.verbs4j.link.connect.Dial;
 import io.verbs4j.link.connect.LinkOptions;
-import io.verbs4j.link.work.Times;
+import io.verbs4j.link.connect.VerbsLink;
+import io.verbs4j.link.work.Deadlines;
 import io.verbs4j.link.work.Worker;
 import io.verbs4j.support.Durations;
 import java.lang.foreign.Arena;
@@ -33,7 +33,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
   private final int jobRank;
   private Buffers buffers = new Buffers();
   private @Nullable Dial dial;
-  private @Nullable Circuit circuit;
+  private @Nullable VerbsLink verbsLink;
   private @Nullable Throwable dialFailure;
   // Set while messages may be sent and read.
   private @Nullable Messages messages;
@@ -61,12 +61,12 @@ public final class LinkedPeer implements Peer, Worker.Source {
   }
 
   void dial(InetSocketAddress address, LinkOptions options, Hello hello) {
-    deadline = Times.deadline(options.connectTimeout());
+    deadline = Deadlines.deadline(options.connectTimeout());
     dial = new Dial(address, options, hello.encode(), this::dialled);
   }
 
-  void adopt(Circuit made) {
-    circuit = made;
+  void adopt(VerbsLink made) {
+    verbsLink = made;
     messages = closeNote == null ? new Messages(made, buffers) : null;
     hub.add(this);
     linked = true;
@@ -82,7 +82,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
   /** Sets the group's buffers, which the pipe moves with no copy. Call before the first message. */
   public void use(Buffers ofGroup) {
     buffers = ofGroup;
-    messages = messages == null ? null : new Messages(circuit(), buffers);
+    messages = messages == null ? null : new Messages(verbsLink(), buffers);
   }
 
   /**
@@ -122,7 +122,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
 
   /** The registration of a segment in the link's domain; null if the segment has to be copied. */
   public @Nullable Block registered(MemorySegment segment) {
-    return buffers.registered(segment, circuit());
+    return buffers.registered(segment, verbsLink());
   }
 
   /** Ends the link, since the peer has broken the protocol. */
@@ -133,12 +133,12 @@ public final class LinkedPeer implements Peer, Worker.Source {
 
   @Override
   public Waitable waitable() {
-    return circuit().waitable();
+    return verbsLink().waitable();
   }
 
   @Override
   public boolean poll() {
-    if (!linked || !circuit().poll()) {
+    if (!linked || !verbsLink().poll()) {
       return false;
     }
     hub.moved = true;
@@ -295,7 +295,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
 
   /** Whether a message has been sent that the peer is not known to have, and may still want. */
   public boolean hasUnconfirmed() {
-    return circuit != null && !left && !confirmed && !link().isDelivered();
+    return verbsLink != null && !left && !confirmed && !link().isDelivered();
   }
 
   @Override
@@ -326,8 +326,8 @@ public final class LinkedPeer implements Peer, Worker.Source {
     if (freed) {
       return true;
     }
-    if (!linked && circuit != null) {
-      adopt(circuit);
+    if (!linked && verbsLink != null) {
+      adopt(verbsLink);
     }
     if (closeNote != null) {
       tryFinish();
@@ -360,8 +360,8 @@ public final class LinkedPeer implements Peer, Worker.Source {
     }
     linked = false;
     messages = null;
-    if (circuit != null) {
-      circuit.destroy();
+    if (verbsLink != null) {
+      verbsLink.destroy();
     }
     freed = true;
     hub.moved = true;
@@ -375,14 +375,14 @@ public final class LinkedPeer implements Peer, Worker.Source {
   }
 
   /** Records the outcome of the dial, for the next tick to act on. Runs on the dial's thread. */
-  private void dialled(@Nullable Circuit made, @Nullable Throwable cause) {
+  private void dialled(@Nullable VerbsLink made, @Nullable Throwable cause) {
     try (var _ = hub.hold()) {
       dial = null;
       if (made != null && (freed || failure != null)) {
         made.destroy();
         return;
       }
-      circuit = made;
+      verbsLink = made;
       dialFailure = cause;
       deadline = cause == null ? deadline : System.nanoTime() + graceNanos;
       hub.requestTick();
@@ -461,7 +461,7 @@ public final class LinkedPeer implements Peer, Worker.Source {
   private void end(byte[] note, Duration linger) {
     if (closeNote == null) {
       Messages last = messages;
-      deadline = Times.deadline(linger);
+      deadline = Deadlines.deadline(linger);
       closeNote = note;
       messages = null;
       tryFinish();
@@ -474,9 +474,9 @@ public final class LinkedPeer implements Peer, Worker.Source {
   private void tryFinish() {
     byte[] note = Objects.requireNonNull(closeNote);
     if (linked && note.length > 0) {
-      circuit().cutShort(note);
+      verbsLink().cutShort(note);
     }
-    boolean finished = linked ? circuit().tryFinish() : failure != null || dialFailure != null;
+    boolean finished = linked ? verbsLink().tryFinish() : failure != null || dialFailure != null;
     if (linked) {
       noteEnd();
       confirmed = finished && link().takesData();
@@ -495,11 +495,11 @@ public final class LinkedPeer implements Peer, Worker.Source {
     return Objects.requireNonNull(messages);
   }
 
-  private Circuit circuit() {
-    return Objects.requireNonNull(circuit);
+  private VerbsLink verbsLink() {
+    return Objects.requireNonNull(verbsLink);
   }
 
   private Link link() {
-    return circuit().link();
+    return verbsLink().link();
   }
 }

@@ -9,7 +9,7 @@ import io.verbs4j.link.Frames;
 import io.verbs4j.link.Inbox;
 import io.verbs4j.link.Link;
 import io.verbs4j.link.Outbox;
-import io.verbs4j.link.connect.Circuit;
+import io.verbs4j.link.connect.VerbsLink;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
@@ -42,7 +42,7 @@ final class Messages {
   long count;
   int length;
 
-  private final Circuit circuit;
+  private final VerbsLink verbsLink;
   private final Link link;
   private final Outbox out;
   private final Inbox in;
@@ -63,16 +63,16 @@ final class Messages {
   private long pulled;
   private @Nullable MemoryRegion target;
 
-  Messages(Circuit circuit, Buffers buffers) {
-    this.circuit = circuit;
+  Messages(VerbsLink verbsLink, Buffers buffers) {
+    this.verbsLink = verbsLink;
     this.buffers = buffers;
-    link = circuit.link();
+    link = verbsLink.link();
     out = link.out();
     in = link.in();
   }
 
   void announce(MemorySegment data, long bytes) {
-    toOffer = bytes >= OFFERED_BYTES && buffers.registered(data, circuit) != null ? bytes : 0;
+    toOffer = bytes >= OFFERED_BYTES && buffers.registered(data, verbsLink) != null ? bytes : 0;
   }
 
   boolean trySend(long tag, long shape, long count, MemorySegment data, long offset, int bytes) {
@@ -115,7 +115,7 @@ final class Messages {
   }
 
   void answer(MemorySegment memory, long offset) {
-    Block block = buffers.registered(memory, circuit);
+    Block block = buffers.registered(memory, verbsLink);
     release();
     if (block == null) {
       link.answerOffer(false, 0, 0);
@@ -143,7 +143,7 @@ final class Messages {
 
   private Cursor over(MemorySegment data, long offset, int bytes) {
     Block block =
-        bytes >= Buffers.LENT_BYTES || offered > 0 ? buffers.registered(data, circuit) : null;
+        bytes >= Buffers.LENT_BYTES || offered > 0 ? buffers.registered(data, verbsLink) : null;
     return Buffers.aim(source, block, data, offset, bytes);
   }
 

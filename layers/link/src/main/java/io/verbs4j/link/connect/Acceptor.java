@@ -9,8 +9,8 @@ import io.verbs4j.ListenerBuilder;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.WaitSet;
-import io.verbs4j.link.work.Caretaker;
-import io.verbs4j.link.work.Times;
+import io.verbs4j.link.work.BackgroundDriver;
+import io.verbs4j.link.work.Deadlines;
 import io.verbs4j.support.Threads;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
@@ -47,7 +47,7 @@ public final class Acceptor {
     long since;
     @Nullable ConnectionRequest request;
     @Nullable InetSocketAddress peer;
-    @Nullable Circuit circuit;
+    @Nullable VerbsLink verbsLink;
     @Nullable Throwable failure;
     boolean handedOver;
   }
@@ -61,7 +61,7 @@ public final class Acceptor {
 
   // Unlike an ArrayDeque, it stays sound if it cannot grow.
   @SuppressWarnings("JdkObsolete")
-  private final Queue<Circuit> ready = new LinkedList<>();
+  private final Queue<VerbsLink> ready = new LinkedList<>();
 
   private volatile boolean closed;
 
@@ -78,7 +78,7 @@ public final class Acceptor {
     this.options = options;
     this.onReady = onReady;
     admission = new Admission(options);
-    stalledNanos = Times.nanos(options.connectTimeout()) / STALLED_AFTER_ONE_IN;
+    stalledNanos = Deadlines.nanos(options.connectTimeout()) / STALLED_AFTER_ONE_IN;
     waits.add(events);
   }
 
@@ -100,7 +100,8 @@ public final class Acceptor {
       Acceptor acceptor = new Acceptor(listener, options, onReady);
       String failure = listener + " met a failure, and goes on";
       BooleanSupplier step = acceptor::step;
-      Threads.daemon("verbs4j-link-acceptor", () -> Threads.repeat(Caretaker.LOG, failure, step))
+      Threads.daemon(
+              "verbs4j-link-acceptor", () -> Threads.repeat(BackgroundDriver.LOG, failure, step))
           .start();
       return acceptor;
     } catch (RuntimeException | Error e) {
@@ -115,9 +116,9 @@ public final class Acceptor {
   }
 
   /** The oldest ready link, which the caller then owns, or null if none comes in time. */
-  public synchronized @Nullable Circuit take(Duration timeout)
+  public synchronized @Nullable VerbsLink take(Duration timeout)
       throws ClosedChannelException, InterruptedException {
-    long deadline = Times.deadline(timeout);
+    long deadline = Deadlines.deadline(timeout);
     while (!closed && ready.isEmpty()) {
       long left = deadline - System.nanoTime();
       if (left <= 0) {
@@ -145,7 +146,7 @@ public final class Acceptor {
 
   /** Stops listening, and disconnects the links that nobody has taken, ready or not. */
   public void close() {
-    List<Circuit> untaken;
+    List<VerbsLink> untaken;
     synchronized (this) {
       closed = true;
       untaken = List.copyOf(ready);
@@ -154,7 +155,7 @@ public final class Acceptor {
     }
     waits.wakeup();
     listener.close();
-    untaken.forEach(Circuit::destroy);
+    untaken.forEach(VerbsLink::destroy);
   }
 
   private boolean step() {
@@ -190,7 +191,7 @@ public final class Acceptor {
   private void closeUnexpectedly() {
     if (!closed) {
       close();
-      Caretaker.LOG.log(Level.ERROR, listener + " has lost its devices");
+      BackgroundDriver.LOG.log(Level.ERROR, listener + " has lost its devices");
     }
   }
 
@@ -227,7 +228,7 @@ public final class Acceptor {
     try {
       caller.peer = request.peer();
       if (startAccept(caller, request) && full && isOldestStalled()) {
-        callers.getFirst().failure = Circuit.handshakeTimedOut();
+        callers.getFirst().failure = VerbsLink.handshakeTimedOut();
       }
     } catch (Throwable e) {
       caller.failure = e;
@@ -247,19 +248,19 @@ public final class Acceptor {
         callers.remove(caller);
         return false;
       }
-      caller.circuit = new Circuit(request.device(), options);
-      caller.circuit.open(connection, new byte[0]);
+      caller.verbsLink = new VerbsLink(request.device(), options);
+      caller.verbsLink.open(connection, new byte[0]);
     } catch (RdmaException e) {
       request.reject(admission.refusal(e));
       throw e;
     }
-    Circuit circuit = caller.circuit;
-    circuit.own(connection);
+    VerbsLink verbsLink = caller.verbsLink;
+    verbsLink.own(connection);
     connection.attach(caller);
     connection.migrate(events);
     request.startAccept(
-        circuit.queuePair(),
-        circuit.connectionOptions(admission.acceptance(request.privateData())),
+        verbsLink.queuePair(),
+        verbsLink.connectionOptions(admission.acceptance(request.privateData())),
         options.connectTimeout());
     return true;
   }
@@ -273,7 +274,7 @@ public final class Acceptor {
             // data.
             event.connection().attach(null);
             event.connection().migrate(null);
-            waits.add(Objects.requireNonNull(caller.circuit).waitable(), caller);
+            waits.add(Objects.requireNonNull(caller.verbsLink).waitable(), caller);
           } else {
             caller.failure = event.failure();
           }
@@ -285,16 +286,16 @@ public final class Acceptor {
   }
 
   private void advance(@Nullable Object attachment) {
-    if (attachment instanceof Circuit untaken) {
+    if (attachment instanceof VerbsLink untaken) {
       serve(untaken);
     } else if (attachment instanceof Caller caller && caller.failure == null) {
       try {
-        Circuit circuit = Objects.requireNonNull(caller.circuit);
-        circuit.poll();
-        if (circuit.isGreeted()) {
-          waits.remove(circuit.waitable());
-          circuit.link().greet();
-          caller.handedOver = offer(circuit);
+        VerbsLink verbsLink = Objects.requireNonNull(caller.verbsLink);
+        verbsLink.poll();
+        if (verbsLink.isGreeted()) {
+          waits.remove(verbsLink.waitable());
+          verbsLink.link().greet();
+          caller.handedOver = offer(verbsLink);
           newsDue = true;
         }
       } catch (Throwable e) {
@@ -303,13 +304,13 @@ public final class Acceptor {
     }
   }
 
-  private synchronized boolean offer(Circuit circuit) {
-    waits.add(circuit.waitable(), circuit);
+  private synchronized boolean offer(VerbsLink verbsLink) {
+    waits.add(verbsLink.waitable(), verbsLink);
     notifyAll();
-    return !closed && ready.add(circuit);
+    return !closed && ready.add(verbsLink);
   }
 
-  private synchronized void serve(Circuit untaken) {
+  private synchronized void serve(VerbsLink untaken) {
     if (ready.contains(untaken)) {
       untaken.poll();
     }
@@ -323,8 +324,9 @@ public final class Acceptor {
         callers.remove(i);
         continue;
       }
-      if (caller.failure == null && now - caller.since >= Times.nanos(options.connectTimeout())) {
-        caller.failure = Circuit.handshakeTimedOut();
+      if (caller.failure == null
+          && now - caller.since >= Deadlines.nanos(options.connectTimeout())) {
+        caller.failure = VerbsLink.handshakeTimedOut();
       }
       if (caller.failure != null) {
         discard(caller);
@@ -347,8 +349,8 @@ public final class Acceptor {
   }
 
   private static void discard(Caller caller) {
-    if (caller.circuit != null) {
-      caller.circuit.destroy();
+    if (caller.verbsLink != null) {
+      caller.verbsLink.destroy();
     }
     Objects.requireNonNull(caller.request).close();
   }
@@ -356,7 +358,7 @@ public final class Acceptor {
   private void report(@Nullable InetSocketAddress peer, Throwable failure) {
     // Any peer can cause these failures, so each kind is logged as a warning only once.
     boolean news = !(failure instanceof RdmaException known) || reported.add(known.reason());
-    Caretaker.LOG.log(
+    BackgroundDriver.LOG.log(
         news ? Level.WARNING : Level.DEBUG,
         () -> listener + " refused " + peer + ": " + failure.getMessage());
   }

@@ -1,6 +1,6 @@
 package io.verbs4j.link.connect;
 
-import io.verbs4j.link.work.Caretaker;
+import io.verbs4j.link.work.BackgroundDriver;
 import io.verbs4j.support.Threads;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CountDownLatch;
@@ -14,8 +14,8 @@ public final class Dial {
    * throws.
    */
   public interface Outcome {
-    /** Takes the circuit, or else the failure. */
-    void ended(@Nullable Circuit circuit, @Nullable Throwable failure);
+    /** Takes the link, or else the failure. */
+    void ended(@Nullable VerbsLink verbsLink, @Nullable Throwable failure);
   }
 
   private static final DialThreads POOL = new DialThreads("verbs4j-link-dial", 256, 8);
@@ -29,7 +29,7 @@ public final class Dial {
   private @Nullable Thread thread;
   private boolean begun;
   private boolean cancelled;
-  private @Nullable Circuit circuit;
+  private @Nullable VerbsLink verbsLink;
   private @Nullable Throwable failure;
 
   /** Starts to connect. Its time starts only when the pool has a thread for it. */
@@ -58,16 +58,19 @@ public final class Dial {
    * stays set.
    */
   public void join() {
-    synchronized (this) {
-      if (!begun) {
-        return;
-      }
+    if (!hasBegun()) {
+      return;
     }
     try {
       reported.await();
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }
+  }
+
+  /** Whether the pool has given the attempt a thread, and so its timeout is running. */
+  public synchronized boolean hasBegun() {
+    return begun;
   }
 
   private void dial() {
@@ -79,7 +82,7 @@ public final class Dial {
       thread = Thread.currentThread();
     }
     try {
-      circuit = Dialler.connect(address, options, introduction);
+      verbsLink = Dialler.connect(address, options, introduction);
     } catch (Throwable e) {
       failure = e;
     }
@@ -87,12 +90,12 @@ public final class Dial {
       thread = null;
       Thread.interrupted();
     }
-    Threads.repeat(Caretaker.LOG, "cannot report the end of a connect", report);
+    Threads.repeat(BackgroundDriver.LOG, "cannot report the end of a connect", report);
     reported.countDown();
   }
 
   private boolean report() {
-    outcome.ended(circuit, failure);
+    outcome.ended(verbsLink, failure);
     return false;
   }
 }

@@ -1,6 +1,6 @@
 package io.verbs4j.link.connect;
 
-import io.verbs4j.link.work.Caretaker;
+import io.verbs4j.link.work.BackgroundDriver;
 import io.verbs4j.support.Workers;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
@@ -24,7 +24,7 @@ final class DialThreads {
   private final Map<InetSocketAddress, Share> shares = new HashMap<>();
 
   DialThreads(String name, int most, int mostForOne) {
-    pool = new Workers(Caretaker.LOG, name, most);
+    pool = new Workers(BackgroundDriver.LOG, name, most);
     this.mostForOne = mostForOne;
   }
 

@@ -7,7 +7,7 @@ import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.SharedDevices;
 import io.verbs4j.link.Link;
-import io.verbs4j.link.work.Times;
+import io.verbs4j.link.work.Deadlines;
 import io.verbs4j.support.Rejections;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -42,7 +42,7 @@ public final class Dialler {
   private final InetSocketAddress address;
   private final LinkOptions options;
   private final Admission admission;
-  private @Nullable Circuit circuit;
+  private @Nullable VerbsLink verbsLink;
   private byte[] request = {};
 
   private Dialler(InetSocketAddress address, LinkOptions options) {
@@ -54,12 +54,13 @@ public final class Dialler {
   /**
    * Connects on handles that the process's links share. The introduction is for the peer's layer.
    */
-  public static Circuit connect(InetSocketAddress address, LinkOptions options, byte[] introduction)
+  public static VerbsLink connect(
+      InetSocketAddress address, LinkOptions options, byte[] introduction)
       throws RdmaException, InterruptedException {
     DeviceOptions devices = options.devices();
     Runnable release = () -> release(devices);
     SharedDevices shared = acquire(devices);
-    Circuit made = null;
+    VerbsLink made = null;
     try {
       made = connect(address, options, introduction, shared);
       made.thenRun(release);
@@ -72,7 +73,7 @@ public final class Dialler {
   }
 
   /** Connects on handles of the caller's. */
-  public static Circuit connect(
+  public static VerbsLink connect(
       InetSocketAddress address, LinkOptions options, byte[] introduction, SharedDevices devices)
       throws RdmaException, InterruptedException {
     Dialler dialler = new Dialler(address, options);
@@ -83,9 +84,9 @@ public final class Dialler {
     }
   }
 
-  private Circuit connect(SharedDevices devices, byte[] introduction)
+  private VerbsLink connect(SharedDevices devices, byte[] introduction)
       throws RdmaException, InterruptedException {
-    long deadline = Times.deadline(options.connectTimeout());
+    long deadline = Deadlines.deadline(options.connectTimeout());
     devices.connect(
         address,
         options.connectTimeout(),
@@ -94,10 +95,10 @@ public final class Dialler {
           admission.checkAcceptance(request, connection.privateData());
           // The buffers are made inside the attempt, so that a NIC which cannot register them is
           // passed over too.
-          Objects.requireNonNull(circuit).open(connection, introduction);
+          Objects.requireNonNull(verbsLink).open(connection, introduction);
           return connection;
         });
-    Circuit made = Objects.requireNonNull(circuit);
+    VerbsLink made = Objects.requireNonNull(verbsLink);
     // The listener sends nothing before it is greeted, since iWARP wants this end to speak first.
     Link link = made.link();
     link.greet();
@@ -110,24 +111,24 @@ public final class Dialler {
       link.ping();
     }
     if (!made.await(answered, deadline) || !made.isGreeted()) {
-      throw Circuit.handshakeTimedOut();
+      throw VerbsLink.handshakeTimedOut();
     }
-    circuit = null;
+    verbsLink = null;
     return made;
   }
 
   private Connection tryDevice(Device device, Duration timeout)
       throws RdmaException, InterruptedException {
-    long deadline = Times.deadline(timeout);
+    long deadline = Deadlines.deadline(timeout);
     request = admission.request();
     while (true) {
       discard();
-      Circuit made = new Circuit(device, options);
-      circuit = made;
+      VerbsLink made = new VerbsLink(device, options);
+      verbsLink = made;
       try {
         Connection connection =
             made.queuePair()
-                .connect(address, made.connectionOptions(request), Times.left(deadline));
+                .connect(address, made.connectionOptions(request), Deadlines.left(deadline));
         made.own(connection);
         return connection;
       } catch (RdmaException e) {
@@ -140,9 +141,9 @@ public final class Dialler {
   }
 
   private void discard() {
-    if (circuit != null) {
-      circuit.destroy();
-      circuit = null;
+    if (verbsLink != null) {
+      verbsLink.destroy();
+      verbsLink = null;
     }
   }
 

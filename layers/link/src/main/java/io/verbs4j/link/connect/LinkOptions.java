@@ -7,9 +7,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a layer chooses for its links.
  *
- * @param windowBytes how much may wait in rooms; with 0 all goes in frames
+ * @param windowBytes how much may wait in rings; with 0 all goes in frames
  * @param sharesDomain whether to use the device's default domain, and so its regions. Such a link
- *     should have no window, since other peers could reach its rooms
+ *     should have no window, since other peers could reach its rings
  */
 public record LinkOptions(
     Protocol protocol,

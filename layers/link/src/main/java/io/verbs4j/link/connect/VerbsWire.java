@@ -25,7 +25,7 @@ import io.verbs4j.link.Frames;
 import io.verbs4j.link.Link;
 import io.verbs4j.link.Terms;
 import io.verbs4j.link.Wire;
-import io.verbs4j.link.work.Times;
+import io.verbs4j.link.work.Deadlines;
 import io.verbs4j.support.Headroom;
 import io.verbs4j.support.HostPort;
 import io.verbs4j.support.ProviderCounts;
@@ -36,11 +36,11 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Runs a link's requests on a queue pair, and gets its rooms from the {@link Pool}. */
+/** Runs a link's requests on a queue pair, and gets its rings from the {@link RingMemoryPool}. */
 final class VerbsWire implements Wire, CompletionHandler {
   private static final int REQUESTS_PER_DOORBELL = 16;
 
-  /** The smallest room that takes the longest record of any layer. */
+  /** The smallest ring that takes the longest record of any layer. */
   private static final int MODEST_BYTES = 128 << 10;
 
   private static final long PLENTY_BYTES = 64 << 20;
@@ -59,7 +59,7 @@ final class VerbsWire implements Wire, CompletionHandler {
   private final String peer;
   private final ProviderCounts counts;
   private final ProviderCounts.CreditWaits creditWaits;
-  private final Map<MemoryRegion, Allocation> rooms = new HashMap<>(0);
+  private final Map<MemoryRegion, Allocation> rings = new HashMap<>(0);
   private boolean staged;
   private boolean foundByWaiting;
 
@@ -103,7 +103,8 @@ final class VerbsWire implements Wire, CompletionHandler {
             receipt == null ? 0 : receipt.remoteKey(),
             introduction);
     link =
-        new Link(this, terms, device.has(Feature.KEEPALIVE) ? 0 : Times.nanos(options.keepalive()));
+        new Link(
+            this, terms, device.has(Feature.KEEPALIVE) ? 0 : Deadlines.nanos(options.keepalive()));
     counts = ProviderCounts.of(device.provider());
     creditWaits = counts.openLink();
   }
@@ -213,7 +214,7 @@ final class VerbsWire implements Wire, CompletionHandler {
   }
 
   @Override
-  public Block take(int bytes, boolean room) throws RdmaException {
+  public Block take(int bytes, boolean ring) throws RdmaException {
     if (locksMemory
         && bytes > MODEST_BYTES
         && !Headroom.LOCKED_BYTES.leavesHalfOr(PLENTY_BYTES, bytes)) {
@@ -221,11 +222,11 @@ final class VerbsWire implements Wire, CompletionHandler {
           RdmaException.Reason.OUT_OF_RESOURCES,
           "the rest of the locked memory (ulimit -l) is left to other connections");
     }
-    Allocation memory = Pool.take(bytes, pair.device().info().provider(), devices);
+    Allocation memory = RingMemoryPool.take(bytes, pair.device().info().provider(), devices);
     try {
       MemoryRegion region =
-          room ? regions.register(memory, LOCAL_WRITE, REMOTE_WRITE) : regions.register(memory);
-      rooms.put(region, memory);
+          ring ? regions.register(memory, LOCAL_WRITE, REMOTE_WRITE) : regions.register(memory);
+      rings.put(region, memory);
       return Block.of(region);
     } catch (RdmaException e) {
       memory.close();
@@ -237,8 +238,8 @@ final class VerbsWire implements Wire, CompletionHandler {
   public void give(Block block) {
     MemoryRegion region = Objects.requireNonNull(block.region());
     region.close();
-    Pool.give(Objects.requireNonNull(rooms.get(region)), pair.device().info().provider());
-    rooms.remove(region);
+    RingMemoryPool.give(Objects.requireNonNull(rings.get(region)), pair.device().info().provider());
+    rings.remove(region);
   }
 
   @Override
@@ -270,11 +271,11 @@ final class VerbsWire implements Wire, CompletionHandler {
     return peer;
   }
 
-  /** Gives the rooms back to the pool. The queue pair must be closed. */
-  void freeRooms() {
+  /** Gives the rings back to the pool. The queue pair must be closed. */
+  void freeRings() {
     counts.closeLink(creditWaits);
-    rooms.keySet().forEach(MemoryRegion::close);
-    rooms.values().forEach(Allocation::close);
-    rooms.clear();
+    rings.keySet().forEach(MemoryRegion::close);
+    rings.values().forEach(Allocation::close);
+    rings.clear();
   }
 }

@@ -76,12 +76,12 @@ public final class ExitHook {
   private static void deliverAll() {
     List<BooleanSupplier> steps = new ArrayList<>();
     for (Channel channel : open()) {
-      long deadline = Times.deadline(channel.linger());
+      long deadline = Deadlines.deadline(channel.linger());
       BooleanSupplier step = channel.startDelivery();
       steps.add(() -> step.getAsBoolean() || givesUp(deadline));
     }
     Threads.repeat(
-        Caretaker.LOG,
+        BackgroundDriver.LOG,
         "cannot deliver a channel's last messages",
         () -> {
           steps.removeIf(BooleanSupplier::getAsBoolean);

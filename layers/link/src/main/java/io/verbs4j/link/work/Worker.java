@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One lock and one way of waiting for any number of links. A thread that needs something of the
- * links drives them, and a {@link Caretaker} does so while no caller does.
+ * links drives them, and a {@link BackgroundDriver} does so while no caller does.
  *
  * <p>Of the threads that wait, one is the leader: it polls for a moment, and then sleeps on the
  * devices. The others sleep until something changes. Every method needs the {@link #lock}.
@@ -42,7 +42,7 @@ public final class Worker {
     /** The time that {@link #tickWithin} asked for has come. */
     void tick(long now);
 
-    /** Reports an exception that the caretaker met while it drove the sources. */
+    /** Reports an exception that the background driver met while it drove the sources. */
     default void failed(RuntimeException cause) {
       throw cause;
     }
@@ -54,7 +54,7 @@ public final class Worker {
   public final WorkerLock lock = new WorkerLock();
 
   private final Owner owner;
-  private final Ward ward;
+  private final WorkerRegistration registration;
   private final SpinPolicy spin;
   private final WaitSet waits = Rdma.newWaitSet(Duration.ZERO);
   private final List<Source> ready = new ArrayList<>(1);
@@ -69,10 +69,10 @@ public final class Worker {
   private boolean stopped;
 
   /** A worker whose waits poll for up to so long. It must be stopped. */
-  public Worker(Owner owner, Caretaker caretaker, Duration longestSpin) {
+  public Worker(Owner owner, BackgroundDriver background, Duration longestSpin) {
     this.owner = owner;
     spin = new SpinPolicy(longestSpin);
-    ward = new Ward(this, caretaker);
+    registration = new WorkerRegistration(this, background);
   }
 
   /** Takes the {@link #lock}, which the caller releases by closing the result. */
@@ -86,14 +86,14 @@ public final class Worker {
     more[sources.length] = source;
     waits.add(source.waitable(), source);
     sources = more;
-    ward.setSources(more);
+    registration.setSources(more);
   }
 
   /** Stops driving a source, if it does. It may be polled once more. */
   public void remove(Source source) {
     sources = Stream.of(sources).filter(other -> !other.equals(source)).toArray(Source[]::new);
     waits.remove(source.waitable());
-    ward.setSources(sources);
+    registration.setSources(sources);
   }
 
   /**
@@ -103,27 +103,28 @@ public final class Worker {
    * @return whether anything moved
    */
   public boolean poll() {
-    ward.visit();
+    registration.visit();
     return step(nextSource());
   }
 
   /**
-   * Records that the caller is polling a source itself, so that the caretaker does not take over.
+   * Records that the caller is polling a source itself, so that the background driver does not take
+   * over.
    */
   public void visit() {
-    ward.visit();
+    registration.visit();
   }
 
   /**
    * Lets the owner make progress without polling a source, for work that the caller has just added.
    */
   public boolean progress() {
-    ward.visit();
+    registration.visit();
     return step(null);
   }
 
   /**
-   * Returns, with the lock again, once something may have changed. Times are {@link
+   * Returns, with the lock again, once something may have changed. Deadlines are {@link
    * System#nanoTime}, and the caller must hold the lock only once.
    *
    * @return false if the deadline had passed
@@ -159,7 +160,7 @@ public final class Worker {
         continue;
       }
       long now = System.nanoTime();
-      deadline = timing ? deadline : now + Math.clamp(timeoutNanos, 0, Times.LONGEST_NANOS);
+      deadline = timing ? deadline : now + Math.clamp(timeoutNanos, 0, Deadlines.LONGEST_NANOS);
       timing = true;
       if (stopped || !await(now, deadline)) {
         return false;
@@ -185,21 +186,21 @@ public final class Worker {
   }
 
   /**
-   * Asks the caretaker to drive the worker within this time, since the caller leaves work that it
-   * may not come back for.
+   * Asks the background driver to drive the worker within this time, since the caller leaves work
+   * that it may not come back for.
    */
   public void leaveWork(long nanos) {
-    ward.urge(nanos);
+    registration.urge(nanos);
   }
 
   /** Asks for one call of {@link Owner#tick}, in about this long or sooner. */
   public void tickWithin(long nanos) {
-    ward.tickWithin(nanos);
+    registration.tickWithin(nanos);
   }
 
   /** Also calls {@link Owner#tick} whenever these events are ready. */
   public void tickOn(Waitable events) {
-    ward.tickOn(events);
+    registration.tickOn(events);
   }
 
   /** Ends every wait, and touches no source again. */
@@ -207,7 +208,7 @@ public final class Worker {
     if (!stopped) {
       stopped = true;
       changed();
-      ward.leave();
+      registration.leave();
       waits.close();
     }
   }
@@ -222,8 +223,8 @@ public final class Worker {
   }
 
   /**
-   * On the caretaker's thread: drives the worker, starting with a source that is ready, if any.
-   * Returns false if work may be left.
+   * On the background driver's thread: drives the worker, starting with a source that is ready, if
+   * any. Returns false if work may be left.
    */
   boolean drive(@Nullable Source first) {
     try {
@@ -307,15 +308,15 @@ public final class Worker {
     asleep = true;
     lock.close();
     try {
-      waits.await(noteReady, Times.slice(deadline - System.nanoTime()));
+      waits.await(noteReady, Deadlines.slice(deadline - System.nanoTime()));
     } catch (IllegalStateException e) {
-      if (!ward.hasLeft()) {
+      if (!registration.hasLeft()) {
         throw e;
       }
     } finally {
       lock.hold();
       asleep = false;
-      ward.visit();
+      registration.visit();
     }
     for (int i = 0; i < ready.size(); i++) {
       step(ready.get(i));

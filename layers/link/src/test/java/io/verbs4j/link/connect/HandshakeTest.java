@@ -20,7 +20,7 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.link.Cursor;
 import io.verbs4j.link.Frames;
-import io.verbs4j.link.work.Times;
+import io.verbs4j.link.work.Deadlines;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -40,7 +40,7 @@ class HandshakeTest {
 
   private final String provider;
   private final Device device;
-  private final List<Circuit> circuits = new ArrayList<>();
+  private final List<VerbsLink> verbsLinks = new ArrayList<>();
   private Acceptor acceptor;
 
   HandshakeTest(String provider) throws RdmaException {
@@ -50,7 +50,7 @@ class HandshakeTest {
 
   @AfterEach
   void close() {
-    circuits.forEach(Circuit::destroy);
+    verbsLinks.forEach(VerbsLink::destroy);
     if (acceptor != null) {
       acceptor.close();
     }
@@ -76,18 +76,20 @@ class HandshakeTest {
   @Test
   void anIntroductionReachesTheListenerOfADiallerThatHasTheSecret() throws Exception {
     LinkOptions options = listen(Choices.of(provider, "word"));
-    circuits.add(Dialler.connect(acceptor.listener().address(), options, new byte[] {1, 2}));
-    circuits.add(acceptor.take(PATIENCE));
+    verbsLinks.add(Dialler.connect(acceptor.listener().address(), options, new byte[] {1, 2}));
+    verbsLinks.add(acceptor.take(PATIENCE));
 
-    assertThat(circuits.getLast().link().peer().introduction()).containsExactly(1, 2);
+    assertThat(verbsLinks.getLast().link().peer().introduction()).containsExactly(1, 2);
   }
 
   @Test
-  void aLinkThatHasNotBeenTakenGrantsRoom() throws Exception {
-    Circuit circuit = dial(listen(Choices.of(provider, null)));
-    circuit.link().writer().tryKeep(new Cursor().over(new byte[300_000], 0, 300_000));
+  void aLinkThatHasNotBeenTakenGrantsRing() throws Exception {
+    VerbsLink verbsLink = dial(listen(Choices.of(provider, null)));
+    verbsLink.link().writer().tryKeep(new Cursor().over(new byte[300_000], 0, 300_000));
 
-    assertThat(circuit.await(() -> !circuit.link().writer().isKeeping(), Times.deadline(PATIENCE)))
+    assertThat(
+            verbsLink.await(
+                () -> !verbsLink.link().writer().isKeeping(), Deadlines.deadline(PATIENCE)))
         .isTrue();
   }
 
@@ -110,7 +112,7 @@ class HandshakeTest {
   }
 
   @Test
-  void aStalledHandshakeMakesRoomInAFullBacklog() throws Exception {
+  void aStalledHandshakeMakesRingInAFullBacklog() throws Exception {
     LinkOptions options = listen(withLimits(Duration.ofSeconds(3), 1));
     greet(new Admission(options).request());
 
@@ -170,9 +172,9 @@ class HandshakeTest {
     return options;
   }
 
-  private Circuit dial(LinkOptions options) throws Exception {
-    circuits.add(Dialler.connect(acceptor.listener().address(), options, new byte[0]));
-    return circuits.getLast();
+  private VerbsLink dial(LinkOptions options) throws Exception {
+    verbsLinks.add(Dialler.connect(acceptor.listener().address(), options, new byte[0]));
+    return verbsLinks.getLast();
   }
 
   private RdmaException rejection(byte[] request) {

@@ -21,9 +21,7 @@ public enum Extension {
   /** {@code __VERBS_ABI_IS_EXTENDED}. */
   public static final long EXTENDED_ABI = -1;
 
-  /**
-   * How far in front of the context this operation's pointer is.
-   */
+  /** How far in front of the context this operation's pointer is. */
   public final int distance;
 
   Extension(int distance) {

@@ -114,6 +114,7 @@ public final class QueuePairAttributes {
 
   /**
    * Writes changes and returns their mask.
+   *
    * @param all the changes together with the earlier values, two of which an alternate path needs
    */
   public static int write(long to, Attributes changes, Attributes all) {

@@ -21,16 +21,12 @@ public record Struct(String name, int size, boolean growing) {
     return new Struct(name, size, true);
   }
 
-  /**
-   * Allocates a zeroed structure, and returns its address.
-   */
+  /** Allocates a zeroed structure, and returns its address. */
   public long allocate(Arena arena) {
     return arena.allocate(size, Long.BYTES).address();
   }
 
-  /**
-   * Zeroes the structure at an address.
-   */
+  /** Zeroes the structure at an address. */
   public void clear(long address) {
     Pages.ALL.asSlice(address, size).fill((byte) 0);
   }

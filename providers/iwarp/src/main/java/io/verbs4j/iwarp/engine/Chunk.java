@@ -8,14 +8,10 @@ final class Chunk {
   /** Stands for no memory. */
   static final Chunk NONE = new Chunk(0);
 
-  /**
-   * The view for absolute access. Its limit stays at its capacity.
-   */
+  /** The view for absolute access. Its limit stays at its capacity. */
   final ByteBuffer bytes;
 
-  /**
-   * The view for a channel to read or write.
-   */
+  /** The view for a channel to read or write. */
   final ByteBuffer window;
 
   final MemorySegment memory;

@@ -27,9 +27,7 @@ final class ChunkPool {
 
   private ChunkPool() {}
 
-  /**
-   * Asks for one of the few leases that let a connection keep its chunks between steps.
-   */
+  /** Asks for one of the few leases that let a connection keep its chunks between steps. */
   static boolean tryLease() {
     return LEASES.tryAcquire();
   }

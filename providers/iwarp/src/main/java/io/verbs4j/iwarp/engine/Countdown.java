@@ -3,7 +3,8 @@ package io.verbs4j.iwarp.engine;
 import java.time.Duration;
 
 /**
- * A timeout for a peer or a program. It is spent in parts, each counted from when the last was seen to end, so that a pause of this process costs one part however long it is.
+ * A timeout for a peer or a program. It is spent in parts, each counted from when the last was seen
+ * to end, so that a pause of this process costs one part however long it is.
  */
 final class Countdown {
   private static final int PARTS = 4;

@@ -11,7 +11,8 @@ import java.io.Serial;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An error that ends a stream, and how it is reported: to the peer, on a request, as an event and in a counter.
+ * An error that ends a stream, and how it is reported: to the peer, on a request, as an event and
+ * in a counter.
  */
 final class Fault extends Exception {
   @Serial private static final long serialVersionUID = 1;
@@ -29,16 +30,12 @@ final class Fault extends Exception {
     this.terminate = terminate;
   }
 
-  /**
-   * The fault for a protocol violation that leaves no header to quote.
-   */
+  /** The fault for a protocol violation that leaves no header to quote. */
   static Fault breach(TerminateCode code, String problem) {
     return breach(Terminate.of(code), problem);
   }
 
-  /**
-   * The fault for a protocol violation in this segment.
-   */
+  /** The fault for a protocol violation in this segment. */
   static Fault breach(Segment segment, TerminateCode code, String problem) {
     return breach(Terminate.about(segment, code), problem);
   }

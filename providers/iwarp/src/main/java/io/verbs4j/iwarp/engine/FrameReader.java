@@ -69,9 +69,7 @@ final class FrameReader {
     return segment;
   }
 
-  /**
-   * The memory that the current segment's {@link Segment#payloadStart} is an offset into.
-   */
+  /** The memory that the current segment's {@link Segment#payloadStart} is an offset into. */
   MemorySegment memory() {
     return queue.chunk().memory;
   }

@@ -38,16 +38,12 @@ final class FrameWriter {
     return queue.reserve(roomForAFrame);
   }
 
-  /**
-   * The place to write the next segment, which is not sent unless {@link #commit} follows.
-   */
+  /** The place to write the next segment, which is not sent unless {@link #commit} follows. */
   Segment next() {
     return segment.wrapBlank(queue.chunk().bytes, queue.tail());
   }
 
-  /**
-   * The memory that the current segment's {@link Segment#payloadStart} is an offset into.
-   */
+  /** The memory that the current segment's {@link Segment#payloadStart} is an offset into. */
   MemorySegment memory() {
     return queue.chunk().memory;
   }
@@ -90,9 +86,7 @@ final class FrameWriter {
     queue.rest();
   }
 
-  /**
-   * Frees the writer, and returns a copy of the unsent bytes.
-   */
+  /** Frees the writer, and returns a copy of the unsent bytes. */
   ByteBuffer close() {
     ByteBuffer left = ByteBuffer.allocate(queue.size());
     left.put(0, queue.chunk().bytes, queue.head(), queue.size());

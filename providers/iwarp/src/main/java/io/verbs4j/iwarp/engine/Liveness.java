@@ -6,14 +6,16 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Tracks whether a stream's peer is alive, and shows the peer that this end is: by probes and, between two verbs4j ends, by {@link Note notes}. The initiator says hello first, and only a verbs4j end answers.
+ * Tracks whether a stream's peer is alive, and shows the peer that this end is: by probes and,
+ * between two verbs4j ends, by {@link Note notes}. The initiator says hello first, and only a
+ * verbs4j end answers.
  */
 final class Liveness {
   private final Requester requester;
   private final boolean initiator;
   private final boolean mayRead;
   private final @Nullable Keepalive keepalive;
-  private final Pulse pulse = new Pulse();
+  private final Heartbeat heartbeat = new Heartbeat();
   private boolean peerSaidHello;
   private boolean peerSaidGoodbye;
 
@@ -32,9 +34,7 @@ final class Liveness {
     return mayRead || peerSaidHello;
   }
 
-  /**
-   * Whether the peer has sent its goodbye note, and so takes no more data.
-   */
+  /** Whether the peer has sent its goodbye note, and so takes no more data. */
   boolean peerSaidGoodbye() {
     return peerSaidGoodbye;
   }
@@ -44,9 +44,7 @@ final class Liveness {
     return peerSaidHello && !peerSaidGoodbye;
   }
 
-  /**
-   * Whether the peer expects a goodbye note. A peer that has sent nothing yet may expect one.
-   */
+  /** Whether the peer expects a goodbye note. A peer that has sent nothing yet may expect one. */
   boolean owesGoodbye(boolean heardFromPeer) {
     return peerSaidHello || (initiator && !heardFromPeer);
   }
@@ -63,8 +61,8 @@ final class Liveness {
     }
     if (!peerSaidHello) {
       peerSaidHello = true;
-      pulse.serve(Note.keepaliveNanos(segment));
-      pulse.sent(now);
+      heartbeat.serve(Note.keepaliveNanos(segment));
+      heartbeat.sent(now);
       if (!initiator) {
         requester.sayHello();
       }
@@ -74,18 +72,16 @@ final class Liveness {
 
   void received(long now) {
     heard(now);
-    if (pulse.received(now)) {
+    if (heartbeat.received(now)) {
       requester.sayHello();
     }
   }
 
   void sent(long now) {
-    pulse.sent(now);
+    heartbeat.sent(now);
   }
 
-  /**
-   * Restarts the keepalive, because the peer has sent something or is not expected to just now.
-   */
+  /** Restarts the keepalive, because the peer has sent something or is not expected to just now. */
   void heard(long now) {
     if (keepalive != null) {
       keepalive.heard(now);
@@ -93,7 +89,7 @@ final class Liveness {
   }
 
   void check(boolean holdsRequests, long now) throws Fault {
-    if (pulse.check(holdsRequests, now)) {
+    if (heartbeat.check(holdsRequests, now)) {
       requester.sayHello();
     }
     if (keepalive != null && keepalive.wantsProbe(now) && canProbe()) {
@@ -102,7 +98,7 @@ final class Liveness {
   }
 
   long nanosToDeadline(long now) {
-    long nanos = pulse.nanosToDeadline(now);
+    long nanos = heartbeat.nanosToDeadline(now);
     return keepalive == null ? nanos : Math.min(nanos, keepalive.due() - now);
   }
 

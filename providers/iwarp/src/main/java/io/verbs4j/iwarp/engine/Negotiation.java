@@ -43,7 +43,8 @@ public final class Negotiation {
   }
 
   /**
-   * The read depths and private data that the peer offers. If it states no depths, they are taken to match this end's, which the peer's program must ensure.
+   * The read depths and private data that the peer offers. If it states no depths, they are taken
+   * to match this end's, which the peer's program must ensure.
    */
   public static PeerOffer offerOf(Startup peer) {
     Enhanced stated = peer.enhanced();
@@ -109,7 +110,8 @@ public final class Negotiation {
   }
 
   /**
-   * Chooses exactly one ready message, since some NICs misread a choice. With none in common, chooses one that this end accepts.
+   * Chooses exactly one ready message, since some NICs misread a choice. With none in common,
+   * chooses one that this end accepts.
    */
   private static Ready chooseReady(Preferences own, Enhanced asked) {
     Set<Ready> usable = own.ready().isEmpty() ? EnumSet.allOf(Ready.class) : own.ready();

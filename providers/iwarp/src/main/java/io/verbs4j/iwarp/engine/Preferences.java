@@ -30,6 +30,7 @@ public record Preferences(
     boolean answerMapper) {
   /**
    * Reads the settings from the options.
+   *
    * @throws IllegalArgumentException naming a setting whose value is not allowed
    */
   public static Preferences of(DeviceOptions options) {

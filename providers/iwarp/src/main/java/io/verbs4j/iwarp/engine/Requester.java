@@ -93,18 +93,14 @@ final class Requester {
     writer.commit();
   }
 
-  /**
-   * Takes the peer's goodbye note, which says how many messages it has placed.
-   */
+  /** Takes the peer's goodbye note, which says how many messages it has placed. */
   void takeGoodbye(Segment goodbye) {
     if (Note.placed(goodbye, messagesCompleted) - messagesCompleted >= 0) {
       confirmed = Math.max(confirmed, completed);
     }
   }
 
-  /**
-   * The request after the last one that completed merely because TCP took it.
-   */
+  /** The request after the last one that completed merely because TCP took it. */
   long completed() {
     return completed;
   }
@@ -217,7 +213,8 @@ final class Requester {
   }
 
   /**
-   * The fault that the peer's Terminate stands for. Only a read or an atomic can be blamed, since other requests have completed already.
+   * The fault that the peer's Terminate stands for. Only a read or an atomic can be blamed, since
+   * other requests have completed already.
    */
   Fault terminated(Terminate terminate) {
     Fault fault =

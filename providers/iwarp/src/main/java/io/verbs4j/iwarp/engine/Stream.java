@@ -13,7 +13,7 @@ import io.verbs4j.iwarp.wire.Terminate;
 import io.verbs4j.iwarp.wire.TerminateCode;
 import io.verbs4j.soft.Counters;
 import io.verbs4j.soft.Endpoint;
-import io.verbs4j.spi.Incident;
+import io.verbs4j.spi.DriverCounter;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -27,9 +27,7 @@ import org.jspecify.annotations.Nullable;
  * {@link #close} it. Times are those of {@link System#nanoTime}.
  */
 public final class Stream {
-  /**
-   * Returned by {@link #nanosToDeadline} when no timer is running.
-   */
+  /** Returned by {@link #nanosToDeadline} when no timer is running. */
   public static final long NO_DEADLINE = Long.MAX_VALUE;
 
   private final Endpoint endpoint;
@@ -38,14 +36,14 @@ public final class Stream {
   private final FrameReader reader;
   private final FrameWriter writer;
   private final int frameBytesForVerbs4j;
-  private final Stash stash = new Stash();
+  private final BlockedRequests blockedRequests = new BlockedRequests();
   private final Requester requester;
   private final Responses responses;
   private final Responder responder;
   private final Liveness liveness;
   private final Countdown receiveWait;
   private final long firstSendTime;
-  private @Nullable Reminder reminder;
+  private @Nullable ReadyResender readyResender;
   private int messagesPlaced;
   private boolean heardFromPeer;
   private boolean maySend;
@@ -59,7 +57,11 @@ public final class Stream {
 
   /** Starts a stream, with the ready message if this end owes one. */
   public Stream(
-      Endpoint endpoint, Agreement agreement, Terms terms, Counters<Counter> counters, long now) {
+      Endpoint endpoint,
+      Agreement agreement,
+      StreamLimits terms,
+      Counters<Counter> counters,
+      long now) {
     this.endpoint = endpoint;
     this.agreement = agreement;
     this.counters = counters;
@@ -80,7 +82,7 @@ public final class Stream {
     maySend = agreement.initiator();
     if (maySend && agreement.ready() != null && writer.hasRoom()) {
       requester.announce(agreement.ready());
-      reminder = agreement.ready() == Ready.WRITE ? new Reminder(requester, now) : null;
+      readyResender = agreement.ready() == Ready.WRITE ? new ReadyResender(requester, now) : null;
     }
     // A ready message that is a write is the hello.
     if (maySend && agreement.ready() != Ready.WRITE) {
@@ -95,23 +97,17 @@ public final class Stream {
     return writer.close();
   }
 
-  /**
-   * Whether the stream can take bytes now.
-   */
+  /** Whether the stream can take bytes now. */
   public boolean wantsInput() {
     return !closed && !inputEnded && !reader.isHeldUp();
   }
 
-  /**
-   * The buffer for the peer's next bytes. Call only if {@link #wantsInput}.
-   */
+  /** The buffer for the peer's next bytes. Call only if {@link #wantsInput}. */
   public ByteBuffer room() {
     return reader.room();
   }
 
-  /**
-   * Notes that this many bytes were put in the {@link #room}.
-   */
+  /** Notes that this many bytes were put in the {@link #room}. */
   public void received(int bytes, long now) {
     reader.add(bytes);
     liveness.received(now);
@@ -134,7 +130,7 @@ public final class Stream {
       boolean worked = takeStashed(now);
       worked |= takeArrived(now);
       checkTime(now);
-      if (inputEnded && stash.isEmpty()) {
+      if (inputEnded && blockedRequests.isEmpty()) {
         finish();
       }
       return worked;
@@ -165,9 +161,7 @@ public final class Stream {
     }
   }
 
-  /**
-   * Notes that TCP has taken this many bytes of the {@link #output}.
-   */
+  /** Notes that TCP has taken this many bytes of the {@link #output}. */
   public void sent(int bytes, long now) {
     if (outputWasRefused && bytes > 0) {
       // Room in a full buffer shows that the peer is reading, even if a probe is stuck behind.
@@ -179,11 +173,9 @@ public final class Stream {
     requester.retire();
   }
 
-  /**
-   * Gives back the buffers that the stream does not need until its next step.
-   */
+  /** Gives back the buffers that the stream does not need until its next step. */
   public void rest() {
-    stash.rest();
+    blockedRequests.rest();
     if (!leased) {
       reader.rest();
       writer.rest();
@@ -191,7 +183,8 @@ public final class Stream {
   }
 
   /**
-   * Sets whether the stream is being polled. While it is, it may keep its buffers, which spares each step borrowing them.
+   * Sets whether the stream is being polled. While it is, it may keep its buffers, which spares
+   * each step borrowing them.
    */
   public void setPolled(boolean polled) {
     if (polled && !leased && !closed) {
@@ -205,20 +198,18 @@ public final class Stream {
   /** How long it is until {@link #advance} must be called, or {@link #NO_DEADLINE}. */
   public long nanosToDeadline(long now) {
     long nanos = inputEnded ? NO_DEADLINE : liveness.nanosToDeadline(now);
-    if (!stash.isEmpty()) {
+    if (!blockedRequests.isEmpty()) {
       nanos = Math.min(nanos, receiveWait.due() - now);
     }
-    if (reminder != null) {
-      nanos = Math.min(nanos, reminder.nanosToDeadline(now));
+    if (readyResender != null) {
+      nanos = Math.min(nanos, readyResender.nanosToDeadline(now));
     }
     return holdsFirstSend() ? Math.min(nanos, firstSendTime - now) : nanos;
   }
 
-  /**
-   * Whether the stream is waiting for a receive to be posted.
-   */
+  /** Whether the stream is waiting for a receive to be posted. */
   public boolean awaitsReceive() {
-    return !stash.isEmpty();
+    return !blockedRequests.isEmpty();
   }
 
   /** Whether the peer has sent a message other than Terminate, and so is ready to receive. */
@@ -226,16 +217,12 @@ public final class Stream {
     return heardFromPeer;
   }
 
-  /**
-   * Why the stream ended; null while it is open, or if one of the ends closed it in good order.
-   */
+  /** Why the stream ended; null while it is open, or if one of the ends closed it in good order. */
   public @Nullable RdmaException failure() {
     return failure;
   }
 
-  /**
-   * Records an outside cause for which the stream is about to be closed.
-   */
+  /** Records an outside cause for which the stream is about to be closed. */
   public void breakDown(RdmaException cause) {
     if (failure == null) {
       failure = cause;
@@ -247,23 +234,20 @@ public final class Stream {
     return requester.confirmed();
   }
 
-  /**
-   * The request after the last one that completed merely because TCP took it.
-   */
+  /** The request after the last one that completed merely because TCP took it. */
   public long completed() {
     return requester.completed();
   }
 
   /**
-   * Whether the peer's confirmations are final: the stream has failed, or the peer has said goodbye.
+   * Whether the peer's confirmations are final: the stream has failed, or the peer has said
+   * goodbye.
    */
   public boolean hasLastWord() {
     return failure != null || liveness.peerSaidGoodbye();
   }
 
-  /**
-   * Asks the peer to confirm the requests so far; false if this peer cannot be asked.
-   */
+  /** Asks the peer to confirm the requests so far; false if this peer cannot be asked. */
   public boolean askForConfirmation() {
     if (liveness.canProbe()) {
       requester.probe();
@@ -271,16 +255,12 @@ public final class Stream {
     return liveness.canProbe();
   }
 
-  /**
-   * How long the stream's socket is to be kept, if the stream is closed now.
-   */
+  /** How long the stream's socket is to be kept, if the stream is closed now. */
   public Linger linger(Duration patience, long now) {
     return liveness.linger(patience, now);
   }
 
-  /**
-   * Stops the stream, and returns the bytes that the peer is still to get.
-   */
+  /** Stops the stream, and returns the bytes that the peer is still to get. */
   public ByteBuffer close() {
     setPolled(false);
     if (!closed && failure == null && !inputEnded && liveness.owesGoodbye(heardFromPeer)) {
@@ -288,14 +268,15 @@ public final class Stream {
     }
     closed = true;
     reader.close();
-    stash.close();
+    blockedRequests.close();
     return writer.close();
   }
 
   private boolean takeStashed(long now) throws Fault {
     boolean worked = false;
-    while (!stash.isEmpty() && place(stash.oldest(), stash.memory())) {
-      stash.removeOldest();
+    while (!blockedRequests.isEmpty()
+        && place(blockedRequests.oldest(), blockedRequests.memory())) {
+      blockedRequests.removeOldest();
       receiveWait.start(now);
       worked = true;
     }
@@ -319,7 +300,7 @@ public final class Stream {
     if (!heardFromPeer) {
       heardFromPeer = true;
       maySend = true;
-      reminder = null;
+      readyResender = null;
       if (isReadySend(segment)) {
         return true;
       }
@@ -349,14 +330,14 @@ public final class Stream {
   }
 
   private boolean takeRequest(Segment segment, long now) throws Fault {
-    if (stash.isEmpty()) {
+    if (blockedRequests.isEmpty()) {
       if (place(segment, reader.memory())) {
         return true;
       }
-      endpoint.queues().count(Incident.RNR_WAITS);
+      endpoint.queues().count(DriverCounter.RNR_WAITS);
       receiveWait.start(now);
     }
-    return stash.offer(segment);
+    return blockedRequests.offer(segment);
   }
 
   private boolean place(Segment request, MemorySegment memory) throws Fault {
@@ -368,9 +349,9 @@ public final class Stream {
   }
 
   private void checkTime(long now) throws Fault {
-    if (!stash.isEmpty() && receiveWait.isOver(now)) {
+    if (!blockedRequests.isEmpty() && receiveWait.isOver(now)) {
       throw Fault.refusal(
-              stash.oldest(),
+              blockedRequests.oldest(),
               TerminateCode.NO_RECEIVE_POSTED,
               "a send found no receive for " + receiveWait.limit().toMillis() + " ms")
           .counted(Counter.RECEIVE_TIMEOUTS)
@@ -379,15 +360,15 @@ public final class Stream {
     if (holdsFirstSend() && now - firstSendTime >= 0) {
       maySend = true;
     }
-    if (reminder != null) {
-      reminder.check(now);
+    if (readyResender != null) {
+      readyResender.check(now);
     }
     if (!inputEnded) {
       // If the peer cannot be probed, its silence counts only while it leaves our output unread.
       if (reader.isHeldUp() || !maySend || !(liveness.canProbe() || outputWasRefused)) {
         liveness.heard(now);
       }
-      liveness.check(!stash.isEmpty(), now);
+      liveness.check(!blockedRequests.isEmpty(), now);
     }
   }
 
@@ -456,7 +437,8 @@ public final class Stream {
   }
 
   /**
-   * Answers the reads and atomics that came before a fault: they were valid, and the atomics have been run.
+   * Answers the reads and atomics that came before a fault: they were valid, and the atomics have
+   * been run.
    */
   private void answerWhatFits() {
     try {

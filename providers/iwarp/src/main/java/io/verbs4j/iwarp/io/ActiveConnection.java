@@ -93,7 +93,7 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
     dial(open());
   }
 
-  private void dial(Link socket) {
+  private void dial(TcpSocket socket) {
     socket.handTo(device.locked(this::proceed));
     try {
       socket.setTypeOfService(options.typeOfService());
@@ -117,9 +117,10 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
   }
 
   /**
-   * Handles a failed TCP connect. A refusal may come from a host whose NIC listens on another port, so the port mapper may be asked next.
+   * Handles a failed TCP connect. A refusal may come from a host whose NIC listens on another port,
+   * so the port mapper may be asked next.
    */
-  private void connectFailed(Link socket, IOException cause) {
+  private void connectFailed(TcpSocket socket, IOException cause) {
     RdmaException failure = SocketFailures.cannotConnect(peer(), cause);
     if (failure.reason() != Reason.NO_LISTENER
         || query != null
@@ -132,7 +133,7 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
     try {
       // The peer's kernel keeps what it is told of the caller until that very port connects.
       binds = true;
-      Link next = open();
+      TcpSocket next = open();
       InetSocketAddress source = (InetSocketAddress) next.channel.getLocalAddress();
       query = new MapperQuery(device, source, peer(), port -> takeMappedPort(next, port));
     } catch (IOException e) {
@@ -145,7 +146,7 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
     return query != null && mappedPort == MapperQuery.NO_PORT;
   }
 
-  private void takeMappedPort(Link socket, int port) {
+  private void takeMappedPort(TcpSocket socket, int port) {
     mappedPort = port;
     if (port == MapperQuery.NO_PORT) {
       fail(SocketFailures.noListener(peer()));
@@ -195,11 +196,12 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
   @Override
   void confirm() {}
 
-  private Link open() throws RdmaException {
-    Link socket;
+  private TcpSocket open() throws RdmaException {
+    TcpSocket socket;
     try {
       Headroom.DESCRIPTORS.takeOne();
-      socket = new Link(SocketChannel.open(Routing.family(peer().getAddress())), device.waiter);
+      socket =
+          new TcpSocket(SocketChannel.open(Routing.family(peer().getAddress())), device.waiter);
     } catch (IOException | UnsupportedOperationException e) {
       throw SocketFailures.noSocket(e);
     }
@@ -218,7 +220,7 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
   }
 
   private void proceed() {
-    Link socket = link;
+    TcpSocket socket = link;
     if (socket == null
         || agreement != null
         || awaitsMapper()
@@ -246,7 +248,7 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
     }
   }
 
-  private boolean finishConnecting(Link socket) {
+  private boolean finishConnecting(TcpSocket socket) {
     try {
       if (!socket.channel.finishConnect()) {
         socket.watch(SelectionKey.OP_CONNECT);
@@ -266,7 +268,7 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
     }
   }
 
-  private void takeReply(Link socket, Startup reply) throws ProtocolException {
+  private void takeReply(TcpSocket socket, Startup reply) throws ProtocolException {
     if (reply.kind() == Startup.Kind.REJECTION) {
       fail(Failures.rejected(peer(), -SocketFailures.ECONNREFUSED, reply.privateData()));
       return;

@@ -37,7 +37,7 @@ final class ClosingSockets {
   private static final int DISCARD_BYTES = 64 * 1024;
 
   private final class Closing {
-    final Link link;
+    final TcpSocket link;
     final Timer deadline = new Timer(reactor, () -> expire(this));
     final long lastMoment = System.nanoTime() + MOST_PATIENCES * patience.toNanos();
     ByteBuffer unsent;
@@ -46,7 +46,7 @@ final class ClosingSockets {
     volatile Delivery fate = Delivery.DONE;
     @Nullable InetSocketAddress creditor;
 
-    Closing(Link link, ByteBuffer unsent) {
+    Closing(TcpSocket link, ByteBuffer unsent) {
       this.link = link;
       this.unsent = unsent;
     }
@@ -66,7 +66,7 @@ final class ClosingSockets {
   }
 
   /** Takes over a socket that owes nothing, with the last bytes to send on it. */
-  synchronized void add(Link link, ByteBuffer unsent) {
+  synchronized void add(TcpSocket link, ByteBuffer unsent) {
     if (link.channel.isOpen()) {
       Closing closing = new Closing(link, unsent);
       others.add(closing);
@@ -79,7 +79,7 @@ final class ClosingSockets {
 
   /** Takes over a socket that owes, and returns a way to learn what has become of its sends. */
   synchronized Supplier<Delivery> addOwing(
-      Link link, ByteBuffer unsent, InetSocketAddress peer, Linger linger) {
+      TcpSocket link, ByteBuffer unsent, InetSocketAddress peer, Linger linger) {
     Closing closing = new Closing(link, unsent);
     if (link.channel.isOpen()) {
       closing.fate = Delivery.PENDING;
@@ -96,6 +96,7 @@ final class ClosingSockets {
 
   /**
    * Waits, also on an interrupted thread, until no socket owes, and briefly for the other sockets.
+   *
    * @throws RdmaException if it has had to give up on a socket that owes
    */
   synchronized void awaitAll() throws RdmaException {
@@ -167,7 +168,7 @@ final class ClosingSockets {
 
   /** Tells whether TCP took anything. */
   private boolean send(Closing closing) throws IOException {
-    Link link = closing.link;
+    TcpSocket link = closing.link;
     boolean took = closing.unsent.hasRemaining() && link.channel.write(closing.unsent) > 0;
     if (closing.unsent.hasRemaining()) {
       link.watch(SelectionKey.OP_READ | SelectionKey.OP_WRITE);

@@ -34,9 +34,7 @@ import java.util.Objects;
 
 /** An open handle: one selector and one thread for all its sockets. */
 final class IwarpDevice extends SoftDevice {
-  /**
-   * The path MTU that the device reports, which means nothing over TCP.
-   */
+  /** The path MTU that the device reports, which means nothing over TCP. */
   static final int MTU = 4096;
 
   /** Binds or connects a new UDP socket. */

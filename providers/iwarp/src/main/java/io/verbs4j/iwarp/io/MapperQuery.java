@@ -33,7 +33,8 @@ final class MapperQuery {
   private int tries;
 
   /**
-   * Starts the query. Its one result comes later, on the device's thread, unless the query is closed first.
+   * Starts the query. Its one result comes later, on the device's thread, unless the query is
+   * closed first.
    */
   MapperQuery(
       IwarpDevice device, InetSocketAddress source, InetSocketAddress listener, IntConsumer result)

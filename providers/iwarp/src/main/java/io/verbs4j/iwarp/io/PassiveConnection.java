@@ -24,7 +24,7 @@ final class PassiveConnection extends TcpConnection implements AcceptingDriver {
   private final Startup request;
   private boolean confirmed;
 
-  PassiveConnection(IwarpDevice device, Link socket, Startup request) throws IOException {
+  PassiveConnection(IwarpDevice device, TcpSocket socket, Startup request) throws IOException {
     super(device);
     this.request = request;
     setRoute(
@@ -34,9 +34,7 @@ final class PassiveConnection extends TcpConnection implements AcceptingDriver {
     socket.handTo(device.locked(this::noticeWithdrawal));
   }
 
-  /**
-   * Passes the request to a listener, unless it must be rejected without the program seeing it.
-   */
+  /** Passes the request to a listener, unless it must be rejected without the program seeing it. */
   void offerTo(ListenerSink listener) {
     boolean understood = Negotiation.understands(request);
     sink = understood ? listener.requested(this, Negotiation.offerOf(request)) : null;
@@ -49,7 +47,7 @@ final class PassiveConnection extends TcpConnection implements AcceptingDriver {
   @Override
   public void accept(QueuePairDriver queuePair, ConnectionOptions options, Duration timeout)
       throws RdmaException {
-    Link socket = Objects.requireNonNull(link);
+    TcpSocket socket = Objects.requireNonNull(link);
     Startup reply = Negotiation.acceptance(device.preferences, request, options);
     boolean awaitsReady = reply.enhanced() != null && reply.enhanced().peerToPeer();
     // Until this end has said hello, a plain close would look like that of a peer that never says
@@ -96,7 +94,8 @@ final class PassiveConnection extends TcpConnection implements AcceptingDriver {
   }
 
   /**
-   * Checks whether the initiator has given up. It sends nothing before the reply, so any input means the end.
+   * Checks whether the initiator has given up. It sends nothing before the reply, so any input
+   * means the end.
    */
   private void noticeWithdrawal() {
     try {

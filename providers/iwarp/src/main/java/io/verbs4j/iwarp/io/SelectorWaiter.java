@@ -29,7 +29,8 @@ final class SelectorWaiter implements Selection {
   private volatile long waitingThread;
 
   /**
-   * With {@code ownsSockets}, closing the selector closes its sockets, as a device's own does and a borrower's does not.
+   * With {@code ownsSockets}, closing the selector closes its sockets, as a device's own does and a
+   * borrower's does not.
    */
   SelectorWaiter(boolean ownsSockets) throws IOException {
     this.ownsSockets = ownsSockets;
@@ -73,9 +74,7 @@ final class SelectorWaiter implements Selection {
     dropCancelledKeys();
   }
 
-  /**
-   * Deregisters closed channels, which keep their descriptors until then.
-   */
+  /** Deregisters closed channels, which keep their descriptors until then. */
   void dropCancelledKeys() {
     synchronized (gate) {
       try {

@@ -11,7 +11,8 @@ import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 
 /**
- * Reports the failures of sockets as the kernel's connection manager would, with Linux's numbers. The JDK gives no errno, so some failures are recognised by their text.
+ * Reports the failures of sockets as the kernel's connection manager would, with Linux's numbers.
+ * The JDK gives no errno, so some failures are recognised by their text.
  */
 final class SocketFailures {
   static final int ECONNREFUSED = 111;
@@ -59,9 +60,7 @@ final class SocketFailures {
         : failure(Reason.UNREACHABLE, problem, EHOSTUNREACH, cause);
   }
 
-  /**
-   * Whether a connect failed because another connection has the same pair of addresses.
-   */
+  /** Whether a connect failed because another connection has the same pair of addresses. */
   static boolean isPairInUse(IOException cause) {
     return cause instanceof BindException && says(cause, "assign");
   }

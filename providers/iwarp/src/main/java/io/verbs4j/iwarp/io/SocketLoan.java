@@ -1,14 +1,14 @@
 package io.verbs4j.iwarp.io;
 
-import io.verbs4j.spi.Loan;
-import io.verbs4j.spi.Loans;
+import io.verbs4j.spi.DescriptorLender;
+import io.verbs4j.spi.DescriptorLoan;
 import io.verbs4j.spi.Selection;
 import java.io.IOException;
 import java.nio.channels.SelectionKey;
 import org.jspecify.annotations.Nullable;
 
 /** The socket of a queue pair, in the reactor's selector or in that of a sleeping thread. */
-final class SocketLoan extends Loan {
+final class SocketLoan extends DescriptorLoan {
   private final SelectorWaiter home;
   private final SelectionKey homeKey;
 
@@ -20,7 +20,12 @@ final class SocketLoan extends Loan {
   private SelectionKey watchedKey;
   private int interest;
 
-  SocketLoan(Loans lender, Runnable handler, SelectorWaiter home, SelectionKey key, int interest) {
+  SocketLoan(
+      DescriptorLender lender,
+      Runnable handler,
+      SelectorWaiter home,
+      SelectionKey key,
+      int interest) {
     super(lender, handler);
     this.home = home;
     this.interest = interest;

@@ -20,7 +20,7 @@ final class StartupReader {
    *
    * @throws java.net.ProtocolException if the peer sent something else
    */
-  @Nullable Startup read(Link link) throws IOException {
+  @Nullable Startup read(TcpSocket link) throws IOException {
     while (true) {
       received.limit(Startup.expectedBytes(received, request));
       if (!received.hasRemaining()) {

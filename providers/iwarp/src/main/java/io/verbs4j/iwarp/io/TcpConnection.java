@@ -11,7 +11,7 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.Route;
 import io.verbs4j.iwarp.engine.Agreement;
-import io.verbs4j.iwarp.engine.Terms;
+import io.verbs4j.iwarp.engine.StreamLimits;
 import io.verbs4j.soft.SoftRoute;
 import io.verbs4j.soft.Timer;
 import io.verbs4j.spi.ConnectionDriver;
@@ -30,13 +30,11 @@ abstract sealed class TcpConnection implements ConnectionDriver
   final IwarpDevice device;
   final Timer deadline;
 
-  /**
-   * Where events are reported; null once nothing more is to be reported.
-   */
+  /** Where events are reported; null once nothing more is to be reported. */
   @Nullable ConnectionSink sink;
 
   /** The socket, while the handshake has it. */
-  @Nullable Link link;
+  @Nullable TcpSocket link;
 
   /** Set before the queue pair gets the socket. */
   boolean deliversAtClose;
@@ -58,9 +56,7 @@ abstract sealed class TcpConnection implements ConnectionDriver
    */
   abstract void expire();
 
-  /**
-   * Called when the peer has sent its first message. May be called more than once.
-   */
+  /** Called when the peer has sent its first message. May be called more than once. */
   abstract void confirm();
 
   /** Frees what else the handshake holds. May be repeated. */
@@ -94,7 +90,7 @@ abstract sealed class TcpConnection implements ConnectionDriver
   /** Passes the socket to the queue pair. */
   final void startStream(TcpEndpoint endpoint, Agreement agreement, ConnectionOptions options)
       throws RdmaException {
-    Link socket = Objects.requireNonNull(link);
+    TcpSocket socket = Objects.requireNonNull(link);
     // A queue pair that may not read can probe only a verbs4j peer.
     if (!options.keepalive().isZero() && endpoint.settings().initiatorDepth() == 0) {
       try {
@@ -103,12 +99,12 @@ abstract sealed class TcpConnection implements ConnectionDriver
         throw SocketFailures.brokenHandshake(peer(), e);
       }
     }
-    Terms terms =
-        Terms.of(
+    StreamLimits terms =
+        StreamLimits.of(
             device.preferences,
             options,
-            Link.segmentBytes(route().source()),
-            Link.sureSegmentBytes(route().source(), peer()));
+            TcpSocket.segmentBytes(route().source()),
+            TcpSocket.sureSegmentBytes(route().source(), peer()));
     deliversAtClose = options.deliveryAtClose();
     endpoint.attach(socket, agreement, terms, this);
     link = null;

@@ -6,12 +6,12 @@ import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.iwarp.engine.Agreement;
 import io.verbs4j.iwarp.engine.Linger;
 import io.verbs4j.iwarp.engine.Stream;
-import io.verbs4j.iwarp.engine.Terms;
+import io.verbs4j.iwarp.engine.StreamLimits;
 import io.verbs4j.soft.Endpoint;
 import io.verbs4j.soft.SoftDomain;
 import io.verbs4j.soft.Timer;
 import io.verbs4j.spi.Delivery;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.QueuePairContext;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -27,18 +27,16 @@ final class TcpEndpoint extends Endpoint {
   // Enough to fill a send buffer. What a post leaves, the reactor fights the next post for.
   private static final int WRITES_IN_A_POST = 20;
 
-  /**
-   * The state that the queue pair has while it is connected.
-   */
+  /** The state that the queue pair has while it is connected. */
   private final class Session {
-    final Link link;
+    final TcpSocket link;
     final Stream stream;
     final TcpConnection connection;
     final InetSocketAddress peer;
     boolean announced;
     boolean cannotWrite;
 
-    Session(Link link, Stream stream, TcpConnection connection) {
+    Session(TcpSocket link, Stream stream, TcpConnection connection) {
       this.link = link;
       this.stream = stream;
       this.connection = connection;
@@ -174,9 +172,9 @@ final class TcpEndpoint extends Endpoint {
   }
 
   /** Takes a socket over after its handshake. Called without the queue lock. */
-  void attach(Link link, Agreement agreement, Terms terms, TcpConnection connection)
+  void attach(TcpSocket link, Agreement agreement, StreamLimits terms, TcpConnection connection)
       throws RdmaException {
-    Hold held = queues().lock().acquire();
+    HeldLock held = queues().lock().acquire();
     try {
       if (queues().state() != QueuePairState.READY_TO_SEND
           && queues().state() != QueuePairState.READY_TO_RECEIVE) {

@@ -27,11 +27,11 @@ final class TcpListener implements ListenerDriver {
   private static final Duration PAUSE_AFTER_FAILURE = Duration.ofMillis(100);
 
   private final class Caller {
-    final Link link;
+    final TcpSocket link;
     final StartupReader reader = new StartupReader(true);
     final Timer deadline = device.controlTimer(() -> drop(this, Counter.HANDSHAKE_TIMEOUTS));
 
-    Caller(Link link) {
+    Caller(TcpSocket link) {
       this.link = link;
     }
   }
@@ -43,7 +43,7 @@ final class TcpListener implements ListenerDriver {
   private final SelectionKey key;
   private final Timer pause;
   private final LinkedHashSet<Caller> callers = new LinkedHashSet<>();
-  private @Nullable MapperStandIn mapper;
+  private @Nullable MapperResponder mapper;
 
   private TcpListener(IwarpDevice device, ServerSocketChannel channel, ListenerSink sink)
       throws IOException {
@@ -104,11 +104,12 @@ final class TcpListener implements ListenerDriver {
   }
 
   /**
-   * Starts to answer port mapper queries. A failure is only logged: the listener works without that, and needs none if a real mapper has the port.
+   * Starts to answer port mapper queries. A failure is only logged: the listener works without
+   * that, and needs none if a real mapper has the port.
    */
   private void standInForMapper() {
     try {
-      mapper = new MapperStandIn(device, address.getAddress());
+      mapper = new MapperResponder(device, address.getAddress());
     } catch (IOException e) {
       Logs.named("io.verbs4j")
           .log(System.Logger.Level.INFO, "cannot answer for the port mapper: {0}", e.getMessage());
@@ -130,7 +131,7 @@ final class TcpListener implements ListenerDriver {
         if (socket == null) {
           return;
         }
-        greet(new Link(socket, device.waiter));
+        greet(new TcpSocket(socket, device.waiter));
       }
     } catch (IOException e) {
       // With no descriptor to spare, the port would stay ready and the thread would spin.
@@ -140,7 +141,7 @@ final class TcpListener implements ListenerDriver {
     }
   }
 
-  private void greet(Link link) {
+  private void greet(TcpSocket link) {
     Caller caller;
     try {
       caller = new Caller(link);

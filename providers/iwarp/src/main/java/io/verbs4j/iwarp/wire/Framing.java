@@ -17,9 +17,7 @@ import org.jspecify.annotations.Nullable;
  * that falls between two frames belongs to the second.
  */
 public final class Framing {
-  /**
-   * The bounds on the length of a segment to send.
-   */
+  /** The bounds on the length of a segment to send. */
   public static final int SHORTEST_LIMIT = 128;
 
   public static final int LONGEST_LIMIT = 64768;

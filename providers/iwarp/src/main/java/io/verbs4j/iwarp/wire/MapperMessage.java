@@ -65,17 +65,13 @@ public final class MapperMessage {
         .put(ACCEPTOR_PORT, message, ACCEPTOR_PORT, ANSWER_BYTES - ACCEPTOR_PORT);
   }
 
-  /**
-   * Whether the bytes up to the limit are a message of this kind, which the getters require.
-   */
+  /** Whether the bytes up to the limit are a message of this kind, which the getters require. */
   public static boolean is(ByteBuffer message, Kind kind) {
     return message.limit() >= ANSWER_BYTES
         && Byte.toUnsignedInt(message.get(0)) >> TYPE_SHIFT == code(kind);
   }
 
-  /**
-   * The number that ties an answer to its request.
-   */
+  /** The number that ties an answer to its request. */
   public static long handle(ByteBuffer message) {
     return message.getLong(HANDLE);
   }

@@ -59,9 +59,7 @@ public final class Messages {
     return opcode == SEND_INVALIDATE || opcode == SEND_SOLICITED_INVALIDATE;
   }
 
-  /**
-   * The opcode of the send that has these properties.
-   */
+  /** The opcode of the send that has these properties. */
   public static int send(boolean solicited, boolean invalidating) {
     return SEND + (solicited ? 2 : 0) + (invalidating ? 1 : 0);
   }

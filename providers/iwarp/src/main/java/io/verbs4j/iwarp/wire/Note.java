@@ -26,7 +26,8 @@ public final class Note {
   private Note() {}
 
   /**
-   * The note that says that this end is alive, will say goodbye, and has this keepalive in milliseconds; 0 for none.
+   * The note that says that this end is alive, will say goodbye, and has this keepalive in
+   * milliseconds; 0 for none.
    */
   public static long hello(Duration keepalive) {
     return keepalive.isZero()
@@ -35,14 +36,17 @@ public final class Note {
   }
 
   /**
-   * The note that says that this end closes in good order, having placed this many of the peer's sends, writes and immediates. In TCP alone, an orderly close looks the same as a killed process.
+   * The note that says that this end closes in good order, having placed this many of the peer's
+   * sends, writes and immediates. In TCP alone, an orderly close looks the same as a killed
+   * process.
    */
   public static long goodbye(int placed) {
     return GOODBYE | (placed & VALUE);
   }
 
   /**
-   * The count in a goodbye. Its upper bits are not sent, and are restored from a number that is near it.
+   * The count in a goodbye. Its upper bits are not sent, and are restored from a number that is
+   * near it.
    */
   public static int placed(Segment goodbye, int near) {
     int spare = Integer.SIZE - VALUE_BITS;

@@ -41,16 +41,12 @@ public final class Segment {
   private int length;
   private int control;
 
-  /**
-   * Points the flyweight at the length field of a segment to read.
-   */
+  /** Points the flyweight at the length field of a segment to read. */
   public Segment wrap(ByteBuffer buffer, int offset) {
     return wrapBlank(buffer, offset).note(buffer.getInt(offset));
   }
 
-  /**
-   * Points the flyweight at the place for a new segment, whose header must be set first.
-   */
+  /** Points the flyweight at the place for a new segment, whose header must be set first. */
   @SuppressWarnings("ReferenceEquality")
   public Segment wrapBlank(ByteBuffer buffer, int offset) {
     // Storing a reference costs a collector barrier.
@@ -61,9 +57,7 @@ public final class Segment {
     return this;
   }
 
-  /**
-   * The length of the segment's header and payload.
-   */
+  /** The length of the segment's header and payload. */
   public int length() {
     return length;
   }
@@ -72,9 +66,7 @@ public final class Segment {
     return (control & TAGGED) != 0;
   }
 
-  /**
-   * Whether the segment ends its message.
-   */
+  /** Whether the segment ends its message. */
   public boolean isLast() {
     return (control & LAST) != 0;
   }
@@ -87,9 +79,7 @@ public final class Segment {
     return control >> 6 & 3;
   }
 
-  /**
-   * The opcode: one of {@link Messages}, if it is known.
-   */
+  /** The opcode: one of {@link Messages}, if it is known. */
   public int opcode() {
     return control & 0xF;
   }
@@ -119,9 +109,7 @@ public final class Segment {
     return isTagged() ? TAGGED_HEADER_BYTES : UNTAGGED_HEADER_BYTES;
   }
 
-  /**
-   * The offset of the payload in the buffer.
-   */
+  /** The offset of the payload in the buffer. */
   public int payloadStart() {
     return start + PREFIX_BYTES + headerBytes();
   }
@@ -138,18 +126,14 @@ public final class Segment {
     return bytes.getLong(payloadStart() + offset);
   }
 
-  /**
-   * Copies out the segment's first bytes, from the length field on.
-   */
+  /** Copies out the segment's first bytes, from the length field on. */
   public byte[] copyOfFirst(int count) {
     byte[] copy = new byte[count];
     bytes.get(start, copy);
     return copy;
   }
 
-  /**
-   * Copies the whole segment, with its length field.
-   */
+  /** Copies the whole segment, with its length field. */
   public void copyTo(ByteBuffer target, int offset) {
     target.put(offset, bytes, start, PREFIX_BYTES + length());
   }

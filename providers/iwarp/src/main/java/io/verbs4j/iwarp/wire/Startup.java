@@ -44,9 +44,7 @@ public record Startup(
   private static final int ENHANCED = 0x10;
   private static final int PEER_TO_PEER = 0x8000_0000;
 
-  /**
-   * The kinds of start-up frame.
-   */
+  /** The kinds of start-up frame. */
   public enum Kind {
     REQUEST,
     ACCEPTANCE,
@@ -60,9 +58,7 @@ public record Startup(
    * @param outbound how many its sender has in flight
    */
   public record Enhanced(int inbound, int outbound, boolean peerToPeer, Set<Ready> ready) {
-    /**
-     * A depth that means that the programs agree on it themselves.
-     */
+    /** A depth that means that the programs agree on it themselves. */
     public static final int UNSTATED = 0x3FFF;
 
     private static Enhanced of(int word) {
@@ -126,9 +122,7 @@ public record Startup(
         data);
   }
 
-  /**
-   * The frame's bytes, ready to be read.
-   */
+  /** The frame's bytes, ready to be read. */
   public ByteBuffer encode() {
     int length = (enhanced == null ? 0 : Integer.BYTES) + privateData.length;
     int flags =

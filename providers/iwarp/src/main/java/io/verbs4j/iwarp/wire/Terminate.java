@@ -32,16 +32,12 @@ public final class Terminate {
     this.quote = quote;
   }
 
-  /**
-   * A Terminate that quotes nothing.
-   */
+  /** A Terminate that quotes nothing. */
   public static Terminate of(TerminateCode code) {
     return new Terminate(code.bits(), new byte[0]);
   }
 
-  /**
-   * A Terminate that quotes a segment, which must have a whole DDP header.
-   */
+  /** A Terminate that quotes a segment, which must have a whole DDP header. */
   public static Terminate about(Segment segment, TerminateCode code) {
     int quoted = Segment.PREFIX_BYTES + segment.headerBytes();
     if (isReadRequest(segment) && segment.payloadBytes() == ReadRequest.BYTES) {
@@ -65,9 +61,7 @@ public final class Terminate {
     return new Terminate(bits, Arrays.copyOfRange(segment.copyOfFirst(to), quotes ? from : to, to));
   }
 
-  /**
-   * Writes the Terminate, as the only message that its queue ever has.
-   */
+  /** Writes the Terminate, as the only message that its queue ever has. */
   public void write(Segment segment) {
     int flags = quote.length == 0 ? 0 : LENGTH_AND_HEADER;
     segment
@@ -76,9 +70,7 @@ public final class Terminate {
         .setPayload(CONTROL_BYTES, quote);
   }
 
-  /**
-   * Whether the Terminate blames a key, a range or a right.
-   */
+  /** Whether the Terminate blames a key, a range or a right. */
   public boolean isAboutAccess() {
     return bits >> 12 <= 1 && (bits >> 8 & 15) == 1;
   }

@@ -229,7 +229,7 @@ class DeadlineTest {
 
   @ParameterizedTest
   @CsvSource({"false, 2", "true, 0"})
-  void theReadyWriteIsRepeatedOnlyToAnAcceptorThatIsSilent(boolean speaks, int reminders)
+  void theReadyWriteIsRepeatedOnlyToAnAcceptorThatIsSilent(boolean speaks, int readyResenders)
       throws IOException {
     Agreement agreement = new Agreement(true, true, false, false, Ready.WRITE);
     PipedEnd end = new PipedEnd(device, agreement, 1448, Duration.ZERO);
@@ -240,7 +240,7 @@ class DeadlineTest {
 
     for (int i = 0; i < 5; i++) {
       end.pause(WAIT);
-      assertThat(end.drain(ALL)).isEqualTo(i < reminders ? ready : new byte[0]);
+      assertThat(end.drain(ALL)).isEqualTo(i < readyResenders ? ready : new byte[0]);
     }
   }
 

@@ -6,7 +6,7 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.Rdma;
 import io.verbs4j.iwarp.support.Subject;
 import io.verbs4j.soft.Counters;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -27,7 +27,7 @@ final class PipedEnd implements AutoCloseable {
     pair = Subject.newPair(device);
     plug = PipedProvider.LATEST.get();
     pair.connect(pair.address());
-    Terms terms = new Terms(frameBytes, frameBytes, WAIT, WAIT, keepalive);
+    StreamLimits terms = new StreamLimits(frameBytes, frameBytes, WAIT, WAIT, keepalive);
     stream = new Stream(plug, agreement, terms, new Counters<>(Counter.class), now);
     plug.onStop = () -> lastWords = stream.close();
   }
@@ -99,7 +99,7 @@ final class PipedEnd implements AutoCloseable {
   }
 
   private <T> T step(Supplier<T> work) {
-    Hold held = plug.queues().lock().acquire();
+    HeldLock held = plug.queues().lock().acquire();
     try {
       T result = work.get();
       stream.rest();

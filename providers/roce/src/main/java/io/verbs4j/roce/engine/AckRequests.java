@@ -10,7 +10,8 @@ package io.verbs4j.roce.engine;
  */
 final class AckRequests {
   /**
-   * How long a responder waits for another message, after one that did not ask for an acknowledgement.
+   * How long a responder waits for another message, after one that did not ask for an
+   * acknowledgement.
    */
   static final long QUIET_NANOS = 50_000;
 
@@ -34,29 +35,24 @@ final class AckRequests {
   private long lastMessage;
 
   /**
-   * Limits sharing to a part of the queue's depth, since programs take a reply to mean room in the send queue.
+   * Limits sharing to a part of the queue's depth, since programs take a reply to mean room in the
+   * send queue.
    */
   AckRequests(int queueDepth) {
     mostSharing = Math.min(MOST_PACKETS_SHARING, queueDepth / 4);
   }
 
-  /**
-   * Sets whether the peer acknowledges messages that did not ask for it. Linux's rxe does not.
-   */
+  /** Sets whether the peer acknowledges messages that did not ask for it. Linux's rxe does not. */
   void setPeerVolunteers(boolean value) {
     peerVolunteers = value;
   }
 
-  /**
-   * Whether a packet in the middle of its message must ask for an acknowledgement.
-   */
+  /** Whether a packet in the middle of its message must ask for an acknowledgement. */
   boolean isDueWithin(int window) {
     return unasked + 1 >= Math.min(MOST_PACKETS_BETWEEN, window / 4);
   }
 
-  /**
-   * Whether a new packet that ends its message must ask for an acknowledgement.
-   */
+  /** Whether a new packet that ends its message must ask for an acknowledgement. */
   boolean isDueAtEnd(CongestionWindow window, long now) {
     boolean quick = Long.compareUnsigned(now - lastMessage, QUIET_NANOS) < 0;
     lastMessage = now;

@@ -36,7 +36,8 @@ final class CongestionWindow {
   }
 
   /**
-   * Takes a round-trip sample: the last of {@code packets} unanswered packets was answered after {@code nanos}.
+   * Takes a round-trip sample: the last of {@code packets} unanswered packets was answered after
+   * {@code nanos}.
    */
   void measured(int packets, long nanos) {
     // So few packets cause no queueing, so their time replaces the minimum even if the path has
@@ -45,9 +46,7 @@ final class CongestionWindow {
     largest = (int) Math.min(MOST_PACKETS, mostQueued + packets * shortestTrip / nanos);
   }
 
-  /**
-   * Notes that the window has held a packet back, and so may grow.
-   */
+  /** Notes that the window has held a packet back, and so may grow. */
   void noteFilled() {
     filled = true;
   }
@@ -78,9 +77,7 @@ final class CongestionWindow {
     }
   }
 
-  /**
-   * Halves the window, after several packets in a row were lost or a router marked one.
-   */
+  /** Halves the window, after several packets in a row were lost or a router marked one. */
   void congested(long oldest, long highest) {
     if (oldest >= paidUpTo) {
       paidUpTo = highest;
@@ -88,9 +85,7 @@ final class CongestionWindow {
     }
   }
 
-  /**
-   * Returns to slow start, after a silence so long that nothing is known of the path.
-   */
+  /** Returns to slow start, after a silence so long that nothing is known of the path. */
   void restart() {
     doublesBelow = Math.max(size() / 2, Math.min(doublesBelow, largest / 2));
     size = MIN_PACKETS;

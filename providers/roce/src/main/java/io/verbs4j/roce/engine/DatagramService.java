@@ -10,7 +10,7 @@ import io.verbs4j.roce.wire.Packet;
 import io.verbs4j.soft.Buffers;
 import io.verbs4j.soft.Counters;
 import io.verbs4j.soft.Endpoint;
-import io.verbs4j.spi.Incident;
+import io.verbs4j.spi.DriverCounter;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.spi.WorkQueue;
@@ -38,11 +38,11 @@ final class DatagramService extends UnacknowledgedService {
     } else if (Operation.service(packet.opcode) != Operation.DATAGRAM) {
       counters.count(Counter.DROPPED_NO_QUEUE_PAIR);
     } else if (packet.queueKey != endpoint.settings().queueKey()) {
-      endpoint.queues().count(Incident.DROPPED_NO_ACCESS);
+      endpoint.queues().count(DriverCounter.DROPPED_NO_ACCESS);
     } else if (!endpoint.takeReceive()) {
-      endpoint.queues().count(Incident.DROPPED_NO_RECEIVE);
+      endpoint.queues().count(DriverCounter.DROPPED_NO_RECEIVE);
     } else if (GLOBAL_HEADER_BYTES + packet.payloadLength > receives.length(receives.oldest())) {
-      endpoint.queues().count(Incident.DROPPED_TOO_LONG);
+      endpoint.queues().count(DriverCounter.DROPPED_TOO_LONG);
     } else {
       place(packet, receives.oldest());
     }
@@ -103,7 +103,7 @@ final class DatagramService extends UnacknowledgedService {
     if (!endpoint
         .sendBuffers()
         .gather(sends.finished(), 0, outgoing.payload, outgoing.payloadOffset, length)) {
-      return fail(CompletionStatus.LOCAL_PROTECTION_ERROR, Conduit.BUFFER_GONE);
+      return fail(CompletionStatus.LOCAL_PROTECTION_ERROR, PacketPath.BUFFER_GONE);
     }
     sink.commit();
     return true;

@@ -23,13 +23,11 @@ import org.jspecify.annotations.Nullable;
  * both ends share, which is resending, disconnecting and time-wait. It lives on for a while after
  * the program has closed its connection.
  */
-public abstract sealed class Exchange permits Call, Answer {
+public abstract sealed class Exchange permits ActiveExchange, PassiveExchange {
   /** The Q_Key that Linux gives the datagram queue pairs of its manager. */
   public static final int QUEUE_KEY = 0x0123_4567;
 
-  /**
-   * The 69 s that a peer is asked to wait for a program, as a timer code.
-   */
+  /** The 69 s that a peer is asked to wait for a program, as a timer code. */
   static final int PROGRAM_TIMEOUT = 24;
 
   static final long TIME_WAIT_NANOS = 2_000_000_000;
@@ -146,7 +144,7 @@ public abstract sealed class Exchange permits Call, Answer {
   }
 
   final void peerEnded(long now) {
-    if (phase == Phase.OPENING && this instanceof Call call) {
+    if (phase == Phase.OPENING && this instanceof ActiveExchange call) {
       call.refused(Refusal.NO_LISTENER, now);
     } else if (end(now) && sink != null) {
       String problem = "the device of " + HostPort.text(peerAddress) + " is gone";
@@ -182,9 +180,7 @@ public abstract sealed class Exchange permits Call, Answer {
     manager.untime(this);
   }
 
-  /**
-   * How long the exchange is remembered after its end.
-   */
+  /** How long the exchange is remembered after its end. */
   long timeWait() {
     return TIME_WAIT_NANOS;
   }
@@ -201,9 +197,7 @@ public abstract sealed class Exchange permits Call, Answer {
     return last.compareTo(Phase.ESTABLISHED) <= 0;
   }
 
-  /**
-   * Ends the exchange on a rejection, which may also come just after this end is established.
-   */
+  /** Ends the exchange on a rejection, which may also come just after this end is established. */
   final void rejected(ManagerMessage rejection, long now) {
     boolean established = phase == Phase.ESTABLISHED;
     int reason = rejection.get(Field.REJECT_REASON);
@@ -243,7 +237,7 @@ public abstract sealed class Exchange permits Call, Answer {
   }
 
   final void send(ManagerMessage message) {
-    manager.host.send(new Letter(ownGid, peerGid, message));
+    manager.host.send(new AddressedMessage(ownGid, peerGid, message));
   }
 
   final void sendReceipt(long transaction, int answered) {
@@ -263,9 +257,7 @@ public abstract sealed class Exchange permits Call, Answer {
     return manager.host.path(ownGid, peerGid).withTrafficClass(trafficClass);
   }
 
-  /**
-   * A GUID that no other device on the network has, and that reveals nothing beyond the GID.
-   */
+  /** A GUID that no other device on the network has, and that reveals nothing beyond the GID. */
   final long adapter() {
     return ownGid.high() ^ ownGid.low();
   }

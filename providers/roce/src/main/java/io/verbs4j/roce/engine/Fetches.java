@@ -22,17 +22,13 @@ final class Fetches {
     ends[size++] = end;
   }
 
-  /**
-   * The end of the read or atomic packet that a sequence number belongs to.
-   */
+  /** The end of the read or atomic packet that a sequence number belongs to. */
   long endAfter(long sequence) {
     int found = Arrays.binarySearch(ends, 0, size, sequence + 1);
     return ends[found >= 0 ? found : -found - 1];
   }
 
-  /**
-   * Notes that every response before this sequence number has come.
-   */
+  /** Notes that every response before this sequence number has come. */
   void answered(long upTo) {
     if (ends[0] == upTo) {
       System.arraycopy(ends, 1, ends, 0, --size);

@@ -16,14 +16,16 @@ import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A device's connection manager (InfiniBand volume 1, chapter 12): it finds the {@link Exchange} that a message is for, and runs their timers. Guarded by the control lock, except for {@link #knows}. Times are in nanoseconds.
+ * A device's connection manager (InfiniBand volume 1, chapter 12): it finds the {@link Exchange}
+ * that a message is for, and runs their timers. Guarded by the control lock, except for {@link
+ * #knows}. Times are in nanoseconds.
  */
 public final class Manager {
   static final int MOST_ENDED = 4096;
 
   /** What the manager needs of its device. */
   public interface Host {
-    void send(Letter letter);
+    void send(AddressedMessage addressed);
 
     /** The largest MTU at one of the device's addresses. */
     int mtu(Gid own);
@@ -31,9 +33,10 @@ public final class Manager {
     AddressPath path(Gid own, Gid peer);
 
     /**
-     * The listener that takes a request or a look-up, and then calls {@link Answer#reportTo}; null if there is none.
+     * The listener that takes a request or a look-up, and then calls {@link
+     * PassiveExchange#reportTo}; null if there is none.
      */
-    @Nullable Consumer<Answer> listenerFor(Letter request);
+    @Nullable Consumer<PassiveExchange> listenerFor(AddressedMessage request);
 
     /** Asks for a call of {@link Manager#expire}, unless an earlier one is asked for. */
     void expireBy(long time);
@@ -56,7 +59,7 @@ public final class Manager {
   final Counters<Counter> counters;
   final RandomGenerator random;
   private final Map<Integer, Exchange> byId = new ConcurrentHashMap<>();
-  private final Map<Caller, Answer> byCaller = new ConcurrentHashMap<>();
+  private final Map<Caller, PassiveExchange> byCaller = new ConcurrentHashMap<>();
   private final LinkedHashSet<Exchange> ended = new LinkedHashSet<>();
   private final TreeSet<Exchange> timed =
       new TreeSet<>((one, other) ->
@@ -72,8 +75,8 @@ public final class Manager {
   }
 
   /** Whether a message belongs to one of its exchanges. Needs no lock. */
-  public boolean knows(Letter letter) {
-    return find(letter) != null;
+  public boolean knows(AddressedMessage addressed) {
+    return find(addressed) != null;
   }
 
   /** Whether a peer has yet to confirm a disconnect. */
@@ -81,26 +84,24 @@ public final class Manager {
     return disconnecting > 0;
   }
 
-  public void receive(Letter letter, long now) {
-    Exchange exchange = find(letter);
-    ManagerMessage message = letter.message();
-    if (letter.translated()) {
-      refuseTranslated(letter, exchange, now);
+  public void receive(AddressedMessage addressed, long now) {
+    Exchange exchange = find(addressed);
+    ManagerMessage message = addressed.message();
+    if (addressed.translated()) {
+      refuseTranslated(addressed, exchange, now);
     } else if (exchange != null) {
       exchange.receive(message, now);
     } else if (message.kind().opens()) {
-      open(letter);
+      open(addressed);
     } else if (message.kind() == Kind.DISCONNECT) {
-      host.send(letter.reply(Exchange.confirmation(message)));
+      host.send(addressed.reply(Exchange.confirmation(message)));
     } else if (message.kind() == Kind.REPLY) {
       host.send(
-          letter.reply(Refusal.UNKNOWN_EXCHANGE.of(message, message.get(Field.RECIPIENT_ID))));
+          addressed.reply(Refusal.UNKNOWN_EXCHANGE.of(message, message.get(Field.RECIPIENT_ID))));
     }
   }
 
-  /**
-   * Resends messages, and gives exchanges up, where that is due.
-   */
+  /** Resends messages, and gives exchanges up, where that is due. */
   public void expire(long now) {
     while (!timed.isEmpty() && timed.first().due - now <= 0) {
       // The exchange reschedules or removes itself, so it stays due if a full heap cuts this short.
@@ -111,37 +112,41 @@ public final class Manager {
     }
   }
 
-  private @Nullable Exchange find(Letter letter) {
-    ManagerMessage message = letter.message();
+  private @Nullable Exchange find(AddressedMessage addressed) {
+    ManagerMessage message = addressed.message();
     int id = message.get(message.kind() == Kind.LOOKED_UP ? Field.SENDER_ID : Field.RECIPIENT_ID);
     // A requester that gives up before any answer knows only its own id for the exchange.
     Exchange found =
         message.kind().opens() || (message.kind() == Kind.REJECT && id == 0)
-            ? byCaller.get(new Caller(letter.from(), message.get(Field.SENDER_ID)))
+            ? byCaller.get(new Caller(addressed.from(), message.get(Field.SENDER_ID)))
             : byId.get(id);
-    return found != null && found.peerGid.equals(letter.from()) && found.ownGid.equals(letter.to())
+    return found != null
+            && found.peerGid.equals(addressed.from())
+            && found.ownGid.equals(addressed.to())
         ? found
         : null;
   }
 
   /** A packet that failed its CRC can only end the call that it names, and opens nothing. */
-  private void refuseTranslated(Letter letter, @Nullable Exchange exchange, long now) {
-    ManagerMessage message = letter.message();
+  private void refuseTranslated(AddressedMessage addressed, @Nullable Exchange exchange, long now) {
+    ManagerMessage message = addressed.message();
     if (message.kind() == Kind.REQUEST) {
       counters.count(Counter.REQUESTS_REFUSED);
-      host.send(letter.reply(Refusal.INVALID_GID.of(message, 0)));
-    } else if (exchange instanceof Call call) {
+      host.send(addressed.reply(Refusal.INVALID_GID.of(message, 0)));
+    } else if (exchange instanceof ActiveExchange call) {
       call.refusedForTranslation(message, now);
     }
   }
 
-  private void open(Letter letter) {
-    ManagerMessage request = letter.message();
-    Consumer<Answer> listener = request.hasAddressing() ? host.listenerFor(letter) : null;
-    ManagerMessage refusal = listener == null ? Refusal.NO_LISTENER.of(request, 0) : check(letter);
+  private void open(AddressedMessage addressed) {
+    ManagerMessage request = addressed.message();
+    Consumer<PassiveExchange> listener =
+        request.hasAddressing() ? host.listenerFor(addressed) : null;
+    ManagerMessage refusal =
+        listener == null ? Refusal.NO_LISTENER.of(request, 0) : check(addressed);
     if (listener != null && refusal == null) {
-      Answer answer = new Answer(this, letter);
-      byCaller.put(new Caller(letter.from(), answer.peerId), answer);
+      PassiveExchange answer = new PassiveExchange(this, addressed);
+      byCaller.put(new Caller(addressed.from(), answer.peerId), answer);
       listener.accept(answer);
       if (answer.sink == null) {
         forget(answer);
@@ -150,12 +155,12 @@ public final class Manager {
     }
     if (refusal != null) {
       counters.count(Counter.REQUESTS_REFUSED);
-      host.send(letter.reply(refusal));
+      host.send(addressed.reply(refusal));
     }
   }
 
-  private @Nullable ManagerMessage check(Letter letter) {
-    ManagerMessage request = letter.message();
+  private @Nullable ManagerMessage check(AddressedMessage addressed) {
+    ManagerMessage request = addressed.message();
     if (request.kind() == Kind.LOOK_UP) {
       return null;
     }
@@ -163,7 +168,7 @@ public final class Manager {
       return Refusal.UNSUPPORTED_TRANSPORT.of(request, 0);
     }
     int asked = ManagerMessage.mtuBytes(request.get(Field.REQUEST_MTU));
-    int largest = host.mtu(letter.to());
+    int largest = host.mtu(addressed.to());
     return asked > 0 && asked <= largest
         ? null
         : Refusal.INVALID_MTU
@@ -212,7 +217,8 @@ public final class Manager {
   }
 
   /**
-   * Ends the exchanges with an address whose process has ended, since nothing will ever come from it.
+   * Ends the exchanges with an address whose process has ended, since nothing will ever come from
+   * it.
    */
   public void peerEnded(Gid peer, long now) {
     for (Exchange exchange : List.copyOf(byId.values())) {

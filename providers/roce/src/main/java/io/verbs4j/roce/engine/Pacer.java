@@ -15,9 +15,7 @@ final class Pacer {
   private long resumeAt;
   private boolean congested;
 
-  /**
-   * Whether a packet may go now. If so, it is counted.
-   */
+  /** Whether a packet may go now. If so, it is counted. */
   boolean take(long now) {
     if (delay(now) > 0) {
       return false;

@@ -22,10 +22,10 @@ final class Reassembly {
   private int writeLength;
   private long writeAddress;
 
-  Reassembly(Conduit conduit) {
-    endpoint = conduit.endpoint;
+  Reassembly(PacketPath packetPath) {
+    endpoint = packetPath.endpoint;
     receives = endpoint.queues().receives();
-    mtu = conduit.mtu;
+    mtu = packetPath.mtu;
   }
 
   /** The flags of the receive completion that a message's last packet gives. */

@@ -57,9 +57,7 @@ public enum Refusal {
         .set(Field.REJECT_REASON, reason);
   }
 
-  /**
-   * The exception for a peer's refusal, for the program that asked.
-   */
+  /** The exception for a peer's refusal, for the program that asked. */
   static RdmaException explain(InetSocketAddress peer, boolean lookUp, int status, byte[] data) {
     if (status == NO_LISTENER.status(lookUp)) {
       return Failures.noListener(peer, status);

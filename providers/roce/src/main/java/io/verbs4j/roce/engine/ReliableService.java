@@ -13,7 +13,7 @@ public final class ReliableService implements Service {
   private static final int NOTICE_PAYLOAD = 16;
   private static final long NANOS_BETWEEN_NOTICES = 50_000;
 
-  private final Conduit conduit;
+  private final PacketPath packetPath;
   private final Responder responder;
   private @Nullable Requester requester;
   private boolean heard;
@@ -21,9 +21,9 @@ public final class ReliableService implements Service {
   private boolean hasNoticed;
   private long lastNotice;
 
-  ReliableService(Conduit conduit, PacketPool earlyPackets) {
-    this.conduit = conduit;
-    responder = new Responder(conduit, earlyPackets);
+  ReliableService(PacketPath packetPath, PacketPool earlyPackets) {
+    this.packetPath = packetPath;
+    responder = new Responder(packetPath, earlyPackets);
   }
 
   /** Asks the peer for a sign of life, and tells whether there was one since the last call. */
@@ -39,10 +39,10 @@ public final class ReliableService implements Service {
 
   @Override
   public void reconfigure() {
-    conduit.reconfigure();
+    packetPath.reconfigure();
     responder.reconfigure();
-    if (requester == null && conduit.endpoint.queues().state() == QueuePairState.READY_TO_SEND) {
-      requester = new Requester(conduit);
+    if (requester == null && packetPath.endpoint.queues().state() == QueuePairState.READY_TO_SEND) {
+      requester = new Requester(packetPath);
     }
     if (requester != null) {
       requester.reconfigure();
@@ -51,7 +51,7 @@ public final class ReliableService implements Service {
 
   @Override
   public void receive(Packet packet, long now) {
-    if (!conduit.admits(packet)) {
+    if (!packetPath.admits(packet)) {
       return;
     }
     heard = true;
@@ -102,7 +102,7 @@ public final class ReliableService implements Service {
   }
 
   private void slowDown() {
-    conduit.counters.count(Counter.CONGESTION_NOTICES_RECEIVED);
+    packetPath.counters.count(Counter.CONGESTION_NOTICES_RECEIVED);
     responder.congested();
     if (requester != null) {
       requester.congested();
@@ -115,13 +115,13 @@ public final class ReliableService implements Service {
     }
     hasNoticed = true;
     lastNotice = now;
-    conduit.counters.count(Counter.CONGESTION_NOTICES_SENT);
-    Packet notice = conduit.start(Operation.CONGESTION_NOTICE, 0);
+    packetPath.counters.count(Counter.CONGESTION_NOTICES_SENT);
+    Packet notice = packetPath.start(Operation.CONGESTION_NOTICE, 0);
     notice.payloadLength = NOTICE_PAYLOAD;
-    conduit.begin();
+    packetPath.begin();
     for (int at = 0; at < NOTICE_PAYLOAD; at += Long.BYTES) {
       notice.payload.set(JAVA_LONG_UNALIGNED, notice.payloadOffset + at, 0);
     }
-    conduit.commit();
+    packetPath.commit();
   }
 }

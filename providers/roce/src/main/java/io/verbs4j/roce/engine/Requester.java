@@ -10,7 +10,7 @@ import io.verbs4j.roce.wire.Operation;
 import io.verbs4j.roce.wire.Packet;
 import io.verbs4j.roce.wire.Syndrome;
 import io.verbs4j.soft.Endpoint;
-import io.verbs4j.spi.Incident;
+import io.verbs4j.spi.DriverCounter;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.TimerCodes;
 import io.verbs4j.spi.WorkQueue;
@@ -31,7 +31,7 @@ final class Requester {
   private static final int SILENCES_TO_RESTART = 4;
   private static final long NONE = Long.MIN_VALUE;
 
-  private final Conduit conduit;
+  private final PacketPath packetPath;
   private final Endpoint endpoint;
   private final WorkQueue sends;
   private final CongestionWindow window;
@@ -63,15 +63,15 @@ final class Requester {
   private boolean pausing;
   private long pauseEnd;
 
-  Requester(Conduit conduit) {
-    this.conduit = conduit;
-    endpoint = conduit.endpoint;
+  Requester(PacketPath packetPath) {
+    this.packetPath = packetPath;
+    endpoint = packetPath.endpoint;
     sends = endpoint.queues().sends();
-    window = new CongestionWindow(conduit.mtu);
+    window = new CongestionWindow(packetPath.mtu);
     ackRequests = new AckRequests(sends.depth());
-    oldest = conduit.attributes().get(Attribute.SEND_SEQUENCE);
+    oldest = packetPath.attributes().get(Attribute.SEND_SEQUENCE);
     // The salt is not the queue pair's number, which a simulation cannot repeat.
-    timer = new ResendTimer(oldest + conduit.attributes().get(Attribute.PATH).hashCode());
+    timer = new ResendTimer(oldest + packetPath.attributes().get(Attribute.PATH).hashCode());
     next = oldest;
     highest = oldest;
     sending = sends.finished();
@@ -79,9 +79,9 @@ final class Requester {
   }
 
   void reconfigure() {
-    timer.reconfigure(conduit.attributes());
+    timer.reconfigure(packetPath.attributes());
     fetches.allow(endpoint.settings().initiatorDepth());
-    rnrRetries = conduit.attributes().get(Attribute.RNR_RETRY_COUNT);
+    rnrRetries = packetPath.attributes().get(Attribute.RNR_RETRY_COUNT);
   }
 
   void stop() {
@@ -94,12 +94,12 @@ final class Requester {
 
   /** Sends an empty write that the peer takes for a duplicate, and so only acknowledges. */
   void sendKeepalive() {
-    Packet packet = conduit.start(Operation.WRITE_ONLY, oldest - 1);
+    Packet packet = packetPath.start(Operation.WRITE_ONLY, oldest - 1);
     packet.wantsAck = true;
     packet.address = 0;
     packet.key = 0;
     packet.length = 0;
-    conduit.send();
+    packetPath.send();
   }
 
   long delay(long now) {
@@ -136,7 +136,7 @@ final class Requester {
     if (expiry == ResendTimer.Expiry.NONE) {
       return;
     }
-    conduit.counters.count(Counter.TIMEOUTS);
+    packetPath.counters.count(Counter.TIMEOUTS);
     if (expiry == ResendTimer.Expiry.GIVE_UP) {
       endpoint.failSend(CompletionStatus.RETRY_EXCEEDED, "the peer did not answer");
       return;
@@ -153,9 +153,9 @@ final class Requester {
 
   private boolean repair() {
     repairDue = false;
-    endpoint.queues().count(Incident.RETRANSMISSIONS);
+    endpoint.queues().count(DriverCounter.RETRANSMISSIONS);
     int index = (int) (oldest - sends.note(sends.oldest()));
-    return conduit.sendPart(sends.finished(), index, oldest, true) || failBuffers();
+    return packetPath.sendPart(sends.finished(), index, oldest, true) || failBuffers();
   }
 
   private boolean sendNext(long now) {
@@ -170,7 +170,7 @@ final class Requester {
     }
     int at = sends.at(sending);
     int index = (int) (next - sends.note(at));
-    int left = conduit.packetsFor(sends.length(at)) - index;
+    int left = packetPath.packetsFor(sends.length(at)) - index;
     int span = sends.opcode(at) == Opcodes.READ ? pieceOf(left) : 1;
     // Until the peer has a receive again, it would throw away all but the first packet.
     long room = (rnrRetriesSpent > 0 ? 1 : window.size()) - (next - oldest) - span;
@@ -221,7 +221,7 @@ final class Requester {
   }
 
   private boolean sendPart(int index, boolean wantsAck) {
-    return conduit.sendPart(sending, index, next, wantsAck)
+    return packetPath.sendPart(sending, index, next, wantsAck)
         || (sending == sends.finished() && failBuffers());
   }
 
@@ -238,21 +238,22 @@ final class Requester {
     int opcode = sends.opcode(at);
     boolean swap = opcode == Opcodes.COMPARE_AND_SWAP;
     int atomic = swap ? Operation.COMPARE_AND_SWAP : Operation.FETCH_AND_ADD;
-    Packet packet = conduit.start(opcode == Opcodes.READ ? Operation.READ_REQUEST : atomic, next);
-    int offset = index * conduit.mtu;
+    Packet packet =
+        packetPath.start(opcode == Opcodes.READ ? Operation.READ_REQUEST : atomic, next);
+    int offset = index * packetPath.mtu;
     packet.wantsAck = true;
     packet.address = sends.remoteAddress(at) + offset;
     packet.key = sends.remoteKey(at);
-    packet.length = Math.min(sends.length(at) - offset, span * conduit.mtu);
+    packet.length = Math.min(sends.length(at) - offset, span * packetPath.mtu);
     packet.operand = swap ? sends.secondOperand(at) : sends.firstOperand(at);
     packet.compare = swap ? sends.firstOperand(at) : 0;
-    conduit.send();
+    packetPath.send();
     return true;
   }
 
   private void noteSent(int span, boolean answered, long now) {
     if (next < highest) {
-      endpoint.queues().count(Incident.RETRANSMISSIONS);
+      endpoint.queues().count(DriverCounter.RETRANSMISSIONS);
     } else {
       if (oldest == highest) {
         timer.restart(now);
@@ -266,7 +267,7 @@ final class Requester {
   }
 
   private boolean failBuffers() {
-    endpoint.failSend(CompletionStatus.LOCAL_PROTECTION_ERROR, Conduit.BUFFER_GONE);
+    endpoint.failSend(CompletionStatus.LOCAL_PROTECTION_ERROR, PacketPath.BUFFER_GONE);
     return false;
   }
 
@@ -330,7 +331,7 @@ final class Requester {
     boolean read = sends.opcode(at) == Opcodes.READ;
     if (!isOldestAFetch()
         || read != packet.has(Operation.PAYLOAD)
-        || (read && packet.payloadLength != conduit.partLength(sends.length(at), index))
+        || (read && packet.payloadLength != packetPath.partLength(sends.length(at), index))
         || (packet.has(Operation.ACK_HEADER) && !Syndrome.isAck(packet.syndrome))) {
       endpoint.failSend(CompletionStatus.BAD_RESPONSE, "the response does not fit the request");
     } else if (!(read ? placeData(at, index, packet) : placeResult(at, packet.operand))) {
@@ -347,7 +348,7 @@ final class Requester {
             .sendBuffers()
             .scatter(
                 at,
-                index * conduit.mtu,
+                index * packetPath.mtu,
                 packet.payload,
                 packet.payloadOffset,
                 packet.payloadLength);
@@ -358,9 +359,7 @@ final class Requester {
     return endpoint.sendBuffers().scatter(at, 0, atomicResult, 0, Long.BYTES);
   }
 
-  /**
-   * Handles the loss of the oldest packet, or of its response.
-   */
+  /** Handles the loss of the oldest packet, or of its response. */
   private void lost(long now) {
     if (lastLoss == oldest || next == oldest) {
       return;
@@ -400,7 +399,7 @@ final class Requester {
       endpoint.failSend(CompletionStatus.RNR_RETRY_EXCEEDED, "the peer posted no receive");
       return;
     }
-    conduit.counters.count(Counter.RNR_PAUSES);
+    packetPath.counters.count(Counter.RNR_PAUSES);
     rnrRetriesSpent = Math.min(Attribute.UNLIMITED_RNR_RETRIES, rnrRetriesSpent + 1);
     pausing = true;
     pauseEnd = now + TimerCodes.rnrNanos(code);
@@ -430,6 +429,6 @@ final class Requester {
 
   private long endOfOldest() {
     int at = sends.oldest();
-    return sends.note(at) + conduit.packetsFor(sends.length(at));
+    return sends.note(at) + packetPath.packetsFor(sends.length(at));
   }
 }

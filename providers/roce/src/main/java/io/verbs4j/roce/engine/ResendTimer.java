@@ -52,7 +52,8 @@ final class ResendTimer {
   }
 
   /**
-   * Notes the first transmission of a packet that will be answered, and tells whether it is being timed.
+   * Notes the first transmission of a packet that will be answered, and tells whether it is being
+   * timed.
    */
   boolean sent(long sequence, long now) {
     if (timing) {
@@ -92,9 +93,7 @@ final class ResendTimer {
     probeAt = now + probeWait(SHORTEST_WAIT_NANOS);
   }
 
-  /**
-   * Notes that the peer has reported a lost packet, which also shows that it is alive.
-   */
+  /** Notes that the peer has reported a lost packet, which also shows that it is alive. */
   void repairing(long now) {
     timing = false;
     doublings = 0;
@@ -102,16 +101,12 @@ final class ResendTimer {
     probeAt = now + probeWait(SHORTEST_REPAIR_WAIT_NANOS);
   }
 
-  /**
-   * Drops the measurement under way: an answer could now be to either of two copies.
-   */
+  /** Drops the measurement under way: an answer could now be to either of two copies. */
   void stopTiming() {
     timing = false;
   }
 
-  /**
-   * How many times in a row the timer has expired.
-   */
+  /** How many times in a row the timer has expired. */
   int silences() {
     return silences;
   }
@@ -140,7 +135,8 @@ final class ResendTimer {
   }
 
   /**
-   * Shortens a wait by a random part of up to half, so that requesters that lost packets together do not keep colliding.
+   * Shortens a wait by a random part of up to half, so that requesters that lost packets together
+   * do not keep colliding.
    */
   private long scatter(long wait, long now) {
     return wait - wait * (((now + salt) * 0x9E37_79B9_7F4A_7C15L) >>> 56) / 512;

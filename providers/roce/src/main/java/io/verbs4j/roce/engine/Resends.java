@@ -32,18 +32,14 @@ final class Resends {
     return reached != NONE;
   }
 
-  /**
-   * Notes a duplicate, or a packet that fills a gap.
-   */
+  /** Notes a duplicate, or a packet that fills a gap. */
   void took(long sequence, boolean wantsAck) {
     reached = !wantsAck || sequence > reached ? sequence : NONE;
     repeatsLeft = REPEATS;
     timed = false;
   }
 
-  /**
-   * Notes that the requester has gone on to a new packet, or that no more will come.
-   */
+  /** Notes that the requester has gone on to a new packet, or that no more will come. */
   void end() {
     reached = NONE;
     repeatsLeft = 0;

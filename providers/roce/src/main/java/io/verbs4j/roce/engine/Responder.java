@@ -7,7 +7,7 @@ import io.verbs4j.roce.wire.Packet;
 import io.verbs4j.roce.wire.Syndrome;
 import io.verbs4j.soft.Endpoint;
 import io.verbs4j.soft.RemoteAccess;
-import io.verbs4j.spi.Incident;
+import io.verbs4j.spi.DriverCounter;
 import io.verbs4j.spi.Opcodes;
 import io.verbs4j.spi.TimerCodes;
 import java.util.Arrays;
@@ -24,7 +24,7 @@ final class Responder {
   private static final int MOST_PACKETS_HELD = 4;
   private static final int HALF_THE_NUMBERS = 1 << 23;
 
-  private final Conduit conduit;
+  private final PacketPath packetPath;
   private final Endpoint endpoint;
   private final Reassembly reassembly;
   private final EarlyPackets early;
@@ -52,22 +52,22 @@ final class Responder {
   private boolean gapDue;
   private boolean gapKnown;
 
-  Responder(Conduit conduit, PacketPool pool) {
-    this.conduit = conduit;
-    endpoint = conduit.endpoint;
-    reassembly = new Reassembly(conduit);
+  Responder(PacketPath packetPath, PacketPool pool) {
+    this.packetPath = packetPath;
+    endpoint = packetPath.endpoint;
+    reassembly = new Reassembly(packetPath);
     early = new EarlyPackets(pool);
-    int resources = conduit.attributes().get(Attribute.RESPONDER_RESOURCES);
-    responses = new Responses(conduit, resources);
+    int resources = packetPath.attributes().get(Attribute.RESPONDER_RESOURCES);
+    responses = new Responses(packetPath, resources);
     atomicSequences = new long[Math.max(1, resources)];
     atomicResults = new long[atomicSequences.length];
     Arrays.fill(atomicSequences, Long.MIN_VALUE);
-    expected = conduit.attributes().get(Attribute.RECEIVE_SEQUENCE);
+    expected = packetPath.attributes().get(Attribute.RECEIVE_SEQUENCE);
     lastPlaced = expected - 1;
   }
 
   void reconfigure() {
-    pauseCode = TimerCodes.rnrCode(conduit.attributes().get(Attribute.RNR_TIMER));
+    pauseCode = TimerCodes.rnrCode(packetPath.attributes().get(Attribute.RNR_TIMER));
   }
 
   void congested() {
@@ -99,10 +99,10 @@ final class Responder {
     }
     long sequence = expected + Packet.distance(expected, packet.sequence);
     if (sequence < expected) {
-      conduit.counters.count(Counter.DUPLICATES_RECEIVED);
+      packetPath.counters.count(Counter.DUPLICATES_RECEIVED);
       repeat(packet, sequence);
     } else if (sequence > expected) {
-      conduit.counters.count(Counter.OUT_OF_ORDER_RECEIVED);
+      packetPath.counters.count(Counter.OUT_OF_ORDER_RECEIVED);
       early.keep(packet, sequence, expected);
       gapDue |= !gapKnown;
       gapKnown = true;
@@ -144,7 +144,7 @@ final class Responder {
   private boolean run(Packet packet) {
     boolean places = packet.has(Operation.PAYLOAD);
     if (!places && responses.isFull()) {
-      conduit.counters.count(Counter.DROPPED_OVERFLOW);
+      packetPath.counters.count(Counter.DROPPED_OVERFLOW);
       return false;
     }
     fault = places ? reassembly.place(packet) : fetch(packet);
@@ -159,7 +159,8 @@ final class Responder {
       ackMayWait = ++unacknowledged <= MOST_PACKETS_HELD && (ackMayWait || !ackDue);
       ackDue |= packet.wantsAck;
     } else {
-      expected += packet.opcode == Operation.READ_REQUEST ? conduit.packetsFor(packet.length) : 1;
+      expected +=
+          packet.opcode == Operation.READ_REQUEST ? packetPath.packetsFor(packet.length) : 1;
       // The response acknowledges all that came before.
       ackDue = false;
       volunteers = false;
@@ -232,7 +233,7 @@ final class Responder {
     } else if (packet.opcode == Operation.READ_REQUEST) {
       if ((endpoint.settings().servedRights() & REMOTE_READ) != 0
           && packet.length >= 0
-          && sequence + conduit.packetsFor(packet.length) <= expected
+          && sequence + packetPath.packetsFor(packet.length) <= expected
           && makeRoomAt(sequence)) {
         responses.slowDown();
         responses.addRead(sequence, packet, messages, true);
@@ -289,7 +290,7 @@ final class Responder {
   private void refuse(Fault reason) {
     fault = null;
     if (reason == Fault.NO_RECEIVE) {
-      endpoint.queues().count(Incident.RNR_WAITS);
+      endpoint.queues().count(DriverCounter.RNR_WAITS);
       sendAcknowledge(reason.syndrome | pauseCode, expected);
     } else {
       sendAcknowledge(reason.syndrome, expected);
@@ -308,9 +309,9 @@ final class Responder {
     ackDue = false;
     volunteers = false;
     unacknowledged = 0;
-    Packet packet = conduit.start(Operation.ACKNOWLEDGE, sequence);
+    Packet packet = packetPath.start(Operation.ACKNOWLEDGE, sequence);
     packet.syndrome = syndrome;
     packet.messages = messages;
-    conduit.send();
+    packetPath.send();
   }
 }

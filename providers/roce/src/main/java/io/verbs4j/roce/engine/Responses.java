@@ -12,7 +12,7 @@ final class Responses {
   private static final int PACKETS_PER_TURN = 256;
   private static final int ATOMIC = -1;
 
-  private final Conduit conduit;
+  private final PacketPath packetPath;
   private final Pacer pacer = new Pacer();
   private final long[] sequences;
   // For an atomic, the address is its result and the length is ATOMIC.
@@ -29,8 +29,8 @@ final class Responses {
   /**
    * Has room for more responses than the requester may ask for, since stale duplicates take some.
    */
-  Responses(Conduit conduit, int resources) {
-    this.conduit = conduit;
+  Responses(PacketPath packetPath, int resources) {
+    this.packetPath = packetPath;
     int capacity = 2 * resources + 2;
     sequences = new long[capacity];
     addresses = new long[capacity];
@@ -105,24 +105,24 @@ final class Responses {
     boolean atomic = lengths[head] == ATOMIC;
     boolean last = nextSequence() + 1 == end(head);
     Packet packet =
-        conduit.start(
+        packetPath.start(
             atomic ? Operation.ATOMIC_ACKNOWLEDGE : Operation.readResponse(packetsSent == 0, last),
             nextSequence());
     packet.syndrome = Syndrome.ACK;
     packet.messages = messageCounts[head];
     packet.operand = addresses[head];
-    packet.payloadLength = atomic ? 0 : conduit.partLength(lengths[head], packetsSent);
-    conduit.begin();
-    long from = addresses[head] + (long) packetsSent * conduit.mtu;
+    packet.payloadLength = atomic ? 0 : packetPath.partLength(lengths[head], packetsSent);
+    packetPath.begin();
+    long from = addresses[head] + (long) packetsSent * packetPath.mtu;
     blocked =
-        !conduit
+        !packetPath
             .endpoint
             .remoteAccess()
             .read(keys[head], from, packet.payload, packet.payloadOffset, packet.payloadLength);
     if (blocked) {
       return;
     }
-    conduit.commit();
+    packetPath.commit();
     packetsSent++;
     if (last) {
       head = slot(1);
@@ -142,7 +142,7 @@ final class Responses {
   }
 
   private long end(int slot) {
-    return sequences[slot] + conduit.packetsFor(lengths[slot]);
+    return sequences[slot] + packetPath.packetsFor(lengths[slot]);
   }
 
   private int slot(int position) {

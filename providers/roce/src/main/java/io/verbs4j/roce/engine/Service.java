@@ -9,9 +9,7 @@ import io.verbs4j.soft.Endpoint;
  * until it fails or is reset. Every call needs the queue lock. Times are in nanoseconds.
  */
 public sealed interface Service permits ReliableService, UnacknowledgedService {
-  /**
-   * The {@link #delay} when only a packet or a post can give the service more to do.
-   */
+  /** The {@link #delay} when only a packet or a post can give the service more to do. */
   long IDLE = Long.MAX_VALUE;
 
   /**
@@ -23,8 +21,8 @@ public sealed interface Service permits ReliableService, UnacknowledgedService {
       Endpoint endpoint, PacketSink sink, Counters<Counter> counters, PacketPool earlyPackets) {
     return switch (endpoint.queues().type()) {
       case RELIABLE_CONNECTED ->
-          new ReliableService(new Conduit(endpoint, sink, counters), earlyPackets);
-      case UNRELIABLE_CONNECTED -> new UnreliableService(new Conduit(endpoint, sink, counters));
+          new ReliableService(new PacketPath(endpoint, sink, counters), earlyPackets);
+      case UNRELIABLE_CONNECTED -> new UnreliableService(new PacketPath(endpoint, sink, counters));
       case UNRELIABLE_DATAGRAM -> new DatagramService(endpoint, sink, counters);
     };
   }
@@ -44,7 +42,8 @@ public sealed interface Service permits ReliableService, UnacknowledgedService {
   boolean transmit(long now, boolean mayWait);
 
   /**
-   * Notes that no thread polls, so the next {@link #transmit} must send what would otherwise need a timer.
+   * Notes that no thread polls, so the next {@link #transmit} must send what would otherwise need a
+   * timer.
    */
   default void hurry() {}
 
@@ -52,7 +51,8 @@ public sealed interface Service permits ReliableService, UnacknowledgedService {
   long delay(long now);
 
   /**
-   * Acknowledges what has been placed, and releases all that the service holds. It is not used again.
+   * Acknowledges what has been placed, and releases all that the service holds. It is not used
+   * again.
    */
   void stop();
 }

@@ -3,33 +3,33 @@ package io.verbs4j.roce.engine;
 import io.verbs4j.CompletionStatus;
 import io.verbs4j.roce.wire.Operation;
 import io.verbs4j.roce.wire.Packet;
-import io.verbs4j.spi.Incident;
+import io.verbs4j.spi.DriverCounter;
 
 /** An unreliable connection (InfiniBand volume 1, 9.8.2): a message with a gap is dropped whole. */
 final class UnreliableService extends UnacknowledgedService {
-  private final Conduit conduit;
+  private final PacketPath packetPath;
   private final Reassembly reassembly;
   private int expected;
 
-  UnreliableService(Conduit conduit) {
-    super(conduit.endpoint);
-    this.conduit = conduit;
-    reassembly = new Reassembly(conduit);
+  UnreliableService(PacketPath packetPath) {
+    super(packetPath.endpoint);
+    this.packetPath = packetPath;
+    reassembly = new Reassembly(packetPath);
   }
 
   @Override
   public void reconfigure() {
     super.reconfigure();
-    conduit.reconfigure();
+    packetPath.reconfigure();
   }
 
   @Override
   public void receive(Packet packet, long now) {
-    if (!conduit.admits(packet)) {
+    if (!packetPath.admits(packet)) {
       return;
     }
     if (packet.opcode == Operation.CONGESTION_NOTICE) {
-      conduit.counters.count(Counter.CONGESTION_NOTICES_RECEIVED);
+      packetPath.counters.count(Counter.CONGESTION_NOTICES_RECEIVED);
       pacer.slowDown();
       return;
     }
@@ -45,23 +45,23 @@ final class UnreliableService extends UnacknowledgedService {
     reassembly.abandon();
     switch (fault) {
       case BAD_RECEIVE -> fault.fail(endpoint);
-      case MALFORMED -> conduit.counters.count(Counter.DROPPED_INCOMPLETE);
-      case NO_RECEIVE -> endpoint.queues().count(Incident.DROPPED_NO_RECEIVE);
-      case TOO_LONG -> endpoint.queues().count(Incident.DROPPED_TOO_LONG);
-      default -> endpoint.queues().count(Incident.DROPPED_NO_ACCESS);
+      case MALFORMED -> packetPath.counters.count(Counter.DROPPED_INCOMPLETE);
+      case NO_RECEIVE -> endpoint.queues().count(DriverCounter.DROPPED_NO_RECEIVE);
+      case TOO_LONG -> endpoint.queues().count(DriverCounter.DROPPED_TOO_LONG);
+      default -> endpoint.queues().count(DriverCounter.DROPPED_NO_ACCESS);
     }
   }
 
   @Override
   int packetsInOldest() {
-    return conduit.packetsFor(sends.length(sends.oldest()));
+    return packetPath.packetsFor(sends.length(sends.oldest()));
   }
 
   @Override
   boolean sendPart(int index, long sequenceNumber) {
-    boolean sent = conduit.sendPart(sends.finished(), index, sequenceNumber, false);
+    boolean sent = packetPath.sendPart(sends.finished(), index, sequenceNumber, false);
     if (!sent) {
-      endpoint.failSend(CompletionStatus.LOCAL_PROTECTION_ERROR, Conduit.BUFFER_GONE);
+      endpoint.failSend(CompletionStatus.LOCAL_PROTECTION_ERROR, PacketPath.BUFFER_GONE);
     }
     return sent;
   }

@@ -8,7 +8,7 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.Route;
 import io.verbs4j.linux.Errno;
 import io.verbs4j.linux.ErrnoException;
-import io.verbs4j.roce.engine.Call;
+import io.verbs4j.roce.engine.ActiveExchange;
 import io.verbs4j.roce.engine.Destination;
 import io.verbs4j.roce.engine.Exchange;
 import io.verbs4j.roce.engine.Refusal;
@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The end of a managed connection that makes the request. For a listener on this host, it first
- * asks the listener's {@link Beacon} for the private address to send the request to.
+ * asks the listener's {@link PresenceSocket} for the private address to send the request to.
  */
 final class ActiveConnection extends RoceConnection
     implements ConnectingDriver, LookUpDriver, MulticastDriver {
@@ -69,18 +69,19 @@ final class ActiveConnection extends RoceConnection
     }
     int port = ListenerNames.sourcePort(source);
     InetAddress target = Routing.concrete(destination.getAddress());
-    local = Addresses.isLocal(target) && !(Stations.isExact(chosen) && Stations.isExact(target));
+    local =
+        Addresses.isLocal(target) && !(LocalPorts.isExact(chosen) && LocalPorts.isExact(target));
     try {
-      Station station = stationFor(chosen, target);
+      LocalPort localPort = stationFor(chosen, target);
       boolean fits = chosen != null && !chosen.isAnyLocalAddress() && sameVersion(chosen, target);
-      InetAddress own = !local ? station.address : fits && chosen != null ? chosen : target;
+      InetAddress own = !local ? localPort.address : fits && chosen != null ? chosen : target;
       resolved =
           new SoftRoute(
               new InetSocketAddress(own, port),
               new InetSocketAddress(target, destination.getPort()),
-              station.gid,
+              localPort.gid,
               Gid.of(target),
-              device.stations.mtu(station));
+              device.localPorts.mtu(localPort));
     } catch (RdmaException e) {
       owner.failed(ConnectionEvent.Type.ADDRESS_ERROR, e);
       return;
@@ -88,25 +89,25 @@ final class ActiveConnection extends RoceConnection
     owner.addressResolved();
   }
 
-  private Station stationFor(@Nullable InetAddress chosen, InetAddress target)
+  private LocalPort stationFor(@Nullable InetAddress chosen, InetAddress target)
       throws RdmaException {
     if (local) {
-      return device.stations.local();
+      return device.localPorts.local();
     }
-    Station station;
-    if (chosen != null && Stations.isExact(chosen)) {
-      station = device.stations.at(chosen);
+    LocalPort localPort;
+    if (chosen != null && LocalPorts.isExact(chosen)) {
+      localPort = device.localPorts.at(chosen);
     } else if (target.isMulticastAddress() || (chosen != null && chosen.isLoopbackAddress())) {
-      station = device.stations.local();
+      localPort = device.localPorts.local();
     } else {
-      station = device.stations.at(Routing.sourceFor(target));
+      localPort = device.localPorts.at(Routing.sourceFor(target));
     }
     boolean beyondHost = !target.isMulticastAddress() && !Addresses.isLocal(target);
-    if (!sameVersion(station.address, target)
-        || (beyondHost && station.address.isLoopbackAddress())) {
-      throw Faults.cannotReach(station.address, target);
+    if (!sameVersion(localPort.address, target)
+        || (beyondHost && localPort.address.isLoopbackAddress())) {
+      throw Faults.cannotReach(localPort.address, target);
     }
-    return station;
+    return localPort;
   }
 
   private static boolean sameVersion(InetAddress one, InetAddress other) {
@@ -159,7 +160,8 @@ final class ActiveConnection extends RoceConnection
     endProbe();
     Route way = route();
     Route found = new SoftRoute(way.source(), way.destination(), way.sourceGid(), peer, way.mtu());
-    Call call = new Call(device.switchboard.manager, found, space, options, owner);
+    ActiveExchange call =
+        new ActiveExchange(device.managerDriver.manager, found, space, options, owner);
     exchange = call;
     device.neighbours.watch(peer);
     RoceEndpoint own = Objects.requireNonNull(endpoint);
@@ -168,7 +170,7 @@ final class ActiveConnection extends RoceConnection
   }
 
   private void refuse(Refusal why) {
-    Call.refuse(owner, space, route().destination(), why);
+    ActiveExchange.refuse(owner, space, route().destination(), why);
   }
 
   @Override
@@ -195,7 +197,7 @@ final class ActiveConnection extends RoceConnection
 
   @Override
   public void establish() {
-    ((Call) Objects.requireNonNull(exchange)).establish();
+    ((ActiveExchange) Objects.requireNonNull(exchange)).establish();
     keepAlive(Objects.requireNonNull(endpoint), options.keepalive());
   }
 
@@ -212,9 +214,10 @@ final class ActiveConnection extends RoceConnection
       owner.joinFailed(group, Faults.cannotReach(own.toAddress(), group));
       return;
     }
-    device.groupStations.put(Gid.of(group), device.stations.all()[device.stations.indexOf(own)]);
+    device.groupStations.put(
+        Gid.of(group), device.localPorts.all()[device.localPorts.indexOf(own)]);
     var path =
-        device.switchboard.path(own, Gid.of(group)).withTrafficClass(options.typeOfService());
+        device.managerDriver.path(own, Gid.of(group)).withTrafficClass(options.typeOfService());
     owner.joined(group, new Destination(path, Packet.MULTICAST, Exchange.QUEUE_KEY));
   }
 

@@ -23,9 +23,7 @@ import org.jspecify.annotations.Nullable;
 final class Outbox implements PacketSink {
   private static final int SMALL_BYTES = 8 << 10;
 
-  /**
-   * How many queue pairs send through this outbox. Guarded by the control lock.
-   */
+  /** How many queue pairs send through this outbox. Guarded by the control lock. */
   int users;
 
   private final RoceDevice device;
@@ -33,7 +31,7 @@ final class Outbox implements PacketSink {
   private final MemorySegment memory;
   private final InvariantCrc crc;
   private final Envelope envelope = new Envelope();
-  private @Nullable Station station;
+  private @Nullable LocalPort localPort;
   private @Nullable AddressPath path;
   private int used;
   private boolean grown;
@@ -58,9 +56,7 @@ final class Outbox implements PacketSink {
     }
   }
 
-  /**
-   * Whether the outbox has come to hold memory that is worth giving back.
-   */
+  /** Whether the outbox has come to hold memory that is worth giving back. */
   boolean hasGrown() {
     return grown;
   }
@@ -74,9 +70,9 @@ final class Outbox implements PacketSink {
 
   @Override
   public int mtu(AddressPath along) {
-    Station from = device.stations.all()[along.gidIndex()];
+    LocalPort from = device.localPorts.all()[along.gidIndex()];
     return Envelope.isIpv4(from.gid) == Envelope.isIpv4(Objects.requireNonNull(along.gid()))
-        ? device.stations.mtu(from)
+        ? device.localPorts.mtu(from)
         : 0;
   }
 
@@ -96,11 +92,11 @@ final class Outbox implements PacketSink {
   }
 
   private void turnTo(AddressPath along) {
-    Station from = device.stations.all()[along.gidIndex()];
-    if (from != station) {
+    LocalPort from = device.localPorts.all()[along.gidIndex()];
+    if (from != localPort) {
       flush();
     }
-    station = from;
+    localPort = from;
     path = along;
     runPacketLength = 0;
     envelope.setSource(from.gid, from.port);
@@ -109,7 +105,7 @@ final class Outbox implements PacketSink {
 
   @Override
   public void commit() {
-    Station from = Objects.requireNonNull(station);
+    LocalPort from = Objects.requireNonNull(localPort);
     if (begunLength > runPacketLength
         || runPackets == OutgoingDatagrams.MAX_COUNT
         || !from.socket.segments()) {
@@ -136,7 +132,7 @@ final class Outbox implements PacketSink {
     grown |= used > SMALL_BYTES;
     used = 0;
     runPacketLength = 0;
-    for (int refused = datagrams.send(Objects.requireNonNull(station).socket);
+    for (int refused = datagrams.send(Objects.requireNonNull(localPort).socket);
         refused > 0;
         refused--) {
       refused(datagrams.errno());

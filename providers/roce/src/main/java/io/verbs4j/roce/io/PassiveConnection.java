@@ -3,16 +3,16 @@ package io.verbs4j.roce.io;
 import io.verbs4j.ConnectionOptions;
 import io.verbs4j.PortSpace;
 import io.verbs4j.Route;
-import io.verbs4j.roce.engine.Answer;
+import io.verbs4j.roce.engine.PassiveExchange;
 import io.verbs4j.spi.AcceptingDriver;
 import io.verbs4j.spi.QueuePairDriver;
 import java.time.Duration;
 
 /** The end of a managed connection that a listener got a request for. */
 final class PassiveConnection extends RoceConnection implements AcceptingDriver {
-  private final Answer answer;
+  private final PassiveExchange answer;
 
-  PassiveConnection(RoceDevice device, PortSpace space, Answer answer) {
+  PassiveConnection(RoceDevice device, PortSpace space, PassiveExchange answer) {
     super(device, space);
     this.answer = answer;
     exchange = answer;

@@ -9,7 +9,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One end of a connection to a {@link Beacon}. It calls back, and is used, under the control lock.
+ * One end of a connection to a {@link PresenceSocket}. It calls back, and is used, under the
+ * control lock.
  */
 final class Probe {
   private static final int GID_BYTES = 16;
@@ -21,9 +22,7 @@ final class Probe {
   private final Poller.Registration registration;
   private boolean closed;
 
-  /**
-   * Takes ownership of the socket, even if this throws.
-   */
+  /** Takes ownership of the socket, even if this throws. */
   Probe(RoceDevice device, UnixSocket socket, Consumer<Gid> onGid, Consumer<Probe> onEnd)
       throws ErrnoException {
     this.device = device;
@@ -38,7 +37,7 @@ final class Probe {
     }
   }
 
-  /** Connects to the beacon that has a name, or returns null if none has. */
+  /** Connects to the presence socket that has a name, or returns null if none has. */
   static @Nullable Probe of(
       RoceDevice device, String name, Consumer<Gid> onGid, Consumer<Probe> onEnd)
       throws ErrnoException {

@@ -40,12 +40,12 @@ final class RoceDevice extends LinuxDevice {
   final Counters<Counter> counters = new Counters<>(Counter.class);
   final PacketPool earlyPackets = new PacketPool(MOST_WAITING_PACKETS);
   final PacketPool handedOver = new PacketPool(MOST_WAITING_PACKETS);
-  final Stations stations = new Stations(this);
-  final Neighbours neighbours = new Neighbours(this);
-  final Switchboard switchboard;
+  final LocalPorts localPorts = new LocalPorts(this);
+  final LocalPeers neighbours = new LocalPeers(this);
+  final ManagerDriver managerDriver;
 
   /** Where each multicast group was joined. Guarded by the control lock. */
-  final Map<Gid, Station> groupStations = new HashMap<>();
+  final Map<Gid, LocalPort> groupStations = new HashMap<>();
 
   // Weak, so that a dropped device can be collected.
   private final Map<CompletionDriver, Outbox> outboxes = new WeakHashMap<>();
@@ -56,7 +56,7 @@ final class RoceDevice extends LinuxDevice {
     this.options = options;
 
     listenerNames = new ListenerNames("verbs4j/roce1/" + options.port());
-    switchboard = new Switchboard(this);
+    managerDriver = new ManagerDriver(this);
   }
 
   /** The queue pair of this process that has a number, if any. */
@@ -70,9 +70,7 @@ final class RoceDevice extends LinuxDevice {
     return listenerNames.prefix() + "/" + gid.toAddress().getHostAddress();
   }
 
-  /**
-   * Whether this is the kernel's first refusal of a send with this errno. Thread-safe.
-   */
+  /** Whether this is the kernel's first refusal of a send with this errno. Thread-safe. */
   boolean isFirstRefusal(int errno) {
     synchronized (refusalsSeen) {
       boolean first = !refusalsSeen.get(errno);
@@ -109,13 +107,13 @@ final class RoceDevice extends LinuxDevice {
   @Override
   public void expectPeer(InetAddress peer) {
     synchronized (controlLock()) {
-      stations.expectPeer(peer);
+      localPorts.expectPeer(peer);
     }
   }
 
   @Override
   public PortInfo port(int number) throws RdmaException {
-    return stations.port();
+    return localPorts.port();
   }
 
   @Override
@@ -138,11 +136,11 @@ final class RoceDevice extends LinuxDevice {
 
   @Override
   public void close() {
-    switchboard.close();
+    managerDriver.close();
     synchronized (controlLock()) {
       neighbours.close();
     }
-    stations.close();
+    localPorts.close();
     NUMBERS.leave(this);
     super.close();
   }

@@ -17,7 +17,7 @@ import io.verbs4j.roce.wire.Packet;
 import io.verbs4j.soft.Endpoint;
 import io.verbs4j.soft.SoftDomain;
 import io.verbs4j.spi.Addresses;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.QueuePairContext;
 import java.net.InetAddress;
 import java.util.HashMap;
@@ -26,20 +26,21 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A queue pair: it gives its {@link Service} packets and the time, and runs it again when it is due.
+ * A queue pair: it gives its {@link Service} packets and the time, and runs it again when it is
+ * due.
  */
 final class RoceEndpoint extends Endpoint {
-  private static final Station[] NOWHERE = {};
+  private static final LocalPort[] NOWHERE = {};
 
   final RoceDevice device;
   private final Outbox outbox;
   private final Inbox inbox;
   private final boolean datagrams;
-  private final Map<Gid, Intake> groups = new HashMap<>(0);
+  private final Map<Gid, SocketReader> groups = new HashMap<>(0);
   private @Nullable Service service;
-  private Station[] ownStation = NOWHERE;
+  private LocalPort[] ownStation = NOWHERE;
   // The local ports that rely on this queue pair's pollers to read their sockets.
-  private Station[] promised = NOWHERE;
+  private LocalPort[] promised = NOWHERE;
   private int readsSeen;
   private boolean justReceived;
   private long receivedAt;
@@ -63,9 +64,7 @@ final class RoceEndpoint extends Endpoint {
     }
   }
 
-  /**
-   * Keeps a copy of a packet for the next thread that takes the queue lock. Needs no lock.
-   */
+  /** Keeps a copy of a packet for the next thread that takes the queue lock. Needs no lock. */
   void handOver(Packet packet) {
     if (!inbox.add(packet)) {
       device.counters.count(Counter.DROPPED_OVERFLOW);
@@ -90,7 +89,7 @@ final class RoceEndpoint extends Endpoint {
 
   /** See {@link ReliableService#keepAlive}. Takes the queue lock. */
   boolean keepAlive() {
-    Hold held = queues().lock().acquire();
+    HeldLock held = queues().lock().acquire();
     try {
       if (!(service instanceof ReliableService reliable)) {
         return true;
@@ -118,27 +117,27 @@ final class RoceEndpoint extends Endpoint {
   }
 
   private boolean readSockets() {
-    Station[] stations = stations();
+    LocalPort[] localPorts = localPorts();
     boolean any = false;
-    if (readsOf(stations) == readsSeen) {
-      for (Station station : stations) {
-        any |= station.intake.poll(this);
+    if (readsOf(localPorts) == readsSeen) {
+      for (LocalPort localPort : localPorts) {
+        any |= localPort.reader.poll(this);
       }
     }
-    readsSeen = readsOf(stations);
+    readsSeen = readsOf(localPorts);
     return any;
   }
 
-  private static int readsOf(Station[] stations) {
+  private static int readsOf(LocalPort[] localPorts) {
     int reads = 0;
-    for (Station station : stations) {
-      reads += station.intake.reads();
+    for (LocalPort localPort : localPorts) {
+      reads += localPort.reader.reads();
     }
     return reads;
   }
 
-  private Station[] stations() {
-    return datagrams ? device.stations.all() : ownStation;
+  private LocalPort[] localPorts() {
+    return datagrams ? device.localPorts.all() : ownStation;
   }
 
   private boolean transmit(long now) {
@@ -162,25 +161,25 @@ final class RoceEndpoint extends Endpoint {
   @Override
   protected boolean sleep() {
     promise(NOWHERE);
-    for (Station station : stations()) {
-      station.intake.watch();
+    for (LocalPort localPort : localPorts()) {
+      localPort.reader.watch();
     }
     return inbox.size() == 0;
   }
 
   @Override
   protected void wake() {
-    promise(service == null ? NOWHERE : stations());
+    promise(service == null ? NOWHERE : localPorts());
   }
 
-  private void promise(Station[] stations) {
-    for (Station station : stations) {
-      station.intake.addPoller();
+  private void promise(LocalPort[] localPorts) {
+    for (LocalPort localPort : localPorts) {
+      localPort.reader.addPoller();
     }
-    for (Station station : promised) {
-      station.intake.removePoller();
+    for (LocalPort localPort : promised) {
+      localPort.reader.removePoller();
     }
-    promised = stations;
+    promised = localPorts;
   }
 
   @Override
@@ -199,7 +198,7 @@ final class RoceEndpoint extends Endpoint {
     }
     AddressPath path = changes.get(Attribute.PATH);
     InetAddress peer = Objects.requireNonNull(path.gid()).toAddress();
-    InetAddress own = device.stations.all()[path.gidIndex()].address;
+    InetAddress own = device.localPorts.all()[path.gidIndex()].address;
     int mtu = outbox.mtu(path);
     if (mtu == 0 || (own.isLoopbackAddress() && !Addresses.isLocal(peer))) {
       throw Faults.cannotReach(own, peer);
@@ -214,7 +213,8 @@ final class RoceEndpoint extends Endpoint {
   protected void entered(QueuePairState state) {
     Attributes attributes = settings().attributes();
     if (attributes.has(Attribute.PATH)) {
-      ownStation = new Station[] {device.stations.all()[attributes.get(Attribute.PATH).gidIndex()]};
+      ownStation =
+          new LocalPort[] {device.localPorts.all()[attributes.get(Attribute.PATH).gidIndex()]};
     }
     if (state == QueuePairState.READY_TO_RECEIVE) {
       service = Service.of(this, outbox, device.counters, device.earlyPackets);
@@ -262,29 +262,29 @@ final class RoceEndpoint extends Endpoint {
 
   @Override
   public void attach(Gid group, int lid) throws RdmaException {
-    Station joinedAt = device.groupStations.get(group);
-    Station station = joinedAt != null ? joinedAt : device.stations.main();
+    LocalPort joinedAt = device.groupStations.get(group);
+    LocalPort localPort = joinedAt != null ? joinedAt : device.localPorts.main();
     InetAddress address = group.toAddress();
-    if (!address.isMulticastAddress() || Envelope.isIpv4(group) != Envelope.isIpv4(station.gid)) {
+    if (!address.isMulticastAddress() || Envelope.isIpv4(group) != Envelope.isIpv4(localPort.gid)) {
       throw new IllegalArgumentException(
-          group + " is not a multicast group in the IP version of " + station.gid);
+          group + " is not a multicast group in the IP version of " + localPort.gid);
     }
     if (groups.containsKey(group)) {
       return;
     }
     try {
-      UdpSocket socket = station.socket.bindGroup(address, station.port);
-      groups.put(group, Intake.open(station, socket, group, this, device));
+      UdpSocket socket = localPort.socket.bindGroup(address, localPort.port);
+      groups.put(group, SocketReader.open(localPort, socket, group, this, device));
     } catch (ErrnoException e) {
-      throw Faults.ofBind(address, station.port, e);
+      throw Faults.ofBind(address, localPort.port, e);
     }
   }
 
   @Override
   public void detach(Gid group, int lid) {
-    Intake intake = groups.remove(group);
-    if (intake != null) {
-      intake.close();
+    SocketReader reader = groups.remove(group);
+    if (reader != null) {
+      reader.close();
     }
   }
 }

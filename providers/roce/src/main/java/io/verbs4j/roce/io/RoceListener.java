@@ -3,8 +3,8 @@ package io.verbs4j.roce.io;
 import io.verbs4j.PortSpace;
 import io.verbs4j.RdmaException;
 import io.verbs4j.linux.ErrnoException;
-import io.verbs4j.roce.engine.Answer;
-import io.verbs4j.roce.engine.Letter;
+import io.verbs4j.roce.engine.AddressedMessage;
+import io.verbs4j.roce.engine.PassiveExchange;
 import io.verbs4j.roce.wire.ManagerMessage.Kind;
 import io.verbs4j.soft.Routing;
 import io.verbs4j.soft.linux.LinuxDevice;
@@ -15,15 +15,15 @@ import java.net.InetSocketAddress;
 import java.util.List;
 
 /**
- * A port of the connection manager. Its {@link Beacon} holds the port against the other processes
- * of this host, and tells them which private address to send their requests to.
+ * A port of the connection manager. Its {@link PresenceSocket} holds the port against the other
+ * processes of this host, and tells them which private address to send their requests to.
  */
 final class RoceListener implements ListenerDriver {
   private final RoceDevice device;
   private final InetSocketAddress address;
   private final PortSpace space;
   private final ListenerSink sink;
-  private final Beacon beacon;
+  private final PresenceSocket presence;
 
   private RoceListener(
       RoceDevice device, InetSocketAddress address, PortSpace space, ListenerSink sink)
@@ -33,7 +33,7 @@ final class RoceListener implements ListenerDriver {
     this.space = space;
     this.sink = sink;
     String name = device.listenerNames.of(space, address.getAddress(), address.getPort());
-    beacon = new Beacon(device, name, device.stations.local().gid);
+    presence = new PresenceSocket(device, name, device.localPorts.local().gid);
   }
 
   static ListenerDriver listen(
@@ -41,10 +41,10 @@ final class RoceListener implements ListenerDriver {
       throws RdmaException {
     InetAddress host = wanted.getAddress();
     Routing.checkLocal(host);
-    if (Stations.isExact(host)) {
-      device.stations.at(host);
+    if (LocalPorts.isExact(host)) {
+      device.localPorts.at(host);
     } else if (host.isAnyLocalAddress() && device.options.address() == null) {
-      device.stations.local();
+      device.localPorts.local();
       takeEveryAddress(device);
     }
     return LinuxDevice.listen(
@@ -53,7 +53,7 @@ final class RoceListener implements ListenerDriver {
         wanted,
         address -> {
           RoceListener listener = new RoceListener(device, address, space, sink);
-          device.switchboard.listeners.add(listener);
+          device.managerDriver.listeners.add(listener);
           return listener;
         });
   }
@@ -64,7 +64,7 @@ final class RoceListener implements ListenerDriver {
         Routing.localAddresses().filter(address -> !address.isLoopbackAddress()).toList();
     for (InetAddress address : addresses) {
       try {
-        device.stations.at(address);
+        device.localPorts.at(address);
       } catch (RdmaException e) {
         Faults.LOG.log(
             e.reason() == RdmaException.Reason.ADDRESS_IN_USE
@@ -79,10 +79,8 @@ final class RoceListener implements ListenerDriver {
     return listened.isAnyLocalAddress() || listened.equals(address);
   }
 
-  /**
-   * Whether a request or a look-up is for this listener. Needs no lock.
-   */
-  boolean serves(Letter request) {
+  /** Whether a request or a look-up is for this listener. Needs no lock. */
+  boolean serves(AddressedMessage request) {
     InetSocketAddress destination = request.destination();
     return request.portSpace() == space.code()
         && (request.message().kind() == Kind.LOOK_UP) == space.isDatagram()
@@ -90,7 +88,7 @@ final class RoceListener implements ListenerDriver {
         && covers(address.getAddress(), destination.getAddress());
   }
 
-  void report(Answer answer) {
+  void report(PassiveExchange answer) {
     PassiveConnection connection = new PassiveConnection(device, space, answer);
     connection.sink = sink.requested(connection, answer.offer());
     answer.reportTo(connection.sink);
@@ -106,7 +104,7 @@ final class RoceListener implements ListenerDriver {
 
   @Override
   public void close() {
-    device.switchboard.listeners.remove(this);
-    beacon.close();
+    device.managerDriver.listeners.remove(this);
+    presence.close();
   }
 }

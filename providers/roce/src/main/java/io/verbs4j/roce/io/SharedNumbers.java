@@ -27,9 +27,7 @@ final class SharedNumbers<H> {
     table.remove(number);
   }
 
-  /**
-   * Removes a handle that has given back all its numbers.
-   */
+  /** Removes a handle that has given back all its numbers. */
   synchronized void leave(H handle) {
     if (handles.remove(handle) && handles.isEmpty()) {
       table = new NumberTable<>();

@@ -51,7 +51,8 @@ public final class Envelope {
   }
 
   /**
-   * Whether the source port equals the destination port, as in what verbs4j sends. NICs and rxe take a port for each connection from the dynamic range.
+   * Whether the source port equals the destination port, as in what verbs4j sends. NICs and rxe
+   * take a port for each connection from the dynamic range.
    */
   public boolean isFromASocket() {
     return sourcePort == destinationPort;

@@ -7,9 +7,7 @@ package io.verbs4j.roce.wire;
 public enum Field {
   /** The sender's name for the exchange; in the reply to a look-up, the asker's. */
   SENDER_ID(0, 0, 32),
-  /**
-   * The recipient's id for the exchange. Requests and look-ups have none.
-   */
+  /** The recipient's id for the exchange. Requests and look-ups have none. */
   RECIPIENT_ID(4, 0, 32),
 
   /** Of a request or a look-up. */
@@ -63,9 +61,7 @@ public enum Field {
   LOOKED_UP_SERVICE(12, 0, 64),
   LOOKED_UP_QUEUE_KEY(20, 0, 32);
 
-  /**
-   * Where the 64-bit word that holds the field starts.
-   */
+  /** Where the 64-bit word that holds the field starts. */
   final int offset;
 
   final int shift;

@@ -61,9 +61,7 @@ public final class ManagerMessage {
       privateDataAt = BODY + privateDataInBody;
     }
 
-    /**
-     * Whether this kind of message starts an exchange.
-     */
+    /** Whether this kind of message starts an exchange. */
     public boolean opens() {
       return this == REQUEST || this == LOOK_UP;
     }
@@ -105,9 +103,7 @@ public final class ManagerMessage {
     return null;
   }
 
-  /**
-   * The packet that carries this message.
-   */
+  /** The packet that carries this message. */
   public Packet toPacket() {
     Packet packet = new Packet();
     packet.start(Operation.DATAGRAM | Operation.SEND_ONLY, QUEUE_PAIR, 0);

@@ -182,9 +182,7 @@ public final class Packet {
     }
   }
 
-  /**
-   * Copies a received packet into this one, whose payload must have room for any packet's.
-   */
+  /** Copies a received packet into this one, whose payload must have room for any packet's. */
   public void copy(Packet other) {
     envelope.copy(other.envelope);
     opcode = other.opcode;

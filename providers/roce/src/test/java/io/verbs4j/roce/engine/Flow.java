@@ -177,9 +177,7 @@ final class Flow {
     return statuses.size() == REQUESTS;
   }
 
-  /**
-   * Must be called only when the network is still.
-   */
+  /** Must be called only when the network is still. */
   void checkEffects() {
     int atomicsDone = 0;
     for (Request request : requests) {

@@ -34,7 +34,7 @@ class ManagerSimulationTest {
     final Office callee;
     final Reports atCaller = new Reports();
     final Reports atCallee = new Reports();
-    final List<Answer> requests = new ArrayList<>();
+    final List<PassiveExchange> requests = new ArrayList<>();
 
     Scene(long seed) {
       network = new Network(seed);
@@ -50,13 +50,13 @@ class ManagerSimulationTest {
           };
     }
 
-    Call call(PortSpace space) {
-      Call call = caller.call(calleeNode, space, 11, QUESTION, atCaller);
+    ActiveExchange call(PortSpace space) {
+      ActiveExchange call = caller.call(calleeNode, space, 11, QUESTION, atCaller);
       atCaller.onResponse = () -> network.after(thought(), call::establish);
       return call;
     }
 
-    Answer request() {
+    PassiveExchange request() {
       assertThat(network.runUntil(() -> !requests.isEmpty(), 30 * SECOND)).isTrue();
       network.runFor(thought());
       assertThat(requests.getFirst().offer().privateData()).startsWith(QUESTION);
@@ -76,8 +76,8 @@ class ManagerSimulationTest {
   void bothEndsAgreeOnAConnectionAndHearOfEachStepOnce() {
     Seeds.each(seed -> {
       Scene scene = new Scene(seed);
-      Call call = scene.call(PortSpace.RELIABLE);
-      Answer answer = scene.request();
+      ActiveExchange call = scene.call(PortSpace.RELIABLE);
+      PassiveExchange answer = scene.request();
       scene.callee.accept(answer, 22, ANSWER);
       scene.settle();
 
@@ -165,8 +165,8 @@ class ManagerSimulationTest {
   void acceptingACallerThatGaveUpEndsInFailure() {
     Seeds.each(seed -> {
       Scene scene = new Scene(seed);
-      Call call = scene.call(PortSpace.RELIABLE);
-      Answer answer = scene.request();
+      ActiveExchange call = scene.call(PortSpace.RELIABLE);
+      PassiveExchange answer = scene.request();
       call.disconnect(scene.network.now());
       scene.callee.accept(answer, 22, ANSWER);
       scene.settle();
@@ -189,7 +189,7 @@ class ManagerSimulationTest {
   @Test
   void onlySoManyEndedExchangesAreRemembered() {
     Scene scene = new Scene(0);
-    List<Letter> requests = new ArrayList<>();
+    List<AddressedMessage> requests = new ArrayList<>();
     scene.network.heal();
     scene.callee.mtu = Packet.MAX_PAYLOAD;
     scene.network.latency = 1;
@@ -197,7 +197,7 @@ class ManagerSimulationTest {
         sent -> {
           ManagerMessage message = ManagerMessage.in(sent.parse());
           if (message.kind().opens()) {
-            requests.add(new Letter(sent.from(), sent.to(), message));
+            requests.add(new AddressedMessage(sent.from(), sent.to(), message));
           }
         };
     for (int i = 0; i < Manager.MOST_ENDED + 100; i++) {

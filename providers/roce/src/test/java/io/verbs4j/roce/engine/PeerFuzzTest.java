@@ -146,7 +146,8 @@ class PeerFuzzTest {
           office.accept(answer, QUEUE_PAIR, answer.offer().privateData());
         };
     Reports reports = new Reports();
-    Call call = office.call(peer, PortSpace.RELIABLE, Samples.CALLER, new byte[0], reports);
+    ActiveExchange call =
+        office.call(peer, PortSpace.RELIABLE, Samples.CALLER, new byte[0], reports);
     reports.onResponse = () -> network.after(0, call::establish);
     office.call(peer, PortSpace.RELIABLE, Samples.CALLER, new byte[0], new Reports());
     office.call(peer, PortSpace.DATAGRAM, Samples.CALLER, new byte[0], new Reports());

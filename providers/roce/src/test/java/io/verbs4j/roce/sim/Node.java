@@ -8,8 +8,8 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairBuilder;
 import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
+import io.verbs4j.roce.engine.AddressedMessage;
 import io.verbs4j.roce.engine.Counter;
-import io.verbs4j.roce.engine.Letter;
 import io.verbs4j.roce.engine.PacketPool;
 import io.verbs4j.roce.engine.PacketSink;
 import io.verbs4j.roce.wire.ManagerMessage;
@@ -47,7 +47,7 @@ public final class Node implements PacketSink {
 
   final Network network;
   Consumer<Datagram> link = this::arrive;
-  Consumer<Letter> mail = _ -> {};
+  Consumer<AddressedMessage> mail = _ -> {};
 
   private final Map<Integer, SimulatedEndpoint> endpoints = new LinkedHashMap<>();
   private final List<QueuePair> pairs = new ArrayList<>();
@@ -167,7 +167,7 @@ public final class Node implements PacketSink {
       ManagerMessage message = ManagerMessage.in(packet);
       if (message != null) {
         Gid from = new Gid(packet.envelope.sourceHigh, packet.envelope.sourceLow);
-        mail.accept(new Letter(from, gid, message));
+        mail.accept(new AddressedMessage(from, gid, message));
       }
     } else if (endpoints.containsKey(packet.destination)) {
       endpoints.get(packet.destination).receive(packet);

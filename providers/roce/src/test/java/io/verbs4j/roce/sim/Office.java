@@ -4,10 +4,10 @@ import io.verbs4j.AddressPath;
 import io.verbs4j.ConnectionOptions;
 import io.verbs4j.Gid;
 import io.verbs4j.PortSpace;
-import io.verbs4j.roce.engine.Answer;
-import io.verbs4j.roce.engine.Call;
-import io.verbs4j.roce.engine.Letter;
+import io.verbs4j.roce.engine.ActiveExchange;
+import io.verbs4j.roce.engine.AddressedMessage;
 import io.verbs4j.roce.engine.Manager;
+import io.verbs4j.roce.engine.PassiveExchange;
 import io.verbs4j.roce.wire.Packet;
 import io.verbs4j.soft.SoftRoute;
 import io.verbs4j.spi.ConnectionSink;
@@ -22,7 +22,7 @@ public final class Office implements Manager.Host {
   public static final int PORT = 7471;
 
   public final Manager manager;
-  public Consumer<Answer> listener;
+  public Consumer<PassiveExchange> listener;
   public int mtu = Packet.MAX_PAYLOAD;
 
   private final Node node;
@@ -33,11 +33,12 @@ public final class Office implements Manager.Host {
     this.node = node;
     network = node.network;
     manager = new Manager(this, node.counters, network.random.split());
-    node.mail = letter -> manager.receive(letter, network.now());
+    node.mail = addressed -> manager.receive(addressed, network.now());
   }
 
   /** Starts to connect, or to look up, for a queue pair of this number. */
-  public Call call(Node peer, PortSpace space, int number, byte[] data, ConnectionSink sink) {
+  public ActiveExchange call(
+      Node peer, PortSpace space, int number, byte[] data, ConnectionSink sink) {
     SoftRoute route =
         new SoftRoute(
             new InetSocketAddress(node.gid.toAddress(), 40_000),
@@ -45,12 +46,12 @@ public final class Office implements Manager.Host {
             node.gid,
             peer.gid,
             mtu);
-    Call call = new Call(manager, route, space, options(data), sink);
+    ActiveExchange call = new ActiveExchange(manager, route, space, options(data), sink);
     call.start(number, false, network.now(), 60 * Network.SECOND);
     return call;
   }
 
-  public void accept(Answer answer, int number, byte[] data) {
+  public void accept(PassiveExchange answer, int number, byte[] data) {
     answer.accept(number, false, options(data), network.now(), 60 * Network.SECOND);
   }
 
@@ -62,10 +63,10 @@ public final class Office implements Manager.Host {
   }
 
   @Override
-  public void send(Letter letter) {
+  public void send(AddressedMessage addressed) {
     network.send(
         Datagram.sealed(
-            letter.from(), letter.to(), 0, Datagram.bytesOf(letter.message().toPacket())));
+            addressed.from(), addressed.to(), 0, Datagram.bytesOf(addressed.message().toPacket())));
   }
 
   @Override
@@ -79,7 +80,7 @@ public final class Office implements Manager.Host {
   }
 
   @Override
-  public Consumer<Answer> listenerFor(Letter request) {
+  public Consumer<PassiveExchange> listenerFor(AddressedMessage request) {
     return request.destination().getPort() == PORT ? listener : null;
   }
 

@@ -13,8 +13,8 @@ import io.verbs4j.QueuePairBuilder;
 import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
 import io.verbs4j.SendBatch;
-import io.verbs4j.roce.engine.Answer;
-import io.verbs4j.roce.engine.Call;
+import io.verbs4j.roce.engine.ActiveExchange;
+import io.verbs4j.roce.engine.PassiveExchange;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -135,14 +135,14 @@ public final class Samples {
       Office caller = new Office(network.node(from));
       Node b = network.node(to);
       Office callee = new Office(b);
-      List<Answer> answers = new ArrayList<>();
+      List<PassiveExchange> answers = new ArrayList<>();
       callee.listener =
           answer -> {
             answer.reportTo(new Reports());
             answers.add(answer);
           };
       byte[] data = {1, 2, 3};
-      Call call = caller.call(b, PortSpace.RELIABLE, CALLER, data, new Reports());
+      ActiveExchange call = caller.call(b, PortSpace.RELIABLE, CALLER, data, new Reports());
       network.runFor(50 * Network.MILLISECOND);
       callee.accept(answers.getLast(), ACCEPTOR, data);
       network.runFor(Network.MILLISECOND);

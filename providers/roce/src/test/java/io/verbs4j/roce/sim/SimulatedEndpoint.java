@@ -5,7 +5,7 @@ import io.verbs4j.roce.engine.Service;
 import io.verbs4j.roce.wire.Packet;
 import io.verbs4j.soft.Endpoint;
 import io.verbs4j.soft.SoftDomain;
-import io.verbs4j.spi.Hold;
+import io.verbs4j.spi.HeldLock;
 import io.verbs4j.spi.QueuePairContext;
 
 /** A queue pair that moves only in its node's turns, whoever polls it. */
@@ -47,7 +47,7 @@ final class SimulatedEndpoint extends Endpoint {
   }
 
   private void locked(Runnable step) {
-    Hold held = queues().lock().acquire();
+    HeldLock held = queues().lock().acquire();
     try {
       if (service != null) {
         step.run();

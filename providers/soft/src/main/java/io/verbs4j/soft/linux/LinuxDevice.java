@@ -21,9 +21,7 @@ import java.net.InetSocketAddress;
 public abstract class LinuxDevice extends SoftDevice {
   /** Makes a listener that holds the name for an address. */
   public interface NameHolder {
-    /**
-     * Takes the name; throws with EADDRINUSE if another listener holds it.
-     */
+    /** Takes the name; throws with EADDRINUSE if another listener holds it. */
     ListenerDriver hold(InetSocketAddress address) throws ErrnoException, RdmaException;
   }
 
@@ -62,9 +60,7 @@ public abstract class LinuxDevice extends SoftDevice {
     return poller.register(descriptor, reactor().persistent(onReadable));
   }
 
-  /**
-   * Watches a descriptor of the data path, whose handler a sleeping thread may run too.
-   */
+  /** Watches a descriptor of the data path, whose handler a sleeping thread may run too. */
   public final LendableDescriptor watchLendably(int descriptor, Runnable onReadable)
       throws ErrnoException {
     reactor().start();

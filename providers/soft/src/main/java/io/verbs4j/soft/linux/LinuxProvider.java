@@ -60,7 +60,8 @@ public abstract class LinuxProvider implements Provider {
       throws ErrnoException, RdmaException;
 
   /**
-   * Allocates pages for {@link #allocate}. They are private to this process unless a provider says otherwise.
+   * Allocates pages for {@link #allocate}. They are private to this process unless a provider says
+   * otherwise.
    */
   protected Memory newPages(long size, AllocationOptions options, boolean remote)
       throws ErrnoException {

@@ -28,9 +28,7 @@ public final class SystemFailures {
     };
   }
 
-  /**
-   * The failure of a step, with a reason and a remedy that the caller has chosen.
-   */
+  /** The failure of a step, with a reason and a remedy that the caller has chosen. */
   public static RdmaException of(
       Reason reason, String problem, @Nullable String remedy, ErrnoException cause) {
     return new RdmaException(reason, problem + ": " + cause.getMessage(), remedy, cause)

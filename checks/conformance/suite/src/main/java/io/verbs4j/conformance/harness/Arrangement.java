@@ -60,8 +60,8 @@ public final class Arrangement {
     return hosts.containsKey(place) ? hosts.get(place) : place.reach();
   }
 
-  Pace pace() {
-    return new Pace(Math.max(a.slowdown(), b.slowdown()));
+  Timeouts pace() {
+    return new Timeouts(Math.max(a.slowdown(), b.slowdown()));
   }
 
   @Override

@@ -24,7 +24,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * }
  */
 @ClassTemplate
-@ExtendWith(Arranger.class)
+@ExtendWith(ArrangementExtension.class)
 @Tag(Conformance.TAG)
 public abstract class Conformance {
   /** The tag by which {@link Suite} finds the tests. */

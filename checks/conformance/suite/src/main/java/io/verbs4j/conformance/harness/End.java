@@ -12,10 +12,10 @@ public final class End {
 
   final Place place;
   private final Host host;
-  private final Pace pace;
+  private final Timeouts pace;
   private final Opened opened;
 
-  End(Place place, Host host, Pace pace) throws Exception {
+  End(Place place, Host host, Timeouts pace) throws Exception {
     this.place = place;
     this.host = host;
     this.pace = pace;
@@ -80,7 +80,7 @@ public final class End {
     run(Side::close);
   }
 
-  private static Opened open(Place place, Pace pace) throws Exception {
+  private static Opened open(Place place, Timeouts pace) throws Exception {
     Side side = Side.open(place, pace);
     return new Opened(
         side.id,

@@ -56,20 +56,20 @@ public final class Side {
 
   final long id = IDS.incrementAndGet();
   private final Place place;
-  private final Pace pace;
+  private final Timeouts pace;
   private final Device device;
   private final Deque<Kept> kept = new ConcurrentLinkedDeque<>();
   private final Deque<AutoCloseable> owned = new ConcurrentLinkedDeque<>();
   private volatile Set<Feature> common = Set.of();
   private volatile boolean expectsDefect;
 
-  private Side(Place place, Pace pace) throws RdmaException {
+  private Side(Place place, Timeouts pace) throws RdmaException {
     this.place = place;
     this.pace = pace;
     device = Rdma.open(place.deviceOptions());
   }
 
-  static Side open(Place place, Pace pace) throws RdmaException {
+  static Side open(Place place, Timeouts pace) throws RdmaException {
     Side side = new Side(place, pace);
     OPEN.put(side.id, side);
     return side;
