@@ -268,6 +268,11 @@ public final class Device implements AutoCloseable {
     return options;
   }
 
+  /** Adds to the count of registered bytes; the change is negative for a deregistration. */
+  void countRegistered(long bytes) {
+    monitor.countRegistered(bytes);
+  }
+
   DomainDriver newDomainDriver() throws RdmaException {
     return driver.newDomain();
   }

@@ -169,7 +169,7 @@ public final class MemoryRegion extends Resource {
     }
     driver = fresh;
     segment = range;
-    device.monitor.countRegistered(range.byteSize());
+    device.countRegistered(range.byteSize());
     return made;
   }
 
@@ -186,7 +186,7 @@ public final class MemoryRegion extends Resource {
       current.close();
       driver = null;
       revoked = false;
-      device.monitor.countRegistered(-segment.byteSize());
+      device.countRegistered(-segment.byteSize());
     }
   }
 

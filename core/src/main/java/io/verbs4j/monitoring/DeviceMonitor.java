@@ -121,6 +121,10 @@ public final class DeviceMonitor {
     counts.countOverrun();
   }
 
+  boolean isOf(String provider) {
+    return device.info().provider().equals(provider);
+  }
+
   /** As {@link Device#counters}. */
   Map<String, Long> deviceCounters() {
     return device.counters();

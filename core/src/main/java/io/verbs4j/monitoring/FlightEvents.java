@@ -143,8 +143,7 @@ final class FlightEvents {
   private static void recordDevices() {
     for (DeviceMonitor device : Monitoring.openDevices()) {
       device
-          .device
-          .counters()
+          .deviceCounters()
           .entrySet()
           .forEach(count -> record(new DeviceCounter(), device, count));
     }

@@ -40,7 +40,7 @@ public final class Totals {
     Map<String, Long> values = new HandleCounts(name).byName();
     values.put(OPEN_DEVICES, 0L);
     for (DeviceMonitor handle : Monitoring.openDevices()) {
-      if (handle.counts.provider.equals(name)) {
+      if (handle.isOf(name)) {
         Map<String, Long> now = handle.deviceCounters();
         include(handle.counts, now);
         for (String level : List.of(OPEN_QUEUE_PAIRS, REGISTERED_BYTES)) {

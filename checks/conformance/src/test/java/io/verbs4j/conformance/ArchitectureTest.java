@@ -151,6 +151,31 @@ class ArchitectureTest {
         .check(PRODUCT);
   }
 
+  @Test
+  void noClassReachesThroughAnothersFields() throws Exception {
+    List<String> chains = new ArrayList<>();
+    for (JavaClass type : PRODUCT) {
+      chains.addAll(FieldChains.in(type));
+    }
+
+    assertThat(chains).isEmpty();
+    assertThat(FieldChains.in(new ClassFileImporter().importClass(Offender.class))).hasSize(1);
+  }
+
+  /** Breaks that rule, to show that it is noticed. */
+  static final class Offender {
+    static boolean reach(FieldChains.Holder holder) {
+      return holder.held.isOpen();
+    }
+  }
+
+  @Test
+  void onlyTheLinkLayerHasAClassNamedLink() {
+    assertThat(PRODUCT.stream().map(JavaClass::getName))
+        .filteredOn(name -> name.matches(".*[.$]Link"))
+        .containsExactly("io.verbs4j.link.Link");
+  }
+
   /** A module missing from this one's dependencies would pass every rule unseen. */
   @Test
   void theRulesSeeEveryPublishedClass() throws IOException {
