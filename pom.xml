@@ -358,6 +358,18 @@
             </goals>
             <configuration>
               <skip>${maven.install.skip}</skip>
+              <!-- Only what users call. An internal module gets just the page of its module. -->
+              <sourceFileIncludes>
+                <sourceFileInclude>module-info.java</sourceFileInclude>
+                <sourceFileInclude>io/verbs4j/*.java</sourceFileInclude>
+                <sourceFileInclude>io/verbs4j/channel/*.java</sourceFileInclude>
+                <sourceFileInclude>io/verbs4j/fabric/*.java</sourceFileInclude>
+                <sourceFileInclude>io/verbs4j/micrometer/*.java</sourceFileInclude>
+                <sourceFileInclude>io/verbs4j/netty/*.java</sourceFileInclude>
+                <sourceFileInclude>io/verbs4j/spark/*.java</sourceFileInclude>
+                <sourceFileInclude>io/verbs4j/testkit/*.java</sourceFileInclude>
+                <sourceFileInclude>io/verbs4j/via/*.java</sourceFileInclude>
+              </sourceFileIncludes>
               <doclint>all,-missing</doclint>
               <quiet>true</quiet>
               <detectOfflineLinks>false</detectOfflineLinks>
@@ -411,6 +423,36 @@
             </plugin>
           </plugins>
         </pluginManagement>
+      </build>
+    </profile>
+
+    <!-- A program has no API, but a repository wants a Javadoc jar for each artifact. -->
+    <profile>
+      <id>no-api</id>
+      <activation>
+        <file>
+          <exists>${basedir}/src/main/javadoc/index.html</exists>
+        </file>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-jar-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>javadoc</id>
+                <phase>verify</phase>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+                <configuration>
+                  <classifier>javadoc</classifier>
+                  <classesDirectory>src/main/javadoc</classesDirectory>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
       </build>
     </profile>
 

@@ -64,13 +64,6 @@
         </configuration>
       </plugin>
       <plugin>
-        <artifactId>maven-javadoc-plugin</artifactId>
-        <configuration>
-          <!-- It is compiled on the class path, and is one module with the library only in the jar. -->
-          <legacyMode>true</legacyMode>
-        </configuration>
-      </plugin>
-      <plugin>
         <artifactId>maven-shade-plugin</artifactId>
         <executions>
           <!-- With no executable.jar, which bin/agent sets, the result is this module's artifact. -->

@@ -1,4 +1,5 @@
 package io.verbs4j.agent;
+import io.verbs4j.support.Subnet;
 
 import io.verbs4j.agent.jdk.JdkAccess;
 import io.verbs4j.agent.jdk.Patcher;

@@ -1,4 +1,5 @@
 package io.verbs4j.agent;
+import io.verbs4j.support.Subnet;
 
 import io.verbs4j.agent.nic.Nic;
 import io.verbs4j.support.Durations;

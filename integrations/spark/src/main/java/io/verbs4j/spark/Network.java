@@ -1,4 +1,5 @@
 package io.verbs4j.spark;
+import io.verbs4j.support.Subnet;
 
 import io.verbs4j.support.HostPort;
 import io.verbs4j.support.Numbers;
@@ -26,24 +27,6 @@ record Network(
   static final String ADDRESS = "spark.verbs4j.address";
   static final String INTERFACE = "spark.verbs4j.interface";
   static final String PORTS = "spark.verbs4j.ports";
-
-  /** The addresses whose first {@code bits} bits are those of {@code base}. */
-  record Subnet(InetAddress base, int bits) {
-    static Subnet parse(String text) {
-      String[] parts = text.split("/", 2);
-      InetAddress base = HostPort.literal(parts[0]);
-      int most = base.getAddress().length * Byte.SIZE;
-      return new Subnet(
-          base, parts.length == 1 ? most : Numbers.parse(parts[1], "a prefix length", 0, most));
-    }
-
-    boolean contains(InetAddress other) {
-      byte[] own = base.getAddress();
-      BigInteger difference = new BigInteger(1, own).xor(new BigInteger(1, other.getAddress()));
-      return other.getAddress().length == own.length
-          && difference.bitLength() <= own.length * Byte.SIZE - bits;
-    }
-  }
 
   static Network of(SparkConf conf) {
     int[] ports = new Setting(PORTS, conf.get(PORTS, null)).read(Network::ports, new int[2]);

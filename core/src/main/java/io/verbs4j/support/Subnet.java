@@ -1,14 +1,13 @@
-package io.verbs4j.agent;
+package io.verbs4j.support;
 
-import io.verbs4j.support.HostPort;
-import io.verbs4j.support.Numbers;
 import java.net.InetAddress;
 import java.util.Arrays;
 import java.util.List;
 
 /** An IP address, or a range of them such as {@code 10.0.0.0/8}. */
-final class Subnet {
-  static final Subnet NONE = new Subnet(new byte[0], 0);
+public final class Subnet {
+  /** Contains no address. */
+  public static final Subnet NONE = new Subnet(new byte[0], 0);
 
   private final byte[] first;
   private final int bits;
@@ -18,24 +17,32 @@ final class Subnet {
     this.bits = bits;
   }
 
-  static Subnet parse(String text) {
+  /**
+   * Reads an address, with a prefix length after a slash for a range.
+   *
+   * @throws IllegalArgumentException if the text is neither
+   */
+  public static Subnet parse(String text) {
     int slash = text.indexOf('/');
     byte[] first = HostPort.literal(slash < 0 ? text : text.substring(0, slash)).getAddress();
     int all = first.length * Byte.SIZE;
     return new Subnet(
-        first, slash < 0 ? all : Numbers.parse(text.substring(slash + 1), "a length", 0, all));
+        first, slash < 0 ? all : Numbers.parse(text.substring(slash + 1), "a prefix length", 0, all));
   }
 
-  static boolean anyHas(List<Subnet> subnets, InetAddress address) {
+  /** Whether any of the subnets contains the address. */
+  public static boolean anyHas(List<Subnet> subnets, InetAddress address) {
     for (Subnet subnet : subnets) {
-      if (subnet.has(address.getAddress())) {
+      if (subnet.contains(address)) {
         return true;
       }
     }
     return false;
   }
 
-  private boolean has(byte[] address) {
+  /** Whether the address is of this range's IP version, and has its prefix. */
+  public boolean contains(InetAddress other) {
+    byte[] address = other.getAddress();
     if (address.length != first.length) {
       return false;
     }
