@@ -13,7 +13,7 @@ import java.util.List;
  * stay registered until the next request, so a request with no blocks releases them. Big-endian.
  *
  * <pre>
- * request:  bytes to skip of the first block 8; for each block: shuffle 4, map 8, reducers 4 and 4
+ * request:   bytes to skip of the first block 8; for each block: shuffle 4, map 8, reducers 4 and 4
  * answer:    0 in 1 byte; for each extent: bytes left of its block 8, length 4, address 8, key 4
  * refusal:   1 in 1 byte; text
  * </pre>

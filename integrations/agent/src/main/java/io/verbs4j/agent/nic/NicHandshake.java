@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * server  READY
  * client  a marker of the challenge and 16 bytes of its own, which proves that it writes the socket
  * client  SENT       its {@link StartOffsets}; or REFUSE if it gave up
- * server  PROOF      those 16 bytes, which proves that it reads the socket, and its own StartOffsets
+ * server  PROOF      those 16 bytes, which proves that it reads the socket, and its own offsets
  * </pre>
  *
  * The channel is a stream from there on.

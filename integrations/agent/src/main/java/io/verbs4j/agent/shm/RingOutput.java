@@ -1,5 +1,6 @@
 package io.verbs4j.agent.shm;
 
+import io.verbs4j.agent.sockets.Carrier;
 import io.verbs4j.linux.Bell;
 import io.verbs4j.linux.BulkCopy;
 import java.io.IOException;

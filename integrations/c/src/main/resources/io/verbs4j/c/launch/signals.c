@@ -86,7 +86,8 @@ EXPORTED sighandler_t __sysv_signal(int number, sighandler_t handler) {
   return set_handler(number, handler, SA_RESETHAND | SA_NODEFER);
 }
 
-/* Never block faults on a thread that runs Java: a blocked fault ends the process, and the JVM faults routinely. */
+/* Never block faults on a thread that runs Java: a blocked fault ends the process, and the JVM
+ * faults routinely. */
 static const sigset_t *less_faults(int how, const sigset_t *set, sigset_t *copy) {
   if (!java || !set || how == SIG_UNBLOCK) return set;
   *copy = *set;
