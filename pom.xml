@@ -364,6 +364,7 @@
                 <sourceFileInclude>io/verbs4j/*.java</sourceFileInclude>
                 <sourceFileInclude>io/verbs4j/channel/*.java</sourceFileInclude>
                 <sourceFileInclude>io/verbs4j/fabric/*.java</sourceFileInclude>
+                <sourceFileInclude>io/verbs4j/fabric/spi/*.java</sourceFileInclude>
                 <sourceFileInclude>io/verbs4j/micrometer/*.java</sourceFileInclude>
                 <sourceFileInclude>io/verbs4j/netty/*.java</sourceFileInclude>
                 <sourceFileInclude>io/verbs4j/spark/*.java</sourceFileInclude>
@@ -436,6 +437,14 @@
       </activation>
       <build>
         <plugins>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <executions>
+              <execution>
+                <phase>none</phase>
+              </execution>
+            </executions>
+          </plugin>
           <plugin>
             <artifactId>maven-jar-plugin</artifactId>
             <executions>

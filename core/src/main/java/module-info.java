@@ -9,7 +9,14 @@ module io.verbs4j {
   requires static transitive org.jspecify;
 
   exports io.verbs4j;
-  exports io.verbs4j.spi;
+  exports io.verbs4j.spi to
+      io.verbs4j.ibverbs,
+      io.verbs4j.iwarp,
+      io.verbs4j.linux,
+      io.verbs4j.roce,
+      io.verbs4j.shm,
+      io.verbs4j.soft,
+      io.verbs4j.testkit;
   exports io.verbs4j.support to
       io.verbs4j.channel,
       io.verbs4j.fabric,

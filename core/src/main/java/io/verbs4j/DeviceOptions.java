@@ -145,8 +145,9 @@ public final class DeviceOptions {
 
   /**
    * For test tools: puts a layer between the API and each provider that these options select. What
-   * it wraps, the {@linkplain io.verbs4j.spi provider interface}, is not yet stable.
+   * it wraps, the provider interface, is not yet stable.
    */
+  @SuppressWarnings("exports") // Only the testkit has a use for the provider interface.
   public DeviceOptions withInterceptor(UnaryOperator<Provider> value) {
     return copy(options -> options.interceptor = Objects.requireNonNull(value));
   }

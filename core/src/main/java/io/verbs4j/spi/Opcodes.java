@@ -1,5 +1,8 @@
 package io.verbs4j.spi;
 
+import io.verbs4j.Feature;
+import java.util.List;
+
 /** The opcodes of send-queue requests, numbered as {@code ibv_wr_opcode}. */
 public final class Opcodes {
   /** Uses the remote address and key. */
@@ -34,6 +37,16 @@ public final class Opcodes {
 
   /** The remote key is the one that the peer is to invalidate. */
   public static final int SEND_WITH_INVALIDATE = 9;
+
+  /** The features that a queue pair must have required before it takes their opcodes. */
+  public static final List<Feature> FEATURES_TO_REQUIRE =
+      List.of(
+          Feature.SEND_WITH_IMMEDIATE,
+          Feature.WRITE_WITH_IMMEDIATE,
+          Feature.ATOMICS,
+          Feature.WINDOWS_TYPE_1,
+          Feature.WINDOWS_TYPE_2,
+          Feature.SEND_WITH_INVALIDATE);
 
   private Opcodes() {}
 

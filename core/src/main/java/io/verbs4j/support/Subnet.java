@@ -27,7 +27,8 @@ public final class Subnet {
     byte[] first = HostPort.literal(slash < 0 ? text : text.substring(0, slash)).getAddress();
     int all = first.length * Byte.SIZE;
     return new Subnet(
-        first, slash < 0 ? all : Numbers.parse(text.substring(slash + 1), "a prefix length", 0, all));
+        first,
+        slash < 0 ? all : Numbers.parse(text.substring(slash + 1), "a prefix length", 0, all));
   }
 
   /** Whether any of the subnets contains the address. */

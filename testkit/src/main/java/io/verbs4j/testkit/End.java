@@ -16,6 +16,7 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairBuilder;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RemoteRegion;
+import io.verbs4j.spi.Opcodes;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,14 +33,6 @@ public final class End {
   public static final int REGION_BYTES = 64 << 10;
 
   static final Duration PATIENCE = Duration.ofSeconds(30);
-  private static final List<Feature> WANTED =
-      List.of(
-          Feature.SEND_WITH_IMMEDIATE,
-          Feature.WRITE_WITH_IMMEDIATE,
-          Feature.ATOMICS,
-          Feature.WINDOWS_TYPE_1,
-          Feature.WINDOWS_TYPE_2,
-          Feature.SEND_WITH_INVALIDATE);
 
   private final Faults faults;
   private final Device device;
@@ -59,7 +52,7 @@ public final class End {
     }
     region = domain.allocate(REGION_BYTES, rights.toArray(Access[]::new));
     QueuePairBuilder builder = domain.queuePair();
-    WANTED.stream().filter(device.info()::has).forEach(builder::require);
+    Opcodes.FEATURES_TO_REQUIRE.stream().filter(device.info()::has).forEach(builder::require);
     choices.accept(builder);
     queuePair = builder.build();
   }

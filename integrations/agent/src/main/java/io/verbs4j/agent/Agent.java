@@ -1,5 +1,4 @@
 package io.verbs4j.agent;
-import io.verbs4j.support.Subnet;
 
 import io.verbs4j.agent.jdk.JdkAccess;
 import io.verbs4j.agent.jdk.Patcher;
@@ -9,6 +8,7 @@ import io.verbs4j.agent.sockets.Connections;
 import io.verbs4j.agent.sockets.Counters;
 import io.verbs4j.agent.sockets.Hooks;
 import io.verbs4j.linux.Linux;
+import io.verbs4j.support.Subnet;
 import io.verbs4j.support.Threads;
 import java.lang.instrument.Instrumentation;
 import java.lang.invoke.MethodHandles;

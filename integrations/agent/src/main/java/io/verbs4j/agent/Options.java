@@ -1,11 +1,11 @@
 package io.verbs4j.agent;
-import io.verbs4j.support.Subnet;
 
 import io.verbs4j.agent.nic.Nic;
 import io.verbs4j.support.Durations;
 import io.verbs4j.support.Numbers;
 import io.verbs4j.support.Setting;
 import io.verbs4j.support.SettingNames;
+import io.verbs4j.support.Subnet;
 import io.verbs4j.support.Text;
 import java.net.InetAddress;
 import java.nio.file.Files;

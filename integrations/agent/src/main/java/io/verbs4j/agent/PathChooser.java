@@ -1,5 +1,4 @@
 package io.verbs4j.agent;
-import io.verbs4j.support.Subnet;
 
 import io.verbs4j.agent.nic.Nic;
 import io.verbs4j.agent.shm.OfferListener;
@@ -8,6 +7,7 @@ import io.verbs4j.agent.sockets.AgentThread;
 import io.verbs4j.agent.sockets.Connection;
 import io.verbs4j.agent.sockets.ConnectionMover;
 import io.verbs4j.agent.sockets.Reason;
+import io.verbs4j.support.Subnet;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

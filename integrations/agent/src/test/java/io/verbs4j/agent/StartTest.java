@@ -86,7 +86,7 @@ class StartTest extends Scene {
       value = {
         "eager | --illegal-native-access=deny | native access is denied",
         "prots=80 | -Dx | unknown setting 'prots'; did you mean ports?",
-        "addresses=10.0.0.0/33 | -Dx | the setting addresses: '33' is not a length from 0 to 32"
+        "addresses=10.0.0.0/33 | -Dx | the setting addresses: '33' is not a prefix length from 0 to 32"
       })
   void staysOutAndSaysWhy(String options, String flag, String cause) throws Exception {
     Jvm client = agent(options, flag);

@@ -1,11 +1,10 @@
 package io.verbs4j.spark;
-import io.verbs4j.support.Subnet;
 
 import io.verbs4j.support.HostPort;
 import io.verbs4j.support.Numbers;
 import io.verbs4j.support.Setting;
+import io.verbs4j.support.Subnet;
 import java.io.IOException;
-import java.math.BigInteger;
 import java.net.BindException;
 import java.net.Inet4Address;
 import java.net.InetAddress;

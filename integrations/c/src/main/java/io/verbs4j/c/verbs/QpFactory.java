@@ -25,18 +25,10 @@ import io.verbs4j.QueuePairType;
 import io.verbs4j.RdmaException;
 import io.verbs4j.ibverbs.abi.ControlLayout.QpInit;
 import io.verbs4j.ibverbs.abi.ControlLayout.QpInitEx;
-import java.util.List;
+import io.verbs4j.spi.Opcodes;
 
 /** Builds queue pairs from {@code ibv_qp_init_attr}, and from the structure that extends it. */
 public final class QpFactory {
-  private static final List<Feature> STATED =
-      List.of(
-          Feature.SEND_WITH_IMMEDIATE,
-          Feature.WRITE_WITH_IMMEDIATE,
-          Feature.ATOMICS,
-          Feature.WINDOWS_TYPE_1,
-          Feature.WINDOWS_TYPE_2,
-          Feature.SEND_WITH_INVALIDATE);
   private static final int USUAL_INLINE = 64;
 
   private QpFactory() {}
@@ -98,7 +90,7 @@ public final class QpFactory {
                     ? inline
                     : (int)
                         Math.max(inline, Math.min(USUAL_INLINE, info.limit(Limit.INLINE_BYTES))));
-    for (Feature feature : STATED) {
+    for (Feature feature : Opcodes.FEATURES_TO_REQUIRE) {
       if (info.has(feature)) {
         builder.require(feature);
       }

@@ -17,6 +17,7 @@ import io.verbs4j.QueuePair;
 import io.verbs4j.QueuePairBuilder;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
+import io.verbs4j.spi.Opcodes;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -41,14 +42,6 @@ public final class Side {
   public static final int REGION_BYTES = 64 * 1024;
 
   private static final int COMPLETIONS = 1024;
-  private static final List<Feature> STATED_FEATURES =
-      List.of(
-          Feature.SEND_WITH_IMMEDIATE,
-          Feature.WRITE_WITH_IMMEDIATE,
-          Feature.ATOMICS,
-          Feature.WINDOWS_TYPE_1,
-          Feature.WINDOWS_TYPE_2,
-          Feature.SEND_WITH_INVALIDATE);
   private static final AtomicLong IDS = new AtomicLong();
   private static final Map<Long, Side> OPEN = new ConcurrentHashMap<>();
 
@@ -214,7 +207,8 @@ public final class Side {
     return domain
         .queuePair()
         .completions(device.newCompletionQueue(COMPLETIONS), device.newCompletionQueue(COMPLETIONS))
-        .require(STATED_FEATURES.stream().filter(this::bothHave).toArray(Feature[]::new));
+        .require(
+            Opcodes.FEATURES_TO_REQUIRE.stream().filter(this::bothHave).toArray(Feature[]::new));
   }
 
   public QueuePairBuilder builder() throws RdmaException {
