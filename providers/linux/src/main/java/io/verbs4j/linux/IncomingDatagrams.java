@@ -38,7 +38,7 @@ public final class IncomingDatagrams implements AutoCloseable {
     }
     family = socket.family;
     // An unconnected socket has no errors to report, so a failure means that nothing is there.
-    if (limit <= 1 || !socket.abilities.batches()) {
+    if (limit <= 1 || !socket.readsBatches()) {
       runs = messages.receiveFirst(socket.descriptor()) ? 1 : 0;
       return runs;
     }

@@ -27,12 +27,16 @@ final class InterruptiblePoller implements Selection {
     }
   }
 
-  final Poller poller;
+  private final Poller poller;
 
   private Alarm alarm = new Alarm();
 
   InterruptiblePoller() throws ErrnoException {
     poller = new Poller();
+  }
+
+  Poller.Registration register(int descriptor, Runnable onReadable) throws ErrnoException {
+    return poller.register(descriptor, onReadable);
   }
 
   @Override

@@ -49,7 +49,7 @@ public final class LendableDescriptor extends DescriptorLoan {
 
   @Override
   protected synchronized void moveTo(Selection selection) throws ErrnoException {
-    onLoan = ((InterruptiblePoller) selection).poller.register(descriptor, this::readyOnLoan);
+    onLoan = ((InterruptiblePoller) selection).register(descriptor, this::readyOnLoan);
     if (!watched) {
       onLoan.setWatched(false);
     }

@@ -59,10 +59,10 @@ public final class OutgoingDatagrams implements AutoCloseable {
         messages.name(runs), family == UdpSocket.Family.IPV6, high, low, port, from.interfaceIndex);
     messages.clearOptions(runs);
     fieldOptions = 0;
-    if (trafficClass != UdpSocket.USUAL_TRAFFIC_CLASS && from.abilities.fields()) {
+    if (trafficClass != UdpSocket.USUAL_TRAFFIC_CLASS && from.setsHeaderFields()) {
       addField(family.level, family.trafficClass, trafficClass);
     }
-    if (hopLimit != UdpSocket.USUAL_HOP_LIMIT && from.abilities.fields()) {
+    if (hopLimit != UdpSocket.USUAL_HOP_LIMIT && from.setsHeaderFields()) {
       addField(family.level, family.hopLimit, hopLimit);
     }
     runs++;

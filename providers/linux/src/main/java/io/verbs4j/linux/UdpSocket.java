@@ -85,7 +85,7 @@ public final class UdpSocket implements AutoCloseable {
 
   final Family family;
   final int interfaceIndex;
-  final UdpAbilities abilities;
+  private final UdpAbilities abilities;
   private final int descriptor;
   private volatile boolean segments;
   private boolean closed;
@@ -156,6 +156,16 @@ public final class UdpSocket implements AutoCloseable {
    */
   public boolean segments() {
     return segments;
+  }
+
+  /** Whether one call can read several datagrams. */
+  boolean readsBatches() {
+    return abilities.batches();
+  }
+
+  /** Whether a datagram can be sent with its own traffic class and hop limit. */
+  boolean setsHeaderFields() {
+    return abilities.fields();
   }
 
   @Override
