@@ -19,13 +19,15 @@ final class BoundWindows {
   }
 
   synchronized void remove(Window window) {
-    if (window.previous == null) {
-      first = window.next;
+    Window previous = window.previous;
+    Window next = window.next;
+    if (previous == null) {
+      first = next;
     } else {
-      window.previous.next = window.next;
+      previous.next = next;
     }
-    if (window.next != null) {
-      window.next.previous = window.previous;
+    if (next != null) {
+      next.previous = previous;
     }
     window.previous = null;
     window.next = null;

@@ -31,7 +31,7 @@ public abstract class Endpoint implements QueuePairDriver {
 
   final Activity activity;
   final EndpointEntry entry;
-  final BoundWindows boundWindows = new BoundWindows();
+  private final BoundWindows boundWindows = new BoundWindows();
   private final QueuePairContext queues;
   private final SoftDomain domain;
   private final int number;
@@ -53,15 +53,15 @@ public abstract class Endpoint implements QueuePairDriver {
   protected Endpoint(SoftDomain domain, QueuePairContext queues) {
     this.domain = domain;
     this.queues = queues;
-    number = domain.device.endpoints.draw(domain.device::claimNumber);
+    number = domain.device().drawEndpointNumber();
     sharedQueue = (SoftSharedQueue) queues.sharedQueue();
     receives = queues.receives();
     sendBuffers = new Buffers(queues.sends(), domain);
     receiveBuffers = new Buffers(receives, sharedQueue == null ? domain : sharedQueue.domain);
     remoteAccess = new RemoteAccess(this, domain);
     entry = new EndpointEntry(this);
-    rest = new Timer(domain.device.reactor(), this::endRest);
-    activity = new Activity(this, queues, domain.device.reactor());
+    rest = new Timer(domain.device().reactor(), this::endRest);
+    activity = new Activity(this, queues, domain.device().reactor());
   }
 
   /** Does a bounded amount of work, in any state, and tells whether there was any. */
@@ -201,6 +201,19 @@ public abstract class Endpoint implements QueuePairDriver {
     rest.restart(REST);
     resting = true;
     return true;
+  }
+
+  /** Lets polls of its completion queues drive the queue pair, once it is fully constructed. */
+  final void joinCompletionQueues() {
+    activity.join();
+  }
+
+  final void addBoundWindow(Window window) {
+    boundWindows.add(window);
+  }
+
+  final void removeBoundWindow(Window window) {
+    boundWindows.remove(window);
   }
 
   private void endRest() {
@@ -412,6 +425,6 @@ public abstract class Endpoint implements QueuePairDriver {
       sharedQueue.forget(activity);
     }
     boundWindows.releaseAll(this);
-    domain.device.endpoints.remove(number);
+    domain.device().removeEndpoint(number);
   }
 }

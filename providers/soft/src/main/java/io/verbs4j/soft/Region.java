@@ -134,7 +134,7 @@ public final class Region implements Keyed, RegionDriver {
 
   @Override
   public void prepareRevoke() {
-    domain.device.withdrawFromPeers(this);
+    domain.withdrawFromPeers(this);
   }
 
   @Override
@@ -144,11 +144,11 @@ public final class Region implements Keyed, RegionDriver {
           "the region is still used by " + boundWindows + " bound memory window(s)");
     }
     revoked = true;
-    domain.keys.remove(key >>> 8);
+    domain.removeKey(key);
   }
 
   @Override
   public void close() {
-    domain.device.withdrawFromPeers(this);
+    domain.withdrawFromPeers(this);
   }
 }

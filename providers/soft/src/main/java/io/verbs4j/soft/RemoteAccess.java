@@ -75,7 +75,7 @@ public final class RemoteAccess {
 
   /** The region of this domain that has the key; null for a window's key too. */
   public @Nullable Region region(int key) {
-    return domain.keys.get(key >>> 8) instanceof Region region
+    return domain.named(key) instanceof Region region
             && region.remoteKey() == key
             && region.domain == domain
         ? region
@@ -143,7 +143,7 @@ public final class RemoteAccess {
       MemorySegment other,
       long otherOffset) {
     used = true;
-    Keyed named = domain.keys.get(key >>> 8);
+    Keyed named = domain.named(key);
     if (named instanceof Region region && region.remoteKey() == key) {
       long offset = address - region.address();
       return permits(
@@ -157,8 +157,7 @@ public final class RemoteAccess {
         Region region = window.region;
         if (region != null && window.key == key) {
           long offset = address - window.address;
-          boolean ours =
-              window.domain == domain && (window.owner == null || window.owner.equals(endpoint));
+          boolean ours = window.domain == domain && window.isOpenTo(endpoint);
           return permits(
                   ours, (window.rights & right) != 0, Region.within(offset, length, window.length))
               && perform(action, region, window.startInRegion + offset, length, other, otherOffset);

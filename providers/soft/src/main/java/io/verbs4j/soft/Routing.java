@@ -6,7 +6,6 @@ import io.verbs4j.spi.Addresses;
 import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
 import java.net.ProtocolFamily;
 import java.net.SocketException;
@@ -21,7 +20,6 @@ public final class Routing {
 
   private static final int EADDRNOTAVAIL = 99;
   private static final int ENETUNREACH = 101;
-  private static final int ANY_PORT_BUT_ZERO = 9;
 
   private Routing() {}
 
@@ -49,10 +47,7 @@ public final class Routing {
       throw noRoute(destination, noIpv6);
     }
     try (probe) {
-      // A blocking channel is closed by an interrupt.
-      probe.configureBlocking(false);
-      probe.connect(new InetSocketAddress(concrete(destination), ANY_PORT_BUT_ZERO));
-      return ((InetSocketAddress) probe.getLocalAddress()).getAddress();
+      return Addresses.sourceFor(concrete(destination), probe);
     } catch (IOException e) {
       throw noRoute(destination, e);
     }

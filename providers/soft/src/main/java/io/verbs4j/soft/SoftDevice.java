@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** A device whose data this host's CPUs move. A provider adds its queue pairs and connections. */
 public abstract class SoftDevice implements DeviceDriver {
   final NumberTable<Keyed> keys = new NumberTable<>();
-  final NumberTable<EndpointEntry> endpoints = new NumberTable<>();
+  private final NumberTable<EndpointEntry> endpoints = new NumberTable<>();
   private final DeviceContext context;
   private final Reactor reactor;
 
@@ -49,6 +49,19 @@ public abstract class SoftDevice implements DeviceDriver {
   public final @Nullable Endpoint endpoint(int number) {
     EndpointEntry entry = endpoints.get(number);
     return entry == null ? null : entry.get();
+  }
+
+  /** Reserves a number for a new queue pair. */
+  final int drawEndpointNumber() {
+    return endpoints.draw(this::claimNumber);
+  }
+
+  final void addEndpoint(Endpoint endpoint) {
+    endpoints.put(endpoint.number(), endpoint.entry);
+  }
+
+  final void removeEndpoint(int number) {
+    endpoints.remove(number);
   }
 
   @Override

@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A protection domain of a software device. */
 public final class SoftDomain implements DomainDriver {
-  final SoftDevice device;
   final NumberTable<Keyed> keys;
+  private final SoftDevice device;
   private final NumberTable<AddressPath> paths = new NumberTable<>();
 
   SoftDomain(SoftDevice device) {
@@ -44,6 +44,25 @@ public final class SoftDomain implements DomainDriver {
 
   @Nullable Window window(int key) {
     return keys.get(key >>> 8) instanceof Window window && window.domain == this ? window : null;
+  }
+
+  /** The region or window that a key's number names, in any domain of the device. */
+  @Nullable Keyed named(int key) {
+    return keys.get(key >>> 8);
+  }
+
+  /** Makes a key name nothing. */
+  void removeKey(int key) {
+    keys.remove(key >>> 8);
+  }
+
+  /** See {@link SoftDevice#withdrawFromPeers}. */
+  void withdrawFromPeers(Region region) {
+    device.withdrawFromPeers(region);
+  }
+
+  SoftDevice device() {
+    return device;
   }
 
   @Override
@@ -94,8 +113,8 @@ public final class SoftDomain implements DomainDriver {
   @Override
   public QueuePairDriver newQueuePair(QueuePairContext context) throws RdmaException {
     Endpoint endpoint = device.newEndpoint(this, context);
-    device.endpoints.put(endpoint.number(), endpoint.entry);
-    endpoint.activity.join();
+    device.addEndpoint(endpoint);
+    endpoint.joinCompletionQueues();
     return endpoint;
   }
 

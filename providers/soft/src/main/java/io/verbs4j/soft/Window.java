@@ -57,7 +57,7 @@ final class Window implements Keyed, WindowDriver {
     region = target;
     if (typeTwo) {
       owner = binder;
-      binder.boundWindows.add(this);
+      binder.addBoundWindow(this);
     }
     key = sends.remoteKey(at);
     rights = granted;
@@ -79,12 +79,17 @@ final class Window implements Keyed, WindowDriver {
     return true;
   }
 
+  /** Whether no other queue pair has bound the window. Needs its monitor. */
+  boolean isOpenTo(Endpoint user) {
+    return owner == null || owner.equals(user);
+  }
+
   private void unbind() {
     if (region != null) {
       region.removeWindow();
     }
     if (owner != null) {
-      owner.boundWindows.remove(this);
+      owner.removeBoundWindow(this);
     }
     region = null;
     owner = null;
@@ -99,7 +104,7 @@ final class Window implements Keyed, WindowDriver {
   public synchronized void revoke() {
     revoked = true;
     unbind();
-    domain.keys.remove(firstKey >>> 8);
+    domain.removeKey(firstKey);
   }
 
   @Override
