@@ -77,11 +77,11 @@ public final class CorruptPeer implements AutoCloseable {
   }
 
   private long consumeSome() {
-    long header = link.peerRequests.peek();
+    long header = link.peerRequests().peek();
     if (header != RingReader.EMPTY && Records.kind(header) != Records.MALFORMED) {
-      link.peerRequests.advance(header);
+      link.peerRequests().advance(header);
     }
-    return link.peerRequests.head();
+    return link.peerRequests().head();
   }
 
   private void request() {
@@ -98,7 +98,7 @@ public final class CorruptPeer implements AutoCloseable {
                 .get(random.nextInt(5));
     int data =
         rarely() ? random.nextInt(Records.PIECE_BYTES) : kind == Opcodes.FETCH_AND_ADD ? 16 : 8;
-    long body = link.requests.claim(Records.HEAD_BYTES + data);
+    long body = link.requests().claim(Records.HEAD_BYTES + data);
     if (body != RingWriter.FULL) {
       Pages.ALL.asSlice(body + Records.HEAD_BYTES, data).fill((byte) 0x5A);
       long address = region.address() + (rarely() ? number(region.length()) : region.length() - 16);
@@ -109,22 +109,24 @@ public final class CorruptPeer implements AutoCloseable {
           random.nextInt(),
           rarely() ? (int) number(data) : 0,
           rarely() ? (int) number(region.length()) : data);
-      link.requests.publish(
-          Records.header(
-              kind,
-              random.nextBoolean(),
-              Records.HEAD_BYTES + data,
-              rarely() ? random.nextInt() : 0));
+      link.requests()
+          .publish(
+              Records.header(
+                  kind,
+                  random.nextBoolean(),
+                  Records.HEAD_BYTES + data,
+                  rarely() ? random.nextInt() : 0));
     }
   }
 
   private void answer() {
     int bytes = Records.PIECE_BYTES >> random.nextInt(12);
-    long body = link.peerResponses.claim(bytes);
+    long body = link.peerResponses().claim(bytes);
     if (body != RingWriter.FULL) {
       Pages.ALL.asSlice(body, bytes).fill((byte) 0x5A);
-      link.peerResponses.publish(
-          Records.header(rarely() ? random.nextInt(16) : Records.RESPONSE, false, bytes, 0));
+      link.peerResponses()
+          .publish(
+              Records.header(rarely() ? random.nextInt(16) : Records.RESPONSE, false, bytes, 0));
     }
   }
 
@@ -133,7 +135,7 @@ public final class CorruptPeer implements AutoCloseable {
     long at =
         random.nextBoolean()
             ? 8 * random.nextLong(file.size() / 8)
-            : Layout.REQUESTS + link.requests.tail() % Layout.REQUEST_BYTES;
+            : Layout.REQUESTS + link.requests().tail() % Layout.REQUEST_BYTES;
     for (long end = Math.min(file.size(), at + 8L * (1 + random.nextInt(64))); at < end; at += 8) {
       Words.set(start + at, random.nextLong());
     }

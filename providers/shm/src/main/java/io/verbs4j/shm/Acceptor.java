@@ -104,7 +104,7 @@ final class Acceptor {
 
   private void admit(PeerSocket socket) throws ErrnoException {
     try {
-      device.users.check(socket.peerUser());
+      device.checkUser(socket.peerUser());
     } catch (RdmaException e) {
       Faults.LOG.log(System.Logger.Level.DEBUG, e.getMessage());
       socket.send(Message.of(Message.Type.DENIED));

@@ -39,7 +39,7 @@ final class AckTimer {
     this.onIdle = onIdle;
     this.endpoint = endpoint;
     this.onExhausted = onExhausted;
-    timer = new Timer(endpoint.device.reactor(), this::expired);
+    timer = new Timer(endpoint.device().reactor(), this::expired);
   }
 
   /**
@@ -89,9 +89,9 @@ final class AckTimer {
   }
 
   private void check(ShmLink link) {
-    link.requests.refresh();
+    link.requests().refresh();
     // The requester itself deals with a peer that has refused a request, or gone.
-    if (link.requests.consumed() == link.requests.tail()
+    if (link.requests().consumed() == link.requests().tail()
         || link.peerFault() != 0
         || link.peerIsGone()) {
       watched = null;

@@ -100,7 +100,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
     // A stale link only leaves the work to the halt.
     ShmLink open = link;
     if (open != null) {
-      open.exports.revokeAll();
+      open.revokeExports();
     }
   }
 
@@ -121,7 +121,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
     }
     if (link != null) {
       // Grants carry the rights that were served when they were made.
-      link.exports.revokeAll();
+      link.revokeExports();
       use(link);
       publishRnrRetries(link);
     }
@@ -148,7 +148,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
       awaitedCaller = peer;
       answerCall();
     } else {
-      link = device.linker.call(this, peer);
+      link = device.linkTo(this, peer);
     }
   }
 
@@ -175,7 +175,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
   }
 
   private QueuePairLinker.Address ownAddress() {
-    return new QueuePairLinker.Address(device.gid, number());
+    return new QueuePairLinker.Address(device.gid(), number());
   }
 
   @Override
@@ -322,7 +322,7 @@ final class ConnectedEndpoint extends ShmEndpoint {
     ShmLink open = link;
     return reliable
         && open != null
-        && DirectPath.copyFrom(open.imports, source, offset, length, address, key);
+        && DirectPath.copyFrom(open.imports(), source, offset, length, address, key);
   }
 
   @Override
@@ -372,9 +372,9 @@ final class ConnectedEndpoint extends ShmEndpoint {
       responder.stop();
     }
     if (link != null) {
-      link.exports.revokeAll();
-      readThroughPastLinks += link.exports.bytesServed(true);
-      writtenThroughPastLinks += link.exports.bytesServed(false);
+      link.revokeExports();
+      readThroughPastLinks += link.bytesServedDirectly(true);
+      writtenThroughPastLinks += link.bytesServedDirectly(false);
       closeAfterStep(link);
     }
     responder = null;
@@ -384,13 +384,13 @@ final class ConnectedEndpoint extends ShmEndpoint {
 
   @Override
   public long bytesServedToReads() {
-    long direct = link == null ? 0 : link.exports.bytesServed(true);
+    long direct = link == null ? 0 : link.bytesServedDirectly(true);
     return super.bytesServedToReads() + readThroughPastLinks + direct;
   }
 
   @Override
   public long bytesServedToWrites() {
-    long direct = link == null ? 0 : link.exports.bytesServed(false);
+    long direct = link == null ? 0 : link.bytesServedDirectly(false);
     return super.bytesServedToWrites() + writtenThroughPastLinks + direct;
   }
 

@@ -181,7 +181,7 @@ final class DatagramEndpoint extends ShmEndpoint {
     int length = HEADER_BYTES + sends.length(at);
     long body =
         to.link.peerExpects(0)
-            ? to.link.requests.claim(Records.HEAD_BYTES + length)
+            ? to.link.requests().claim(Records.HEAD_BYTES + length)
             : RingWriter.FULL;
     if (body == RingWriter.FULL) {
       return to.silence.hasLasted(PeerWaitTimer.UNRELIABLE_NANOS) && lose();
@@ -193,8 +193,9 @@ final class DatagramEndpoint extends ShmEndpoint {
     writeGlobalHeader(data, path, to.destination.gid(), sends.length(at));
     if (sent.gather(sends.finished(), 0, data + HEADER_BYTES, sends.length(at))) {
       boolean solicited = (sends.flags(at) & PostFlags.SOLICITED) != 0;
-      to.link.requests.publish(
-          Records.header(sends.opcode(at), solicited, Records.HEAD_BYTES + length, 0));
+      to.link
+          .requests()
+          .publish(Records.header(sends.opcode(at), solicited, Records.HEAD_BYTES + length, 0));
       to.link.announce();
     }
     return true;
@@ -214,8 +215,8 @@ final class DatagramEndpoint extends ShmEndpoint {
             | (long) length << 16
             | INFINIBAND_NEXT_HEADER << 8
             | path.hopLimit());
-    Pages.ALL.set(NETWORK_WORD, at + 8, device.gid.high());
-    Pages.ALL.set(NETWORK_WORD, at + 16, device.gid.low());
+    Pages.ALL.set(NETWORK_WORD, at + 8, device.gid().high());
+    Pages.ALL.set(NETWORK_WORD, at + 16, device.gid().low());
     Pages.ALL.set(NETWORK_WORD, at + 24, destination.high());
     Pages.ALL.set(NETWORK_WORD, at + 32, destination.low());
   }
@@ -228,7 +229,7 @@ final class DatagramEndpoint extends ShmEndpoint {
       }
     }
     QueuePairLinker.Address destination = new QueuePairLinker.Address(gid, number);
-    ShmLink link = Names.isDeviceGid(gid) ? device.linker.call(this, destination) : null;
+    ShmLink link = Names.isDeviceGid(gid) ? device.linkTo(this, destination) : null;
     if (link == null) {
       return null;
     }
@@ -248,7 +249,7 @@ final class DatagramEndpoint extends ShmEndpoint {
   }
 
   private boolean receiveFrom(Inbound from) {
-    RingReader ring = from.link.peerRequests;
+    RingReader ring = from.link.peerRequests();
     for (int left = DATAGRAMS_PER_STEP; left > 0; left--) {
       long header = ring.peek();
       if (header == RingReader.EMPTY || Records.kind(header) == Records.MALFORMED) {

@@ -52,7 +52,7 @@ final class Lender {
     Region region = endpoint.sendBuffers().region(at, 0, false);
     return region != null
         && (region.rights() & served & READ) != 0
-        && link.exports.offer(region, served);
+        && link.exports().offer(region, served);
   }
 
   /** Fills in the record that will end at this position. */
@@ -64,7 +64,7 @@ final class Lender {
 
   /** Ends the loan if the peer has passed its record, and returns the bytes that it took. */
   int settle(ShmLink link) {
-    if (link.requests.consumed() < endOfRecord) {
+    if (link.requests().consumed() < endOfRecord) {
       return 0;
     }
     declined = link.peerDeclinedLoan(endOfRecord);

@@ -20,7 +20,7 @@ record Offer(
 
   static Offer of(ShmEndpoint endpoint, int sequence, ConnectionOptions options) {
     return new Offer(
-        endpoint.device.gid,
+        endpoint.device().gid(),
         endpoint.number(),
         sequence,
         endpoint.settings().queueKey(),

@@ -56,7 +56,7 @@ final class PassiveConnection extends ShmConnection implements AcceptingDriver {
   public void accept(QueuePairDriver queuePair, ConnectionOptions options, Duration timeout)
       throws RdmaException {
     if (space.isDatagram()) {
-      device.linker.open();
+      device.acceptLinks();
     }
     handOverLink(queuePair);
     send(

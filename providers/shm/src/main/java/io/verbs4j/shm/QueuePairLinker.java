@@ -33,7 +33,7 @@ final class QueuePairLinker {
   void open() throws RdmaException {
     try {
       if (acceptor == null) {
-        acceptor = new Acceptor(device, Names.ofDevice(device.gid), this::connect);
+        acceptor = new Acceptor(device, Names.ofDevice(device.gid()), this::connect);
       }
     } catch (ErrnoException e) {
       throw SystemFailures.of("cannot listen for queue pairs", e);
@@ -53,11 +53,11 @@ final class QueuePairLinker {
    */
   @Nullable ShmLink call(ShmEndpoint from, Address to) {
     QueuePairType type = from.queues().type();
-    Message call = Message.of(Message.Type.CALL).put(device.gid).put(typeName(from));
+    Message call = Message.of(Message.Type.CALL).put(device.gid()).put(typeName(from));
     call.body().putInt(from.number()).putInt(to.number);
     boolean loop =
         type != QueuePairType.UNRELIABLE_DATAGRAM
-            && to.equals(new Address(device.gid, from.number()));
+            && to.equals(new Address(device.gid(), from.number()));
     PeerSocket socket = null;
     ShmLink link = null;
     try {

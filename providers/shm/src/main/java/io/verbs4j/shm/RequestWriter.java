@@ -59,14 +59,14 @@ final class RequestWriter {
   /** Writes a plain send that fits in one record. */
   private Outcome writeShort(ShmLink link, long sequence, int at) {
     int length = sends.length(at);
-    long body = link.requests.claim(length);
+    long body = link.requests().claim(length);
     if (body == RingWriter.FULL) {
       return Outcome.FULL;
     }
     if (!payloads.gather(sequence, 0, body, length)) {
       return Outcome.LOCAL_FAULT;
     }
-    link.requests.publish(header(link, at, Records.SHORT_SEND, length));
+    link.requests().publish(header(link, at, Records.SHORT_SEND, length));
     return Outcome.DONE;
   }
 
@@ -79,7 +79,7 @@ final class RequestWriter {
       return lendPiece(link, lender, at, kind);
     }
     int piece = Math.min(total - written, Records.PIECE_BYTES);
-    long body = link.requests.claim(Records.HEAD_BYTES + piece);
+    long body = link.requests().claim(Records.HEAD_BYTES + piece);
     if (body == RingWriter.FULL) {
       return Outcome.FULL;
     }
@@ -87,19 +87,19 @@ final class RequestWriter {
       return Outcome.LOCAL_FAULT;
     }
     writeHead(body, at, total);
-    link.requests.publish(header(link, at, kind, Records.HEAD_BYTES + piece));
+    link.requests().publish(header(link, at, kind, Records.HEAD_BYTES + piece));
     return pass(at, piece) ? Outcome.DONE : Outcome.PARTIAL;
   }
 
   private Outcome lendPiece(ShmLink link, Lender lending, int at, int kind) {
-    long body = link.requests.claim(Records.LOAN_BYTES);
+    long body = link.requests().claim(Records.LOAN_BYTES);
     if (body == RingWriter.FULL) {
       return Outcome.FULL;
     }
     int total = sends.length(at);
     writeHead(body, at, total);
-    lending.lend(body, at, written, total - written, link.requests.tail() + Records.LOAN_SIZE);
-    link.requests.publish(header(link, at, kind, Records.LOAN_BYTES) | Records.LENT);
+    lending.lend(body, at, written, total - written, link.requests().tail() + Records.LOAN_SIZE);
+    link.requests().publish(header(link, at, kind, Records.LOAN_BYTES) | Records.LENT);
     return Outcome.PARTIAL;
   }
 
@@ -122,7 +122,7 @@ final class RequestWriter {
   private Outcome ask(ShmLink link, int at, int kind) {
     boolean atomic = kind == Opcodes.FETCH_AND_ADD || kind == Opcodes.COMPARE_AND_SWAP;
     int operandBytes = atomic ? ATOMIC_OPERAND_BYTES : 0;
-    long body = link.requests.claim(Records.HEAD_BYTES + operandBytes);
+    long body = link.requests().claim(Records.HEAD_BYTES + operandBytes);
     if (body == RingWriter.FULL) {
       return Outcome.FULL;
     }
@@ -132,12 +132,12 @@ final class RequestWriter {
       Words.set(body + Records.HEAD_BYTES, sends.firstOperand(at));
       Words.set(body + Records.HEAD_BYTES + Long.BYTES, sends.secondOperand(at));
     }
-    link.requests.publish(header(link, at, kind, Records.HEAD_BYTES + operandBytes));
+    link.requests().publish(header(link, at, kind, Records.HEAD_BYTES + operandBytes));
     return Outcome.DONE;
   }
 
   private long header(ShmLink link, int at, int kind, int bodyBytes) {
     boolean solicited = (sends.flags(at) & PostFlags.SOLICITED) != 0;
-    return Records.header(kind, solicited, bodyBytes, link.peerRequests.head());
+    return Records.header(kind, solicited, bodyBytes, link.peerRequests().head());
   }
 }

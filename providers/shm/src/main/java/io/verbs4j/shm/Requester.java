@@ -120,11 +120,11 @@ final class Requester {
       return progress();
     }
     // All is in the ring, and waits only to be acknowledged.
-    if (patience > 0 && open.requests.consumed() == consumedSeen) {
+    if (patience > 0 && open.requests().consumed() == consumedSeen) {
       patience--;
       return false;
     }
-    return finishAcknowledged(open.requests);
+    return finishAcknowledged(open.requests());
   }
 
   private boolean finishAcknowledged(RingWriter ring) {
@@ -159,7 +159,7 @@ final class Requester {
     ShmLink open = clearLink;
     if (open == null
         || !isShortAndPlain(flags, length)
-        || !open.requests.write(shortHeader(open, length), data, length)) {
+        || !open.requests().write(shortHeader(open, length), data, length)) {
       return false;
     }
     noteShortSend(open);
@@ -172,12 +172,12 @@ final class Requester {
     if (open == null || !isShortAndPlain(flags, length)) {
       return false;
     }
-    long body = open.requests.claim(length);
+    long body = open.requests().claim(length);
     if (body == RingWriter.FULL) {
       return false;
     }
     Words.copy(data, offset, body, length);
-    open.requests.publish(shortHeader(open, length));
+    open.requests().publish(shortHeader(open, length));
     noteShortSend(open);
     return true;
   }
@@ -191,11 +191,11 @@ final class Requester {
     if (open == null || !isShortAndPlain(flags, length)) {
       return false;
     }
-    long body = open.requests.claim(length);
+    long body = open.requests().claim(length);
     if (body == RingWriter.FULL || !Region.copy(data, offset, Pages.ALL, body, length, true)) {
       return false;
     }
-    open.requests.publish(shortHeader(open, length));
+    open.requests().publish(shortHeader(open, length));
     noteShortSend(open);
     return true;
   }
@@ -207,7 +207,7 @@ final class Requester {
         || !running
         || !sends.isEmpty()
         || (opcode == Opcodes.READ && endpoint.settings().initiatorDepth() == 0)
-        || !DirectPath.copyWhole(open.imports, opcode, data, length, address, key)) {
+        || !DirectPath.copyWhole(open.imports(), opcode, data, length, address, key)) {
       return false;
     }
     next++;
@@ -240,12 +240,12 @@ final class Requester {
   }
 
   private static long shortHeader(ShmLink open, int length) {
-    return Records.header(Records.SHORT_SEND, false, length, open.peerRequests.head());
+    return Records.header(Records.SHORT_SEND, false, length, open.peerRequests().head());
   }
 
   private void noteShortSend(ShmLink open) {
     long sequence = next++;
-    sends.setNote(sends.at(sequence), open.requests.tail());
+    sends.setNote(sends.at(sequence), open.requests().tail());
     lastSend = sequence;
     open.announceAwake();
   }
@@ -254,16 +254,16 @@ final class Requester {
   boolean transmit() {
     ShmLink open = link != null ? link : meetPeer();
     long firstRequest = next;
-    long firstByte = open == null ? 0 : open.requests.tail();
+    long firstByte = open == null ? 0 : open.requests().tail();
     directPieces = 0;
     while (next < sends.posted() && (running || isUnderWay()) && start(open, sends.at(next))) {
       if (directPieces >= DIRECT_PIECES_PER_STEP
-          || (open != null && open.requests.tail() - firstByte > RING_BYTES_PER_STEP)) {
+          || (open != null && open.requests().tail() - firstByte > RING_BYTES_PER_STEP)) {
         endpoint.progressAgain();
         break;
       }
     }
-    boolean wrote = open != null && open.requests.tail() != firstByte;
+    boolean wrote = open != null && open.requests().tail() != firstByte;
     if (open != null && wrote) {
       open.announce();
       if (reliable && link != null) {
@@ -288,7 +288,7 @@ final class Requester {
   /** Reports what the peer has finished, and leaves any fault to the flush that follows. */
   void reportFinished() {
     if (link != null && reliable) {
-      link.requests.refresh();
+      link.requests().refresh();
       finishAnswered(link);
     }
   }
@@ -305,7 +305,7 @@ final class Requester {
     // Read in this order, so that a fault belongs to the oldest request that is left.
     long fault = open.peerFault();
     boolean gone = open.peerIsGone();
-    open.requests.refresh();
+    open.requests().refresh();
     if (finishAnswered(open) || failIfRefused(fault) || (gone && giveUpIfUnanswered())) {
       return true;
     }
@@ -323,25 +323,25 @@ final class Requester {
 
   private boolean finishAnswered(ShmLink open) {
     if (writer.settleLoan(open, next)) {
-      sends.setNote(sends.at(next++), open.requests.tail());
+      sends.setNote(sends.at(next++), open.requests().tail());
     }
     if (fetches == 0) {
-      return finishConsumed(open.requests.consumed(), false);
+      return finishConsumed(open.requests().consumed(), false);
     }
     long first = sends.finished();
     while (sends.finished() < next) {
       int at = sends.oldest();
       if (Opcodes.fetches(sends.opcode(at))) {
-        if (!reader.read(open.responses, at)) {
+        if (!reader.read(open.responses(), at)) {
           break;
         }
         fetches--;
-      } else if (sends.note(at) > open.requests.consumed()) {
+      } else if (sends.note(at) > open.requests().consumed()) {
         break;
       }
       queues.completeSend();
     }
-    if (open.responses.release()) {
+    if (open.responses().release()) {
       open.announce();
       return true;
     }
@@ -423,12 +423,16 @@ final class Requester {
             : opcode == Opcodes.WRITE && length <= RING_WRITE_BYTES && lastSend >= sends.finished();
     return ringIsQuicker || length == 0
         ? null
-        : open.imports.find(
-            sends.remoteKey(at), sends.remoteAddress(at), length, RemoteAccess.rightFor(opcode));
+        : open.imports()
+            .find(
+                sends.remoteKey(at),
+                sends.remoteAddress(at),
+                length,
+                RemoteAccess.rightFor(opcode));
   }
 
   private boolean copy(ShmLink open, Imports.Mapping mapping, int at, int opcode) {
-    switch (direct.step(next, open.imports, mapping)) {
+    switch (direct.step(next, open.imports(), mapping)) {
       case PARTIAL -> directPieces++;
       case DONE -> {
         direct.restart();
@@ -462,7 +466,7 @@ final class Requester {
     if (outcome == RequestWriter.Outcome.DONE) {
       placed = false;
       if (reliable) {
-        sends.setNote(at, open.requests.tail());
+        sends.setNote(at, open.requests().tail());
         fetches += Opcodes.fetches(opcode) ? 1 : 0;
         next++;
       } else {

@@ -46,7 +46,7 @@ final class Responder {
     this.endpoint = endpoint;
     this.requester = requester;
     this.link = link;
-    ring = link.peerRequests;
+    ring = link.peerRequests();
     queues = endpoint.queues();
     receives = queues.receives();
     payloads = new Payloads(receives, endpoint.receiveBuffers());
@@ -106,7 +106,7 @@ final class Responder {
   }
 
   private void noteEmpty() {
-    link.requests.noteQuiet();
+    link.requests().noteQuiet();
     if (expectedOffset != 0 && stallWaker.isDue(endpoint)) {
       stallWaker.check(endpoint, link, ring.head());
     }
@@ -117,7 +117,7 @@ final class Responder {
    * work to {@link #settleFirst}.
    */
   boolean takeFirst(long header) {
-    link.requests.prepareForAnswer();
+    link.requests().prepareForAnswer();
     firstHeader = header;
     if (isBetweenMessages() && shortSends.receiveOne(header)) {
       endpoint.noteArrival();
@@ -133,10 +133,10 @@ final class Responder {
    */
   boolean settleFirst() {
     if (firstHeader != RingReader.EMPTY) {
-      link.requests.acknowledge(Records.acknowledged(firstHeader));
+      link.requests().acknowledge(Records.acknowledged(firstHeader));
       requester.expectAnswer();
     }
-    return link.requests.hasAnswered();
+    return link.requests().hasAnswered();
   }
 
   private boolean isBetweenMessages() {
@@ -149,12 +149,12 @@ final class Responder {
     // failed.
     stopped |= stalled && link.peerIsGone();
     long firstRecord = ring.head();
-    long firstAnswer = link.peerResponses.tail();
+    long firstAnswer = link.peerResponses().tail();
     for (int left = most;
         header != RingReader.EMPTY && !stopped && run(header);
         header = ring.peek()) {
       ring.advance(header);
-      link.requests.acknowledge(Records.acknowledged(header));
+      link.requests().acknowledge(Records.acknowledged(header));
       if (Records.bodyBytes(header) >= Records.PIECE_BYTES) {
         ring.release();
       }
@@ -163,7 +163,7 @@ final class Responder {
         break;
       }
     }
-    if (ring.head() == firstRecord && link.peerResponses.tail() == firstAnswer) {
+    if (ring.head() == firstRecord && link.peerResponses().tail() == firstAnswer) {
       return false;
     }
     return announce();
@@ -230,7 +230,7 @@ final class Responder {
       return rejectTooLong(head.total);
     }
     if (head.lent) {
-      Borrower.Outcome outcome = Borrower.copy(link.imports, head, payloads, at);
+      Borrower.Outcome outcome = Borrower.copy(link.imports(), head, payloads, at);
       if (outcome == Borrower.Outcome.DECLINED) {
         link.declineLoan();
         return true;
@@ -293,7 +293,7 @@ final class Responder {
     }
     for (int pieces = 0; pieces < RECORDS_PER_STEP; pieces++) {
       int piece = Math.clamp((long) head.total - answered, 0, Records.PIECE_BYTES);
-      long body = link.peerResponses.claim(piece);
+      long body = link.peerResponses().claim(piece);
       if (body == RingWriter.FULL) {
         return false;
       }
@@ -319,7 +319,7 @@ final class Responder {
     if (!serves(RemoteAccess.rightFor(opcode))) {
       return rejectInvalid("an atomic, which it does not serve");
     }
-    long body = link.peerResponses.claim(Long.BYTES);
+    long body = link.peerResponses().claim(Long.BYTES);
     if (body == RingWriter.FULL) {
       return false;
     }
@@ -336,13 +336,13 @@ final class Responder {
   }
 
   private void answer(int bytes) {
-    link.peerResponses.publish(Records.header(Records.RESPONSE, false, bytes, 0));
+    link.peerResponses().publish(Records.header(Records.RESPONSE, false, bytes, 0));
   }
 
   private void offerDirectPath() {
     Region region = reliable && head.total > 0 ? memory.region(head.key) : null;
     if (region != null) {
-      link.exports.offer(region, endpoint.settings().servedRights());
+      link.exports().offer(region, endpoint.settings().servedRights());
     }
   }
 

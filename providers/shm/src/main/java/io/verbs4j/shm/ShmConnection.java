@@ -126,7 +126,7 @@ abstract class ShmConnection implements ConnectionDriver, PeerSocket.Handler {
     Route known = Objects.requireNonNull(route);
     return peer == null
         ? known
-        : new SoftRoute(known.source(), known.destination(), device.gid, peer.gid(), known.mtu());
+        : new SoftRoute(known.source(), known.destination(), device.gid(), peer.gid(), known.mtu());
   }
 
   @Override

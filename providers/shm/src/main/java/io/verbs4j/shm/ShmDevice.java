@@ -28,15 +28,16 @@ import io.verbs4j.spi.QueuePairContext;
 import io.verbs4j.support.HostPort;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /** An open handle on the shared-memory device. Each has a GID of its own. */
 final class ShmDevice extends LinuxDevice {
   static final int MTU = 4096;
 
-  final Gid gid = Names.newDeviceGid();
-  final Users users;
   final Duration patience;
-  final QueuePairLinker linker = new QueuePairLinker(this);
+  private final Gid gid = Names.newDeviceGid();
+  private final Users users;
+  private final QueuePairLinker linker = new QueuePairLinker(this);
 
   ShmDevice(DeviceContext context, Users users, Duration patience, Poller poller) {
     super("shm", context, poller);
@@ -72,6 +73,25 @@ final class ShmDevice extends LinuxDevice {
       socket.close();
       throw e;
     }
+  }
+
+  /** Throws unless the user may be a peer. */
+  void checkUser(int user) throws RdmaException {
+    users.check(user);
+  }
+
+  /** See {@link QueuePairLinker#call}. */
+  @Nullable ShmLink linkTo(ShmEndpoint from, QueuePairLinker.Address to) {
+    return linker.call(from, to);
+  }
+
+  /** See {@link QueuePairLinker#open}. */
+  void acceptLinks() throws RdmaException {
+    linker.open();
+  }
+
+  Gid gid() {
+    return gid;
   }
 
   @Override

@@ -65,4 +65,8 @@ abstract class ShmEndpoint extends Endpoint {
   final void closeAfterStep(ShmLink link) {
     queues().lock().defer(link::close);
   }
+
+  final ShmDevice device() {
+    return device;
+  }
 }

@@ -19,13 +19,12 @@ final class ShmLink implements PeerSocket.LinkHandler {
   private static final long CLOSED = 2;
   private static final int LEAST_TRIMMED_BYTES = 8 << 10;
 
-  final RingWriter requests;
-  final RingReader responses;
-  final RingReader peerRequests;
-  final RingWriter peerResponses;
-  final Imports imports;
-  final Exports exports;
-
+  private final RingWriter requests;
+  private final RingReader responses;
+  private final RingReader peerRequests;
+  private final RingWriter peerResponses;
+  private final Imports imports;
+  private final Exports exports;
   private final long start;
   private final long ownSide;
   private final long peerSide;
@@ -87,6 +86,46 @@ final class ShmLink implements PeerSocket.LinkHandler {
       socket.send(first, file);
       return link;
     }
+  }
+
+  /** The ring that carries this side's requests. */
+  RingWriter requests() {
+    return requests;
+  }
+
+  /** The ring that carries the answers to this side's reads and atomics. */
+  RingReader responses() {
+    return responses;
+  }
+
+  /** The ring that carries the peer's requests. */
+  RingReader peerRequests() {
+    return peerRequests;
+  }
+
+  /** The ring that carries the answers to the peer's reads and atomics. */
+  RingWriter peerResponses() {
+    return peerResponses;
+  }
+
+  /** Ends the peer's direct access to this side's regions. */
+  void revokeExports() {
+    exports.revokeAll();
+  }
+
+  /** See {@link Exports#bytesServed}. */
+  long bytesServedDirectly(boolean read) {
+    return exports.bytesServed(read);
+  }
+
+  /** This side's regions that the peer may map. */
+  Exports exports() {
+    return exports;
+  }
+
+  /** The peer's regions that this side has mapped. */
+  Imports imports() {
+    return imports;
   }
 
   private static long bytes() {

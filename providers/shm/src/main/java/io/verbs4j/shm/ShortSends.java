@@ -22,7 +22,7 @@ final class ShortSends {
     this.link = link;
     this.queues = queues;
     this.buffers = buffers;
-    ring = link.peerRequests;
+    ring = link.peerRequests();
     receives = queues.receives();
   }
 
@@ -94,7 +94,7 @@ final class ShortSends {
     if (taken > 0) {
       queues.completeReceives(taken);
       ring.skip((int) (record - first));
-      link.requests.acknowledge(Records.acknowledged(last));
+      link.requests().acknowledge(Records.acknowledged(last));
       ring.release();
       link.announce();
     }

@@ -109,7 +109,7 @@ class FaultyPeerTest {
       listener
           .await(End.PATIENCE)
           .startAccept(end.queuePair, ConnectionOptions.DEFAULT, End.PATIENCE);
-      long body = link.requests.claim(Records.HEAD_BYTES + 8);
+      long body = link.requests().claim(Records.HEAD_BYTES + 8);
       Records.writeLoan(body, -1, 0, 16);
       int offset = fault.equals("piece out of turn") ? 8 : 0;
       int total = fault.equals("piece beyond its message") ? 4 : 16;
@@ -121,9 +121,10 @@ class FaultyPeerTest {
             case "a write that claims to be lent" -> Records.LOAN_BYTES;
             default -> Records.HEAD_BYTES + 8;
           };
-      link.requests.publish(
-          Records.header(fault.equals("unknown kind") ? 14 : Opcodes.WRITE, false, bodyBytes, 0)
-              | (fault.endsWith("lent") ? Records.LENT : 0));
+      link.requests()
+          .publish(
+              Records.header(fault.equals("unknown kind") ? 14 : Opcodes.WRITE, false, bodyBytes, 0)
+                  | (fault.endsWith("lent") ? Records.LENT : 0));
       link.announce();
 
       assertThat(end.next()).isEqualTo(CompletionStatus.FLUSHED);

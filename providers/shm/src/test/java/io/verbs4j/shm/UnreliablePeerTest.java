@@ -49,14 +49,15 @@ class UnreliablePeerTest {
     call(queuePair);
 
     // Taken for data in the ring, it would run past the end of the mapping.
-    long body = link.requests.claim(Records.LOAN_BYTES);
+    long body = link.requests().claim(Records.LOAN_BYTES);
     Records.writeHead(body, 0, queueKey, 0, 0, DirectPath.PIECE_BYTES);
     Records.writeLoan(body, 0, 0, DirectPath.PIECE_BYTES);
-    link.requests.publish(
-        Records.header(Opcodes.SEND, false, Records.LOAN_BYTES, 0) | Records.LENT);
+    link.requests()
+        .publish(Records.header(Opcodes.SEND, false, Records.LOAN_BYTES, 0) | Records.LENT);
     int length = AddressHandle.HEADER_BYTES + 8;
-    Records.writeHead(link.requests.claim(Records.HEAD_BYTES + length), 0, queueKey, 0, 0, length);
-    link.requests.publish(Records.header(Opcodes.SEND, false, Records.HEAD_BYTES + length, 0));
+    Records.writeHead(
+        link.requests().claim(Records.HEAD_BYTES + length), 0, queueKey, 0, 0, length);
+    link.requests().publish(Records.header(Opcodes.SEND, false, Records.HEAD_BYTES + length, 0));
     link.announce();
 
     List<Integer> lengths = new ArrayList<>();
@@ -76,7 +77,7 @@ class UnreliablePeerTest {
     // A ring at a time, that makes well over the second that a message waits for a silent peer.
     int taken = 0;
     Records.Head head = new Records.Head();
-    RingReader ring = link.peerRequests;
+    RingReader ring = link.peerRequests();
     for (int round = 0; round < 100 && taken < End.BYTES; round++) {
       Thread.sleep(100);
       for (long header = ring.peek(); header != RingReader.EMPTY; header = ring.peek()) {
