@@ -21,8 +21,8 @@ final class Fault extends Exception {
   final transient @Nullable Terminate terminate;
   @Nullable Counter counter;
   AsyncEvent.@Nullable Type event;
-  @Nullable CompletionStatus sendStatus;
-  @Nullable CompletionStatus receiveStatus;
+  private @Nullable CompletionStatus sendStatus;
+  private @Nullable CompletionStatus receiveStatus;
 
   Fault(Reason reason, String problem, @Nullable Terminate terminate) {
     super(terminate == null ? problem : problem + ": sent Terminate with " + terminate);
@@ -38,6 +38,14 @@ final class Fault extends Exception {
   /** The fault for a protocol violation in this segment. */
   static Fault breach(Segment segment, TerminateCode code, String problem) {
     return breach(Terminate.about(segment, code), problem);
+  }
+
+  @Nullable CompletionStatus sendStatus() {
+    return sendStatus;
+  }
+
+  @Nullable CompletionStatus receiveStatus() {
+    return receiveStatus;
   }
 
   private static Fault breach(Terminate terminate, String problem) {

@@ -127,7 +127,7 @@ public final class Stream {
       return false;
     }
     try {
-      boolean worked = takeStashed(now);
+      boolean worked = takeBlocked(now);
       worked |= takeArrived(now);
       checkTime(now);
       if (inputEnded && blockedRequests.isEmpty()) {
@@ -272,7 +272,7 @@ public final class Stream {
     return writer.close();
   }
 
-  private boolean takeStashed(long now) throws Fault {
+  private boolean takeBlocked(long now) throws Fault {
     boolean worked = false;
     while (!blockedRequests.isEmpty()
         && place(blockedRequests.oldest(), blockedRequests.memory())) {
@@ -423,11 +423,11 @@ public final class Stream {
       writer.add(fault.terminate);
       counters.count(Counter.TERMINATES_SENT);
     }
-    if (fault.sendStatus != null) {
-      endpoint.queues().failSend(fault.sendStatus.code(), 0);
+    if (fault.sendStatus() != null) {
+      endpoint.queues().failSend(fault.sendStatus().code(), 0);
     }
-    if (fault.receiveStatus != null) {
-      endpoint.queues().failReceive(fault.receiveStatus.code(), 0);
+    if (fault.receiveStatus() != null) {
+      endpoint.queues().failReceive(fault.receiveStatus().code(), 0);
     }
     if (fault.event != null) {
       endpoint.fail(fault.event, failure);

@@ -48,7 +48,7 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
     super(device);
     this.options = options;
     this.sink = sink;
-    request = Negotiation.request(device.preferences, options);
+    request = Negotiation.request(device.preferences(), options);
   }
 
   @Override
@@ -124,7 +124,7 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
     RdmaException failure = SocketFailures.cannotConnect(peer(), cause);
     if (failure.reason() != Reason.NO_LISTENER
         || query != null
-        || !device.preferences.askMapper()
+        || !device.preferences().askMapper()
         || Addresses.isLocal(peer().getAddress())) {
       fail(failure);
       return;
@@ -201,11 +201,11 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
     try {
       Headroom.DESCRIPTORS.takeOne();
       socket =
-          new TcpSocket(SocketChannel.open(Routing.family(peer().getAddress())), device.waiter);
+          new TcpSocket(SocketChannel.open(Routing.family(peer().getAddress())), device.waiter());
     } catch (IOException | UnsupportedOperationException e) {
       throw SocketFailures.noSocket(e);
     }
-    link = socket;
+    heldSocket = socket;
     if (binds) {
       try {
         // Without this, TCP's time-wait would hold a chosen port for a minute after its connection.
@@ -220,7 +220,7 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
   }
 
   private void proceed() {
-    TcpSocket socket = link;
+    TcpSocket socket = heldSocket;
     if (socket == null
         || agreement != null
         || awaitsMapper()
@@ -240,7 +240,7 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
       }
     } catch (IOException e) {
       if (e instanceof ProtocolException) {
-        device.counters.count(Counter.BAD_HANDSHAKES);
+        device.count(Counter.BAD_HANDSHAKES);
         fail(SocketFailures.brokenHandshake(peer(), e));
       } else {
         fail(SocketFailures.hungUp(peer(), e));
@@ -279,9 +279,9 @@ final class ActiveConnection extends TcpConnection implements ConnectingDriver {
     Agreement agreed = Agreement.of(request, reply, true);
     TerminateCode objection = Negotiation.objection(request, reply);
     if (objection != null) {
-      link = null;
-      device.counters.count(Counter.TERMINATES_SENT);
-      device.closing.add(socket, Stream.refusal(agreed, objection));
+      heldSocket = null;
+      device.count(Counter.TERMINATES_SENT);
+      device.closeAfterSending(socket, Stream.refusal(agreed, objection));
       throw new ProtocolException(
           "its reply drew Terminate with " + TerminateCode.describe(objection.bits()));
     }

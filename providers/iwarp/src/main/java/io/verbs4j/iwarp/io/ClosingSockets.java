@@ -37,7 +37,7 @@ final class ClosingSockets {
   private static final int DISCARD_BYTES = 64 * 1024;
 
   private final class Closing {
-    final TcpSocket link;
+    final TcpSocket socket;
     final Timer deadline = new Timer(reactor, () -> expire(this));
     final long lastMoment = System.nanoTime() + MOST_PATIENCES * patience.toNanos();
     ByteBuffer unsent;
@@ -46,8 +46,8 @@ final class ClosingSockets {
     volatile Delivery fate = Delivery.DONE;
     @Nullable InetSocketAddress creditor;
 
-    Closing(TcpSocket link, ByteBuffer unsent) {
-      this.link = link;
+    Closing(TcpSocket socket, ByteBuffer unsent) {
+      this.socket = socket;
       this.unsent = unsent;
     }
   }
@@ -66,9 +66,9 @@ final class ClosingSockets {
   }
 
   /** Takes over a socket that owes nothing, with the last bytes to send on it. */
-  synchronized void add(TcpSocket link, ByteBuffer unsent) {
-    if (link.channel.isOpen()) {
-      Closing closing = new Closing(link, unsent);
+  synchronized void add(TcpSocket socket, ByteBuffer unsent) {
+    if (socket.channel.isOpen()) {
+      Closing closing = new Closing(socket, unsent);
       others.add(closing);
       begin(closing, COURTESY.toNanos());
       if (others.size() > MOST_SOCKETS_OWING_NOTHING) {
@@ -79,9 +79,9 @@ final class ClosingSockets {
 
   /** Takes over a socket that owes, and returns a way to learn what has become of its sends. */
   synchronized Supplier<Delivery> addOwing(
-      TcpSocket link, ByteBuffer unsent, InetSocketAddress peer, Linger linger) {
-    Closing closing = new Closing(link, unsent);
-    if (link.channel.isOpen()) {
+      TcpSocket socket, ByteBuffer unsent, InetSocketAddress peer, Linger linger) {
+    Closing closing = new Closing(socket, unsent);
+    if (socket.channel.isOpen()) {
       closing.fate = Delivery.PENDING;
       closing.creditor = peer;
       closing.renewalNanos = linger.laterNanos();
@@ -127,10 +127,10 @@ final class ClosingSockets {
 
   private void begin(Closing closing, long nanos) {
     unsentBytes += closing.unsent.capacity();
-    closing.link.handTo(() -> drain(closing));
+    closing.socket.handTo(() -> drain(closing));
     allow(closing, nanos);
     try {
-      closing.link.resetIfKilled(false);
+      closing.socket.resetIfKilled(false);
       send(closing);
       // These bytes belong to flushed requests, so dropping them loses only the orderly close.
       if (unsentBytes > MOST_UNSENT_BYTES) {
@@ -151,7 +151,7 @@ final class ClosingSockets {
 
   private synchronized void drain(Closing closing) {
     try {
-      int bytes = closing.link.channel.read(discard.clear());
+      int bytes = closing.socket.channel.read(discard.clear());
       if (bytes < 0) {
         finish(closing);
       } else if ((send(closing) || bytes > 0) && closing.creditor != null) {
@@ -168,14 +168,14 @@ final class ClosingSockets {
 
   /** Tells whether TCP took anything. */
   private boolean send(Closing closing) throws IOException {
-    TcpSocket link = closing.link;
-    boolean took = closing.unsent.hasRemaining() && link.channel.write(closing.unsent) > 0;
+    TcpSocket socket = closing.socket;
+    boolean took = closing.unsent.hasRemaining() && socket.channel.write(closing.unsent) > 0;
     if (closing.unsent.hasRemaining()) {
-      link.watch(SelectionKey.OP_READ | SelectionKey.OP_WRITE);
+      socket.watch(SelectionKey.OP_READ | SelectionKey.OP_WRITE);
     } else {
       dropUnsent(closing);
-      link.channel.shutdownOutput();
-      link.watch(SelectionKey.OP_READ);
+      socket.channel.shutdownOutput();
+      socket.watch(SelectionKey.OP_READ);
     }
     return took;
   }
@@ -213,7 +213,7 @@ final class ClosingSockets {
       }
       closing.deadline.cancel();
       notifyAll();
-      closing.link.close();
+      closing.socket.close();
     }
   }
 }

@@ -7,6 +7,7 @@ import io.verbs4j.PortInfo;
 import io.verbs4j.PortSpace;
 import io.verbs4j.RdmaException;
 import io.verbs4j.iwarp.engine.Counter;
+import io.verbs4j.iwarp.engine.Linger;
 import io.verbs4j.iwarp.engine.Preferences;
 import io.verbs4j.soft.Counters;
 import io.verbs4j.soft.Endpoint;
@@ -17,6 +18,7 @@ import io.verbs4j.soft.SoftPort;
 import io.verbs4j.soft.Timer;
 import io.verbs4j.spi.ConnectingDriver;
 import io.verbs4j.spi.ConnectionSink;
+import io.verbs4j.spi.Delivery;
 import io.verbs4j.spi.DeviceContext;
 import io.verbs4j.spi.ListenerDriver;
 import io.verbs4j.spi.ListenerSink;
@@ -26,11 +28,13 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
 import java.nio.channels.DatagramChannel;
 import java.nio.channels.SelectionKey;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Supplier;
 
 /** An open handle: one selector and one thread for all its sockets. */
 final class IwarpDevice extends SoftDevice {
@@ -42,11 +46,11 @@ final class IwarpDevice extends SoftDevice {
     void apply(DatagramChannel channel) throws IOException;
   }
 
-  final Preferences preferences;
-  final SelectorWaiter waiter;
   final Duration patience;
-  final ClosingSockets closing;
   final Counters<Counter> counters = new Counters<>(Counter.class);
+  private final Preferences preferences;
+  private final SelectorWaiter waiter;
+  private final ClosingSockets closing;
   private final PortInfo port;
 
   IwarpDevice(
@@ -93,6 +97,29 @@ final class IwarpDevice extends SoftDevice {
       SelectorWaiter.closeQuietly(channel);
       throw e;
     }
+  }
+
+  void count(Counter counter) {
+    counters.count(counter);
+  }
+
+  /** Takes over a socket, and closes it once its last bytes have gone. */
+  void closeAfterSending(TcpSocket socket, ByteBuffer unsent) {
+    closing.add(socket, unsent);
+  }
+
+  /** Takes over a socket that owes sends, and returns a way to learn what has become of them. */
+  Supplier<Delivery> closeAfterDelivering(
+      TcpSocket socket, ByteBuffer unsent, InetSocketAddress peer, Linger linger) {
+    return closing.addOwing(socket, unsent, peer, linger);
+  }
+
+  SelectorWaiter waiter() {
+    return waiter;
+  }
+
+  Preferences preferences() {
+    return preferences;
   }
 
   @Override

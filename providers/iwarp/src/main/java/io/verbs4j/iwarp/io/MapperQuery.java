@@ -56,7 +56,7 @@ final class MapperQuery {
     resend.cancel();
     SelectorWaiter.closeQuietly(channel);
     // The descriptor stays open until the selector has let go of it.
-    device.waiter.refresh();
+    device.waiter().refresh();
   }
 
   private void send() {

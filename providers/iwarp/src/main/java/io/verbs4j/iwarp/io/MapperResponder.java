@@ -34,7 +34,7 @@ final class MapperResponder {
   }
 
   void close() {
-    device.waiter.closeAtOnce(channel);
+    device.waiter().closeAtOnce(channel);
   }
 
   private void answer() {

@@ -30,7 +30,7 @@ final class PassiveConnection extends TcpConnection implements AcceptingDriver {
     setRoute(
         (InetSocketAddress) socket.channel.getLocalAddress(),
         (InetSocketAddress) socket.channel.getRemoteAddress());
-    link = socket;
+    heldSocket = socket;
     socket.handTo(device.locked(this::noticeWithdrawal));
   }
 
@@ -39,7 +39,7 @@ final class PassiveConnection extends TcpConnection implements AcceptingDriver {
     boolean understood = Negotiation.understands(request);
     sink = understood ? listener.requested(this, Negotiation.offerOf(request)) : null;
     if (sink == null) {
-      device.counters.count(understood ? Counter.BACKLOG_REJECTIONS : Counter.BAD_HANDSHAKES);
+      device.count(understood ? Counter.BACKLOG_REJECTIONS : Counter.BAD_HANDSHAKES);
       reject(new byte[0]);
     }
   }
@@ -47,8 +47,8 @@ final class PassiveConnection extends TcpConnection implements AcceptingDriver {
   @Override
   public void accept(QueuePairDriver queuePair, ConnectionOptions options, Duration timeout)
       throws RdmaException {
-    TcpSocket socket = Objects.requireNonNull(link);
-    Startup reply = Negotiation.acceptance(device.preferences, request, options);
+    TcpSocket socket = Objects.requireNonNull(heldSocket);
+    Startup reply = Negotiation.acceptance(device.preferences(), request, options);
     boolean awaitsReady = reply.enhanced() != null && reply.enhanced().peerToPeer();
     // Until this end has said hello, a plain close would look like that of a peer that never says
     // goodbye.
@@ -69,10 +69,10 @@ final class PassiveConnection extends TcpConnection implements AcceptingDriver {
 
   @Override
   public void reject(byte[] privateData) {
-    if (link != null) {
-      Startup rejection = Negotiation.rejection(device.preferences, request, privateData);
-      device.closing.add(link, rejection.encode());
-      link = null;
+    if (heldSocket != null) {
+      Startup rejection = Negotiation.rejection(device.preferences(), request, privateData);
+      device.closeAfterSending(heldSocket, rejection.encode());
+      heldSocket = null;
     }
     disconnect();
   }
@@ -99,9 +99,9 @@ final class PassiveConnection extends TcpConnection implements AcceptingDriver {
    */
   private void noticeWithdrawal() {
     try {
-      int bytes = link == null ? 0 : link.channel.read(ByteBuffer.allocate(1));
+      int bytes = heldSocket == null ? 0 : heldSocket.channel.read(ByteBuffer.allocate(1));
       if (bytes > 0) {
-        device.counters.count(Counter.BAD_HANDSHAKES);
+        device.count(Counter.BAD_HANDSHAKES);
         throw new ProtocolException("it sent data before the reply");
       }
       if (bytes < 0) {

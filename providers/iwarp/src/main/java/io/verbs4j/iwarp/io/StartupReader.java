@@ -20,13 +20,13 @@ final class StartupReader {
    *
    * @throws java.net.ProtocolException if the peer sent something else
    */
-  @Nullable Startup read(TcpSocket link) throws IOException {
+  @Nullable Startup read(TcpSocket socket) throws IOException {
     while (true) {
       received.limit(Startup.expectedBytes(received, request));
       if (!received.hasRemaining()) {
         return Startup.read(received, request);
       }
-      int bytes = link.channel.read(received);
+      int bytes = socket.channel.read(received);
       if (bytes < 0) {
         throw new EOFException("it closed the connection");
       }

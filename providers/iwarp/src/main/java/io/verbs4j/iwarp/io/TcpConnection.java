@@ -34,7 +34,7 @@ abstract sealed class TcpConnection implements ConnectionDriver
   @Nullable ConnectionSink sink;
 
   /** The socket, while the handshake has it. */
-  @Nullable TcpSocket link;
+  @Nullable TcpSocket heldSocket;
 
   /** Set before the queue pair gets the socket. */
   boolean deliversAtClose;
@@ -90,7 +90,7 @@ abstract sealed class TcpConnection implements ConnectionDriver
   /** Passes the socket to the queue pair. */
   final void startStream(TcpEndpoint endpoint, Agreement agreement, ConnectionOptions options)
       throws RdmaException {
-    TcpSocket socket = Objects.requireNonNull(link);
+    TcpSocket socket = Objects.requireNonNull(heldSocket);
     // A queue pair that may not read can probe only a verbs4j peer.
     if (!options.keepalive().isZero() && endpoint.settings().initiatorDepth() == 0) {
       try {
@@ -101,13 +101,13 @@ abstract sealed class TcpConnection implements ConnectionDriver
     }
     StreamLimits terms =
         StreamLimits.of(
-            device.preferences,
+            device.preferences(),
             options,
             TcpSocket.segmentBytes(route().source()),
             TcpSocket.sureSegmentBytes(route().source(), peer()));
     deliversAtClose = options.deliveryAtClose();
     endpoint.attach(socket, agreement, terms, this);
-    link = null;
+    heldSocket = null;
   }
 
   /** Ends a handshake with the event that the kernel's manager has for the cause. */
@@ -163,9 +163,9 @@ abstract sealed class TcpConnection implements ConnectionDriver
     deadline.cancel();
     news.cancel();
     endHandshake();
-    if (link != null) {
-      link.close();
-      link = null;
+    if (heldSocket != null) {
+      heldSocket.close();
+      heldSocket = null;
     }
   }
 

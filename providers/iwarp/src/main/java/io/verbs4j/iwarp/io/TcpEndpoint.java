@@ -29,15 +29,15 @@ final class TcpEndpoint extends Endpoint {
 
   /** The state that the queue pair has while it is connected. */
   private final class Session {
-    final TcpSocket link;
+    final TcpSocket socket;
     final Stream stream;
     final TcpConnection connection;
     final InetSocketAddress peer;
     boolean announced;
     boolean cannotWrite;
 
-    Session(TcpSocket link, Stream stream, TcpConnection connection) {
-      this.link = link;
+    Session(TcpSocket socket, Stream stream, TcpConnection connection) {
+      this.socket = socket;
       this.stream = stream;
       this.connection = connection;
       peer = connection.peer();
@@ -72,7 +72,7 @@ final class TcpEndpoint extends Endpoint {
         return false;
       }
       try {
-        int bytes = link.channel.read(stream.room());
+        int bytes = socket.channel.read(stream.room());
         if (bytes > 0) {
           stream.received(bytes, now);
         } else if (bytes < 0) {
@@ -89,7 +89,7 @@ final class TcpEndpoint extends Endpoint {
     // wait for that.
     private void endInput(@Nullable String problem) {
       stream.endInput(problem);
-      link.close();
+      socket.close();
     }
 
     private boolean write(int rounds) {
@@ -100,7 +100,7 @@ final class TcpEndpoint extends Endpoint {
           break;
         }
         try {
-          int bytes = link.channel.write(output);
+          int bytes = socket.channel.write(output);
           stream.sent(bytes, System.nanoTime());
           worked |= bytes > 0;
         } catch (IOException e) {
@@ -126,7 +126,7 @@ final class TcpEndpoint extends Endpoint {
       if (!announced && stream.hasHeardFromPeer()) {
         announced = true;
         connection.peerIsReady();
-        link.resetIfKilled(false);
+        socket.resetIfKilled(false);
       }
       if (isParked()) {
         watch();
@@ -142,7 +142,7 @@ final class TcpEndpoint extends Endpoint {
     }
 
     void watch() {
-      link.watch(
+      socket.watch(
           (stream.wantsInput() ? SelectionKey.OP_READ : 0)
               | (stream.wantsOutput() && !cannotWrite ? SelectionKey.OP_WRITE : 0));
     }
@@ -172,7 +172,7 @@ final class TcpEndpoint extends Endpoint {
   }
 
   /** Takes a socket over after its handshake. Called without the queue lock. */
-  void attach(TcpSocket link, Agreement agreement, StreamLimits terms, TcpConnection connection)
+  void attach(TcpSocket socket, Agreement agreement, StreamLimits terms, TcpConnection connection)
       throws RdmaException {
     HeldLock held = queues().lock().acquire();
     try {
@@ -182,8 +182,8 @@ final class TcpEndpoint extends Endpoint {
             Reason.DISCONNECTED, "the queue pair is in state " + queues().state() + ", not ready");
       }
       Stream stream = new Stream(this, agreement, terms, device.counters, System.nanoTime());
-      session = new Session(link, stream, connection);
-      link.handToLendably(this::serve, device.reactor().loans());
+      session = new Session(socket, stream, connection);
+      socket.handToLendably(this::serve, device.reactor().loans());
       resume();
     } catch (OutOfMemoryError e) {
       throw new RdmaException(Reason.OUT_OF_RESOURCES, "there is no buffer to connect", null, e);
@@ -209,7 +209,7 @@ final class TcpEndpoint extends Endpoint {
   @Override
   protected void wake() {
     if (session != null) {
-      session.link.watch(0);
+      session.socket.watch(0);
       session.stream.setPolled(true);
     }
   }
@@ -244,12 +244,12 @@ final class TcpEndpoint extends Endpoint {
           && !stream.hasLastWord()
           && ended.connection.deliversAtClose) {
         Linger linger = stream.linger(device.patience, System.nanoTime());
-        laterFate = device.closing.addOwing(ended.link, stream.close(), ended.peer, linger);
+        laterFate = device.closeAfterDelivering(ended.socket, stream.close(), ended.peer, linger);
       } else {
-        device.closing.add(ended.link, stream.close());
+        device.closeAfterSending(ended.socket, stream.close());
       }
     } catch (OutOfMemoryError e) {
-      ended.link.close();
+      ended.socket.close();
       throw e;
     }
   }

@@ -27,12 +27,12 @@ final class TcpListener implements ListenerDriver {
   private static final Duration PAUSE_AFTER_FAILURE = Duration.ofMillis(100);
 
   private final class Caller {
-    final TcpSocket link;
+    final TcpSocket socket;
     final StartupReader reader = new StartupReader(true);
     final Timer deadline = device.controlTimer(() -> drop(this, Counter.HANDSHAKE_TIMEOUTS));
 
-    Caller(TcpSocket link) {
-      this.link = link;
+    Caller(TcpSocket socket) {
+      this.socket = socket;
     }
   }
 
@@ -51,7 +51,7 @@ final class TcpListener implements ListenerDriver {
     this.channel = channel;
     this.sink = sink;
     address = (InetSocketAddress) channel.getLocalAddress();
-    key = device.waiter.register(channel.configureBlocking(false));
+    key = device.waiter().register(channel.configureBlocking(false));
     pause = device.controlTimer(this::watch);
   }
 
@@ -73,7 +73,7 @@ final class TcpListener implements ListenerDriver {
       TcpListener listener = new TcpListener(device, channel.bind(address, KERNEL_BACKLOG), sink);
       listener.key.attach(device.locked(listener::accept));
       listener.watch();
-      if (device.preferences.answerMapper()) {
+      if (device.preferences().answerMapper()) {
         listener.standInForMapper();
       }
       device.reactor().start();
@@ -95,12 +95,12 @@ final class TcpListener implements ListenerDriver {
     while (!callers.isEmpty()) {
       Caller caller = callers.getFirst();
       forget(caller);
-      caller.link.close();
+      caller.socket.close();
     }
     if (mapper != null) {
       mapper.close();
     }
-    device.waiter.closeAtOnce(channel);
+    device.waiter().closeAtOnce(channel);
   }
 
   /**
@@ -119,7 +119,7 @@ final class TcpListener implements ListenerDriver {
   private void watch() {
     if (key.isValid()) {
       key.interestOps(SelectionKey.OP_ACCEPT);
-      device.waiter.refresh();
+      device.waiter().refresh();
     }
   }
 
@@ -127,58 +127,58 @@ final class TcpListener implements ListenerDriver {
     try {
       for (int i = 0; i < ACCEPTS_IN_A_STEP && key.isValid(); i++) {
         Headroom.DESCRIPTORS.takeOne();
-        SocketChannel socket = channel.accept();
-        if (socket == null) {
+        SocketChannel accepted = channel.accept();
+        if (accepted == null) {
           return;
         }
-        greet(new TcpSocket(socket, device.waiter));
+        greet(new TcpSocket(accepted, device.waiter()));
       }
     } catch (IOException e) {
       // With no descriptor to spare, the port would stay ready and the thread would spin.
-      device.counters.count(Counter.ACCEPT_FAILURES);
+      device.count(Counter.ACCEPT_FAILURES);
       key.interestOps(0);
       pause.restart(PAUSE_AFTER_FAILURE);
     }
   }
 
-  private void greet(TcpSocket link) {
+  private void greet(TcpSocket socket) {
     Caller caller;
     try {
-      caller = new Caller(link);
-      caller.deadline.restart(device.preferences.handshakeTimeout());
-      link.handTo(device.locked(() -> listenTo(caller)));
+      caller = new Caller(socket);
+      caller.deadline.restart(device.preferences().handshakeTimeout());
+      socket.handTo(device.locked(() -> listenTo(caller)));
       callers.add(caller);
     } catch (OutOfMemoryError e) {
-      link.close();
+      socket.close();
       throw e;
     }
-    link.watch(SelectionKey.OP_READ);
+    socket.watch(SelectionKey.OP_READ);
     listenTo(caller);
     // Drop the oldest, so that silent callers cannot keep others out.
-    if (callers.size() > device.preferences.handshakes()) {
+    if (callers.size() > device.preferences().handshakes()) {
       drop(callers.getFirst(), Counter.HANDSHAKES_EVICTED);
     }
   }
 
   private void listenTo(Caller caller) {
     try {
-      Startup request = callers.contains(caller) ? caller.reader.read(caller.link) : null;
+      Startup request = callers.contains(caller) ? caller.reader.read(caller.socket) : null;
       if (request != null) {
         forget(caller);
-        new PassiveConnection(device, caller.link, request).offerTo(sink);
+        new PassiveConnection(device, caller.socket, request).offerTo(sink);
       }
     } catch (ProtocolException e) {
       drop(caller, Counter.BAD_HANDSHAKES);
     } catch (IOException | OutOfMemoryError gone) {
       forget(caller);
-      caller.link.close();
+      caller.socket.close();
     }
   }
 
   private void drop(Caller caller, Counter reason) {
     if (forget(caller)) {
-      device.counters.count(reason);
-      caller.link.close();
+      device.count(reason);
+      caller.socket.close();
     }
   }
 
