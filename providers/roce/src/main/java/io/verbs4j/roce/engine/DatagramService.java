@@ -49,7 +49,7 @@ final class DatagramService extends UnacknowledgedService {
   }
 
   private void place(Packet packet, int at) {
-    packet.envelope.writeGlobalHeader(globalHeader, packet.wireLength());
+    packet.envelope().writeGlobalHeader(globalHeader, packet.wireLength());
     Buffers buffers = endpoint.receiveBuffers();
     if (!buffers.scatter(at, 0, globalHeader, 0, GLOBAL_HEADER_BYTES)
         || !buffers.scatter(

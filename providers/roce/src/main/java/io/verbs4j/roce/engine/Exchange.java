@@ -156,7 +156,7 @@ public abstract sealed class Exchange permits ActiveExchange, PassiveExchange {
     if (phase == Phase.TIME_WAIT) {
       leaveTimeWait();
     } else if (now - deadline < 0) {
-      manager.counters.count(Counter.MANAGER_MESSAGES_RESENT);
+      manager.count(Counter.MANAGER_MESSAGES_RESENT);
       interval = Math.min(2 * interval, LONGEST_RESEND_NANOS);
       sendRepeated(now);
     } else if (phase == Phase.DISCONNECTING) {
@@ -231,13 +231,22 @@ public abstract sealed class Exchange permits ActiveExchange, PassiveExchange {
     return deadline - now;
   }
 
+  final boolean isWith(Gid peer) {
+    return peerGid.equals(peer);
+  }
+
+  /** Whether a message comes from this exchange's peer, to its own address. */
+  final boolean hasEndsOf(AddressedMessage addressed) {
+    return isWith(addressed.from()) && ownGid.equals(addressed.to());
+  }
+
   private void sendRepeated(long now) {
     send(Objects.requireNonNull(repeated));
     manager.time(this, now + Math.min(interval, patience(now)));
   }
 
   final void send(ManagerMessage message) {
-    manager.host.send(new AddressedMessage(ownGid, peerGid, message));
+    manager.send(new AddressedMessage(ownGid, peerGid, message));
   }
 
   final void sendReceipt(long transaction, int answered) {
@@ -254,7 +263,7 @@ public abstract sealed class Exchange permits ActiveExchange, PassiveExchange {
   }
 
   final AddressPath path() {
-    return manager.host.path(ownGid, peerGid).withTrafficClass(trafficClass);
+    return manager.path(ownGid, peerGid).withTrafficClass(trafficClass);
   }
 
   /** A GUID that no other device on the network has, and that reveals nothing beyond the GID. */

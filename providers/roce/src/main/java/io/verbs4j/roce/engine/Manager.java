@@ -55,9 +55,9 @@ public final class Manager {
     }
   }
 
-  final Host host;
-  final Counters<Counter> counters;
+  private final Counters<Counter> counters;
   final RandomGenerator random;
+  private final Host host;
   private final Map<Integer, Exchange> byId = new ConcurrentHashMap<>();
   private final Map<Caller, PassiveExchange> byCaller = new ConcurrentHashMap<>();
   private final LinkedHashSet<Exchange> ended = new LinkedHashSet<>();
@@ -112,6 +112,23 @@ public final class Manager {
     }
   }
 
+  void count(Counter counter) {
+    counters.count(counter);
+  }
+
+  void send(AddressedMessage addressed) {
+    host.send(addressed);
+  }
+
+  AddressPath path(Gid own, Gid peer) {
+    return host.path(own, peer);
+  }
+
+  /** The largest MTU at one of the device's addresses. */
+  int mtu(Gid own) {
+    return host.mtu(own);
+  }
+
   private @Nullable Exchange find(AddressedMessage addressed) {
     ManagerMessage message = addressed.message();
     int id = message.get(message.kind() == Kind.LOOKED_UP ? Field.SENDER_ID : Field.RECIPIENT_ID);
@@ -120,11 +137,7 @@ public final class Manager {
         message.kind().opens() || (message.kind() == Kind.REJECT && id == 0)
             ? byCaller.get(new Caller(addressed.from(), message.get(Field.SENDER_ID)))
             : byId.get(id);
-    return found != null
-            && found.peerGid.equals(addressed.from())
-            && found.ownGid.equals(addressed.to())
-        ? found
-        : null;
+    return found != null && found.hasEndsOf(addressed) ? found : null;
   }
 
   /** A packet that failed its CRC can only end the call that it names, and opens nothing. */
@@ -222,7 +235,7 @@ public final class Manager {
    */
   public void peerEnded(Gid peer, long now) {
     for (Exchange exchange : List.copyOf(byId.values())) {
-      if (exchange.peerGid.equals(peer)) {
+      if (exchange.isWith(peer)) {
         exchange.peerEnded(now);
       }
     }

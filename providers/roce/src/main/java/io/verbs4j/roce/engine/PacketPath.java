@@ -18,9 +18,9 @@ import java.util.Objects;
 final class PacketPath {
   static final String BUFFER_GONE = "a buffer is no longer registered";
 
-  final Endpoint endpoint;
-  final Counters<Counter> counters;
   final int mtu;
+  private final Counters<Counter> counters;
+  private final Endpoint endpoint;
   private final PacketSink sink;
   private final WorkQueue sends;
   private final Packet packet = new Packet();
@@ -52,7 +52,7 @@ final class PacketPath {
    * Whether a packet is the peer's, and suits this queue pair. If not, it is counted as dropped.
    */
   boolean admits(Packet arrived) {
-    if (!arrived.envelope.isFrom(Objects.requireNonNull(path.gid()))) {
+    if (!arrived.envelope().isFrom(Objects.requireNonNull(path.gid()))) {
       counters.count(Counter.DROPPED_STRANGER);
       return false;
     }
@@ -122,6 +122,14 @@ final class PacketPath {
     }
     commit();
     return true;
+  }
+
+  void count(Counter counter) {
+    counters.count(counter);
+  }
+
+  Endpoint endpoint() {
+    return endpoint;
   }
 
   private static int operation(int opcode, boolean first, boolean last) {

@@ -36,7 +36,7 @@ public final class PassiveExchange extends Exchange {
             arrived.source(),
             arrived.to(),
             arrived.from(),
-            manager.host.mtu(arrived.to())));
+            manager.mtu(arrived.to())));
     request = arrived.message();
     lookUp = request.kind() == Kind.LOOK_UP;
     peerId = request.get(Field.SENDER_ID);

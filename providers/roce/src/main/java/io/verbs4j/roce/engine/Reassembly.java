@@ -23,7 +23,7 @@ final class Reassembly {
   private long writeAddress;
 
   Reassembly(PacketPath packetPath) {
-    endpoint = packetPath.endpoint;
+    endpoint = packetPath.endpoint();
     receives = endpoint.queues().receives();
     mtu = packetPath.mtu;
   }

@@ -41,7 +41,8 @@ public final class ReliableService implements Service {
   public void reconfigure() {
     packetPath.reconfigure();
     responder.reconfigure();
-    if (requester == null && packetPath.endpoint.queues().state() == QueuePairState.READY_TO_SEND) {
+    if (requester == null
+        && packetPath.endpoint().queues().state() == QueuePairState.READY_TO_SEND) {
       requester = new Requester(packetPath);
     }
     if (requester != null) {
@@ -59,7 +60,7 @@ public final class ReliableService implements Service {
       slowDown();
       return;
     }
-    int marking = packet.envelope.trafficClass & Envelope.CONGESTION_EXPERIENCED;
+    int marking = packet.envelope().congestionBits();
     if (marking == Envelope.CONGESTION_EXPERIENCED) {
       sendNotice(now);
       // A marked response counts as this end's congestion, since this end's window lets responses
@@ -102,7 +103,7 @@ public final class ReliableService implements Service {
   }
 
   private void slowDown() {
-    packetPath.counters.count(Counter.CONGESTION_NOTICES_RECEIVED);
+    packetPath.count(Counter.CONGESTION_NOTICES_RECEIVED);
     responder.congested();
     if (requester != null) {
       requester.congested();
@@ -115,7 +116,7 @@ public final class ReliableService implements Service {
     }
     hasNoticed = true;
     lastNotice = now;
-    packetPath.counters.count(Counter.CONGESTION_NOTICES_SENT);
+    packetPath.count(Counter.CONGESTION_NOTICES_SENT);
     Packet notice = packetPath.start(Operation.CONGESTION_NOTICE, 0);
     notice.payloadLength = NOTICE_PAYLOAD;
     packetPath.begin();

@@ -65,7 +65,7 @@ final class Requester {
 
   Requester(PacketPath packetPath) {
     this.packetPath = packetPath;
-    endpoint = packetPath.endpoint;
+    endpoint = packetPath.endpoint();
     sends = endpoint.queues().sends();
     window = new CongestionWindow(packetPath.mtu);
     ackRequests = new AckRequests(sends.depth());
@@ -136,7 +136,7 @@ final class Requester {
     if (expiry == ResendTimer.Expiry.NONE) {
       return;
     }
-    packetPath.counters.count(Counter.TIMEOUTS);
+    packetPath.count(Counter.TIMEOUTS);
     if (expiry == ResendTimer.Expiry.GIVE_UP) {
       endpoint.failSend(CompletionStatus.RETRY_EXCEEDED, "the peer did not answer");
       return;
@@ -277,7 +277,7 @@ final class Requester {
     if (sequence < oldest || sequence >= highest) {
       return;
     }
-    ackRequests.setPeerVolunteers(packet.envelope.isFromASocket());
+    ackRequests.setPeerVolunteers(packet.envelope().isFromASocket());
     boolean bare = packet.opcode == Operation.ACKNOWLEDGE;
     boolean positive = bare && Syndrome.isAck(packet.syndrome);
     if (!acknowledge(positive ? sequence + 1 : sequence, now)) {
@@ -399,7 +399,7 @@ final class Requester {
       endpoint.failSend(CompletionStatus.RNR_RETRY_EXCEEDED, "the peer posted no receive");
       return;
     }
-    packetPath.counters.count(Counter.RNR_PAUSES);
+    packetPath.count(Counter.RNR_PAUSES);
     rnrRetriesSpent = Math.min(Attribute.UNLIMITED_RNR_RETRIES, rnrRetriesSpent + 1);
     pausing = true;
     pauseEnd = now + TimerCodes.rnrNanos(code);

@@ -54,7 +54,7 @@ final class Responder {
 
   Responder(PacketPath packetPath, PacketPool pool) {
     this.packetPath = packetPath;
-    endpoint = packetPath.endpoint;
+    endpoint = packetPath.endpoint();
     reassembly = new Reassembly(packetPath);
     early = new EarlyPackets(pool);
     int resources = packetPath.attributes().get(Attribute.RESPONDER_RESOURCES);
@@ -99,10 +99,10 @@ final class Responder {
     }
     long sequence = expected + Packet.distance(expected, packet.sequence);
     if (sequence < expected) {
-      packetPath.counters.count(Counter.DUPLICATES_RECEIVED);
+      packetPath.count(Counter.DUPLICATES_RECEIVED);
       repeat(packet, sequence);
     } else if (sequence > expected) {
-      packetPath.counters.count(Counter.OUT_OF_ORDER_RECEIVED);
+      packetPath.count(Counter.OUT_OF_ORDER_RECEIVED);
       early.keep(packet, sequence, expected);
       gapDue |= !gapKnown;
       gapKnown = true;
@@ -144,7 +144,7 @@ final class Responder {
   private boolean run(Packet packet) {
     boolean places = packet.has(Operation.PAYLOAD);
     if (!places && responses.isFull()) {
-      packetPath.counters.count(Counter.DROPPED_OVERFLOW);
+      packetPath.count(Counter.DROPPED_OVERFLOW);
       return false;
     }
     fault = places ? reassembly.place(packet) : fetch(packet);

@@ -116,7 +116,7 @@ final class Responses {
     long from = addresses[head] + (long) packetsSent * packetPath.mtu;
     blocked =
         !packetPath
-            .endpoint
+            .endpoint()
             .remoteAccess()
             .read(keys[head], from, packet.payload, packet.payloadOffset, packet.payloadLength);
     if (blocked) {

@@ -12,7 +12,7 @@ final class UnreliableService extends UnacknowledgedService {
   private int expected;
 
   UnreliableService(PacketPath packetPath) {
-    super(packetPath.endpoint);
+    super(packetPath.endpoint());
     this.packetPath = packetPath;
     reassembly = new Reassembly(packetPath);
   }
@@ -29,7 +29,7 @@ final class UnreliableService extends UnacknowledgedService {
       return;
     }
     if (packet.opcode == Operation.CONGESTION_NOTICE) {
-      packetPath.counters.count(Counter.CONGESTION_NOTICES_RECEIVED);
+      packetPath.count(Counter.CONGESTION_NOTICES_RECEIVED);
       pacer.slowDown();
       return;
     }
@@ -45,7 +45,7 @@ final class UnreliableService extends UnacknowledgedService {
     reassembly.abandon();
     switch (fault) {
       case BAD_RECEIVE -> fault.fail(endpoint);
-      case MALFORMED -> packetPath.counters.count(Counter.DROPPED_INCOMPLETE);
+      case MALFORMED -> packetPath.count(Counter.DROPPED_INCOMPLETE);
       case NO_RECEIVE -> endpoint.queues().count(DriverCounter.DROPPED_NO_RECEIVE);
       case TOO_LONG -> endpoint.queues().count(DriverCounter.DROPPED_TOO_LONG);
       default -> endpoint.queues().count(DriverCounter.DROPPED_NO_ACCESS);

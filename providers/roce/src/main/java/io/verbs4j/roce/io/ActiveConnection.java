@@ -62,7 +62,7 @@ final class ActiveConnection extends RoceConnection
       throws RdmaException {
     InetAddress chosen =
         source == null || source.getAddress().isAnyLocalAddress()
-            ? device.options.address()
+            ? device.options().address()
             : source.getAddress();
     if (chosen != null) {
       Routing.checkLocal(chosen);
@@ -72,7 +72,7 @@ final class ActiveConnection extends RoceConnection
     local =
         Addresses.isLocal(target) && !(LocalPorts.isExact(chosen) && LocalPorts.isExact(target));
     try {
-      LocalPort localPort = stationFor(chosen, target);
+      LocalPort localPort = localPortFor(chosen, target);
       boolean fits = chosen != null && !chosen.isAnyLocalAddress() && sameVersion(chosen, target);
       InetAddress own = !local ? localPort.address : fits && chosen != null ? chosen : target;
       resolved =
@@ -81,7 +81,7 @@ final class ActiveConnection extends RoceConnection
               new InetSocketAddress(target, destination.getPort()),
               localPort.gid,
               Gid.of(target),
-              device.localPorts.mtu(localPort));
+              device.localPorts().mtu(localPort));
     } catch (RdmaException e) {
       owner.failed(ConnectionEvent.Type.ADDRESS_ERROR, e);
       return;
@@ -89,18 +89,18 @@ final class ActiveConnection extends RoceConnection
     owner.addressResolved();
   }
 
-  private LocalPort stationFor(@Nullable InetAddress chosen, InetAddress target)
+  private LocalPort localPortFor(@Nullable InetAddress chosen, InetAddress target)
       throws RdmaException {
     if (local) {
-      return device.localPorts.local();
+      return device.localPorts().local();
     }
     LocalPort localPort;
     if (chosen != null && LocalPorts.isExact(chosen)) {
-      localPort = device.localPorts.at(chosen);
+      localPort = device.localPorts().at(chosen);
     } else if (target.isMulticastAddress() || (chosen != null && chosen.isLoopbackAddress())) {
-      localPort = device.localPorts.local();
+      localPort = device.localPorts().local();
     } else {
-      localPort = device.localPorts.at(Routing.sourceFor(target));
+      localPort = device.localPorts().at(Routing.sourceFor(target));
     }
     boolean beyondHost = !target.isMulticastAddress() && !Addresses.isLocal(target);
     if (!sameVersion(localPort.address, target)
@@ -133,7 +133,7 @@ final class ActiveConnection extends RoceConnection
       return;
     }
     try {
-      for (String name : device.listenerNames.serving(space, route().destination())) {
+      for (String name : device.listenerNames().serving(space, route().destination())) {
         probe =
             Probe.of(device, name, gid -> call(gid, deadline), _ -> refuse(Refusal.NO_LISTENER));
         if (probe != null) {
@@ -161,9 +161,9 @@ final class ActiveConnection extends RoceConnection
     Route way = route();
     Route found = new SoftRoute(way.source(), way.destination(), way.sourceGid(), peer, way.mtu());
     ActiveExchange call =
-        new ActiveExchange(device.managerDriver.manager, found, space, options, owner);
+        new ActiveExchange(device.managerDriver().manager(), found, space, options, owner);
     exchange = call;
-    device.neighbours.watch(peer);
+    device.watchPeer(peer);
     RoceEndpoint own = Objects.requireNonNull(endpoint);
     long now = System.nanoTime();
     call.start(own.number(), own.queues().sharedQueue() != null, now, deadline - now);
@@ -214,15 +214,14 @@ final class ActiveConnection extends RoceConnection
       owner.joinFailed(group, Faults.cannotReach(own.toAddress(), group));
       return;
     }
-    device.groupStations.put(
-        Gid.of(group), device.localPorts.all()[device.localPorts.indexOf(own)]);
+    device.groupPorts.put(Gid.of(group), device.localPorts().withGid(own));
     var path =
-        device.managerDriver.path(own, Gid.of(group)).withTrafficClass(options.typeOfService());
+        device.managerDriver().path(own, Gid.of(group)).withTrafficClass(options.typeOfService());
     owner.joined(group, new Destination(path, Packet.MULTICAST, Exchange.QUEUE_KEY));
   }
 
   @Override
   public void leave(InetAddress group) {
-    device.groupStations.remove(Gid.of(group));
+    device.groupPorts.remove(Gid.of(group));
   }
 }

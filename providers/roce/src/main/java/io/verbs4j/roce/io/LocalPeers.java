@@ -37,7 +37,7 @@ final class LocalPeers {
 
   private void ended(Gid peer) {
     probes.remove(peer);
-    device.managerDriver.peerEnded(peer);
+    device.managerDriver().peerEnded(peer);
   }
 
   void close() {

@@ -32,14 +32,14 @@ final class LocalPort {
   final int mtu;
   final int interfaceIndex;
   final UdpSocket socket;
-  final SocketReader reader;
+  private final SocketReader reader;
   private final List<RoceDevice> devices = new CopyOnWriteArrayList<>();
   private volatile RoceDevice keeper;
 
   private LocalPort(InetAddress address, RoceDevice first) throws ErrnoException {
     this.address = address;
     gid = Gid.of(address);
-    port = first.options.port();
+    port = first.options().port();
     keeper = first;
     mtu =
         Math.clamp(
@@ -47,13 +47,13 @@ final class LocalPort {
             SMALLEST_MTU,
             Packet.MAX_PAYLOAD);
     interfaceIndex = interfaceOf(address);
-    socket = UdpSocket.bind(address, port, interfaceIndex, first.options.offload());
+    socket = UdpSocket.bind(address, port, interfaceIndex, first.options().offload());
     reader = SocketReader.open(this, socket, gid, null, first);
   }
 
   /** Adds a device to the port at an address, which is opened for its first device. */
   static LocalPort join(InetAddress address, RoceDevice device) throws RdmaException {
-    InetSocketAddress key = new InetSocketAddress(address, device.options.port());
+    InetSocketAddress key = new InetSocketAddress(address, device.options().port());
     synchronized (OPEN) {
       LocalPort localPort = OPEN.get(key);
       if (localPort == null) {
@@ -90,6 +90,24 @@ final class LocalPort {
 
   List<RoceDevice> devices() {
     return devices;
+  }
+
+  boolean isAt(Gid other) {
+    return gid.equals(other);
+  }
+
+  /** Whether the kernel can split one send into several packets. */
+  boolean segmentsSends() {
+    return socket.segments();
+  }
+
+  /** Opens a socket for a multicast group, at this port's number. */
+  UdpSocket bindGroup(InetAddress group) throws ErrnoException {
+    return socket.bindGroup(group, port);
+  }
+
+  SocketReader reader() {
+    return reader;
   }
 
   private static int interfaceOf(InetAddress address) {

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class LocalPorts {
   private static final int TRIES_FOR_A_FREE_ADDRESS = 4;
-  private static final int MOST_STATIONS = 256;
+  private static final int MOST_PORTS = 256;
   private static final int ROCE_VERSION = 2;
   // 127.128.0.0/9, which leaves the short addresses to people.
   private static final long PRIVATE_RANGE = 0xFFFF_7F80_0000L;
@@ -55,7 +55,7 @@ final class LocalPorts {
   int indexOf(Gid gid) {
     LocalPort[] localPorts = table;
     for (int index = 0; index < localPorts.length; index++) {
-      if (localPorts[index].gid.equals(gid)) {
+      if (localPorts[index].isAt(gid)) {
         return index;
       }
     }
@@ -64,12 +64,12 @@ final class LocalPorts {
 
   /** The largest MTU that the device uses at a local port. */
   int mtu(LocalPort localPort) {
-    return Math.min(localPort.mtu, device.options.mtu());
+    return Math.min(localPort.mtu, device.options().mtu());
   }
 
   /** Binds the address that the options name now, so that opening fails if it is unavailable. */
   void openChosen() throws RdmaException {
-    if (isExact(device.options.address())) {
+    if (isExact(device.options().address())) {
       main();
     }
   }
@@ -87,7 +87,7 @@ final class LocalPorts {
    * else at the private address.
    */
   LocalPort main() throws RdmaException {
-    InetAddress chosen = device.options.address();
+    InetAddress chosen = device.options().address();
     if (chosen != null && isExact(chosen)) {
       return at(chosen);
     }
@@ -98,6 +98,16 @@ final class LocalPorts {
       towardsPeer = towards(remotePeer);
     }
     return towardsPeer;
+  }
+
+  /** The local port at an index of the GID table. */
+  LocalPort get(int index) {
+    return table[index];
+  }
+
+  /** The local port at a GID that is in the table. */
+  LocalPort withGid(Gid gid) {
+    return get(indexOf(gid));
   }
 
   /**
@@ -123,7 +133,7 @@ final class LocalPorts {
       return table[index];
     }
     Routing.checkLocal(address);
-    if (table.length == MOST_STATIONS) {
+    if (table.length == MOST_PORTS) {
       throw new RdmaException(Reason.OUT_OF_RESOURCES, "the device's GID table is full");
     }
     LocalPort localPort = LocalPort.join(address, device);

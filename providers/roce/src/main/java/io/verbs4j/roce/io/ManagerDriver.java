@@ -28,8 +28,8 @@ final class ManagerDriver implements Manager.Host {
   private static final int MOST_WAITING = 4096;
   private static final long LINGER_NANOS = 700_000_000;
 
-  final Manager manager;
-  final List<RoceListener> listeners = new CopyOnWriteArrayList<>();
+  private final Manager manager;
+  private final List<RoceListener> listeners = new CopyOnWriteArrayList<>();
   private final RoceDevice device;
   private final Queue<AddressedMessage> waiting = new LinkedBlockingQueue<>(MOST_WAITING);
   private final Timer timer;
@@ -46,27 +46,39 @@ final class ManagerDriver implements Manager.Host {
 
   /** Passes a message to the device that it is for, or to one that will turn it down. */
   static void route(AddressedMessage addressed, LocalPort localPort) {
-    ManagerDriver chosen = localPort.keeper().managerDriver;
+    ManagerDriver chosen = localPort.keeper().managerDriver();
     for (RoceDevice device : localPort.devices()) {
-      if (device.managerDriver.manager.knows(addressed)) {
-        chosen = device.managerDriver;
+      ManagerDriver driver = device.managerDriver();
+      if (driver.manager.knows(addressed)) {
+        chosen = driver;
         break;
       }
-      if (addressed.message().kind().opens()
-          && device.managerDriver.listenerFor(addressed) != null) {
-        chosen = device.managerDriver;
+      if (addressed.message().kind().opens() && driver.listenerFor(addressed) != null) {
+        chosen = driver;
       }
     }
     if (chosen.waiting.offer(addressed)) {
       chosen.timer.by(System.nanoTime());
     } else {
-      chosen.device.counters.count(Counter.DROPPED_OVERFLOW);
+      chosen.device.count(Counter.DROPPED_OVERFLOW);
     }
   }
 
   void peerEnded(Gid peer) {
     endedPeers.add(peer);
     timer.by(System.nanoTime());
+  }
+
+  void addListener(RoceListener listener) {
+    listeners.add(listener);
+  }
+
+  void removeListener(RoceListener listener) {
+    listeners.remove(listener);
+  }
+
+  Manager manager() {
+    return manager;
   }
 
   private void run() {
@@ -77,8 +89,8 @@ final class ManagerDriver implements Manager.Host {
     }
     if (!ended.isEmpty()) {
       // First read what those peers sent before they ended.
-      for (LocalPort localPort : device.localPorts.all()) {
-        localPort.reader.readAllWaiting();
+      for (LocalPort localPort : device.localPorts().all()) {
+        localPort.reader().readAllWaiting();
       }
     }
     synchronized (device.controlLock()) {
@@ -107,18 +119,18 @@ final class ManagerDriver implements Manager.Host {
       outbox.commit();
       outbox.flush();
     } catch (RdmaException noMemory) {
-      device.counters.count(Counter.SENDS_REFUSED);
+      device.count(Counter.SENDS_REFUSED);
     }
   }
 
   @Override
   public int mtu(Gid own) {
-    return device.localPorts.mtu(device.localPorts.all()[device.localPorts.indexOf(own)]);
+    return device.localPorts().mtu(device.localPorts().withGid(own));
   }
 
   @Override
   public AddressPath path(Gid own, Gid peer) {
-    return AddressPath.to(peer).withGidIndex(device.localPorts.indexOf(own));
+    return AddressPath.to(peer).withGidIndex(device.localPorts().indexOf(own));
   }
 
   @Override

@@ -70,9 +70,9 @@ final class Outbox implements PacketSink {
 
   @Override
   public int mtu(AddressPath along) {
-    LocalPort from = device.localPorts.all()[along.gidIndex()];
+    LocalPort from = device.localPorts().get(along.gidIndex());
     return Envelope.isIpv4(from.gid) == Envelope.isIpv4(Objects.requireNonNull(along.gid()))
-        ? device.localPorts.mtu(from)
+        ? device.localPorts().mtu(from)
         : 0;
   }
 
@@ -92,7 +92,7 @@ final class Outbox implements PacketSink {
   }
 
   private void turnTo(AddressPath along) {
-    LocalPort from = device.localPorts.all()[along.gidIndex()];
+    LocalPort from = device.localPorts().get(along.gidIndex());
     if (from != localPort) {
       flush();
     }
@@ -108,7 +108,7 @@ final class Outbox implements PacketSink {
     LocalPort from = Objects.requireNonNull(localPort);
     if (begunLength > runPacketLength
         || runPackets == OutgoingDatagrams.MAX_COUNT
-        || !from.socket.segments()) {
+        || !from.segmentsSends()) {
       AddressPath along = Objects.requireNonNull(path);
       Gid to = Objects.requireNonNull(along.gid());
       int hops = Math.max(1, along.hopLimit());
@@ -140,7 +140,7 @@ final class Outbox implements PacketSink {
   }
 
   private void refused(int errno) {
-    device.counters.count(Counter.SENDS_REFUSED);
+    device.count(Counter.SENDS_REFUSED);
     if (errno != Errno.EAGAIN && errno != Errno.ENOBUFS && device.isFirstRefusal(errno)) {
       Faults.LOG.log(
           System.Logger.Level.WARNING,

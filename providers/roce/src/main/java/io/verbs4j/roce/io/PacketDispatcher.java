@@ -42,7 +42,7 @@ final class PacketDispatcher {
     this.datagrams = datagrams;
     memory = datagrams.memory();
     crc = new InvariantCrc(memory);
-    packet.envelope.setDestination(bound, localPort.port);
+    packet.envelope().setDestination(bound, localPort.port);
   }
 
   /** Whether the last packets were for a queue pair that no thread polls. */
@@ -74,7 +74,7 @@ final class PacketDispatcher {
   }
 
   private void sortRun(int run) {
-    Envelope envelope = packet.envelope;
+    Envelope envelope = packet.envelope();
     envelope.sourceHigh = datagrams.sourceHigh(run);
     envelope.sourceLow = datagrams.sourceLow(run);
     envelope.sourcePort = datagrams.sourcePort(run);
@@ -87,28 +87,28 @@ final class PacketDispatcher {
     do {
       Counter fault = take(position++, offset, Math.min(step, end - offset));
       if (fault != null) {
-        localPort.keeper().counters.count(fault);
+        localPort.keeper().count(fault);
       }
       offset += step;
     } while (offset < end);
   }
 
   private @Nullable Counter take(int position, int offset, int length) {
-    double loss = localPort.keeper().options.loss();
+    double loss = localPort.keeper().options().loss();
     if (loss > 0 && random.nextDouble() < loss) {
       return Counter.DROPPED_ON_PURPOSE;
     }
     if (!packet.parse(memory, offset, length)) {
       return Counter.DROPPED_MALFORMED;
     }
-    if (!crc.verify(packet.envelope, position, offset, length)) {
+    if (!crc.verify(packet.envelope(), position, offset, length)) {
       if (isForManager()) {
         takeIfTranslated();
       }
       return Counter.DROPPED_CORRUPT;
     }
     if (isForManager()) {
-      return takeLetter();
+      return takeManagerMessage();
     }
     RoceEndpoint to = recipient();
     if (to == null) {
@@ -136,7 +136,7 @@ final class PacketDispatcher {
       return reader;
     }
     RoceEndpoint named = RoceDevice.endpointOf(packet.destination);
-    return named != null && named.device.localPorts.indexOf(bound) >= 0 ? named : null;
+    return named != null && named.isReachableAt(bound) ? named : null;
   }
 
   private boolean isForManager() {
@@ -147,7 +147,7 @@ final class PacketDispatcher {
   private void takeIfTranslated() {
     ManagerMessage message = ManagerMessage.in(packet);
     if (message != null) {
-      Gid from = new Gid(packet.envelope.sourceHigh, packet.envelope.sourceLow);
+      Gid from = packet.envelope().source();
       AddressedMessage addressed = new AddressedMessage(from, bound, message, true);
       if (addressed.showsTranslation()) {
         servedSleeper = true;
@@ -156,13 +156,13 @@ final class PacketDispatcher {
     }
   }
 
-  private @Nullable Counter takeLetter() {
+  private @Nullable Counter takeManagerMessage() {
     ManagerMessage message = ManagerMessage.in(packet);
     if (message == null) {
       return Counter.DROPPED_MALFORMED;
     }
     servedSleeper = true;
-    Gid from = new Gid(packet.envelope.sourceHigh, packet.envelope.sourceLow);
+    Gid from = packet.envelope().source();
     ManagerDriver.route(new AddressedMessage(from, bound, message), localPort);
     return null;
   }

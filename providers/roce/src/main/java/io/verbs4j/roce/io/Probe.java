@@ -71,7 +71,7 @@ final class Probe {
   private int receive(byte[] message) {
     try {
       return socket.receive(message);
-    } catch (ErrnoException notABeacon) {
+    } catch (ErrnoException notAPresenceSocket) {
       return UnixSocket.END;
     }
   }

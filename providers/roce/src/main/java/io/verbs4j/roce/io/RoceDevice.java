@@ -35,17 +35,17 @@ final class RoceDevice extends LinuxDevice {
   // Handles share addresses, so a queue pair's number must be the only such one in the process.
   private static final SharedNumbers<RoceDevice> NUMBERS = new SharedNumbers<>();
 
-  final Options options;
-  final ListenerNames listenerNames;
   final Counters<Counter> counters = new Counters<>(Counter.class);
   final PacketPool earlyPackets = new PacketPool(MOST_WAITING_PACKETS);
-  final PacketPool handedOver = new PacketPool(MOST_WAITING_PACKETS);
-  final LocalPorts localPorts = new LocalPorts(this);
-  final LocalPeers neighbours = new LocalPeers(this);
-  final ManagerDriver managerDriver;
+  private final Options options;
+  private final ListenerNames listenerNames;
+  private final PacketPool handedOver = new PacketPool(MOST_WAITING_PACKETS);
+  private final LocalPorts localPorts = new LocalPorts(this);
+  private final LocalPeers localPeers = new LocalPeers(this);
+  private final ManagerDriver managerDriver;
 
   /** Where each multicast group was joined. Guarded by the control lock. */
-  final Map<Gid, LocalPort> groupStations = new HashMap<>();
+  final Map<Gid, LocalPort> groupPorts = new HashMap<>();
 
   // Weak, so that a dropped device can be collected.
   private final Map<CompletionDriver, Outbox> outboxes = new WeakHashMap<>();
@@ -77,6 +77,37 @@ final class RoceDevice extends LinuxDevice {
       refusalsSeen.set(errno);
       return first;
     }
+  }
+
+  void count(Counter counter) {
+    counters.count(counter);
+  }
+
+  /** The device's GID table. */
+  LocalPorts localPorts() {
+    return localPorts;
+  }
+
+  Options options() {
+    return options;
+  }
+
+  ListenerNames listenerNames() {
+    return listenerNames;
+  }
+
+  /** See {@link LocalPeers#watch}. */
+  void watchPeer(Gid peer) {
+    localPeers.watch(peer);
+  }
+
+  /** The pool for copies of packets that one thread reads for another. */
+  PacketPool handOverPool() {
+    return handedOver;
+  }
+
+  ManagerDriver managerDriver() {
+    return managerDriver;
   }
 
   @Override
@@ -138,7 +169,7 @@ final class RoceDevice extends LinuxDevice {
   public void close() {
     managerDriver.close();
     synchronized (controlLock()) {
-      neighbours.close();
+      localPeers.close();
     }
     localPorts.close();
     NUMBERS.leave(this);

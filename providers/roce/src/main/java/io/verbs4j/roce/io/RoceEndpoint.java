@@ -38,7 +38,7 @@ final class RoceEndpoint extends Endpoint {
   private final boolean datagrams;
   private final Map<Gid, SocketReader> groups = new HashMap<>(0);
   private @Nullable Service service;
-  private LocalPort[] ownStation = NOWHERE;
+  private LocalPort[] ownPort = NOWHERE;
   // The local ports that rely on this queue pair's pollers to read their sockets.
   private LocalPort[] promised = NOWHERE;
   private int readsSeen;
@@ -49,14 +49,14 @@ final class RoceEndpoint extends Endpoint {
     super(domain, queues);
     this.device = device;
     this.outbox = outbox;
-    inbox = new Inbox(device.handedOver);
+    inbox = new Inbox(device.handOverPool());
     datagrams = queues.type() == QueuePairType.UNRELIABLE_DATAGRAM;
   }
 
   void receive(Packet packet, long now) {
     Service running = service;
     if (running == null) {
-      device.counters.count(Counter.DROPPED_NO_QUEUE_PAIR);
+      device.count(Counter.DROPPED_NO_QUEUE_PAIR);
     } else {
       justReceived = true;
       receivedAt = now;
@@ -67,7 +67,7 @@ final class RoceEndpoint extends Endpoint {
   /** Keeps a copy of a packet for the next thread that takes the queue lock. Needs no lock. */
   void handOver(Packet packet) {
     if (!inbox.add(packet)) {
-      device.counters.count(Counter.DROPPED_OVERFLOW);
+      device.count(Counter.DROPPED_OVERFLOW);
     }
   }
 
@@ -76,7 +76,7 @@ final class RoceEndpoint extends Endpoint {
     for (int left = count; left > 0 && inbox.size() > 0; left--) {
       Packet copy = inbox.remove();
       receive(copy, now);
-      device.handedOver.giveBack(copy);
+      device.handOverPool().giveBack(copy);
     }
     return count > 0;
   }
@@ -102,6 +102,11 @@ final class RoceEndpoint extends Endpoint {
     }
   }
 
+  /** Whether the queue pair's device has this GID. */
+  boolean isReachableAt(Gid gid) {
+    return device.localPorts().indexOf(gid) >= 0;
+  }
+
   @Override
   protected boolean progress() {
     if (service == null && inbox.size() == 0) {
@@ -121,7 +126,7 @@ final class RoceEndpoint extends Endpoint {
     boolean any = false;
     if (readsOf(localPorts) == readsSeen) {
       for (LocalPort localPort : localPorts) {
-        any |= localPort.reader.poll(this);
+        any |= localPort.reader().poll(this);
       }
     }
     readsSeen = readsOf(localPorts);
@@ -131,13 +136,13 @@ final class RoceEndpoint extends Endpoint {
   private static int readsOf(LocalPort[] localPorts) {
     int reads = 0;
     for (LocalPort localPort : localPorts) {
-      reads += localPort.reader.reads();
+      reads += localPort.reader().reads();
     }
     return reads;
   }
 
   private LocalPort[] localPorts() {
-    return datagrams ? device.localPorts.all() : ownStation;
+    return datagrams ? device.localPorts().all() : ownPort;
   }
 
   private boolean transmit(long now) {
@@ -162,7 +167,7 @@ final class RoceEndpoint extends Endpoint {
   protected boolean sleep() {
     promise(NOWHERE);
     for (LocalPort localPort : localPorts()) {
-      localPort.reader.watch();
+      localPort.reader().watch();
     }
     return inbox.size() == 0;
   }
@@ -174,10 +179,10 @@ final class RoceEndpoint extends Endpoint {
 
   private void promise(LocalPort[] localPorts) {
     for (LocalPort localPort : localPorts) {
-      localPort.reader.addPoller();
+      localPort.reader().addPoller();
     }
     for (LocalPort localPort : promised) {
-      localPort.reader.removePoller();
+      localPort.reader().removePoller();
     }
     promised = localPorts;
   }
@@ -198,7 +203,7 @@ final class RoceEndpoint extends Endpoint {
     }
     AddressPath path = changes.get(Attribute.PATH);
     InetAddress peer = Objects.requireNonNull(path.gid()).toAddress();
-    InetAddress own = device.localPorts.all()[path.gidIndex()].address;
+    InetAddress own = device.localPorts().get(path.gidIndex()).address;
     int mtu = outbox.mtu(path);
     if (mtu == 0 || (own.isLoopbackAddress() && !Addresses.isLocal(peer))) {
       throw Faults.cannotReach(own, peer);
@@ -213,8 +218,8 @@ final class RoceEndpoint extends Endpoint {
   protected void entered(QueuePairState state) {
     Attributes attributes = settings().attributes();
     if (attributes.has(Attribute.PATH)) {
-      ownStation =
-          new LocalPort[] {device.localPorts.all()[attributes.get(Attribute.PATH).gidIndex()]};
+      ownPort =
+          new LocalPort[] {device.localPorts().get(attributes.get(Attribute.PATH).gidIndex())};
     }
     if (state == QueuePairState.READY_TO_RECEIVE) {
       service = Service.of(this, outbox, device.counters, device.earlyPackets);
@@ -262,8 +267,8 @@ final class RoceEndpoint extends Endpoint {
 
   @Override
   public void attach(Gid group, int lid) throws RdmaException {
-    LocalPort joinedAt = device.groupStations.get(group);
-    LocalPort localPort = joinedAt != null ? joinedAt : device.localPorts.main();
+    LocalPort joinedAt = device.groupPorts.get(group);
+    LocalPort localPort = joinedAt != null ? joinedAt : device.localPorts().main();
     InetAddress address = group.toAddress();
     if (!address.isMulticastAddress() || Envelope.isIpv4(group) != Envelope.isIpv4(localPort.gid)) {
       throw new IllegalArgumentException(
@@ -273,7 +278,7 @@ final class RoceEndpoint extends Endpoint {
       return;
     }
     try {
-      UdpSocket socket = localPort.socket.bindGroup(address, localPort.port);
+      UdpSocket socket = localPort.bindGroup(address);
       groups.put(group, SocketReader.open(localPort, socket, group, this, device));
     } catch (ErrnoException e) {
       throw Faults.ofBind(address, localPort.port, e);

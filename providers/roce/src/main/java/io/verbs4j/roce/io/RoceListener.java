@@ -32,8 +32,8 @@ final class RoceListener implements ListenerDriver {
     this.address = address;
     this.space = space;
     this.sink = sink;
-    String name = device.listenerNames.of(space, address.getAddress(), address.getPort());
-    presence = new PresenceSocket(device, name, device.localPorts.local().gid);
+    String name = device.listenerNames().of(space, address.getAddress(), address.getPort());
+    presence = new PresenceSocket(device, name, device.localPorts().local().gid);
   }
 
   static ListenerDriver listen(
@@ -42,18 +42,18 @@ final class RoceListener implements ListenerDriver {
     InetAddress host = wanted.getAddress();
     Routing.checkLocal(host);
     if (LocalPorts.isExact(host)) {
-      device.localPorts.at(host);
-    } else if (host.isAnyLocalAddress() && device.options.address() == null) {
-      device.localPorts.local();
+      device.localPorts().at(host);
+    } else if (host.isAnyLocalAddress() && device.options().address() == null) {
+      device.localPorts().local();
       takeEveryAddress(device);
     }
     return LinuxDevice.listen(
-        device.listenerNames,
+        device.listenerNames(),
         space,
         wanted,
         address -> {
           RoceListener listener = new RoceListener(device, address, space, sink);
-          device.managerDriver.listeners.add(listener);
+          device.managerDriver().addListener(listener);
           return listener;
         });
   }
@@ -64,7 +64,7 @@ final class RoceListener implements ListenerDriver {
         Routing.localAddresses().filter(address -> !address.isLoopbackAddress()).toList();
     for (InetAddress address : addresses) {
       try {
-        device.localPorts.at(address);
+        device.localPorts().at(address);
       } catch (RdmaException e) {
         Faults.LOG.log(
             e.reason() == RdmaException.Reason.ADDRESS_IN_USE
@@ -93,7 +93,7 @@ final class RoceListener implements ListenerDriver {
     connection.sink = sink.requested(connection, answer.offer());
     answer.reportTo(connection.sink);
     if (connection.sink != null && !space.isDatagram()) {
-      device.neighbours.watch(answer.route().destinationGid());
+      device.watchPeer(answer.route().destinationGid());
     }
   }
 
@@ -104,7 +104,7 @@ final class RoceListener implements ListenerDriver {
 
   @Override
   public void close() {
-    device.managerDriver.listeners.remove(this);
+    device.managerDriver().removeListener(this);
     presence.close();
   }
 }

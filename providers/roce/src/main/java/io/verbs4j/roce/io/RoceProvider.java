@@ -49,7 +49,7 @@ public final class RoceProvider extends LinuxProvider {
       throws ErrnoException, RdmaException {
     RoceDevice device = new RoceDevice(context, Options.of(options), new Poller());
     try {
-      device.localPorts.openChosen();
+      device.localPorts().openChosen();
       return device;
     } catch (RdmaException | RuntimeException e) {
       device.close();

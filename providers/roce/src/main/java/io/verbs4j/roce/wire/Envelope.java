@@ -38,6 +38,15 @@ public final class Envelope {
     return isIpv4(gid.high(), gid.low());
   }
 
+  public Gid source() {
+    return new Gid(sourceHigh, sourceLow);
+  }
+
+  /** The congestion bits of the traffic class. */
+  public int congestionBits() {
+    return trafficClass & CONGESTION_EXPERIENCED;
+  }
+
   private static boolean isIpv4(long high, long low) {
     return high == 0 && low >>> 32 == 0xFFFF;
   }

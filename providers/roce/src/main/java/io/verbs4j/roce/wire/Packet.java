@@ -36,7 +36,6 @@ public final class Packet {
   private static final int MIGRATED = 1 << 22;
   private static final int BACKWARD_CONGESTION = 1 << 30;
 
-  public final Envelope envelope = new Envelope();
   public int opcode;
   public boolean solicited;
   public boolean wantsAck;
@@ -55,6 +54,8 @@ public final class Packet {
   public MemorySegment payload = MemorySegment.NULL;
   public long payloadOffset;
   public int payloadLength;
+
+  private final Envelope envelope = new Envelope();
 
   public Packet() {}
 
@@ -113,6 +114,11 @@ public final class Packet {
     payloadOffset = offset + headerLength();
     parseExtensions(memory, offset + Operation.BASE_BYTES);
     return true;
+  }
+
+  /** What the packet's IP and UDP headers say. */
+  public Envelope envelope() {
+    return envelope;
   }
 
   private void parseExtensions(MemorySegment memory, long at) {

@@ -97,7 +97,7 @@ class LongReadTest {
   private Packet fromPeer(int opcode, int sequence) {
     Packet packet = new Packet();
     packet.start(opcode, pair.number(), sequence);
-    packet.envelope.setSource(PEER, Datagram.PORT);
+    packet.envelope().setSource(PEER, Datagram.PORT);
     return packet;
   }
 

@@ -117,7 +117,7 @@ class ResendsTest {
   private void arrive(int sequence, boolean wantsAck) {
     Packet write = new Packet();
     write.start(Operation.WRITE_ONLY, pair.number(), sequence);
-    write.envelope.setSource(PEER, Datagram.PORT);
+    write.envelope().setSource(PEER, Datagram.PORT);
     write.wantsAck = wantsAck;
     // A keepalive probe is an empty write from before the first packet.
     write.length = sequence < FIRST ? 0 : Long.BYTES;

@@ -145,8 +145,8 @@ class SharedAcknowledgementTest {
       Packet ack = new Packet();
       ack.start(Operation.ACKNOWLEDGE, pair.number(), lastRequest.sequence);
       ack.syndrome = Syndrome.ACK;
-      ack.envelope.setSource(receiver.gid, 0xC123);
-      ack.envelope.setDestination(sender.gid, Datagram.PORT);
+      ack.envelope().setSource(receiver.gid, 0xC123);
+      ack.envelope().setDestination(sender.gid, Datagram.PORT);
       sender.inject(ack);
     }
 

@@ -33,7 +33,7 @@ public record Datagram(Gid from, Gid to, int trafficClass, byte[] bytes) {
   /** The packet, whatever its CRC; null if it is malformed. */
   public Packet parse() {
     Packet packet = new Packet();
-    describeIn(packet.envelope);
+    describeIn(packet.envelope());
     return packet.parse(MemorySegment.ofArray(bytes), 0, bytes.length) ? packet : null;
   }
 
@@ -41,7 +41,7 @@ public record Datagram(Gid from, Gid to, int trafficClass, byte[] bytes) {
   public Packet check() {
     Packet packet = parse();
     return packet != null
-            && new InvariantCrc(packet.payload).verify(packet.envelope, 0, 0, bytes.length)
+            && new InvariantCrc(packet.payload).verify(packet.envelope(), 0, 0, bytes.length)
         ? packet
         : null;
   }

@@ -166,7 +166,7 @@ public final class Node implements PacketSink {
     if (packet.destination == ManagerMessage.QUEUE_PAIR) {
       ManagerMessage message = ManagerMessage.in(packet);
       if (message != null) {
-        Gid from = new Gid(packet.envelope.sourceHigh, packet.envelope.sourceLow);
+        Gid from = new Gid(packet.envelope().sourceHigh, packet.envelope().sourceLow);
         mail.accept(new AddressedMessage(from, gid, message));
       }
     } else if (endpoints.containsKey(packet.destination)) {

@@ -80,7 +80,7 @@ class InvariantCrcTest {
     Packet packet = datagram.parse();
     InvariantCrc crc = new InvariantCrc(packet.payload);
     for (int identification = 0; identification <= 0xFFFF; identification += 51) {
-      crc.seal(packet.envelope, identification, 0, datagram.bytes().length);
+      crc.seal(packet.envelope(), identification, 0, datagram.bytes().length);
       assertThat(datagram.check()).isNotNull();
     }
   }

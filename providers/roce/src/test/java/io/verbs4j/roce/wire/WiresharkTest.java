@@ -188,7 +188,7 @@ class WiresharkTest {
       byte[] header = new byte[Envelope.GLOBAL_HEADER_BYTES];
       datagram
           .parse()
-          .envelope
+          .envelope()
           .writeGlobalHeader(MemorySegment.ofArray(header), datagram.bytes().length);
       int ipBytes = Envelope.isIpv4(datagram.from()) ? Envelope.IPV4_BYTES : header.length;
       int udpBytes = Envelope.UDP_BYTES + datagram.bytes().length;
