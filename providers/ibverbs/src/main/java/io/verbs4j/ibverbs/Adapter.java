@@ -1,13 +1,17 @@
 package io.verbs4j.ibverbs;
 
 import io.verbs4j.DeviceInfo;
+import io.verbs4j.Feature;
+import io.verbs4j.Limit;
 import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.Transport;
 import io.verbs4j.ibverbs.abi.DeviceLayout.DeviceAttrEx;
 import io.verbs4j.ibverbs.abi.Extension;
 import io.verbs4j.linux.ErrnoException;
+import io.verbs4j.spi.DeviceContext;
 import java.lang.foreign.Arena;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** A device and its one context, which all of this process's handles on it share. Thread-safe. */
@@ -16,10 +20,10 @@ final class Adapter {
 
   final String name;
   final long context;
-  final AdapterEvents events;
   final DeviceInfo info;
   final boolean iwarp;
 
+  private final AdapterEvents events;
   private final Driver driver;
   private final @Nullable RdmaException managerProblem;
 
@@ -85,6 +89,70 @@ final class Adapter {
             ? "check its cable, and that a subnet manager runs"
             : "check its cable, and bring up the interface that 'rdma link' names",
         null);
+  }
+
+  boolean has(Feature feature) {
+    return info.has(feature);
+  }
+
+  long limit(Limit limit) {
+    return info.limit(limit);
+  }
+
+  Transport transport() {
+    return info.transport();
+  }
+
+  /** Throws unless some port is up. */
+  void checkAnyPortActive() throws RdmaException {
+    checkActive(1, info.portCount());
+  }
+
+  /** The descriptor that is readable while asynchronous events wait. */
+  int eventDescriptor() {
+    return events.descriptor;
+  }
+
+  /** The monitor that a thread holds while it passes an event on. */
+  Object eventLock() {
+    return events;
+  }
+
+  /** Passes the events of the device and its ports to a handle from now on. */
+  void addHandle(DeviceContext handle) {
+    events.open(handle);
+  }
+
+  void removeHandle(DeviceContext handle) {
+    events.close(handle);
+  }
+
+  /** Passes the events of a C object to a receiver, which must not block or take a queue lock. */
+  void routeEvents(long object, IntConsumer receiver) {
+    events.route(object, receiver);
+  }
+
+  void forgetEvents(long object) {
+    events.forget(object);
+  }
+
+  /** Passes on the events that are waiting. */
+  void readEvents() {
+    events.read();
+  }
+
+  /** See {@link AdapterEvents#onRemoval}. */
+  void onRemoval(Runnable task) {
+    events.onRemoval(task);
+  }
+
+  void forgetRemoval(Runnable task) {
+    events.forgetRemoval(task);
+  }
+
+  /** See {@link AdapterEvents#noticeRemoval}. */
+  boolean noticeRemoval() {
+    return events.noticeRemoval();
   }
 
   /**

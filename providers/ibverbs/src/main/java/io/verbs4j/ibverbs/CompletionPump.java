@@ -36,7 +36,7 @@ final class CompletionPump {
     this.disposal = disposal;
     thread = new EventThread(NativeDevice.threadName(adapter, "completions"), sweep::run);
     try {
-      adapterWatch = thread.watch(adapter.events.descriptor, this::readAdapterEvents);
+      adapterWatch = thread.watch(adapter.eventDescriptor(), this::readAdapterEvents);
       sharedChannel = new NativeChannel(adapter, thread, this::notified);
     } catch (ErrnoException e) {
       thread.close();
@@ -101,9 +101,9 @@ final class CompletionPump {
 
   private void readAdapterEvents() {
     HeapHeadroom.checkRoom();
-    adapter.events.read();
+    adapter.readEvents();
     // The descriptors of a device that has been removed stay readable for ever.
-    if (adapter.events.noticeRemoval()) {
+    if (adapter.noticeRemoval()) {
       Objects.requireNonNull(adapterWatch).cancel();
     }
   }

@@ -4,6 +4,7 @@ import io.verbs4j.RdmaException;
 import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.ibverbs.abi.ManagerLayout.EventChannel;
 import io.verbs4j.linux.ErrnoException;
+import io.verbs4j.linux.Poller;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -15,8 +16,8 @@ import java.util.Map;
 final class ConnectionManager {
   final NativeDevice device;
   final long channel;
-  final EventThread thread;
-  final Connectors connectors;
+  private final EventThread thread;
+  private final Connectors connectors;
 
   // Guarded by the control lock.
   private final Map<Long, NativeConnection> connections = new HashMap<>();
@@ -71,8 +72,31 @@ final class ConnectionManager {
 
   void close() {
     if (thread.close()) {
-      device.disposal.run(() -> Call.RDMA_DESTROY_EVENT_CHANNEL.plain(channel, 0, 0));
+      device.dispose(() -> Call.RDMA_DESTROY_EVENT_CHANNEL.plain(channel, 0, 0));
     }
+  }
+
+  Adapter adapter() {
+    return device.adapter;
+  }
+
+  /** See {@link NativeDevice#disposeInBackground}. */
+  void disposeInBackground(Runnable task) {
+    device.disposeInBackground(task);
+  }
+
+  void cancel(EventThread.Timer timer) {
+    thread.cancel(timer);
+  }
+
+  /** Has the thread run a handler, without the control lock, while a descriptor is readable. */
+  Poller.Registration watch(int descriptor, Runnable onReadable) throws ErrnoException {
+    return thread.watch(descriptor, onReadable);
+  }
+
+  /** See {@link Connectors#start}. */
+  Connectors.Attempt startConnecting(Runnable call) {
+    return connectors.start(call);
   }
 
   private void runLocked(Runnable task) {
@@ -95,6 +119,6 @@ final class ConnectionManager {
 
   private boolean isDatagram(long id) {
     NativeConnection connection = connections.get(id);
-    return connection != null && connection.space.isDatagram();
+    return connection != null && connection.isDatagram();
   }
 }

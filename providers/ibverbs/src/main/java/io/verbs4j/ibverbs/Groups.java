@@ -102,7 +102,7 @@ final class Groups {
     Join join = joins.get(token);
     if (join != null) {
       unanswered.remove(token);
-      manager.thread.cancel(join.deadline);
+      manager.cancel(join.deadline);
     }
     return join;
   }

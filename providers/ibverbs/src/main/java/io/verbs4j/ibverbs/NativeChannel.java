@@ -54,7 +54,7 @@ final class NativeChannel {
     int queue = takeEvent();
     if (queue != NO_EVENT) {
       onEvent.accept(queue);
-    } else if (adapter.events.noticeRemoval()) {
+    } else if (adapter.noticeRemoval()) {
       // The descriptors of a device that has been removed stay readable for ever.
       descriptor.cancel();
     }

@@ -36,6 +36,8 @@ final class NativeCompletionQueue implements CompletionDriver {
   /** Belongs to the {@link UnarmedQueues}. */
   @Nullable NativeCompletionQueue nextInSweep;
 
+  private final CompletionPump pump;
+  private final Adapter adapter;
   private final NativeDevice device;
   private final CompletionContext context;
   private final int number;
@@ -66,12 +68,13 @@ final class NativeCompletionQueue implements CompletionDriver {
 
   NativeCompletionQueue(NativeDevice device, CompletionContext context) throws RdmaException {
     this.device = device;
+    adapter = device.adapter;
+    pump = device.pump();
     this.context = context;
-    Adapter adapter = device.adapter;
-    number = device.pump.nextNumber();
-    mostEntries = (int) adapter.info.limit(Limit.COMPLETION_QUEUE_DEPTH);
+    number = pump.nextNumber();
+    mostEntries = (int) adapter.limit(Limit.COMPLETION_QUEUE_DEPTH);
     notify = Context.NOTIFY.function(adapter.context);
-    channel = device.pump.takeChannel();
+    channel = pump.takeChannel();
     long made = 0;
     try {
       int size = sizeFor(context.capacity());
@@ -95,11 +98,11 @@ final class NativeCompletionQueue implements CompletionDriver {
       if (made != 0) {
         Call.IBV_DESTROY_CQ.quietly(made);
       }
-      device.pump.giveBack(channel);
+      pump.giveBack(channel);
       throw Errors.ofPinning("create a completion queue on " + adapter.name, e);
     }
-    adapter.events.route(pointer, type -> device.pump.execute(this::failed));
-    device.pump.add(number, this);
+    adapter.routeEvents(pointer, type -> pump.execute(this::failed));
+    pump.add(number, this);
   }
 
   @Override
@@ -139,18 +142,18 @@ final class NativeCompletionQueue implements CompletionDriver {
     try {
       grow(sizeFor(capacity));
     } catch (ErrnoException e) {
-      throw Errors.ofPinning("resize a completion queue of " + device.adapter.name, e);
+      throw Errors.ofPinning("resize a completion queue of " + adapter.name, e);
     }
   }
 
   @Override
   public void close() {
     closed = true;
-    device.pump.remove(number);
-    device.adapter.events.forget(pointer);
+    pump.remove(number);
+    adapter.forgetEvents(pointer);
     entries.free();
-    device.disposal.run(() -> Call.IBV_DESTROY_CQ.quietly(pointer));
-    device.pump.giveBack(channel);
+    device.dispose(() -> Call.IBV_DESTROY_CQ.quietly(pointer));
+    pump.giveBack(channel);
   }
 
   boolean isBroken() {
@@ -169,7 +172,7 @@ final class NativeCompletionQueue implements CompletionDriver {
   /** Makes room for the entries that a work queue may add. A negative depth gives the room up. */
   void reserve(int depth) {
     demand += depth;
-    if (demand > Cq.SIZE.get(pointer) && device.adapter.info.has(Feature.COMPLETION_QUEUE_RESIZE)) {
+    if (demand > Cq.SIZE.get(pointer) && adapter.has(Feature.COMPLETION_QUEUE_RESIZE)) {
       try {
         grow((int) Math.min(mostEntries, 2 * demand));
       } catch (ErrnoException e) {
@@ -284,7 +287,7 @@ final class NativeCompletionQueue implements CompletionDriver {
     if (armed == Armed.NO) {
       receivedWhileArmed = false;
     }
-    boolean narrow = wanted == Armed.SOLICITED && !device.adapter.has(Quirk.NO_SOLICITED_ARM);
+    boolean narrow = wanted == Armed.SOLICITED && !adapter.has(Quirk.NO_SOLICITED_ARM);
     if (narrow && (int) Native.call(notify, pointer, 1, 0) == 0) {
       armed = Armed.SOLICITED;
     } else if ((int) Native.call(notify, pointer, 0, 0) == 0) {
@@ -314,9 +317,11 @@ final class NativeCompletionQueue implements CompletionDriver {
         NativeQueuePair queuePair = queuePair(owner);
         if (queuePair == null) {
           i++;
-        } else if (Wc.STATUS.get(entry) == 0 && queuePair.sends.isNext(id) && !entries.hasTimes()) {
+        } else if (Wc.STATUS.get(entry) == 0
+            && queuePair.sends().isNext(id)
+            && !entries.hasTimes()) {
           int run = i + 1 < end ? entries.runOfSends(i, end, id, owner) : 1;
-          queuePair.sends.succeeded(run);
+          queuePair.sends().succeeded(run);
           i += run;
         } else {
           deliverOne(queuePair, i, id);
@@ -338,10 +343,10 @@ final class NativeCompletionQueue implements CompletionDriver {
   private void deliverOne(NativeQueuePair queuePair, int index, long id) {
     entries.copyTimes(index, queuePair.details);
     if (RequestIds.isSend(id)) {
-      queuePair.sends.completed(id, entries.at(index));
+      queuePair.sends().completed(id, entries.at(index));
     } else {
       receivedWhileArmed = true;
-      queuePair.receives.completed(RequestIds.index(id), entries.at(index));
+      queuePair.receives().completed(RequestIds.index(id), entries.at(index));
     }
   }
 

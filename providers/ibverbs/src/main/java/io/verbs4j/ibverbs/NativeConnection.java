@@ -51,7 +51,7 @@ final class NativeConnection
     FAILED
   }
 
-  final PortSpace space;
+  private final PortSpace space;
 
   private final ConnectionManager manager;
   private final Adapter adapter;
@@ -71,7 +71,7 @@ final class NativeConnection
     this.manager = manager;
     this.space = space;
     this.id = id;
-    adapter = manager.device.adapter;
+    adapter = manager.adapter();
     groups = new Groups(manager);
     manager.add(id, this);
   }
@@ -95,7 +95,7 @@ final class NativeConnection
       ConnectionManager manager, PortSpace space, ManagerEvent request, ListenerSink listener) {
     NativeConnection connection = new NativeConnection(manager, space, request.id());
     try {
-      connection.route = Ids.route(request.id(), manager.device.adapter);
+      connection.route = Ids.route(request.id(), manager.adapter());
       connection.destination = connection.route.destination();
       connection.sink =
           listener.requested(connection, ReadDepths.ofRequest(connection.adapter, request.offer()));
@@ -109,12 +109,16 @@ final class NativeConnection
     }
   }
 
+  boolean isDatagram() {
+    return space.isDatagram();
+  }
+
   @Override
   public void resolveAddress(
       @Nullable InetSocketAddress source, InetSocketAddress peer, Duration timeout)
       throws RdmaException {
     destination = peer;
-    adapter.checkActive(1, adapter.info.portCount());
+    adapter.checkAnyPortActive();
     try (Arena arena = Arena.ofConfined()) {
       if (options.typeOfService() != 0) {
         Ids.setOption(id, RDMA_OPTION_ID_TOS, options.typeOfService());
@@ -159,7 +163,7 @@ final class NativeConnection
   @Override
   public void connect(QueuePairDriver driver, Duration timeout) throws RdmaException {
     NativeQueuePair queuePair = (NativeQueuePair) driver;
-    queuePair.sends.signals.setPeerTakesWrites(true);
+    queuePair.setPeerTakesWrites(true);
     if (adapter.iwarp) {
       connectInBackground(queuePair.nativeNumber, queuePair.hasSharedQueue());
     } else {
@@ -216,7 +220,7 @@ final class NativeConnection
   public void accept(QueuePairDriver driver, ConnectionOptions chosen, Duration timeout)
       throws RdmaException {
     NativeQueuePair queuePair = (NativeQueuePair) driver;
-    queuePair.sends.signals.setPeerTakesWrites(true);
+    queuePair.setPeerTakesWrites(true);
     try {
       Ids.offer(Call.RDMA_ACCEPT, id, chosen, queuePair.nativeNumber, queuePair.hasSharedQueue());
     } catch (ErrnoException e) {
@@ -355,7 +359,7 @@ final class NativeConnection
             manager.execute(() -> connectFailed(e.errno()));
           }
         };
-    attempt = manager.connectors.start(call);
+    attempt = manager.startConnecting(call);
   }
 
   private void connectFailed(int errno) {
@@ -395,7 +399,7 @@ final class NativeConnection
 
   private void endStep() {
     if (deadline != null) {
-      manager.thread.cancel(deadline);
+      manager.cancel(deadline);
       deadline = null;
     }
     if (accepted != null) {
@@ -429,7 +433,7 @@ final class NativeConnection
           Call.RDMA_DESTROY_ID.quietly(destroyed);
         };
     if (adapter.iwarp && (phase == Phase.CONNECTING || phase == Phase.ACCEPTING)) {
-      manager.device.disposal.runInBackground(destroy);
+      manager.disposeInBackground(destroy);
     } else {
       destroy.run();
     }

@@ -24,10 +24,10 @@ import org.jspecify.annotations.Nullable;
 final class NativeDevice implements DeviceDriver {
   final Adapter adapter;
   final Object control;
-  final Disposal disposal;
-  final CompletionPump pump;
   final @Nullable InetAddress source;
 
+  private final Disposal disposal;
+  private final CompletionPump pump;
   private final DeviceContext context;
   private @Nullable ConnectionManager manager;
   private @Nullable InetAddress routedSource;
@@ -39,17 +39,31 @@ final class NativeDevice implements DeviceDriver {
     this.context = context;
     control = context.controlLock();
     disposal = new Disposal(threadName(adapter, "disposal"));
-    adapter.events.open(context);
+    adapter.addHandle(context);
     try {
       pump = new CompletionPump(adapter, disposal);
     } catch (ErrnoException e) {
-      adapter.events.close(context);
+      adapter.removeHandle(context);
       throw Errors.of("open " + adapter.name, e);
     }
   }
 
   static String threadName(Adapter adapter, String job) {
     return "verbs4j-" + adapter.name + "-" + job;
+  }
+
+  /** Frees C objects, after those that are already waiting to be freed. */
+  void dispose(Runnable task) {
+    disposal.run(task);
+  }
+
+  /** Frees C objects whose destruction may block. */
+  void disposeInBackground(Runnable task) {
+    disposal.runInBackground(task);
+  }
+
+  CompletionPump pump() {
+    return pump;
   }
 
   @Override
@@ -103,7 +117,7 @@ final class NativeDevice implements DeviceDriver {
 
   @Override
   public void close() {
-    adapter.events.close(context);
+    adapter.removeHandle(context);
     if (manager != null) {
       manager.close();
     }

@@ -176,9 +176,8 @@ final class NativeDomain implements DomainDriver {
   /** Held from looking up a bind's region until the driver has read it. */
   final Object bindLock = new Object();
 
-  final NumberMap<Region> regions = new NumberMap<>();
-  final NumberMap<Address> addresses = new NumberMap<>();
-
+  private final NumberMap<Region> regions = new NumberMap<>();
+  private final NumberMap<Address> addresses = new NumberMap<>();
   private final NumberMap<Window> windows = new NumberMap<>();
   private final Adapter adapter;
   private int lastAddress;
@@ -206,6 +205,18 @@ final class NativeDomain implements DomainDriver {
 
   @Nullable Window window(int key) {
     return windows.get(windowIndex(key));
+  }
+
+  Adapter adapter() {
+    return device.adapter;
+  }
+
+  @Nullable Region region(int key) {
+    return regions.get(key);
+  }
+
+  @Nullable Address address(int number) {
+    return addresses.get(number);
   }
 
   @Override
@@ -277,7 +288,7 @@ final class NativeDomain implements DomainDriver {
 
   @Override
   public void close() {
-    device.disposal.run(() -> Call.IBV_DEALLOC_PD.quietly(pointer));
+    device.dispose(() -> Call.IBV_DEALLOC_PD.quietly(pointer));
   }
 
   private void checkAddress(MemorySegment segment, long address) throws RdmaException {

@@ -35,7 +35,7 @@ final class NativeListener implements ListenerDriver {
     this.manager = manager;
     this.space = space;
     this.sink = sink;
-    Adapter adapter = manager.device.adapter;
+    Adapter adapter = manager.adapter();
     host = address.getAddress();
     InetSocketAddress bound = Reachability.withoutLoopback(manager.device, address);
     Reachability.checkListenAddress(adapter, bound.getAddress());
@@ -45,7 +45,7 @@ final class NativeListener implements ListenerDriver {
           ListeningId.join(
               this, adapter.context, bound, space, Math.max(backlog, LEAST_KERNEL_BACKLOG));
       id = joined;
-      registration = manager.thread.watch(id.descriptor, id::readRequest);
+      registration = manager.watch(id.descriptor, id::readRequest);
     } catch (ErrnoException e) {
       closed = true;
       if (joined != null) {
@@ -53,7 +53,7 @@ final class NativeListener implements ListenerDriver {
       }
       throw Errors.of("listen on " + HostPort.text(address), e);
     }
-    adapter.events.onRemoval(removed);
+    adapter.onRemoval(removed);
   }
 
   @Override
@@ -64,16 +64,16 @@ final class NativeListener implements ListenerDriver {
   @Override
   public void close() {
     closed = true;
-    manager.device.adapter.events.forgetRemoval(removed);
+    manager.adapter().forgetRemoval(removed);
     registration.cancel();
-    id.leave(manager.device.adapter.context);
+    id.leave(manager.adapter().context);
   }
 
   /** Reports that the listener's device has gone. Called on any thread, with no control lock. */
   void removed() {
     manager.execute(() -> {
       if (!closed) {
-        sink.lost(ConnectionFailures.removal(manager.device.adapter));
+        sink.lost(ConnectionFailures.removal(manager.adapter()));
       }
     });
   }
@@ -105,6 +105,6 @@ final class NativeListener implements ListenerDriver {
    */
   private boolean admits(ManagerEvent request) {
     return !host.isLoopbackAddress()
-        || Reachability.isFromItself(request.id(), manager.device.adapter, space);
+        || Reachability.isFromItself(request.id(), manager.adapter(), space);
   }
 }

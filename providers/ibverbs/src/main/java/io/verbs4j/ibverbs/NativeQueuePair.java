@@ -25,17 +25,17 @@ import org.jspecify.annotations.Nullable;
 
 /** A device's queue pair: its creation and destruction, state transitions and events. */
 final class NativeQueuePair implements QueuePairDriver {
-  final Sends sends;
-  final Receives receives;
-  final QueuePairStopper stopping;
   final Details details = new Details();
-  final NativeCompletionQueue sendCompletions;
-  final NativeCompletionQueue receiveCompletions;
 
   // These two change when a reset replaces the C queue pair.
   long pointer;
   int nativeNumber;
 
+  private final Sends sends;
+  private final Receives receives;
+  private final QueuePairStopper stopper;
+  private final NativeCompletionQueue sendCompletions;
+  private final NativeCompletionQueue receiveCompletions;
   private final NativeDomain domain;
   private final NativeDevice device;
   private final Adapter adapter;
@@ -70,7 +70,7 @@ final class NativeQueuePair implements QueuePairDriver {
             context.sends().maxBuffers(),
             context.receives().maxBuffers(),
             context.sends().maxInline());
-    stopping = new QueuePairStopper(this, context, device);
+    stopper = new QueuePairStopper(this, context, device);
     int longestRun = Signals.longestRun(adapter, asked.type(), asked.sendDepth());
     // Beyond the user's depth, the send queue must hold a run of unsignalled requests that have
     // finished unseen, and a marker.
@@ -94,6 +94,31 @@ final class NativeQueuePair implements QueuePairDriver {
     number = Qp.NUMBER.getInt(firstPointer);
     adopt(firstPointer);
     reserve(1);
+  }
+
+  /** See {@link Signals#setPeerTakesWrites}. */
+  void setPeerTakesWrites(boolean value) {
+    sends.setPeerTakesWrites(value);
+  }
+
+  Sends sends() {
+    return sends;
+  }
+
+  Receives receives() {
+    return receives;
+  }
+
+  NativeCompletionQueue sendCompletions() {
+    return sendCompletions;
+  }
+
+  NativeCompletionQueue receiveCompletions() {
+    return receiveCompletions;
+  }
+
+  QueuePairStopper stopper() {
+    return stopper;
   }
 
   @Override
@@ -144,14 +169,14 @@ final class NativeQueuePair implements QueuePairDriver {
 
   @Override
   public void draining() {
-    if (stopping.takesSends()) {
+    if (stopper.takesSends()) {
       sends.mark();
     }
   }
 
   @Override
   public void receivesPosted() {
-    if (stopping.takesReceives()) {
+    if (stopper.takesReceives()) {
       receives.submit();
     }
   }
@@ -168,10 +193,10 @@ final class NativeQueuePair implements QueuePairDriver {
           adapter.checkActive(port, port);
         } else if (from == QueuePairState.SEND_QUEUE_DRAINED) {
           // Even an empty queue takes a moment to drain, and until then the device refuses a move.
-          stopping.awaitFlush(() -> !QueuePairCalls.isDraining(pointer));
+          stopper.awaitFlush(() -> !QueuePairCalls.isDraining(pointer));
         } else if (to == QueuePairState.SEND_QUEUE_DRAINED) {
           // Afterwards the device would hold a marker too.
-          stopping.awaitFlush(sends::hasPassedMarkers);
+          stopper.awaitFlush(sends::hasPassedMarkers);
         }
         move(to, changes);
       } else if (to == QueuePairState.INIT) {
@@ -197,7 +222,7 @@ final class NativeQueuePair implements QueuePairDriver {
    */
   @Override
   public Attributes query(Attributes set) throws RdmaException {
-    stopping.uncoverFailure();
+    stopper.uncoverFailure();
     // iWARP has only the depths, which its handshake settles and which siw and erdma give swapped.
     try {
       return isWorking() && !adapter.iwarp && !adapter.has(Quirk.NO_QUERY)
@@ -210,7 +235,7 @@ final class NativeQueuePair implements QueuePairDriver {
 
   @Override
   public void halt() {
-    stopping.halt();
+    stopper.halt();
   }
 
   @Override
@@ -235,7 +260,7 @@ final class NativeQueuePair implements QueuePairDriver {
   public void close() {
     closed = true;
     abandon();
-    device.disposal.run(() -> Call.IBV_DESTROY_QP.quietly(firstPointer));
+    device.dispose(() -> Call.IBV_DESTROY_QP.quietly(firstPointer));
     // Drain its completions now, before another queue pair gets its number.
     drainCompletions();
     reserve(-1);
@@ -261,7 +286,7 @@ final class NativeQueuePair implements QueuePairDriver {
   /** Whether the device will take no more receives from the shared queue for this queue pair. */
   boolean hasLeftSharedQueue() {
     if (shared != null && !adapter.iwarp && !adapter.has(Quirk.NO_LAST_RECEIVE_EVENT)) {
-      adapter.events.read();
+      adapter.readEvents();
       return tookLastReceive;
     }
     return true;
@@ -287,7 +312,7 @@ final class NativeQueuePair implements QueuePairDriver {
   /** Tells whether the device is to be given more sends. */
   private boolean prepareToSend() {
     sendCompletions.makeRoom();
-    return stopping.takesSends();
+    return stopper.takesSends();
   }
 
   private boolean hasTwoCompletionQueues() {
@@ -304,8 +329,8 @@ final class NativeQueuePair implements QueuePairDriver {
     // Stop the queue pair first, or the reset could erase the completion of a receive that it took
     // from the shared queue.
     boolean borrows = shared != null && !adapter.iwarp && from != QueuePairState.ERROR;
-    if (borrows || stopping.isFailing()) {
-      stopping.stop();
+    if (borrows || stopper.isFailing()) {
+      stopper.stop();
     }
     if (fresh != 0) {
       replaceWith(fresh);
@@ -318,9 +343,9 @@ final class NativeQueuePair implements QueuePairDriver {
     }
     receives.settle();
     sends.discard();
-    sends.signals.setPeerTakesWrites(false);
+    sends.setPeerTakesWrites(false);
     receives.discard();
-    stopping.forgetFailure();
+    stopper.forgetFailure();
     tookLastReceive = false;
   }
 
@@ -355,7 +380,7 @@ final class NativeQueuePair implements QueuePairDriver {
 
   /** Creates a C queue pair; returns 0 if the device's limits, or the process's, rule it out. */
   private long createIfAllowed(QueuePairShape wanted) {
-    if (wanted.sendDepth() > adapter.info.limit(Limit.QUEUE_DEPTH)) {
+    if (wanted.sendDepth() > adapter.limit(Limit.QUEUE_DEPTH)) {
       return 0;
     }
     try {
@@ -372,7 +397,7 @@ final class NativeQueuePair implements QueuePairDriver {
     if (hasTwoCompletionQueues()) {
       receiveCompletions.route(nativeNumber, this);
     }
-    adapter.events.route(created, type -> raised(created, type));
+    adapter.routeEvents(created, type -> raised(created, type));
   }
 
   /**
@@ -380,11 +405,11 @@ final class NativeQueuePair implements QueuePairDriver {
    */
   private void abandon() {
     long old = pointer;
-    adapter.events.forget(old);
+    adapter.forgetEvents(old);
     sendCompletions.forget(nativeNumber);
     receiveCompletions.forget(nativeNumber);
     if (old != firstPointer) {
-      device.disposal.run(() -> Call.IBV_DESTROY_QP.quietly(old));
+      device.dispose(() -> Call.IBV_DESTROY_QP.quietly(old));
       drainCompletions();
     }
   }
@@ -410,7 +435,7 @@ final class NativeQueuePair implements QueuePairDriver {
       }
       tookLastReceive = true;
     }
-    device.pump.execute(() -> report(source, type));
+    device.pump().execute(() -> report(source, type));
   }
 
   /**
@@ -433,9 +458,9 @@ final class NativeQueuePair implements QueuePairDriver {
       if (cause != null
           && isWorking()
           && (adapter.iwarp || adapter.has(Quirk.NO_QUERY) || isNatively(QueuePairState.ERROR))) {
-        stopping.failNow(cause);
+        stopper.failNow(cause);
       }
-      if (stopping.holdsBack(type)) {
+      if (stopper.holdsBack(type)) {
         return;
       }
     } finally {

@@ -28,6 +28,7 @@ final class NativeSharedQueue implements SharedQueueDriver {
   final long pointer;
   final int firstDepth;
 
+  private final Adapter adapter;
   private final NativeDevice device;
   private final SharedQueueContext context;
   private RequestList list;
@@ -39,9 +40,10 @@ final class NativeSharedQueue implements SharedQueueDriver {
 
   NativeSharedQueue(NativeDomain domain, SharedQueueContext context) throws RdmaException {
     device = domain.device;
+    adapter = device.adapter;
     this.context = context;
     firstDepth = context.receives().depth();
-    String action = "create a shared receive queue on " + device.adapter.name;
+    String action = "create a shared receive queue on " + adapter.name;
     list = newList(firstDepth, action);
     try (Arena arena = Arena.ofConfined()) {
       long init = SrqInit.STRUCT.allocate(arena);
@@ -53,7 +55,7 @@ final class NativeSharedQueue implements SharedQueueDriver {
       throw Errors.ofPinning(action, e);
     }
     addSlots(firstDepth);
-    device.adapter.events.route(pointer, this::raised);
+    adapter.routeEvents(pointer, this::raised);
   }
 
   @Override
@@ -80,7 +82,7 @@ final class NativeSharedQueue implements SharedQueueDriver {
       // on.
       throw new IllegalStateException(
           "%s took only the first %s of %s shared receives: %s"
-              .formatted(device.adapter.name, accepted, count, Errno.describe(errno)));
+              .formatted(adapter.name, accepted, count, Errno.describe(errno)));
     }
   }
 
@@ -120,8 +122,8 @@ final class NativeSharedQueue implements SharedQueueDriver {
   @Override
   public void arm(int newLimit) throws RdmaException {
     // Keeps an earlier event from clearing the new limit, and a prompt one from being overwritten.
-    synchronized (device.adapter.events) {
-      device.adapter.events.read();
+    synchronized (adapter.eventLock()) {
+      adapter.readEvents();
       modify(SrqAttr.LIMIT, IBV_SRQ_LIMIT, newLimit, "arm");
       limit = newLimit;
     }
@@ -130,7 +132,7 @@ final class NativeSharedQueue implements SharedQueueDriver {
   /** The current limit. Not every driver can be queried, so this tracks the limit event instead. */
   @Override
   public int limit() {
-    device.adapter.events.read();
+    adapter.readEvents();
     return limit;
   }
 
@@ -150,9 +152,9 @@ final class NativeSharedQueue implements SharedQueueDriver {
 
   @Override
   public void close() {
-    device.adapter.events.forget(pointer);
+    adapter.forgetEvents(pointer);
     list.free();
-    device.disposal.run(() -> Call.IBV_DESTROY_SRQ.quietly(pointer));
+    device.dispose(() -> Call.IBV_DESTROY_SRQ.quietly(pointer));
   }
 
   private void raised(int type) {
@@ -165,7 +167,7 @@ final class NativeSharedQueue implements SharedQueueDriver {
   private RequestList newList(int depth, String action) throws RdmaException {
     try {
       return new RequestList(
-          device.adapter, Context.POST_SHARED_RECEIVE, RecvWr.STRUCT, context.receives(), depth);
+          adapter, Context.POST_SHARED_RECEIVE, RecvWr.STRUCT, context.receives(), depth);
     } catch (ErrnoException e) {
       throw Errors.of(action, e);
     }
@@ -187,7 +189,7 @@ final class NativeSharedQueue implements SharedQueueDriver {
       field.set(attributes, value);
       Call.IBV_MODIFY_SRQ.status(pointer, attributes, mask);
     } catch (ErrnoException e) {
-      throw Errors.of(verb + " a shared receive queue of " + device.adapter.name, e);
+      throw Errors.of(verb + " a shared receive queue of " + adapter.name, e);
     }
   }
 }

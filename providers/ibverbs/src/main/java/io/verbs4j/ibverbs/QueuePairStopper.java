@@ -62,9 +62,9 @@ final class QueuePairStopper {
     boolean healthy = failure == null;
     stop();
     if (healthy && adapter.has(Quirk.BLAMES_OWN_CLOSE)) {
-      pair.sends.discard();
+      pair.sends().discard();
     } else {
-      pair.sends.settle();
+      pair.sends().settle();
     }
     // The queue pair failed by itself before it was halted, and that failure is the first cause.
     if (!healthy && failure != null && failure.reason() != Reason.DISCONNECTED) {
@@ -153,7 +153,7 @@ final class QueuePairStopper {
     }
     boolean onlySends = flush == Flush.SENDS;
     endFlush();
-    pair.sends.settle();
+    pair.sends().settle();
     if (onlySends) {
       context.failSends(takeFailure());
     } else {
@@ -174,7 +174,7 @@ final class QueuePairStopper {
   /** Makes the pump retry {@link #settleFailure} until core has been told of the failure. */
   private void settleAfterPause() {
     if (!settlesLater) {
-      device.pump.schedule(SETTLE_PAUSE, this::settleAgain);
+      device.pump().schedule(SETTLE_PAUSE, this::settleAgain);
       settlesLater = true;
     }
   }
@@ -201,7 +201,7 @@ final class QueuePairStopper {
   private void failSoon(RdmaException cause) {
     if (pair.isWorking()) {
       if (failure == null) {
-        pair.sendCompletions.settleLater(this);
+        pair.sendCompletions().settleLater(this);
         settleAfterPause();
       }
       failure = cause;
@@ -226,7 +226,7 @@ final class QueuePairStopper {
     if (adapter.iwarp && failure == null && context.state() == QueuePairState.READY_TO_SEND) {
       // Draining closes the stream in good order, where the error state would reset it.
       pair.moveQuietly(QueuePairState.SEND_QUEUE_DRAINED);
-      awaitFlush(pair.receives::isQuiet);
+      awaitFlush(pair.receives()::isQuiet);
     }
     if (pair.moveQuietly(QueuePairState.ERROR)) {
       awaitFlush(this::isFlushed);
@@ -236,14 +236,14 @@ final class QueuePairStopper {
 
   private boolean isFlushed() {
     // A device flushes only what has not finished, so it takes a marker to see that all has.
-    pair.sends.mark();
-    return pair.sends.isQuiet()
-        && (flush == Flush.SENDS || (pair.receives.isQuiet() && pair.hasLeftSharedQueue()));
+    pair.sends().mark();
+    return pair.sends().isQuiet()
+        && (flush == Flush.SENDS || (pair.receives().isQuiet() && pair.hasLeftSharedQueue()));
   }
 
   private void endFlush() {
     pair.drainCompletions();
-    pair.receives.settle();
+    pair.receives().settle();
     if (flush == Flush.EVERYTHING) {
       pair.flushed();
     }
@@ -277,8 +277,8 @@ final class QueuePairStopper {
   private boolean isWorthWaiting(BooleanSupplier done, long deadline) {
     return !adapter.has(Quirk.FLUSHES_IN_THE_CALL)
         && !done.getAsBoolean()
-        && !pair.sendCompletions.isBroken()
-        && !pair.receiveCompletions.isBroken()
+        && !pair.sendCompletions().isBroken()
+        && !pair.receiveCompletions().isBroken()
         && deadline - System.nanoTime() > 0;
   }
 }

@@ -8,14 +8,16 @@ import io.verbs4j.ibverbs.abi.ManagerLayout.CmId;
 import io.verbs4j.ibverbs.abi.ManagerLayout.PathRecord;
 import io.verbs4j.ibverbs.abi.SocketAddresses;
 import io.verbs4j.linux.ErrnoException;
+import io.verbs4j.spi.Addresses;
 import io.verbs4j.support.HostPort;
 import java.io.IOException;
-import java.net.DatagramSocket;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
 import java.net.SocketException;
+import java.net.StandardSocketOptions;
+import java.nio.channels.DatagramChannel;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -23,7 +25,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Tells whether an address is one of a device's own, or is reached through it. Sends nothing. */
 final class Reachability {
-  private static final int ANY_REMOTE_PORT = 9;
 
   private Reachability() {}
 
@@ -31,7 +32,7 @@ final class Reachability {
       Adapter adapter, @Nullable InetAddress source, InetSocketAddress destination)
       throws RdmaException {
     adapter.checkManaged();
-    adapter.checkActive(1, adapter.info.portCount());
+    adapter.checkAnyPortActive();
     if (destination.getAddress().isLoopbackAddress()) {
       ownAddress(adapter, source);
       return;
@@ -50,7 +51,7 @@ final class Reachability {
       return;
     }
     // An interface that is down keeps its IPv4 address, and nobody could reach the listener.
-    adapter.checkActive(1, adapter.info.portCount());
+    adapter.checkAnyPortActive();
     if (!owns(adapter, address)) {
       throw new RdmaException(
           Reason.ADDRESS_UNAVAILABLE,
@@ -83,7 +84,7 @@ final class Reachability {
     return CmId.PATH_COUNT.getInt(request) > 0
         && Arrays.equals(
             PathRecord.SOURCE_GID.getBytes(path), PathRecord.DESTINATION_GID.getBytes(path))
-        && (adapter.info.transport() != Transport.INFINIBAND
+        && (adapter.transport() != Transport.INFINIBAND
             || PathRecord.SOURCE_LID.get(path) == PathRecord.DESTINATION_LID.get(path));
   }
 
@@ -139,11 +140,12 @@ final class Reachability {
     }
   }
 
-  /** Connecting a datagram socket only has the kernel look up the route. */
+  /** The local address that packets for a destination leave from. */
   static InetAddress sourceFor(InetAddress destination) throws RdmaException {
-    try (DatagramSocket socket = new DatagramSocket()) {
-      socket.connect(new InetSocketAddress(destination, ANY_REMOTE_PORT));
-      return socket.getLocalAddress();
+    try (DatagramChannel probe = DatagramChannel.open()) {
+      // Without this, the kernel refuses to look up a broadcast address.
+      probe.setOption(StandardSocketOptions.SO_BROADCAST, true);
+      return Addresses.sourceFor(destination, probe);
     } catch (IOException e) {
       throw new RdmaException(
           Reason.UNREACHABLE,

@@ -11,7 +11,7 @@ final class ReadDepths {
   static PeerOffer ofRequest(Adapter adapter, PeerOffer given) {
     return adapter.iwarp && adapter.has(Quirk.OMITS_REQUEST_DEPTHS)
         ? PeerOffer.withoutDepths(
-            given.privateData(), (int) adapter.info.limit(Limit.RESPONDER_RESOURCES))
+            given.privateData(), (int) adapter.limit(Limit.RESPONDER_RESOURCES))
         : given;
   }
 

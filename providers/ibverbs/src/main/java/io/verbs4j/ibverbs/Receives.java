@@ -22,6 +22,7 @@ final class Receives {
   private record Failure(long index, int status, int vendorError) {}
 
   private final NativeQueuePair queuePair;
+  private final QueuePairStopper stopper;
   private final QueuePairContext context;
   private final WorkQueue queue;
   private final @Nullable NativeSharedQueue shared;
@@ -37,6 +38,7 @@ final class Receives {
   Receives(NativeQueuePair queuePair, QueuePairContext context, Adapter adapter)
       throws ErrnoException {
     this.queuePair = queuePair;
+    stopper = queuePair.stopper();
     this.context = context;
     queue = context.receives();
     shared = (NativeSharedQueue) context.sharedQueue();
@@ -60,7 +62,7 @@ final class Receives {
     } else {
       submitted += list.accepted();
       blocked = true;
-      queuePair.stopping.refused("post a receive", errno);
+      stopper.refused("post a receive", errno);
     }
   }
 
@@ -100,7 +102,7 @@ final class Receives {
     }
     for (Failure next = held.poll(); next != null; next = held.poll()) {
       if (makeOldest(next.index)) {
-        queuePair.stopping.failed(next.status, "receive", queue.id(queue.oldest()));
+        stopper.failed(next.status, "receive", queue.id(queue.oldest()));
         context.failReceive(next.status, next.vendorError);
       }
     }
@@ -113,14 +115,14 @@ final class Receives {
       }
       return;
     }
-    queuePair.stopping.checkRoomToFail();
+    stopper.checkRoomToFail();
     if (!makeOldest(failure.index)) {
       return;
     }
     if (!isOnlyALongDatagram(failure.status)) {
-      queuePair.stopping.failed(failure.status, "receive", queue.id(queue.oldest()));
+      stopper.failed(failure.status, "receive", queue.id(queue.oldest()));
     }
-    if (queuePair.stopping.isFailing()) {
+    if (stopper.isFailing()) {
       held.add(failure);
     } else {
       context.failReceive(failure.status, failure.vendorError);

@@ -41,11 +41,11 @@ final class SendRequests extends RequestList {
   private long handle;
 
   SendRequests(NativeDomain domain, WorkQueue queue, boolean datagram) throws ErrnoException {
-    super(domain.device.adapter, Context.POST_SEND, SendWr.STRUCT, queue, queue.depth());
+    super(domain.adapter(), Context.POST_SEND, SendWr.STRUCT, queue, queue.depth());
     this.domain = domain;
     this.queue = queue;
     this.datagram = datagram;
-    Adapter adapter = domain.device.adapter;
+    Adapter adapter = domain.adapter();
     passedFlags = IBV_SEND_FENCE | (adapter.has(Quirk.NO_SOLICITED_FLAG) ? 0 : IBV_SEND_SOLICITED);
     bindType1 = Context.BIND_WINDOW.function(adapter.context);
   }
@@ -157,7 +157,7 @@ final class SendRequests extends RequestList {
     int flags = flags(sequence, queue.flags(at), true);
     long request = first();
     synchronized (domain.bindLock) {
-      NativeDomain.Region region = domain.regions.get(queue.immediate(at));
+      NativeDomain.Region region = domain.region(queue.immediate(at));
       if (region == null) {
         return Errno.ENOENT;
       }
@@ -190,7 +190,7 @@ final class SendRequests extends RequestList {
   private long bareAddress(int key, long address, int length) {
     NativeDomain.Region region = source;
     if (region == null || !region.hasKey(key)) {
-      region = domain.regions.get(key);
+      region = domain.region(key);
       source = region;
     }
     return region == null ? 0 : region.bareAddress(address, length);
@@ -209,7 +209,7 @@ final class SendRequests extends RequestList {
 
   private boolean resolveHandle(WorkQueue from, int at) {
     int number = (int) from.firstOperand(at);
-    NativeDomain.Address address = domain.addresses.get(number);
+    NativeDomain.Address address = domain.address(number);
     handle = address == null ? 0 : address.pointer;
     return address != null;
   }

@@ -29,9 +29,9 @@ final class Sends {
   private static final int FLUSHED = CompletionStatus.FLUSHED.code();
   private static final long NO_MARKER = -1;
 
-  final Signals signals;
-
+  private final Signals signals;
   private final NativeQueuePair queuePair;
+  private final QueuePairStopper stopper;
   private final QueuePairContext context;
   private final NativeDomain domain;
   private final WorkQueue queue;
@@ -51,10 +51,11 @@ final class Sends {
   Sends(NativeQueuePair queuePair, QueuePairContext context, NativeDomain domain, int longestRun)
       throws ErrnoException {
     this.queuePair = queuePair;
+    stopper = queuePair.stopper();
     this.context = context;
     this.domain = domain;
     queue = context.sends();
-    signals = new Signals(domain.device.adapter, queue.depth(), longestRun);
+    signals = new Signals(domain.adapter(), queue.depth(), longestRun);
     requests = new SendRequests(domain, queue, context.type() == QueuePairType.UNRELIABLE_DATAGRAM);
   }
 
@@ -149,10 +150,10 @@ final class Sends {
     if (errno == 0 || requests.accepted() == 1) {
       marked = submitted;
       signals.endRun();
-      queuePair.sendCompletions.countHiddenSignal();
+      queuePair.sendCompletions().countHiddenSignal();
     }
     if (errno != 0) {
-      queuePair.stopping.refused("post an empty write", errno);
+      stopper.refused("post an empty write", errno);
     }
   }
 
@@ -182,7 +183,7 @@ final class Sends {
       return;
     }
     if (status != 0) {
-      queuePair.stopping.checkRoomToFail();
+      stopper.checkRoomToFail();
     }
     if (marker) {
       // Whatever the marker's own status, an earlier request that had failed would have been
@@ -194,7 +195,7 @@ final class Sends {
       end(sequence, status, status == 0 ? 0 : Wc.VENDOR_ERROR.getInt(entry));
     }
     if (status != 0) {
-      queuePair.stopping.failed(
+      stopper.failed(
           status,
           marker ? "the empty write after send" : "send",
           queue.id(queue.at(marker ? sequence - 1 : sequence)));
@@ -241,6 +242,11 @@ final class Sends {
     requests.free();
   }
 
+  /** See {@link Signals#setPeerTakesWrites}. */
+  void setPeerTakesWrites(boolean value) {
+    signals.setPeerTakesWrites(value);
+  }
+
   private int flagsOf(long sequence, int opcode, int postFlags) {
     if (opcode <= Opcodes.WRITE_WITH_IMMEDIATE) {
       signals.setPeerTakesWrites(true);
@@ -253,7 +259,7 @@ final class Sends {
     if ((postFlags & PostFlags.UNSIGNALLED) != 0
         && signals.signalsAnyway(sequence, opcode, SendRequests.needsNoBuffer(request), endsPost)) {
       SendRequests.signal(request);
-      queuePair.sendCompletions.countHiddenSignal();
+      queuePair.sendCompletions().countHiddenSignal();
     }
   }
 
@@ -336,12 +342,12 @@ final class Sends {
     blocked = true;
     // siw says ENOTCONN when the connection has ended before we heard of it.
     if (errno == Errno.ENOTCONN) {
-      queuePair.stopping.failed(FLUSHED, "send", 0);
+      stopper.failed(FLUSHED, "send", 0);
     } else if (accepted == count) {
-      queuePair.stopping.refused("ring the doorbell", errno);
+      stopper.refused("ring the doorbell", errno);
     } else {
       end(submitted, CompletionStatus.LOCAL_OPERATION_ERROR.code(), errno);
-      queuePair.stopping.refused("post send " + refusedId, errno);
+      stopper.refused("post send " + refusedId, errno);
     }
   }
 
@@ -375,7 +381,7 @@ final class Sends {
     if (blocked && queue.finished() < submitted) {
       mark();
     } else if (blocked && !queue.isEmpty() && isOwnFailure(queue.note(at))) {
-      queuePair.stopping.failed(status(queue.note(at)), "send", queue.id(at));
+      stopper.failed(status(queue.note(at)), "send", queue.id(at));
     }
   }
 

@@ -47,7 +47,7 @@ final class Signals {
    * posted after a failure, so no marker could tell what had finished before it.
    */
   static int longestRun(Adapter adapter, QueuePairType type, int depth) {
-    Transport transport = adapter.info.transport();
+    Transport transport = adapter.transport();
     boolean marks =
         type == QueuePairType.RELIABLE_CONNECTED
             && !adapter.has(Quirk.NO_POST_AFTER_FAILURE)
