@@ -456,6 +456,7 @@
                 </goals>
                 <configuration>
                   <classifier>javadoc</classifier>
+                  <forceCreation>true</forceCreation>
                   <classesDirectory>src/main/javadoc</classesDirectory>
                 </configuration>
               </execution>

@@ -96,7 +96,10 @@ public final class BufferPool extends Resource {
     slots.release(handle);
   }
 
-  /** The region that holds all the buffers, for posting them. The pool closes it. */
+  /**
+   * The region that holds all the buffers, for posting them. The pool closes it. A post checks its
+   * length against the whole region, so keep to {@link #bufferBytes}.
+   */
   public MemoryRegion region() {
     return region;
   }
@@ -157,7 +160,8 @@ public final class BufferPool extends Resource {
    * on use. If buffers are still taken, the logger {@code io.verbs4j} warns of them as leaks,
    * unless the whole device is closing. Closing twice is harmless.
    *
-   * @throws IllegalStateException if a window is bound to the region, or I/O is using its memory
+   * @throws IllegalStateException if a window is bound to the region, or I/O is using its memory.
+   *     The pool then gives out no more buffers, and closing it again frees the memory
    */
   @Override
   public void close() {

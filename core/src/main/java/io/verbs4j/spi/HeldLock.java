@@ -13,7 +13,7 @@ public sealed class HeldLock permits QueueLock, QueueLock.Bias {
     try {
       TAKEN = MethodHandles.lookup().findVarHandle(HeldLock.class, "taken", boolean.class);
     } catch (ReflectiveOperationException e) {
-      throw new LinkageError("Hold", e);
+      throw new LinkageError("HeldLock", e);
     }
   }
 

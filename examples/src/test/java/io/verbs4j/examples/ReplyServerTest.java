@@ -30,6 +30,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @ValueSource(strings = {"shm", "iwarp", "roce"})
 class ReplyServerTest {
   private static final Duration TIMEOUT = Duration.ofSeconds(30);
+  private static final int OVERANSWERED_BYTES = 9;
 
   @Parameter String provider;
 
@@ -57,7 +58,7 @@ class ReplyServerTest {
 
   private static int negate(ByteBuffer message) {
     message.putLong(0, -message.getLong());
-    return Long.BYTES;
+    return message.limit() == OVERANSWERED_BYTES ? message.capacity() + 1 : Long.BYTES;
   }
 
   private int serve() throws InterruptedException {
@@ -111,6 +112,18 @@ class ReplyServerTest {
   @Test
   void aRequestThatTheServiceCannotReadCostsOnlyItsConnection() throws Exception {
     assertDroppedAfterSending(3);
+  }
+
+  @Test
+  void aReplyThatIsLongerThanItsBufferIsNotSent() throws Exception {
+    assertDroppedAfterSending(OVERANSWERED_BYTES);
+  }
+
+  @Test
+  void aClientThatBreaksItsQueuePairWithNoRequestIsDropped() throws Exception {
+    Connection bad = connect();
+    bad.queuePair().postWrite(1, memory, 0, Long.BYTES, 0, 12_345);
+    assertThat(bad.awaitDisconnect(TIMEOUT)).isTrue();
   }
 
   private void assertDroppedAfterSending(int bytes) throws Exception {

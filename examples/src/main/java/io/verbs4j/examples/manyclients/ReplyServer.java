@@ -1,7 +1,9 @@
 package io.verbs4j.examples.manyclients;
 
+import static java.util.Objects.checkIndex;
 import static java.util.Objects.requireNonNull;
 
+import io.verbs4j.AsyncEvent;
 import io.verbs4j.BufferPool;
 import io.verbs4j.Completion;
 import io.verbs4j.CompletionHandler;
@@ -14,6 +16,7 @@ import io.verbs4j.Device;
 import io.verbs4j.EventChannel;
 import io.verbs4j.Listener;
 import io.verbs4j.QueuePair;
+import io.verbs4j.QueuePairState;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException;
 import io.verbs4j.SharedReceiveQueue;
@@ -68,7 +71,7 @@ public final class ReplyServer implements AutoCloseable {
   private final Set<Client> clients = new HashSet<>();
   private long replies;
 
-  /** Listens on a device, which stays the caller's to close. */
+  /** Listens on a device, whose events it takes. The device stays the caller's to close. */
   public ReplyServer(Device device, InetSocketAddress address, int mostClients, Service service)
       throws RdmaException {
     this.device = device;
@@ -83,6 +86,7 @@ public final class ReplyServer implements AutoCloseable {
     listener = Rdma.listener(address).on(device).events(events).backlog(mostClients).listen();
     waits.add(completions);
     waits.add(events);
+    waits.add(device.events());
   }
 
   /** The address that it listens on. */
@@ -112,6 +116,14 @@ public final class ReplyServer implements AutoCloseable {
 
   private void step() {
     completions.poll(onCompletion, 64);
+    AsyncEvent fault = device.events().poll();
+    // A queue pair that fails with no request of its own outstanding shows in no completion.
+    if (fault != null
+        && fault.queuePair() instanceof QueuePair pair
+        && pair.state() == QueuePairState.ERROR
+        && pair.attachment() instanceof Client broken) {
+      drop(broken);
+    }
     ConnectionEvent event = events.poll();
     if (event == null) {
       return;
@@ -190,8 +202,9 @@ public final class ReplyServer implements AutoCloseable {
 
   private void answer(Client client, int requestBytes) {
     try {
-      client.waitingBytes =
-          service.answer(pool.byteBuffer(client.waitingReply).limit(requestBytes));
+      int length = service.answer(pool.byteBuffer(client.waitingReply).limit(requestBytes));
+      // A post checks only the pool's whole region, which holds the other clients' buffers too.
+      client.waitingBytes = checkIndex(length, pool.bufferBytes() + 1);
       sendWaitingReply(client);
     } catch (RuntimeException e) {
       System.err.println("A request could not be answered: " + e);
@@ -230,6 +243,8 @@ public final class ReplyServer implements AutoCloseable {
   @Override
   public void close() {
     listener.close();
+    // Answers what has arrived, and posts the replies that were waiting for room.
+    completions.poll(onCompletion, completions.capacity());
     long deadline = System.nanoTime() + SHUTDOWN.toNanos();
     for (Client client : List.copyOf(clients)) {
       drain(client, Duration.ofNanos(Math.max(0, deadline - System.nanoTime())));
@@ -245,7 +260,9 @@ public final class ReplyServer implements AutoCloseable {
 
   private static void drain(Client client, Duration longest) {
     try {
-      if (client.connection.isConnected() && !client.connection.queuePair().drain(longest)) {
+      if (client.connection.isConnected()
+          && (!client.connection.queuePair().drain(longest)
+              || client.waitingReply != BufferPool.NONE)) {
         System.err.println(
             "A reply to " + client.connection.route().destination() + " may be lost");
       }

@@ -61,10 +61,7 @@ final class Driver implements Worker.Owner, Worker.Source, ExitHook.Channel {
     linger = options.linger();
   }
 
-  /**
-   * Hands the link to the background driver, the background thread that answers the peer while no
-   * call is under way.
-   */
+  /** Hands the link to the background driver, which answers the peer while no call is under way. */
   void start() {
     try (var _ = lock.hold()) {
       try {

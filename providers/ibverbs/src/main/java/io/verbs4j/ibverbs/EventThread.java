@@ -39,14 +39,14 @@ final class EventThread {
   private volatile boolean closed;
 
   /** Work that recurs without allocating. */
-  interface Chore {
+  interface PeriodicWork {
     /** Runs after every wake-up, and returns the nanoseconds until it is due, or -1 for never. */
     long run();
   }
 
-  EventThread(String name, Chore chore) throws ErrnoException {
+  EventThread(String name, PeriodicWork work) throws ErrnoException {
     poller = new Poller();
-    thread = repeating(name, () -> step(chore));
+    thread = repeating(name, () -> step(work));
   }
 
   /**
@@ -81,7 +81,10 @@ final class EventThread {
     return new LendableDescriptor(poller, loans, descriptor, onReadable);
   }
 
-  /** Wakes the thread to run its chore, as it does anyway after a handler. Allocates nothing. */
+  /**
+   * Wakes the thread to run its periodic work, as it does anyway after a handler. Allocates
+   * nothing.
+   */
   void wake() {
     if (!Thread.currentThread().equals(thread)) {
       poller.wakeup();
@@ -119,7 +122,7 @@ final class EventThread {
   }
 
   /** Runs the due tasks and waits once; returns false when the thread should end. */
-  private boolean step(Chore chore) {
+  private boolean step(PeriodicWork work) {
     boolean last = closed;
     // Run only the timers that are due by now, or timers that keep rescheduling themselves would
     // starve the rest.
@@ -130,7 +133,7 @@ final class EventThread {
     if (last) {
       return false;
     }
-    long untilOther = sooner(chore.run(), reviewLoans());
+    long untilOther = sooner(work.run(), reviewLoans());
     try {
       poller.await(sooner(untilOther, untilNextTimer()));
     } catch (ErrnoException e) {

@@ -17,7 +17,8 @@ final class AccessGate {
   private static final int SLOT_BITS = 9;
   private static final int SPINS = 1000;
   private static final long PAUSE_NANOS = 50_000;
-  private static final long MOST_BYTES_BELIEVED = 1L << 56;
+  // A terabyte a second, which no copy reaches.
+  private static final long MOST_BYTES_PER_MICROSECOND = 1_000_000;
 
   private final long generations;
   private final long abandonedWord;
@@ -26,6 +27,9 @@ final class AccessGate {
   private final long writtenWord;
   private long bytesRead;
   private long bytesWritten;
+  private final long openedAt = System.nanoTime();
+  // What the target has believed so far: of reads, and then of writes.
+  private final long[] believed = new long[2];
 
   AccessGate(long targetSide, long initiatorSide) {
     generations = targetSide + Layout.GENERATIONS;
@@ -62,9 +66,18 @@ final class AccessGate {
     }
   }
 
-  /** Target: how many bytes the initiator says that it has read, or else written. */
+  /**
+   * Target: how many bytes the initiator says that it has read, or else written. A faulty one can
+   * neither make the count fall, nor claim more than could have been copied in the time.
+   */
   long counted(boolean read) {
-    return Math.clamp(Words.getVolatile(read ? readWord : writtenWord), 0, MOST_BYTES_BELIEVED);
+    long claimed = Words.getVolatile(read ? readWord : writtenWord);
+    double possible = (System.nanoTime() - openedAt) / 1e3 * MOST_BYTES_PER_MICROSECOND;
+    int kind = read ? 0 : 1;
+    if (claimed > believed[kind] && claimed <= possible) {
+      believed[kind] = claimed;
+    }
+    return believed[kind];
   }
 
   boolean holds(int slot, long generation) {

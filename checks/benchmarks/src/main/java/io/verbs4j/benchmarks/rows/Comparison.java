@@ -17,8 +17,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A row whose contenders play a {@link InterleavedRun}. Unless told otherwise, its messages have 8
- * bytes.
+ * A row whose contenders take part in an {@link InterleavedRun}. Unless told otherwise, its
+ * messages have 8 bytes.
  */
 public final class Comparison implements Row {
   /** One short launch, for rows that are not about the data path's speed. */

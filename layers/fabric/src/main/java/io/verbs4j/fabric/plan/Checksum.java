@@ -37,7 +37,7 @@ final class Checksum {
   void take(Transfer receive, Pipe pipe, MemorySegment output) throws CollectiveException {
     int piggybacked = pipe.length() - Long.BYTES;
     if (piggybacked < 0 || pipe.isPlaced()) {
-      throw Runner.broken(pipe, "no tally");
+      throw Runner.broken(pipe, "no checksum");
     }
     long theirs = pipe.memory().get(JAVA_LONG_UNALIGNED, pipe.offset());
     set(receive.source == null ? theirs : sum() + theirs);

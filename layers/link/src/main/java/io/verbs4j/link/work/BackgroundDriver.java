@@ -21,7 +21,7 @@ public final class BackgroundDriver {
 
   /** The instance for workers that have little to do in the background. */
   public static final BackgroundDriver SHARED =
-      new BackgroundDriver("verbs4j-link-background driver", Duration.ZERO);
+      new BackgroundDriver("verbs4j-link-background", Duration.ZERO);
 
   static final String FAILURE = "cannot look after a link";
 

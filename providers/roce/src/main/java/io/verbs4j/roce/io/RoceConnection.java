@@ -53,7 +53,11 @@ abstract class RoceConnection implements ConnectionDriver {
       if (silentTurns <= PROBES_PER_PERIOD) {
         keepalive.by(System.nanoTime() + interval);
       } else {
-        String problem = "the peer left probes unanswered for " + patience.toMillis() + " ms";
+        String silence =
+            endpoint.hasFailed()
+                ? "its queue pair had failed, and heard nothing"
+                : "the peer left probes unanswered";
+        String problem = silence + " for " + patience.toMillis() + " ms";
         sink.disconnected(new RdmaException(RdmaException.Reason.PEER_LOST, problem));
       }
     }

@@ -92,7 +92,8 @@ final class RoceEndpoint extends Endpoint {
     HeldLock held = queues().lock().acquire();
     try {
       if (!(service instanceof ReliableService reliable)) {
-        return true;
+        // A failed queue pair can no longer tell a live peer from one that has vanished.
+        return !hasFailed();
       }
       boolean heard = reliable.keepAlive();
       outbox.flush();
@@ -100,6 +101,10 @@ final class RoceEndpoint extends Endpoint {
     } finally {
       held.release();
     }
+  }
+
+  boolean hasFailed() {
+    return queues().state() == QueuePairState.ERROR;
   }
 
   /** Whether the queue pair's device has this GID. */

@@ -7,6 +7,7 @@ import io.verbs4j.Attributes;
 import io.verbs4j.Connection;
 import io.verbs4j.Device;
 import io.verbs4j.Feature;
+import io.verbs4j.QueuePairState;
 import io.verbs4j.Rdma;
 import io.verbs4j.RdmaException.Reason;
 import io.verbs4j.RemoteRegion;
@@ -81,6 +82,26 @@ class PatienceTest extends ManagerConformance {
 
     connectWith(options -> options.withAckTimeout(Duration.ZERO));
     a.run(side -> assertThat(side.connection().keepalive()).isZero());
+  }
+
+  @Test
+  @Needs(Feature.KEEPALIVE)
+  @Tag("long")
+  void aSilentPeerIsNoticedAfterTheQueuePairHasFailed() throws Exception {
+    Duration patience = a.call(side -> side.scaled(Duration.ofMillis(1500)));
+    Victim victim = ends.victim();
+    a.run(side -> {
+      Device device = side.own(Rdma.open(side.options().withPatience(patience)));
+      side.put(device.defaultDomain().queuePair().build());
+    });
+    victim.end().run(side -> side.build(Side.MAIN, Shape.DEFAULT));
+    join(a, victim.end(), Side.MAIN, Terms.DEFAULT, Terms.DEFAULT);
+    victim.freeze();
+
+    a.run(side -> {
+      side.queuePair().modify(QueuePairState.ERROR);
+      assertThat(side.connection().awaitDisconnect(side.patience())).isTrue();
+    });
   }
 
   @Test
