@@ -505,6 +505,10 @@
                       <include>io.verbs4j.netty</include>
                       <include>io.verbs4j.spark</include>
                     </includes>
+                    <excludes>
+                      <!-- This class is new. japicmp overlooks that its interface has a default for dispose(). -->
+                      <exclude>io.verbs4j.netty.RdmaLoopResources</exclude>
+                    </excludes>
                     <includeExclusively>true</includeExclusively>
                     <!-- Users implement only the functional interfaces, which the compiler keeps to one method. -->
                     <overrideCompatibilityChangeParameters>

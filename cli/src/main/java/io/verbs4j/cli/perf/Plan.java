@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param depth how many requests may be outstanding
  * @param batch how many requests share a doorbell
- * @param tuned whether it departs from the plain program, as {@end #TUNING} says
+ * @param tuned whether it departs from the plain program, as {@link #TUNING} says
  * @param length about how long the client will take
  */
 record Plan(

@@ -28,7 +28,7 @@ final class Responder {
     }
   }
 
-  /** Serves until the connection ends, which throws {@end RunEnded}. */
+  /** Serves until the connection ends, which throws {@link RunEnded}. */
   void serve() throws InterruptedException {
     while (plan.test().isPingPong()) {
       reply();

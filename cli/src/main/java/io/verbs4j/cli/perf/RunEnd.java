@@ -169,7 +169,7 @@ final class RunEnd implements CompletionHandler, AutoCloseable {
     queuePair.postWrite(id, source, offset, length, peer, offset);
   }
 
-  /** As {@end #write} with the id 0, unless the queue is full. */
+  /** As {@link #write} with the id 0, unless the queue is full. */
   boolean tryWrite(long offset, int length, RemoteRegion peer) {
     return queuePair.tryPostWrite(0, source, offset, length, peer, offset);
   }
