@@ -20,12 +20,14 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Whatever one client does, the other is served, and every buffer is back at the end. */
+@Tag("long")
 @ParameterizedClass
 @ValueSource(strings = {"shm", "iwarp", "roce"})
 class ReplyServerTest {

@@ -117,9 +117,9 @@ public final class ReplyServer implements AutoCloseable {
   private void step() {
     completions.poll(onCompletion, 64);
     AsyncEvent fault = device.events().poll();
+    QueuePair pair = fault == null ? null : fault.queuePair();
     // A queue pair that fails with no request of its own outstanding shows in no completion.
-    if (fault != null
-        && fault.queuePair() instanceof QueuePair pair
+    if (pair != null
         && pair.state() == QueuePairState.ERROR
         && pair.attachment() instanceof Client broken) {
       drop(broken);
