@@ -163,7 +163,9 @@ class FullHeapTest {
       BufferedReader lines = server.inputReader();
       try (MessageChannel channel = MessageChannel.connect(addressIn(lines), options)) {
         assertThat(lines.readLine()).isEqualTo("no memory");
-        assertThat(lines.readLine()).startsWith("the link failed on java.lang.OutOfMemoryError");
+        assertThat(lines.readLine())
+            .startsWith("the connection with ")
+            .contains(" ended: this end failed on java.lang.OutOfMemoryError");
         assertThatIOException().isThrownBy(channel::receive);
       }
     } finally {
