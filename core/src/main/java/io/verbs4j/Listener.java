@@ -121,7 +121,8 @@ public final class Listener implements Waitable, AutoCloseable {
   private final List<Device> ownDevices = new ArrayList<>();
 
   private InetSocketAddress address;
-  private @Nullable RdmaException firstFailure;
+  private @Nullable RdmaException bindFailure;
+  private @Nullable String failedProvider;
 
   Listener(InetSocketAddress address, PortSpace space, int backlog) {
     this.address = address;
@@ -229,7 +230,7 @@ public final class Listener implements Waitable, AutoCloseable {
       boolean inUse = e.reason() == RdmaException.Reason.ADDRESS_IN_USE;
       taken |= inUse && bindings.isEmpty();
       clashed |= inUse && !bindings.isEmpty();
-      firstFailure = firstFailure == null ? e : firstFailure;
+      noteFailure(device.info().provider(), e);
       unbound.add(device.info().name() + ": " + e.getMessage());
       if (ownsDevice) {
         device.close();
@@ -237,11 +238,24 @@ public final class Listener implements Waitable, AutoCloseable {
     }
   }
 
+  /**
+   * That one NIC lacks the address says less than what is wrong with another, which may have it.
+   */
+  private void noteFailure(String provider, RdmaException failure) {
+    if (bindFailure == null
+        || (provider.equals(failedProvider)
+            && bindFailure.reason() == RdmaException.Reason.ADDRESS_UNAVAILABLE
+            && failure.reason() != RdmaException.Reason.ADDRESS_UNAVAILABLE)) {
+      bindFailure = failure;
+      failedProvider = provider;
+    }
+  }
+
   /** Why it has no device. */
   RdmaException failure(String problem) {
-    return firstFailure == null
+    return bindFailure == null
         ? new RdmaException(RdmaException.Reason.NO_DEVICE, problem + PassedOver.listed(unbound))
-        : PassedOver.because(problem + ": ", firstFailure, unbound);
+        : PassedOver.because(problem + ": ", bindFailure, unbound);
   }
 
   private @Nullable ConnectionSink requested(Device device, AcceptingDriver peer, PeerOffer offer) {
