@@ -252,10 +252,17 @@ public final class Listener implements Waitable, AutoCloseable {
   }
 
   /** Why it has no device. */
-  RdmaException failure(String problem) {
+  RdmaException failure() {
     return bindFailure == null
-        ? new RdmaException(RdmaException.Reason.NO_DEVICE, problem + PassedOver.listed(unbound))
-        : PassedOver.because(problem + ": ", bindFailure, unbound);
+        ? new RdmaException(
+            RdmaException.Reason.NO_DEVICE,
+            "cannot listen on " + HostPort.text(address) + PassedOver.listed(unbound))
+        : failure(PassedOver.prefix("cannot listen on", address, bindFailure));
+  }
+
+  /** Why a device has refused it, after a prefix. */
+  RdmaException failure(String prefix) {
+    return PassedOver.because(prefix, Objects.requireNonNull(bindFailure), unbound);
   }
 
   private @Nullable ConnectionSink requested(Device device, AcceptingDriver peer, PeerOffer offer) {

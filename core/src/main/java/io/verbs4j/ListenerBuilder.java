@@ -2,7 +2,6 @@ package io.verbs4j;
 
 import io.verbs4j.devices.DeferredStartup;
 import io.verbs4j.devices.DeviceSearch;
-import io.verbs4j.support.HostPort;
 import io.verbs4j.values.Checks;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -116,7 +115,7 @@ public final class ListenerBuilder {
       listener.close();
       if (port == lastPort) {
         throw listener.failure(
-            "the ports " + address.getPort() + " to " + lastPort + " are all in use");
+            "the ports " + address.getPort() + " to " + lastPort + " are all in use: ");
       }
     }
   }
@@ -158,7 +157,7 @@ public final class ListenerBuilder {
   private static Listener checked(Listener listener) throws RdmaException {
     if (listener.devices().isEmpty()) {
       listener.close();
-      throw listener.failure("cannot listen on " + HostPort.text(listener.address()));
+      throw listener.failure();
     }
     return listener;
   }

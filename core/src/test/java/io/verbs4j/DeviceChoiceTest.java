@@ -182,6 +182,19 @@ class DeviceChoiceTest {
   }
 
   @Test
+  void aFailedListenLeadsWithTheNicThatMayHaveTheAddress() throws RdmaException {
+    DeviceOptions nic = ANY.withProviders("nic");
+    try (Device lacking =
+            Rdma.deviceFor(SERVER, nic.withSetting("nic.listen", "ADDRESS_UNAVAILABLE"));
+        Device down = Rdma.deviceFor(SERVER, nic.withSetting("nic.listen", "DEVICE_ERROR"))) {
+      assertThat(Failure.of(() -> Rdma.listener(SERVER).on(lacking, down).listen()).reason())
+          .isEqualTo(Reason.DEVICE_ERROR);
+      assertThat(Failure.of(() -> Rdma.listener(SERVER).on(down, lacking).listen()).reason())
+          .isEqualTo(Reason.DEVICE_ERROR);
+    }
+  }
+
+  @Test
   void inASearchOfPortsTheFirstDeviceDecides() throws RdmaException {
     int last = SERVER.getPort() + 20;
     DeviceOptions later = ANY.withSetting("nic.listen", "ADDRESS_IN_USE");

@@ -137,15 +137,12 @@ public final class DeviceSearch {
     if (nicFailure != null && cause != null && cause.reason() == RdmaException.Reason.NO_LISTENER) {
       cause = nicFailure;
     }
-    throw cause == null ? noDevice() : PassedOver.because(prefixFor(cause), cause, passedOver);
-  }
-
-  /** Names the destination, unless the cause does. */
-  private String prefixFor(RdmaException cause) {
-    String address = HostPort.text(Objects.requireNonNull(destination));
-    return String.valueOf(cause.getMessage()).contains(address)
-        ? ""
-        : "cannot connect to " + address + ": ";
+    if (cause == null) {
+      throw noDevice();
+    }
+    String prefix =
+        PassedOver.prefix("cannot connect to", Objects.requireNonNull(destination), cause);
+    throw PassedOver.because(prefix, cause, passedOver);
   }
 
   private static boolean allowsAnotherDevice(RdmaException failure) {

@@ -2,6 +2,8 @@ package io.verbs4j.devices;
 
 import io.verbs4j.RdmaException;
 import io.verbs4j.spi.Failures;
+import io.verbs4j.support.HostPort;
+import java.net.InetSocketAddress;
 import java.util.List;
 
 /** Words the failure of a call that has passed over every device. */
@@ -20,6 +22,12 @@ public final class PassedOver {
       failure.addSuppressed(note);
     }
     return failure;
+  }
+
+  /** Returns the prefix that says what failed at which address, unless the cause names it. */
+  public static String prefix(String action, InetSocketAddress address, RdmaException cause) {
+    String text = HostPort.text(address);
+    return String.valueOf(cause.getMessage()).contains(text) ? "" : action + " " + text + ": ";
   }
 
   /** Returns all the lines as one, for a failure that has no single cause. */
