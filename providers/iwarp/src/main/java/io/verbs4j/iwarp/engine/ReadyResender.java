@@ -10,6 +10,8 @@ import java.util.List;
 final class ReadyResender {
   private static final List<Duration> PAUSES =
       List.of(Duration.ofMillis(200), Duration.ofSeconds(2));
+  // Longer than a round trip and the peer's close together.
+  private static final Duration RESET_WINDOW = Duration.ofSeconds(1);
 
   private final Requester requester;
   private int given;
@@ -22,6 +24,14 @@ final class ReadyResender {
 
   long nanosToDeadline(long now) {
     return given < PAUSES.size() ? since + PAUSES.get(given).toNanos() - now : Stream.NO_DEADLINE;
+  }
+
+  /**
+   * Whether a reset that comes now may be the acceptor's disconnect. TCP resets a socket that is
+   * closed with bytes unread, as a repeat is if it crosses the close.
+   */
+  boolean explainsReset(long now) {
+    return given > 0 && now - since <= RESET_WINDOW.toNanos() && !requester.hasUnconfirmedBytes();
   }
 
   void check(long now) {

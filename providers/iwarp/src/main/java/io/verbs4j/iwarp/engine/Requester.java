@@ -110,6 +110,11 @@ final class Requester {
     return confirmed;
   }
 
+  /** Whether it has framed any part of a request that the peer is not known to have placed. */
+  boolean hasUnconfirmedBytes() {
+    return confirmed < next || isInMessage();
+  }
+
   /** Makes sure that the peer owes a response. */
   void probe() {
     probeIsDue = fetchesSent == fetchesAnswered;

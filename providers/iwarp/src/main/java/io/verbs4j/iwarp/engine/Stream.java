@@ -131,7 +131,7 @@ public final class Stream {
       worked |= takeArrived(now);
       checkTime(now);
       if (inputEnded && blockedRequests.isEmpty()) {
-        finish();
+        finish(now);
       }
       return worked;
     } catch (Fault fault) {
@@ -399,8 +399,8 @@ public final class Stream {
     }
   }
 
-  private void finish() throws Fault {
-    if (inputProblem != null) {
+  private void finish(long now) throws Fault {
+    if (inputProblem != null && (readyResender == null || !readyResender.explainsReset(now))) {
       throw Fault.peerLost("the connection was lost: " + inputProblem);
     }
     if (!reader.isEmpty()) {

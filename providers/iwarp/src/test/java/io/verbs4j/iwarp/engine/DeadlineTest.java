@@ -244,6 +244,34 @@ class DeadlineTest {
     }
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "201, NOTHING, DISCONNECTED",
+    "2201, NOTHING, DISCONNECTED",
+    "199, NOTHING, PEER_LOST",
+    "1500, NOTHING, PEER_LOST",
+    "201, SENT, PEER_LOST",
+    "201, HEARD, PEER_LOST"
+  })
+  void aResetThatOnlyARepeatedReadyWriteCanHaveDrawnIsADisconnect(
+      int millis, String traffic, Reason reason) throws IOException {
+    Agreement agreement = new Agreement(true, true, false, false, Ready.WRITE);
+    PipedEnd end = new PipedEnd(device, agreement, 1448, Duration.ZERO);
+    if (traffic.equals("SENT")) {
+      end.pair.postSend(1, region, 0, 8);
+    }
+    end.drain(ALL);
+    end.pass(Duration.ofMillis(millis));
+    end.drain(ALL);
+    if (traffic.equals("HEARD")) {
+      feed(end, tagged(0, 1, 0, new byte[0]));
+    }
+
+    end.resetInput();
+
+    assertThat(end.pair.failure().reason()).isEqualTo(reason);
+  }
+
   private PipedEnd connector(Duration keepalive) throws IOException {
     PipedEnd end =
         new PipedEnd(device, new Agreement(true, true, false, false, null), 1448, keepalive);

@@ -77,6 +77,11 @@ final class PipedEnd implements AutoCloseable {
     pass(Duration.ZERO);
   }
 
+  void resetInput() {
+    stream.endInput("Connection reset");
+    pass(Duration.ZERO);
+  }
+
   /** Lets time pass, and meets each deadline on the way. */
   void pass(Duration time) {
     long end = now + time.toNanos();
