@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import io.verbs4j.RdmaException.Reason;
+import io.verbs4j.devices.PassedOver;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -179,6 +180,12 @@ class DeviceChoiceTest {
     assertThat(failure.reason()).isEqualTo(Reason.ADDRESS_IN_USE);
     assertThat(failure).hasMessage("cannot listen on 127.0.0.1:7471: listen gave ADDRESS_IN_USE");
     assertThat(details(failure)).contains("software0: ", "nic0: ", "missing: ");
+  }
+
+  @Test
+  void aCauseThatNamesTheAddressNeedsNoPrefix() {
+    RdmaException cause = new RdmaException(Reason.ADDRESS_IN_USE, "127.0.0.1:7471 is taken");
+    assertThat(PassedOver.prefix("cannot listen on", SERVER, cause)).isEmpty();
   }
 
   @Test

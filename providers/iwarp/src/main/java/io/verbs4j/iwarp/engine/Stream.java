@@ -201,7 +201,7 @@ public final class Stream {
     if (!blockedRequests.isEmpty()) {
       nanos = Math.min(nanos, receiveWait.due() - now);
     }
-    if (readyResender != null) {
+    if (readyResender != null && !inputEnded) {
       nanos = Math.min(nanos, readyResender.nanosToDeadline(now));
     }
     return holdsFirstSend() ? Math.min(nanos, firstSendTime - now) : nanos;
@@ -360,7 +360,7 @@ public final class Stream {
     if (holdsFirstSend() && now - firstSendTime >= 0) {
       maySend = true;
     }
-    if (readyResender != null) {
+    if (readyResender != null && !inputEnded) {
       readyResender.check(now);
     }
     if (!inputEnded) {

@@ -246,30 +246,53 @@ class DeadlineTest {
 
   @ParameterizedTest
   @CsvSource({
-    "201, NOTHING, DISCONNECTED",
-    "2201, NOTHING, DISCONNECTED",
-    "199, NOTHING, PEER_LOST",
-    "1500, NOTHING, PEER_LOST",
-    "201, SENT, PEER_LOST",
-    "201, HEARD, PEER_LOST"
+    "201, 0, DISCONNECTED",
+    "2201, 0, DISCONNECTED",
+    "199, 0, PEER_LOST",
+    "1500, 0, PEER_LOST",
+    "100, 150, PEER_LOST"
   })
-  void aResetThatOnlyARepeatedReadyWriteCanHaveDrawnIsADisconnect(
-      int millis, String traffic, Reason reason) throws IOException {
-    Agreement agreement = new Agreement(true, true, false, false, Ready.WRITE);
-    PipedEnd end = new PipedEnd(device, agreement, 1448, Duration.ZERO);
-    if (traffic.equals("SENT")) {
-      end.pair.postSend(1, region, 0, 8);
-    }
-    end.drain(ALL);
+  void aResetJustAfterARepeatedReadyWriteIsADisconnect(int millis, int pauseMillis, Reason reason)
+      throws IOException {
+    PipedEnd end = readyWriter();
     end.pass(Duration.ofMillis(millis));
     end.drain(ALL);
-    if (traffic.equals("HEARD")) {
-      feed(end, tagged(0, 1, 0, new byte[0]));
-    }
 
-    end.resetInput();
+    end.resetInput(Duration.ofMillis(pauseMillis));
 
     assertThat(end.pair.failure().reason()).isEqualTo(reason);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {8, 1 << 20})
+  void suchAResetIsALossIfAllOrPartOfASendIsOut(int bytes) throws IOException {
+    PipedEnd end = readyWriter();
+    end.pair.postSend(1, device.defaultDomain().allocate(bytes), 0, bytes);
+    end.drain(100);
+    end.pass(Duration.ofMillis(201));
+
+    end.resetInput(Duration.ZERO);
+
+    assertThat(end.pair.failure().reason()).isEqualTo(Reason.PEER_LOST);
+  }
+
+  @Test
+  void suchAResetIsALossOnceTheAcceptorHasSpoken() throws IOException {
+    PipedEnd end = readyWriter();
+    end.pass(Duration.ofMillis(201));
+    feed(end, tagged(0, 1, 0, new byte[0]));
+
+    end.resetInput(Duration.ZERO);
+
+    assertThat(end.pair.failure().reason()).isEqualTo(Reason.PEER_LOST);
+  }
+
+  /** A connector that has sent an empty write as its ready message. */
+  private PipedEnd readyWriter() throws IOException {
+    Agreement agreement = new Agreement(true, true, false, false, Ready.WRITE);
+    PipedEnd end = new PipedEnd(device, agreement, 1448, Duration.ZERO);
+    end.drain(ALL);
+    return end;
   }
 
   private PipedEnd connector(Duration keepalive) throws IOException {

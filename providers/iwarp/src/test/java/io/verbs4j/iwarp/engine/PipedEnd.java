@@ -77,9 +77,10 @@ final class PipedEnd implements AutoCloseable {
     pass(Duration.ZERO);
   }
 
-  void resetInput() {
+  /** Resets the connection, which the stream notices only after a pause. */
+  void resetInput(Duration pause) {
     stream.endInput("Connection reset");
-    pass(Duration.ZERO);
+    pause(pause);
   }
 
   /** Lets time pass, and meets each deadline on the way. */
