@@ -36,6 +36,8 @@ public final class ManyConnections {
   /** Those that are used. */
   public static final int BUSY = 100;
 
+  // On two CPUs, the compilers of the two ends are still busy after 5 s of traffic.
+  private static final Duration WARM_UP = Duration.ofSeconds(15);
   private static final Duration PHASE = Duration.ofSeconds(5);
   private static final int MOST_SAMPLES = 1 << 25;
   private static final boolean EPOLL = Setup.text("PROVIDER").isEmpty();
@@ -96,7 +98,7 @@ public final class ManyConnections {
       Channel busy = all.get(i);
       busy.writeAndFlush(busy.alloc().buffer(Long.BYTES).writeLong(System.nanoTime()));
     }
-    Thread.sleep(PHASE);
+    Thread.sleep(WARM_UP);
     loop.submit(() -> samples = 0).sync();
     Thread.sleep(PHASE);
     int[] times = loop.submit(() -> Arrays.copyOf(SAMPLES, samples)).get();
