@@ -360,10 +360,10 @@ public final class Stream {
     if (holdsFirstSend() && now - firstSendTime >= 0) {
       maySend = true;
     }
-    if (readyResender != null && !inputEnded) {
-      readyResender.check(now);
-    }
     if (!inputEnded) {
+      if (readyResender != null) {
+        readyResender.check(now);
+      }
       // If the peer cannot be probed, its silence counts only while it leaves our output unread.
       if (reader.isHeldUp() || !maySend || !(liveness.canProbe() || outputWasRefused)) {
         liveness.heard(now);
