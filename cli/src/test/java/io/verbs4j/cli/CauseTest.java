@@ -1,25 +1,16 @@
 package io.verbs4j.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.harness.Network;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** A command that cannot connect gives the cause in one short line. */
 class CauseTest {
   @AutoClose final Commands verbs4j = new Commands();
-
-  @BeforeEach
-  void needsNamespaces() {
-    assumeTrue(Network.isAllowed(), "needs a network namespace");
-  }
 
   @Test
   void nothingListens() throws Exception {
@@ -40,14 +31,12 @@ class CauseTest {
 
   @Test
   void natIsInTheWayOfRoce() throws Exception {
-    assumeTrue(
-        Files.exists(Path.of("/usr/sbin/nft")) || System.getenv("CI") != null, "needs nftables");
     try (Network here = new Network();
         Network there = here.neighbour("10.9.0.1", "10.9.0.2")) {
       here.run("ip address add 10.9.0.7/24 dev link0");
-      here.run(
-          "nft 'add table ip nat; add chain ip nat out { type nat hook postrouting priority 100; };"
-              + " add rule ip nat out udp dport 4791 snat to 10.9.0.7'");
+      here.nft(
+          "add table ip nat; add chain ip nat out { type nat hook postrouting priority 100; };"
+              + " add rule ip nat out udp dport 4791 snat to 10.9.0.7");
       verbs4j.spawn(there.prefix(), "perf --server --bind 10.9.0.2 --provider roce").port();
 
       assertThat(

@@ -1,26 +1,23 @@
 package io.verbs4j.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.verbs4j.harness.Network;
 import java.io.IOException;
 import java.util.List;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Default ports, wildcard addresses and missing routes, in a namespace that has only loopback. */
 class OwnNetworkTest {
   @AutoClose final Commands verbs4j = new Commands();
-  private Process holder;
-  private List<String> inside;
+  @AutoClose private Network network;
 
-  @AfterEach
-  void removeNamespace() {
-    if (holder != null) {
-      holder.destroy();
-    }
+  @BeforeEach
+  void makeNamespace() throws IOException {
+    network = new Network();
   }
 
   @Test
@@ -28,7 +25,6 @@ class OwnNetworkTest {
   @Tag("CMAT-1")
   @Tag("UDAD-1")
   void serversListenOnEveryAddressAtRdmaCoresPorts() throws Exception {
-    makeNamespace("true");
     Run rping = run("rping -s -d");
     Run ucmatose = run("ucmatose");
     Run udaddy = run("udaddy");
@@ -53,7 +49,7 @@ class OwnNetworkTest {
   @Test
   @Tag("F-15")
   void theCommandsWorkOnAHostWithOnlyIpv6() throws Exception {
-    makeNamespace("ip address del 127.0.0.1/8 dev lo");
+    network.run("ip address del 127.0.0.1/8 dev lo");
     Run rping = run("rping -s -d");
     Run perf = run("perf send-lat --duration 50ms");
     rping.port();
@@ -65,7 +61,6 @@ class OwnNetworkTest {
 
   @Test
   void anAddressWithNoRouteIsNamed() throws Exception {
-    makeNamespace("true");
     Run perf = run("perf send-lat --connect 192.0.2.1");
     Run query = run("query 192.0.2.1");
     Run server = run("perf --server --bind 192.0.2.1");
@@ -76,21 +71,6 @@ class OwnNetworkTest {
   }
 
   private Run run(String line) throws IOException {
-    return verbs4j.spawn(inside, line);
-  }
-
-  private void makeNamespace(String setUp) throws IOException {
-    String script =
-        "PATH=$PATH:/usr/sbin:/sbin; ip link set lo up && " + setUp + " && echo ready && exec cat";
-    holder =
-        new ProcessBuilder(
-                "env", "unshare", "--user", "--map-root-user", "--net", "sh", "-c", script)
-            .redirectErrorStream(true)
-            .start();
-    String answer = holder.inputReader().readLine();
-    assumeTrue("ready".equals(answer), "this host gives no network namespace: " + answer);
-    inside =
-        List.of(
-            "nsenter", "--target", "" + holder.pid(), "--user", "--net", "--preserve-credentials");
+    return verbs4j.spawn(network.prefix(), line);
   }
 }

@@ -22,13 +22,14 @@ public final class CCompiler {
 
   private CCompiler() {}
 
-  /** Whether gcc and these headers are installed. CI and a cross build are told that they are. */
-  public static boolean has(String... headers) {
-    return System.getenv("CI") != null
-        || !CROSS.isEmpty()
-        || (Files.exists(Path.of("/usr/bin/gcc"))
-            && List.of(headers).stream()
-                .allMatch(header -> Files.exists(Path.of("/usr/include", header))));
+  /** Skips the test unless gcc and these headers are installed. A cross build brings its own. */
+  public static void needsHeaders(String debianPackages, String... headers) {
+    if (CROSS.isEmpty()) {
+      Prerequisites.needsProgram("gcc", "gcc");
+      for (String header : headers) {
+        Prerequisites.needsFile("/usr/include/" + header, debianPackages);
+      }
+    }
   }
 
   /** Builds a library of this name in the module's target folder. */

@@ -6,10 +6,14 @@ import java.util.List;
 
 /** A network namespace with loopback alone, which needs no root and ends with its test. */
 public final class Network implements AutoCloseable {
+  private static final List<String> AS_ROOT = List.of("unshare", "--user", "--map-root-user");
+
   private final Process holder;
 
+  /** Skips the test on a host that does not let a user make one. */
   public Network() throws IOException {
-    this(List.of("unshare", "--user", "--map-root-user"));
+    assumeAllowed();
+    this(AS_ROOT);
   }
 
   private Network(List<String> unshare) throws IOException {
@@ -25,11 +29,16 @@ public final class Network implements AutoCloseable {
 
   /** Whether this host lets a user make one. CI must, and so is told that it does. */
   public static boolean isAllowed() {
-    try (var _ = new Network()) {
+    try (var _ = new Network(AS_ROOT)) {
       return true;
     } catch (IOException _) {
-      return System.getenv("CI") != null;
+      return Prerequisites.IS_CI;
     }
+  }
+
+  /** For a test that makes its own namespaces. */
+  public static void assumeAllowed() {
+    Prerequisites.needs(isAllowed(), "iproute2, and a host that lets a user make namespaces");
   }
 
   /** Makes another, with a link between the two that has these addresses in a /24. */
@@ -59,6 +68,12 @@ public final class Network implements AutoCloseable {
       throw new IOException(line + ": " + said);
     }
     return said;
+  }
+
+  /** Runs nftables' commands in it, and returns the output. */
+  public String nft(String commands) throws IOException {
+    Prerequisites.needsProgram("nft", "nftables");
+    return run("nft '" + commands + "'");
   }
 
   @Override

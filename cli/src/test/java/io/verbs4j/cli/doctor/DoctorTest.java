@@ -1,7 +1,6 @@
 package io.verbs4j.cli.doctor;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -13,7 +12,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -37,7 +35,6 @@ class DoctorTest {
 
   @Test
   void aHealthyMachineOnWhichRoceIsInUseGetsNoWarning() throws Exception {
-    assumeTrue(Network.isAllowed(), "needs a network namespace");
     try (Network network = new Network()) {
       verbs4j.spawn(network.prefix(), "rping -s -d -a 127.0.0.1 --provider roce").port();
       List<String> user = new ArrayList<>(network.prefix());
@@ -120,15 +117,10 @@ class DoctorTest {
     return findings;
   }
 
-  private Run inContainer(String setUp, String line) throws IOException, InterruptedException {
+  private Run inContainer(String setUp, String line) throws IOException {
+    Network.assumeAllowed();
     List<String> wrapper =
         new ArrayList<>(List.of("env", "unshare", "--user", "--map-root-user", "--net", "--mount"));
-    assumeTrue(
-        new ProcessBuilder(Stream.concat(wrapper.stream(), Stream.of("true")).toList())
-                .start()
-                .waitFor()
-            == 0,
-        "this host gives no user namespace");
     wrapper.addAll(
         List.of("sh", "-c", "PATH=$PATH:/usr/sbin:/sbin; " + setUp + " && exec \"$@\"", "sh"));
     return verbs4j.spawn(wrapper, line);

@@ -1,5 +1,7 @@
 package io.verbs4j.cli.run;
 
+import static io.verbs4j.harness.Prerequisites.needsFile;
+import static io.verbs4j.harness.Prerequisites.needsProgram;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbs4j.cli.Run;
@@ -48,7 +50,7 @@ class CommandTest {
 
   @Test
   void aSignalEndsAProgramThatWaitsForAnEvent() throws Exception {
-    Host.needs("/usr/bin/rping", "rdmacm-utils");
+    needsProgram("rping", "rdmacm-utils");
     Run server = host.run("-- rping -s -a 127.0.0.1");
     host.awaitPort(server, 7174);
 
@@ -85,7 +87,7 @@ class CommandTest {
 
   @Test
   void flagsChooseTheDevicesAndTheirSettingsHoweverTheyAreTyped() throws Exception {
-    Host.needs("/usr/bin/ibv_devinfo", "ibverbs-utils");
+    needsProgram("ibv_devinfo", "ibverbs-utils");
     Run run =
         host.run("--Provider ' RoCE ' --provider=SHM --set ' verbs4j.roce.mtu = 1024' ibv_devinfo");
 
@@ -107,7 +109,7 @@ class CommandTest {
   @Test
   @Tag("long")
   void anExportedLibraryBuildsWithoutWarningsAndThenNeedsNoCompiler() throws Exception {
-    Host.needs("/usr/bin/ibv_devices", "ibverbs-utils");
+    needsProgram("ibv_devices", "ibverbs-utils");
     Path exported = folder.resolve("it's-here");
     assertThat(host.run("--export \"" + exported + '"').succeeds().err()).isEmpty();
 
@@ -123,7 +125,7 @@ class CommandTest {
   @Test
   @Tag("long")
   void aUserWithNoRightsAndACacheThatOthersCanWriteToGetsAPrivateOne() throws Exception {
-    Host.needs("/usr/bin/ibv_devices", "ibverbs-utils");
+    needsProgram("ibv_devices", "ibverbs-utils");
     Run run =
         host.shell(
             """
@@ -150,8 +152,8 @@ class CommandTest {
   @ParameterizedTest
   @ValueSource(strings = {"libibverbs.so.1", "librdmacm.so.1"})
   void everyPublicFunctionIsDefinedWithItsVersion(String library) throws Exception {
-    Host.needs("/usr/bin/nm", "binutils");
-    Host.needs("/usr/include/rdma/rdma_verbs.h", "librdmacm-dev");
+    needsProgram("nm", "binutils");
+    needsFile("/usr/include/rdma/rdma_verbs.h", "librdmacm-dev");
     String symbols = "nm -D --defined-only -j ";
     List<String> real =
         host.shell(symbols + "$(cc -print-file-name=" + library + ")").succeeds().out();

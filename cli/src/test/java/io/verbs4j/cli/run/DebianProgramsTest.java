@@ -1,5 +1,6 @@
 package io.verbs4j.cli.run;
 
+import static io.verbs4j.harness.Prerequisites.needsProgram;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbs4j.cli.Run;
@@ -21,7 +22,7 @@ class DebianProgramsTest {
 
   @Test
   void theDevicesAreListedAndDescribed() throws Exception {
-    Host.needs("/usr/bin/ibv_devinfo", "ibverbs-utils");
+    needsProgram("ibv_devinfo", "ibverbs-utils");
     List<String> listed = host.run("ibv_devices").succeeds().out();
     String described =
         String.join(" ", host.run("ibv_devinfo -v").succeeds().out()).replaceAll("\\s+", " ");
@@ -52,7 +53,7 @@ class DebianProgramsTest {
   @ParameterizedTest
   @ValueSource(strings = {"shm", "iwarp", "roce"})
   void rpingInCTalksToRpingInJava(String provider) throws Exception {
-    Host.needs("/usr/bin/rping", "rdmacm-utils");
+    needsProgram("rping", "rdmacm-utils");
     String c = "exec verbs4j run --provider " + provider + " rping -a 127.0.0.1 -v ";
     String java = "exec verbs4j rping --provider " + provider + " -a 127.0.0.1 -v ";
 
@@ -64,7 +65,7 @@ class DebianProgramsTest {
   @ParameterizedTest
   @ValueSource(strings = {"shm", "iwarp", "roce"})
   void theConnectionManagersProgramsPass(String provider) throws Exception {
-    Host.needs("/usr/bin/rping", "rdmacm-utils");
+    needsProgram("rping", "rdmacm-utils");
     String run = under(provider);
 
     pair(run + "rping -s -v", 7174, run + "rping -c -a 127.0.0.1 -v -V -C 5", RPING);
@@ -100,7 +101,7 @@ class DebianProgramsTest {
   @ParameterizedTest
   @MethodSource("perftests")
   void perftestPasses(String providerAndProgram) throws Exception {
-    Host.needs("/usr/bin/ib_send_lat", "perftest");
+    needsProgram("ib_send_lat", "perftest");
     String line = under(providerAndProgram) + "-F -n 200";
 
     assertThat(pair(line, 18515, line + " 127.0.0.1", "remote address").out())
@@ -120,7 +121,7 @@ class DebianProgramsTest {
   @ParameterizedTest
   @MethodSource("pingPongs")
   void pingPongPasses(String providerAndProgram) throws Exception {
-    Host.needs("/usr/bin/ibv_rc_pingpong", "ibverbs-utils");
+    needsProgram("ibv_rc_pingpong", "ibverbs-utils");
     String line = under(providerAndProgram) + "-g 0 -n 200";
 
     pair(line, 18515, line + " 127.0.0.1", "200 iters in");

@@ -1,7 +1,8 @@
 package io.verbs4j.cli.run;
 
+import static io.verbs4j.harness.Prerequisites.needsFile;
+import static io.verbs4j.harness.Prerequisites.needsProgram;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.cli.Commands;
 import io.verbs4j.cli.Run;
@@ -29,15 +30,10 @@ final class Host {
   private final Commands commands = new Commands();
   private Network network;
 
-  /** CI must have it, and so fails where others skip. */
-  static void needs(String file, String debianPackage) {
-    assumeTrue(
-        Files.exists(Path.of(file)) || System.getenv("CI") != null, "needs " + debianPackage);
-  }
-
   /** Compiles a program of {@code src/test/c}, once for each set of flags, and returns its path. */
   static synchronized String program(String name, String... flags) throws Exception {
-    needs("/usr/include/rdma/rdma_verbs.h", "gcc and librdmacm-dev");
+    needsProgram("cc", "gcc");
+    needsFile("/usr/include/rdma/rdma_verbs.h", "librdmacm-dev");
     String program =
         Files.createDirectories(BUILT).resolve(name + String.join("", flags)).toString();
     if (COMPILED.add(program)) {
@@ -65,9 +61,8 @@ final class Host {
 
   /** A line of shell, in which {@code verbs4j} is the jar. */
   Run shell(String line) throws IOException {
-    needs("/usr/bin/cc", "gcc");
+    needsProgram("cc", "gcc");
     if (network == null) {
-      assumeTrue(Network.isAllowed(), "needs a network namespace");
       network = new Network();
     }
     List<String> command = new ArrayList<>(network.prefix());

@@ -1,5 +1,6 @@
 package io.verbs4j.cli.run;
 
+import static io.verbs4j.harness.Prerequisites.needsFile;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -41,7 +42,7 @@ class PyverbsTest {
   @MethodSource("parts")
   void passesWithNoneSkipped(String device, List<String> tests, @TempDir Path folder)
       throws Exception {
-    Host.needs(SUITE, "python3-pyverbs");
+    needsFile(SUITE, "python3-pyverbs");
     // Debian compresses the longer files. The vendors' tests need their hardware even to load.
     Run run =
         host.shell(

@@ -48,9 +48,9 @@ class TrueEndsTest extends Scene {
 
   @Test
   void portForwardOfTheKernelIsNotBypassed() throws Exception {
-    network.run(
-        "nft 'add table ip t; add chain ip t c { type nat hook output priority 0; };"
-            + " add rule ip t c ip daddr 127.0.0.2 dnat to 127.0.0.1'");
+    network.nft(
+        "add table ip t; add chain ip t c { type nat hook output priority 0; };"
+            + " add rule ip t c ip daddr 127.0.0.2 dnat to 127.0.0.1");
     Pair pair = new Pair(agent(""), agent(""));
     pair.server.run(end -> end.listen(Api.SOCKET, "0.0.0.0", PORT));
     pair.client.run(end -> end.connect(Api.SOCKET, "127.0.0.2", PORT));
@@ -98,9 +98,9 @@ class TrueEndsTest extends Scene {
     Pair pair = new Pair(agent(both), keep(Agents.with(there, both)));
     connect(pair, THERE);
     pair.move();
-    network.run(
-        "nft 'add table ip t; add chain ip t c { type filter hook output priority 0; };"
-            + " add rule ip t c tcp dport 7000 drop'");
+    network.nft(
+        "add table ip t; add chain ip t c { type filter hook output priority 0; };"
+            + " add rule ip t c tcp dport 7000 drop");
     pair.both(end -> end.send(20 << 20), end -> end.expect(20 << 20));
     assertThat(pair.server.counter("nic", "bytes_received")).isGreaterThan(20 << 20);
   }
@@ -114,13 +114,13 @@ class TrueEndsTest extends Scene {
     Pair first = new Pair(clients, servers);
     connect(first, THERE);
     first.stay("peer_without_agent").close();
-    network.run(
-        "nft 'add table ip t; add chain ip t c { type filter hook output priority 0; };"
-            + " add rule ip t c tcp dport != 7000 counter'");
+    network.nft(
+        "add table ip t; add chain ip t c { type filter hook output priority 0; };"
+            + " add rule ip t c tcp dport != 7000 counter");
     Pair second = new Pair(clients, servers);
     connect(second, THERE);
     second.stay("peer_without_agent");
-    assertThat(network.run("nft list ruleset")).contains("packets 0 ");
+    assertThat(network.nft("list ruleset")).contains("packets 0 ");
   }
 
   @Test

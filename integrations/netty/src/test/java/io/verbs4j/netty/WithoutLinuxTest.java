@@ -3,7 +3,6 @@ package io.verbs4j.netty;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
@@ -53,7 +52,7 @@ class WithoutLinuxTest {
   @ValueSource(strings = {"Mac OS X", "Windows 11"})
   @SuppressWarnings("restricted")
   void channelsAndNettyRunOnIwarp(String system) throws Exception {
-    assumeTrue(Network.isAllowed(), "needs user namespaces");
+    Network.assumeAllowed();
     // Without /proc, the launcher cannot find the libraries beside it.
     Path libraries = Path.of(System.getProperty("java.home"), "lib");
     String hide = "mount -t tmpfs none /proc && mount -t tmpfs none /sys && exec \"$@\"";

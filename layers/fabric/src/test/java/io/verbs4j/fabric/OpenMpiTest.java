@@ -3,12 +3,12 @@ package io.verbs4j.fabric;
 import static io.verbs4j.fabric.Group.ANY_SOURCE;
 import static io.verbs4j.fabric.Group.ANY_TAG;
 import static io.verbs4j.fabric.Group.NO_RANK;
+import static io.verbs4j.harness.Prerequisites.needs;
+import static io.verbs4j.harness.Prerequisites.needsProgram;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import java.io.File;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -118,10 +118,7 @@ class OpenMpiTest {
 
   /** The command that starts so many ranks. Outside CI, it skips the test if there is none. */
   static List<String> mpirun(int ranks) {
-    boolean installed =
-        Stream.of(System.getenv("PATH").split(File.pathSeparator, -1))
-            .anyMatch(folder -> Files.isExecutable(Path.of(folder, "mpirun")));
-    assumeTrue(installed || System.getenv("CI") != null, "mpirun is not installed");
+    needsProgram("mpirun", "openmpi-bin");
     String line =
         "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca oob_tcp_if_include lo"
             + " --mca plm isolated --mca pml ob1 --mca btl self,vader -n ";
@@ -136,7 +133,7 @@ class OpenMpiTest {
     boolean hasHeader =
         Stream.of(linesOf(List.of("mpicc", "--showme:incdirs")).getFirst().split(" ", -1))
             .anyMatch(headers -> Files.exists(Path.of(headers, "mpi.h")));
-    assumeTrue(hasHeader || System.getenv("CI") != null, "mpi.h is not installed");
+    needs(hasHeader, "libopenmpi-dev");
     linesOf(List.of("mpicc", "-o", program, "src/test/c/sample.c"));
     List<String> theirs = linesOf(launch);
 

@@ -1,7 +1,5 @@
 package io.verbs4j.ibverbs;
 
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
-
 import io.verbs4j.harness.CCompiler;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -11,9 +9,8 @@ final class Gcc {
   private Gcc() {}
 
   static void assumeInstalled() {
-    assumeTrue(
-        CCompiler.has("infiniband/verbs.h", "rdma/rdma_cma.h"),
-        "needs gcc, libibverbs-dev and librdmacm-dev");
+    CCompiler.needsHeaders(
+        "libibverbs-dev and librdmacm-dev", "infiniband/verbs.h", "rdma/rdma_cma.h");
   }
 
   static Path sharedLibrary(String name, String... arguments)

@@ -151,6 +151,7 @@ class LayoutTest {
   /** libibverbs also exports the functions of its version 1.0, which take other structures. */
   @Test
   void lookingUpAFunctionGivesTheVersionThatTheLinkerChooses() throws Exception {
+    Gcc.assumeInstalled();
     Map<Library, String> files =
         Map.of(
             Library.VERBS,

@@ -1,7 +1,6 @@
 package io.verbs4j.linux;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.harness.CCompiler;
 import java.lang.reflect.Field;
@@ -149,7 +148,7 @@ class LayoutTest {
   }
 
   private void compare(String name, int fewest) throws Exception {
-    assumeTrue(CCompiler.has("linux/membarrier.h"), "needs gcc and the C library's headers");
+    CCompiler.needsHeaders("libc6-dev", "linux/membarrier.h");
     List<String> expressions = expected.stream().map(Map.Entry::getKey).distinct().toList();
     Map<String, Long> actual = CCompiler.evaluate(name, HEADERS, expressions);
     assertThat(actual.entrySet()).hasSizeGreaterThan(fewest).containsAll(expected);

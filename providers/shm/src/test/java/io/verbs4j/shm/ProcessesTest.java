@@ -3,12 +3,12 @@ package io.verbs4j.shm;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.Access;
 import io.verbs4j.CompletionStatus;
 import io.verbs4j.Listener;
 import io.verbs4j.RdmaException;
+import io.verbs4j.harness.Network;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.management.ManagementFactory;
@@ -37,13 +37,9 @@ class ProcessesTest {
 
   @Test
   void containersThatShareOnlyANetworkNamespaceConnectAndUseTheDirectPath() throws Exception {
-    List<String> pod = List.of("unshare", "--user", "--map-root-user", "--net");
-    try (Peer probe = new Peer(Stream.concat(pod.stream(), Stream.of("true")).toList())) {
-      assumeTrue(
-          probe.exitCode() == 0 || System.getenv("CI") != null,
-          "this host forbids user namespaces");
-    }
-    List<String> command = new ArrayList<>(pod);
+    Network.assumeAllowed();
+    List<String> command =
+        new ArrayList<>(List.of("unshare", "--user", "--map-root-user", "--net"));
     command.addAll(List.of("sh", "-ec", TWO_CONTAINERS, "sh"));
     command.addAll(Peer.java(Peer.class));
     try (Peer containers = new Peer(command)) {

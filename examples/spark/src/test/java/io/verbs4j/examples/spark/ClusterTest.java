@@ -1,16 +1,13 @@
 package io.verbs4j.examples.spark;
 
-import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import java.io.IOException;
-import java.util.ArrayList;
+import io.verbs4j.harness.Network;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -26,7 +23,8 @@ class ClusterTest {
   private static Cluster loopback;
   private static Map<String, String> expected;
 
-  private final List<Process> namespaces = new ArrayList<>();
+  @AutoClose private Network here;
+  @AutoClose private Network there;
 
   @BeforeAll
   static void runSparksOwnShuffle() throws Exception {
@@ -39,11 +37,6 @@ class ClusterTest {
   @AfterAll
   static void stop() {
     loopback.close();
-  }
-
-  @AfterEach
-  void removeNamespaces() {
-    namespaces.forEach(Process::destroyForcibly);
   }
 
   @Test
@@ -60,16 +53,12 @@ class ClusterTest {
 
   @Test
   void twoHostsUseIwarpOnTheChosenNetworkWithAuthenticationAndEncryptedFiles() throws Exception {
-    Cluster.Host left = host("10.77.0.1", List.of("unshare", "--user", "--map-root-user"));
-    List<String> inLeft = new ArrayList<>(left.command());
-    inLeft.add("unshare");
-    Cluster.Host right = host("10.77.0.2", inLeft);
-    run(left, "ip link add wire type veth peer name wire netns " + namespaces.getLast().pid());
-    for (Cluster.Host host : List.of(left, right)) {
-      run(host, "ip link set lo up && ip link set wire up");
-      run(host, "ip address add " + host.address() + "/24 dev wire");
-      run(host, "ip address add " + host.address().replace(".77.", ".78.") + "/24 dev wire");
-    }
+    here = new Network();
+    there = here.neighbour("10.77.0.1", "10.77.0.2");
+    here.run("ip address add 10.78.0.1/24 dev link0");
+    there.run("ip address add 10.78.0.2/24 dev link0");
+    Cluster.Host left = new Cluster.Host("10.77.0.1", here.prefix());
+    Cluster.Host right = new Cluster.Host("10.77.0.2", there.prefix());
     Map<String, String> secret =
         Map.of("spark.authenticate", "true", "spark.authenticate.secret", "for this test only");
 
@@ -118,25 +107,5 @@ class ClusterTest {
     settings.putAll(Cluster.RDMA);
     settings.putAll(more);
     return settings;
-  }
-
-  /** A new network namespace, which lasts until its holder is killed or its input ends. */
-  private Cluster.Host host(String address, List<String> unshare) throws IOException {
-    List<String> command = new ArrayList<>(unshare);
-    command.addAll(List.of("--net", "sh", "-c", "echo ready && exec cat"));
-    Process holder = new ProcessBuilder(command).redirectErrorStream(true).start();
-    namespaces.add(holder);
-    assertThat(holder.inputReader().readLine()).isEqualTo("ready");
-    String pid = Long.toString(holder.pid());
-    return new Cluster.Host(
-        address, List.of("nsenter", "-t", pid, "--user", "--net", "--preserve-credentials"));
-  }
-
-  private static void run(Cluster.Host host, String script) throws Exception {
-    List<String> command = new ArrayList<>(host.command());
-    command.addAll(List.of("sh", "-c", "PATH=$PATH:/usr/sbin:/sbin; " + script));
-    Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
-    assertThat(process.waitFor(60, SECONDS)).isTrue();
-    assertThat(process.exitValue()).as("%s", process.inputReader().readAllAsString()).isZero();
   }
 }

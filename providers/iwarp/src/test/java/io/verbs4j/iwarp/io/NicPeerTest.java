@@ -3,7 +3,6 @@ package io.verbs4j.iwarp.io;
 import static io.verbs4j.iwarp.support.Subject.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.Connection;
 import io.verbs4j.ConnectionOptions;
@@ -56,7 +55,6 @@ class NicPeerTest {
 
   @BeforeAll
   static void start() throws IOException {
-    assumeTrue(Network.isAllowed(), "needs network namespaces");
     network = new Network();
     network.run(
         "ip link set lo mtu 9000 && ip address add 192.0.2.1/32 dev lo"

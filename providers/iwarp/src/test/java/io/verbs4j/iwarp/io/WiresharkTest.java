@@ -1,8 +1,8 @@
 package io.verbs4j.iwarp.io;
 
+import static io.verbs4j.harness.Prerequisites.needsProgram;
 import static io.verbs4j.iwarp.support.Subject.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.Access;
 import io.verbs4j.CompletionStatus;
@@ -19,10 +19,8 @@ import io.verbs4j.iwarp.support.Done;
 import io.verbs4j.iwarp.support.Frames;
 import io.verbs4j.iwarp.support.Subject;
 import io.verbs4j.iwarp.support.Tap;
-import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.function.UnaryOperator;
@@ -43,10 +41,7 @@ class WiresharkTest {
 
   @BeforeAll
   static void needsWireshark() {
-    assumeTrue(
-        Arrays.stream(System.getenv("PATH").split(File.pathSeparator, -1))
-            .anyMatch(directory -> Files.isExecutable(Path.of(directory, "tshark"))),
-        "tshark is not installed");
+    needsProgram("tshark", "tshark");
   }
 
   @ParameterizedTest

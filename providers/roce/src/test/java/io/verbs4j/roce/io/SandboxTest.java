@@ -1,7 +1,6 @@
 package io.verbs4j.roce.io;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.DeviceOptions;
 import io.verbs4j.Gid;
@@ -31,7 +30,7 @@ class SandboxTest {
 
   @BeforeAll
   static void start() throws Exception {
-    assumeTrue(CCompiler.has("dlfcn.h"), "needs gcc");
+    CCompiler.needsHeaders("libc6-dev", "dlfcn.h");
     Path library = CCompiler.sharedLibrary("libsandbox.so", "src/test/c/sandbox.c");
     sandbox =
         new Jvm(

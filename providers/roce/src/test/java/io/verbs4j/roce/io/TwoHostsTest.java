@@ -1,7 +1,6 @@
 package io.verbs4j.roce.io;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.DeviceOptions;
 import io.verbs4j.QueuePairAddress;
@@ -24,7 +23,6 @@ class TwoHostsTest {
 
   @Test
   void devicesThatWereOpenedForEachOtherConnectByHand() throws Exception {
-    assumeTrue(Network.isAllowed(), "needs network namespaces");
     try (Network here = new Network();
         Network there = here.neighbour(LEFT, RIGHT);
         Jvm left = new Jvm(here.prefix(), NATIVE);

@@ -1,7 +1,7 @@
 package io.verbs4j.roce.wire;
 
+import static io.verbs4j.harness.Prerequisites.needsProgram;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbs4j.Device;
 import io.verbs4j.MemoryRegion;
@@ -11,7 +11,6 @@ import io.verbs4j.roce.sim.Office;
 import io.verbs4j.roce.sim.Samples;
 import io.verbs4j.roce.sim.SimulatedProvider;
 import io.verbs4j.roce.sim.Terms;
-import java.io.File;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -36,10 +35,7 @@ class WiresharkTest {
 
   @BeforeAll
   static void needsTshark() {
-    assumeTrue(
-        Arrays.stream(System.getenv("PATH").split(File.pathSeparator, -1))
-            .anyMatch(directory -> Files.isExecutable(Path.of(directory, "tshark"))),
-        "tshark is not installed");
+    needsProgram("tshark", "tshark");
   }
 
   @Test
