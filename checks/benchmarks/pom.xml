@@ -78,6 +78,11 @@
       <artifactId>aeron-all</artifactId>
       <version>1.51.0</version>
     </dependency>
+    <dependency>
+      <groupId>io.verbs4j</groupId>
+      <artifactId>verbs4j-harness</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

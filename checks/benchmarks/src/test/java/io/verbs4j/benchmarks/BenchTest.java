@@ -15,6 +15,7 @@ import io.verbs4j.benchmarks.rows.Comparison;
 import io.verbs4j.benchmarks.rows.Row;
 import io.verbs4j.benchmarks.rows.Rows;
 import io.verbs4j.cli.support.OneLineErrors;
+import io.verbs4j.harness.CCompiler;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -188,6 +189,7 @@ class BenchTest {
 
   @Test
   void realEndsInJavaAndCTakeOrdersAndAreEnded() throws Exception {
+    CCompiler.needsHeaders("libc6-dev", "stdio.h");
     Program verbs =
         Program.java(VerbsEnd.class, "-XX:TieredStopAtLevel=1")
             .with("PROVIDER", "shm")

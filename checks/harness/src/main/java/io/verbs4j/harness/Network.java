@@ -27,18 +27,15 @@ public final class Network implements AutoCloseable {
     run("ip link set lo up");
   }
 
-  /** Whether this host lets a user make one. CI must, and so is told that it does. */
-  public static boolean isAllowed() {
-    try (var _ = new Network(AS_ROOT)) {
-      return true;
-    } catch (IOException _) {
-      return Prerequisites.IS_CI;
-    }
-  }
-
   /** For a test that makes its own namespaces. */
   public static void assumeAllowed() {
-    Prerequisites.needs(isAllowed(), "iproute2, and a host that lets a user make namespaces");
+    Prerequisites.needsProgram("ip", "iproute2");
+    try {
+      new Network(AS_ROOT).close();
+    } catch (IOException refused) {
+      Prerequisites.needs(
+          false, "a host that lets a user make namespaces: " + refused.getMessage());
+    }
   }
 
   /** Makes another, with a link between the two that has these addresses in a /24. */

@@ -12,7 +12,7 @@ import java.util.stream.Stream;
  * it, and so goes on and fails.
  */
 public final class Prerequisites {
-  static final boolean IS_CI = System.getenv("CI") != null;
+  private static final boolean IS_CI = System.getenv("CI") != null;
 
   private Prerequisites() {}
 

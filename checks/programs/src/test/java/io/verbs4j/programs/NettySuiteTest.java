@@ -8,7 +8,6 @@ import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
-import org.junit.jupiter.api.condition.EnabledIf;
 import org.junit.platform.engine.discovery.DiscoverySelectors;
 import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
 import org.junit.platform.launcher.core.LauncherFactory;
@@ -20,7 +19,6 @@ import org.junit.platform.launcher.listeners.TestExecutionSummary;
  * Their connections are brief, hence {@code eager}. Left out are those that need OpenSSL, connect
  * to outside addresses or measure time.
  */
-@EnabledIf("io.verbs4j.harness.Network#isAllowed")
 @Tag("long")
 @Timeout(600)
 class NettySuiteTest {

@@ -14,13 +14,11 @@ import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
-import org.junit.jupiter.api.condition.EnabledIf;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Each server and its client, in JVMs of their own with the agent as it comes. */
-@EnabledIf("io.verbs4j.harness.Network#isAllowed")
 @Timeout(300)
 class ServiceTest {
   private static final String HOST = "127.0.0.1";

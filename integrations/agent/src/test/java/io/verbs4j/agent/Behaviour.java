@@ -8,7 +8,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.condition.EnabledIf;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
 import org.junit.jupiter.params.Parameter;
@@ -18,7 +18,6 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** The base of tests that run each {@link Way}, and expect the same of each. */
 @ParameterizedClass
 @EnumSource(Way.class)
-@EnabledIf("io.verbs4j.harness.Network#isAllowed")
 abstract class Behaviour {
   static Network network;
   static Jvm clients;
@@ -26,6 +25,12 @@ abstract class Behaviour {
 
   @Parameter Way way;
   private final List<Pair> pairs = new ArrayList<>();
+
+  /** A skip in {@link #start} would still run {@link #stop}. */
+  @BeforeAll
+  static void needsNamespaces() {
+    Network.assumeAllowed();
+  }
 
   @BeforeParameterizedClassInvocation
   static void start(Way way) throws IOException {

@@ -21,14 +21,12 @@ import java.util.List;
 import java.util.Random;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.EnabledIf;
 
 /**
  * Makes the same seeded calls on both ends of a connection, with the agent and without, and
  * compares every result. Loopback delivers a small write, a FIN or a reset within the call that
  * sends it.
  */
-@EnabledIf("io.verbs4j.harness.Network#isAllowed")
 class RandomCallsTest {
   private static final int SEEDS = Integer.getInteger("agent.seeds", 1000);
   private static final int CALLS = 60;

@@ -7,10 +7,8 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.condition.EnabledIf;
 
 /** The base of tests that start their own JVMs, in a network of their own. */
-@EnabledIf("io.verbs4j.harness.Network#isAllowed")
 abstract class Scene {
   private final Deque<AutoCloseable> opened = new ArrayDeque<>();
   Network network;
