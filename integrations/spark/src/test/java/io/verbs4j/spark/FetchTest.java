@@ -38,6 +38,7 @@ import org.apache.spark.network.shuffle.BlockFetchingListener;
 import org.apache.spark.network.shuffle.DownloadFile;
 import org.apache.spark.network.shuffle.DownloadFileWritableChannel;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -102,6 +103,7 @@ class FetchTest {
   }
 
   @Test
+  @Tag("long")
   @Timeout(300)
   void aBlockAbove2GibGoesToDisk() throws Exception {
     long length = (2L << 30) + 12_345;

@@ -52,6 +52,7 @@ class ProcessTest {
     assertThat(child.waitFor()).isZero();
   }
 
+  @Tag("long")
   @ParameterizedTest
   @CsvSource({
     "KILL, shm, false",

@@ -196,6 +196,7 @@ class DisconnectTest extends ManagerConformance {
 
   @Test
   @Tag("F-12")
+  @Tag("long")
   @Needs(Feature.KEEPALIVE)
   void keepaliveSparesAnIdlePeerAndNoticesOneThatStopsAnswering() throws Exception {
     Duration keepalive = a.call(side -> side.scaled(Duration.ofMillis(500)));
