@@ -143,6 +143,8 @@ class FailureTest {
   void andSoItDoesInEveryKindOfOperation() throws Exception {
     try (Ranks ranks = new Ranks(4, Ranks.OPTIONS)) {
       for (Routine routine : Routine.values()) {
+        // An interrupt ends only the wait for a future. Its operation goes on until the close.
+        boolean goesOn = routine == Routine.FUTURES;
         CountDownLatch interrupted = new CountDownLatch(1);
         ranks.run(world -> {
           try (Group group = world.split(0, 0)) {
@@ -153,7 +155,6 @@ class FailureTest {
               assertThatThrownBy(() -> routine.run(group))
                   .as("%s", routine)
                   .isInstanceOf(InterruptedException.class);
-              interrupted.countDown();
               return;
             }
             interrupted.await();
@@ -161,8 +162,14 @@ class FailureTest {
                 .as("%s", routine)
                 .isInstanceOfSatisfying(
                     CollectiveException.class,
-                    failure -> assertThat(failure.reason()).isEqualTo(Reason.ABANDONED))
-                .hasMessageStartingWith("rank 1 ");
+                    failure ->
+                        assertThat(failure.reason()).as("%s", routine).isEqualTo(Reason.ABANDONED))
+                .hasMessageStartingWith(
+                    goesOn ? "rank 1 closed the group" : "rank 1 was interrupted");
+          } finally {
+            if (world.rank() == 1) {
+              interrupted.countDown();
+            }
           }
         });
       }
